@@ -1,0 +1,102 @@
+"""The data folder, and what all its conversations share in one process."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import pluggy
+
+from memlab.core.background import Background
+from memlab.core.config import Config, combine, environment
+from memlab.core.conversation import Conversation
+from memlab.core.faults import Faults
+from memlab.core.resources import Resources
+from memlab.core.settings import Settings
+from memlab.errors import MemlabError
+from memlab.store.files import folder_name
+from memlab.store.tombstones import Tombstones
+
+MOST_OPEN = 8
+IDLE_SECONDS = 600
+
+
+def default_path() -> Path:
+    if chosen := os.environ.get("MEMLAB_HOME"):
+        return Path(chosen)
+    from platformdirs import user_data_path
+
+    return user_data_path("memlab", appauthor=False)
+
+
+class Home:
+    def __init__(self, path: Path, plugins: pluggy.PluginManager, background: bool = True) -> None:
+        self.path = path.expanduser().absolute()
+        self.plugins = plugins
+        self.started = time.time()
+        self.config = Config(self.path / "config.toml")
+        self.environment = environment()
+        self.tombstones = Tombstones(self.path)
+        self.faults = Faults(self.path / "faults.jsonl", lambda: not self.environment.values)
+        self.background = Background(background)
+        self.resources = Resources()
+        self._known: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
+        self._last_use: dict[Conversation, float] = {}  # least recent first
+        self._mutex = threading.Lock()
+
+    @property
+    def settings(self) -> Settings:
+        """The global values, without those of any project or conversation."""
+        return combine(self.config.layer, self.environment)
+
+    def conversation(self, id: str) -> Conversation:
+        """Writes nothing: a conversation's folder appears with its first record or setting."""
+        if not isinstance(id, str) or not id.strip():
+            raise MemlabError("bad_session", f"A conversation's id must be text that is not empty, not {id!r:.60}.")
+        with self._mutex:
+            conversation = self._known.get(id)
+            if conversation is None:
+                conversation = self._known[id] = Conversation(self, id, self.path / "sessions" / folder_name(id))
+        self.use(conversation)
+        return conversation
+
+    def use(self, conversation: Conversation) -> None:
+        """Note that it is in use, and close the files of the one that has been idle longest if too many are open."""
+        with self._mutex:
+            self._last_use.pop(conversation, None)
+            self._last_use[conversation] = time.monotonic()
+        if len(self._last_use) > MOST_OPEN:
+            self._close_idle()
+        self.background.later("close idle", self._close_idle, IDLE_SECONDS)
+
+    def manifests(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """The folder and manifest of every stored conversation, without opening its database."""
+        for path in self.path.glob("sessions/*/manifest.json"):
+            with suppress(OSError, ValueError):
+                manifest = json.loads(path.read_bytes())
+                if isinstance(manifest, dict) and "id" in manifest:
+                    yield path.parent, manifest
+
+    def close(self) -> None:
+        self.background.close()
+        self.resources.close()
+        for conversation in list(self._known.values()):
+            conversation.close()
+        self.tombstones.db.close()
+
+    def _close_idle(self) -> None:
+        with self._mutex:
+            extra, stale = len(self._last_use) - MOST_OPEN, time.monotonic() - IDLE_SECONDS
+            idle = [one for rank, (one, used) in enumerate(self._last_use.items()) if rank < extra or used <= stale]
+            for conversation in idle:
+                del self._last_use[conversation]
+        for conversation in idle:
+            with self.faults.guard("close"):
+                conversation.close()
+        if self._last_use:
+            self.background.later("close idle", self._close_idle, IDLE_SECONDS / 2)

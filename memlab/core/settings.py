@@ -1,0 +1,107 @@
+"""Every setting: the one schema behind the files, the commands, `status`, the docs and the hosts' forms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from memlab.errors import MemlabError
+
+Scope = Literal["global", "project", "conversation"]
+EVERYWHERE: tuple[Scope, ...] = ("global", "project", "conversation")
+MODES = {"turn": "按轮归档", "step": "按步归档", "recall-only": "仅回注"}
+_SWITCH = {"on": True, "true": True, "off": False, "false": False}
+
+
+@dataclass(frozen=True)
+class Setting:
+    default: Any
+    help: str
+    scopes: tuple[Scope, ...] = ("global",)
+    choices: range | Mapping[str, str] | None = None  # numbers, or names with their Chinese spelling
+    safe: Any = None  # holds in place of a value that cannot be read, where the default could do harm
+
+    @property
+    def allowed(self) -> str:
+        if isinstance(self.choices, range):
+            return f"a whole number from {self.choices[0]} to {self.choices[-1]}"
+        if self.choices:
+            return f"one of {', '.join(self.choices)}"
+        return {bool: "true or false", str: "text", dict: "a table"}[type(self.default)]
+
+    def check(self, key: str, value: object) -> Any:
+        """The value as a file or a form gives it. Nothing is coerced but a name's spelling."""
+        if isinstance(value, str) and isinstance(self.choices, Mapping):
+            value = {chinese: name for name, chinese in self.choices.items()}.get(value, value.strip().lower())
+        if type(value) is type(self.default) and (self.choices is None or value in self.choices):
+            return value
+        raise MemlabError("bad_value", f"{key} must be {self.allowed}, not {value!r:.60}.")
+
+    def parse(self, key: str, word: str) -> Any:
+        """The value as a person types it."""
+        if isinstance(self.default, bool):
+            return self.check(key, _SWITCH.get(word.lower(), word))
+        if isinstance(self.default, int) and word.isdecimal() and len(word) < 10:
+            return self.check(key, int(word))
+        return self.check(key, word)
+
+
+def _setting(default: Any, help: str, *more: Any, **named: Any) -> Any:
+    return field(default_factory=lambda: default, metadata={"setting": Setting(default, help, *more, **named)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The values in force for one conversation."""
+
+    enabled: bool = _setting(True, "Record and recall. What is said while off is never stored.", EVERYWHERE, safe=False)
+    inject: bool = _setting(True, "Add a packet to the human's turn automatically.", EVERYWHERE, safe=False)
+    limit: int = _setting(20, "The most hits in one packet.", EVERYWHERE, range(1, 21))
+    mode: str = _setting("turn", "When old tool results become receipts.", EVERYWHERE, MODES, safe="recall-only")
+    planfirst: bool = _setting(False, "Pause archiving and recall until a plan is approved.", EVERYWHERE)
+    tools: bool = _setting(True, "Offer the memory tools to the model. Takes effect when the host restarts.")
+    deadline_ms: int = _setting(1000, "How long a host waits for a hook.", choices=range(100, 25_001))
+    adopt_allow: bool = _setting(False, "Let another conversation copy this one.", ("conversation",), safe=False)
+    share: bool = _setting(False, "Recall across the conversations of a project.", ("global", "project"), safe=False)
+    private: bool = _setting(False, "Keep this conversation out of sharing.", ("conversation",), safe=True)
+    repo_files: bool = _setting(False, "Let a repository's .memlab.toml name its bank.", safe=False)
+    folders: dict[str, str] = _setting({}, "Your own bank name for a folder and all below it.")  # noqa: RUF009
+    t2: bool = _setting(False, "Use the second retriever.", EVERYWHERE, safe=False)
+    t2_model: str = _setting("", "A Hugging Face model or a folder for the shipped second retriever.")
+    t2_server: dict[str, Any] = _setting({}, "Another MCP server to use as the second retriever.")  # noqa: RUF009
+
+    sources: Mapping[str, str] = field(default_factory=dict)  # where each value that is not a default comes from
+    problems: tuple[str, ...] = ()  # mistakes in the files, as sentences
+    held: bool = False  # off only because a file cannot be read, which is not the user's wish never to store
+    project_off: bool = False  # nothing at all is written
+    no_store: bool = False  # recall, but write nothing
+
+    @property
+    def records(self) -> bool:
+        return self.enabled and not self.no_store
+
+
+SCHEMA: dict[str, Setting] = {one.name: one.metadata["setting"] for one in fields(Settings) if one.metadata}
+
+
+def keys(scope: Scope) -> list[str]:
+    return [key for key, setting in SCHEMA.items() if scope in setting.scopes]
+
+
+def normal_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def nearest(word: str, choices: list[str]) -> str | None:
+    """The choice that a mistyped word most likely meant."""
+    from rapidfuzz import distance, process
+
+    found = process.extractOne(word, choices, scorer=distance.OSA.normalized_similarity, score_cutoff=0.5)
+    return found[0] if found else None
+
+
+def setting_for(key: str, scope: Scope) -> Setting:
+    if key in keys(scope):
+        return SCHEMA[key]
+    guess = nearest(key, keys(scope))
+    hint = f" Did you mean {guess}?" if guess else ""
+    raise MemlabError("unknown_setting", f"{key!r:.60} is not a {scope} setting.{hint} Keys: {', '.join(keys(scope))}.")

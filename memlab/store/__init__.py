@@ -1,0 +1,1 @@
+"""What lies on disk. Knows nothing of settings, hosts or ranking."""

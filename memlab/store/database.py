@@ -1,0 +1,153 @@
+"""A SQLite file that threads and processes share: created on first write, migrated, written under a file lock."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memlab.errors import MemlabError
+from memlab.store.files import make_private, stat
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+Migration = Callable[[sqlite3.Connection], None]
+PATIENCE = 10.0  # seconds that a person's command waits for a lock
+
+
+def run_script(db: sqlite3.Connection, script: str) -> None:
+    """Run statements inside the open transaction, which `executescript` would commit."""
+    for statement in script.split(";\n"):
+        db.execute(statement)
+
+
+class Database:
+    def __init__(self, path: Path, migrations: Sequence[Migration], lock_path: Path) -> None:
+        self.path = path
+        self._migrations = migrations
+        self._lock_path = lock_path
+        self._mutex = threading.RLock()  # always taken after the file lock, never before it
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        """Run a query. A database that does not exist yet has no rows, and reading does not create it."""
+        while True:
+            with self._mutex:
+                if self._connection:
+                    return self._connection.execute(sql, parameters).fetchall()
+                if stat(self.path) is None:
+                    return []
+                if self._open_if_current():
+                    continue
+            with self.locked():
+                self._migrate()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def locked(self, patience: float = PATIENCE) -> Iterator[None]:
+        """Hold the cross-process write lock. Re-entrant."""
+        make_private(self.path.parent)
+        try:
+            self._lock.acquire(timeout=patience, poll_interval=0.003)
+        except TimeoutError:
+            raise MemlabError("store_busy", f"Another process holds the write lock {self._lock_path}.") from None
+        try:
+            with self._mutex:
+                yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
+        """One transaction under the write lock. An inner use joins the outer transaction."""
+        with self.locked(patience):
+            if self._connection and self._connection.in_transaction:
+                yield self._connection
+                return
+            self.refresh()
+            db = self._connection or self._migrate()
+            db.execute("BEGIN IMMEDIATE")
+            with db:
+                self._version(db)
+                yield db
+
+    def refresh(self) -> bool:
+        """Let go of a file that another process has deleted or replaced. Says whether it did."""
+        if self._connection is None or ((found := stat(self.path)) and found.st_ino == self._inode):
+            return False
+        self.close()
+        return True
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty its log, so that deleted rows leave no bytes behind."""
+        with self.locked():
+            self.rows("VACUUM")
+            self.rows(f"PRAGMA busy_timeout = {PATIENCE * 1000:.0f}")
+            busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")  # reports a reader in the way without raising
+            self.close()
+        if busy:
+            raise MemlabError("store_busy", f"Another process is still reading {self.path}. Try again.")
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        return FileLock(self._lock_path)
+
+    def _connect(self) -> sqlite3.Connection:
+        self._inode = self.path.stat().st_ino
+        return sqlite3.connect(self.path, timeout=0.25, isolation_level=None, check_same_thread=False)
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(self._migrations):
+            raise MemlabError(
+                "store_too_new",
+                f"{self.path} was written by a newer memlab (format {version}; this one knows "
+                f"{len(self._migrations)}) and is left untouched. Restart the host, or upgrade memlab.",
+            )
+        return version
+
+    def _open_if_current(self) -> bool:
+        db = self._connect()
+        try:
+            if self._version(db) == len(self._migrations):
+                db.execute("PRAGMA synchronous = NORMAL")
+                self._connection = db
+        finally:
+            if self._connection is not db:
+                db.close()
+        return self._connection is db
+
+    def _migrate(self) -> sqlite3.Connection:
+        """Create or upgrade the file, and open it. The caller holds the lock."""
+        if stat(self.path) is None:
+            self.path.touch(mode=0o600)
+        while not (self._connection or self._open_if_current()):
+            with closing(self._connect()) as db:
+                version = self._version(db)
+                if version:
+                    with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.kept"))) as copy:
+                        db.backup(copy)
+                db.execute("PRAGMA synchronous = NORMAL")
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("BEGIN IMMEDIATE")
+                with db:
+                    for migration in self._migrations[version:]:
+                        migration(db)
+                    db.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        assert self._connection
+        return self._connection

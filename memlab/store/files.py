@@ -1,0 +1,46 @@
+"""Private folders, whole-file writes and safe file names."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+# Lower case only, and no device names: two ids must not meet on macOS or Windows.
+_PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,79}")
+
+
+def digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:length]
+
+
+def folder_name(name: str) -> str:
+    """The name itself where every file system takes it, else a hash that no plain name can equal."""
+    return name if _PLAIN.fullmatch(name) else f"_{digest(name, 32)}"
+
+
+def make_private(folder: Path) -> None:
+    """Create the folder and its missing parents, each for its owner only."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write the file whole or not at all. A symbolic link is followed, and an existing file keeps its mode."""
+    path = path.resolve()
+    make_private(path.parent)
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
+        draft.write_bytes(text.encode())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def stat(path: Path) -> os.stat_result | None:
+    """None for a file that is absent; one that cannot be looked at raises."""
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None

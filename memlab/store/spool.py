@@ -1,0 +1,33 @@
+"""Changes that could not reach the database, one file each, waiting for the next writer."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from memlab.store.changes import Change
+from memlab.store.files import replace_file
+
+
+class Spool:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def put(self, changes: Sequence[Change]) -> None:
+        replace_file(self.folder / f"{time.time_ns():020}-{os.urandom(4).hex()}.json", json.dumps(changes))
+
+    def waiting(self) -> list[Path]:
+        """Oldest first."""
+        try:
+            return sorted(path for path in self.folder.iterdir() if path.suffix == ".json")
+        except FileNotFoundError:
+            return []
+
+    def read(self, path: Path) -> list[Change]:
+        """A file that a power cut tore is set aside as `.damaged`, so that it holds up nothing behind it."""
+        try:
+            return [(name, arguments) for name, arguments in json.loads(path.read_bytes())]
+        except (ValueError, TypeError):
+            path.rename(path.with_suffix(".damaged"))
+            return []
