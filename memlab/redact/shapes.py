@@ -1,8 +1,8 @@
-"""Secrets that their shape gives away wherever they stand: vendor keys, JWTs, private key blocks, URL passwords."""
+"""Secrets that their shape gives away wherever they stand: vendor keys, JWTs, URL passwords."""
 
 from collections.abc import Iterator
 
-from .values import is_placeholder
+from .judge import is_placeholder
 from .view import Span, View, compiled
 
 _RUN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-"
@@ -30,23 +30,9 @@ _VENDORS = "|".join(
         r"dapi[0-9a-f]{32}\b|AGE-SECRET-KEY-1[A-Z0-9]{50,}+|LTAI[A-Za-z0-9]{12,20}\b|AKID[A-Za-z0-9]{32}\b",
     )
 ).replace("~", r"[\w-]")
-_VENDOR_KEY = rf"(?a)(?:(?<=\\)[nrt]|(?<=%)[0-9A-F]{{2}}|-{{1,2}}|(?<=:)-)??({_VENDORS})"
+_VENDOR_KEY = rf"(?a)(?:(?<=\\)[nrt]|(?<=%)[0-9A-F]{{2}}|-{{1,2}})??({_VENDORS})"
 
-_BREAK = r"(?:\r?\n|\\++r\\++n|\\++n)"
-# What viewers, diffs, comments and string literals put around each line of a block.
-_MARGIN = r"""(?:[\w./-]{1,120}[:-]\d+[:-])?(?:[ \t>#*|:→,;'-]|\d+(?=[ \t→:|-])|\\++t|\+(?=[\s"'])|//(?= ))*+"""
-_QUOTED_BREAK = rf"""(?:{_BREAK}?\\*+["'][ +,\\]*+{_BREAK}{_MARGIN}(?:\\++t)*+b?\\*+["'])"""
-_GAP = rf"(?:{_QUOTED_BREAK}|[ \t]*+{_BREAK}{_MARGIN})"
-_BASE64 = r"(?:[A-Za-z0-9+/=]|\\++/)"
-_ARMOUR = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\\"]{0,100}+"
-_KEY_BODY = (
-    rf"(?:{_GAP}|[ ]|{_ARMOUR})*+"
-    rf"({_BASE64}{{16,}}+(?:(?:{_GAP}++|[ ]++){_BASE64}{{16,}}+)*+"
-    rf"(?:(?:{_GAP}++|[ ]++){_BASE64}++(?=(?:{_GAP}|[ ])*+(?:-*+END |=\w{{4}}|\Z))){{0,2}})"
-)
-_KEY_TAIL = rf"(?<![A-Za-z0-9+/=\\])(?:\\++n)?((?:{_BASE64}{{40,}}+{_GAP}++)*{_BASE64}++){_GAP}++\Z"
-
-_URL_PASSWORD = r"""[^\s:/"'\\<>]{0,128}+:((?:[^\s"\\/]{1,256}|(?!\d+[/?#])[^\s"\\@]{1,128}))@(?=[\w\[$%{/-])"""
+_URL_PASSWORD = r"""[^\s:/"'\\<>]{0,128}+:(?!\d{1,5}[/?])([^\s"\\/]{1,2048}|[^\s"\\@]{1,128})@(?=[\w\[$%{/-])"""
 _URL_TOKEN = r"(?=[\w-]{0,128}\d)([\w-]{20,}+):?@"
 _WEBHOOK = (
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)/(?:\w+/){2}|discord(?:app)?\.com/api/webhooks/\d+/"
@@ -64,20 +50,18 @@ def vendor_keys(view: View) -> Iterator[Span]:
             yield found.span(1)
 
 
-def private_keys(view: View) -> Iterator[Span]:
-    """The body of a PEM or PGP block. Its first and last lines stay, and either may have been cut off."""
-    done = 0
-    for line in view.find(b"private key", rb"(?: block)?-----"):
-        before = view.lower[max(0, line.start() - 30) : line.start()]
-        if before.rfind(b"begin ") > before.rfind(b"end "):
-            if body := compiled(_KEY_BODY).match(view.text, line.end()):
-                done = body.end()
-                yield body.span(1)
-    del done
-
-
 def url_secrets(view: View) -> Iterator[Span]:
-    for scheme in view.find(b"://", rb"(?=[^\s@]{0,384}+@|hooks\.|discord|open\.)"):
-        found = compiled(f"{_WEBHOOK}|{_URL_TOKEN}|{_URL_PASSWORD}").match(view.text, scheme.end())
+    """Passwords and tokens before the host, webhook paths, signatures, and passwords in Go's MySQL addresses."""
+    text = view.text
+    for scheme in view.find(rb"://(?=[^\s@]{0,2200}+@|hooks\.|discord|open\.)"):
+        found = compiled(f"{_WEBHOOK}|{_URL_TOKEN}|{_URL_PASSWORD}").match(text, scheme.end())
         if found and found.lastindex and not is_placeholder(found[found.lastindex]):
             yield found.span(found.lastindex)
+    if "&" in text or "?" in text:
+        for signature in view.find(rb"g(?<=[?&;-]sig)(?:nature)?=([\w%+/=-]{16,}+)"):
+            yield signature.span(1)
+    if "@" in text:
+        for host in view.find(rb"@tcp\("):
+            login = compiled(r"""\w:([^\s"'`\\:]++)\Z""").search(text, max(0, host.start() - 100), host.start())
+            if login and not is_placeholder(login[1]):
+                yield login.span(1)

@@ -8,38 +8,43 @@ from functools import cache
 MASK = "[REDACTED]"
 Span = tuple[int, int]
 
+# Patterns are compiled at their first use: most processes never need most of them.
 compiled = cache(re.compile)
 
+_ASCII = bytes(range(128))
 # Full-width commas, brackets and sentence marks stay as they are: in Chinese text they end a value.
-_WIDE = "[０-９Ａ-Ｚａ-ｚ：＝＿－＂＇．／＠＋＃＄％＆＊\u3000\xa0]+"
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 32, 0xA0: 32}
+_WIDE = "[０-９Ａ-Ｚａ-ｚ：＝＿－＂＇．／＠＋＃＄％＆＊\u3000\xa0]"
 _INVISIBLE = "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\xad"
-_DISGUISE = rf"\x1b\[[0-9;]*+[mK]|[{_INVISIBLE}]+|\\(?<!\\\\)\\*+u(?:001[bB]\[[0-9;]*+[mK]|([0-9a-fA-F]{{4}}))"
+_COLOUR = r"\[[0-9;]*+[mK]"
+_ESCAPE = rf"\\(?<!\\\\)\\*+u(?:001[bB]{_COLOUR}|((?!00[01]|0022|005[cC])[0-9a-fA-F]{{4}}))"
 
 
 class View:
-    """`text` has no colour codes, zero-width characters, `\\uXXXX` escapes or full-width letters.
+    r"""`text` has no colour codes, zero-width characters, `\uXXXX` escapes or full-width letters.
 
     `lower` is the same in lower-case ASCII, one byte for each character: the form that is quickest to search.
+    `foreign` is its characters that are not ASCII.
     """
 
     def __init__(self, source: str) -> None:
         self._edits: list[int] = []
         self._shifts = [0]
-        text = source
-        if any(mark in text for mark in (*_INVISIBLE, "\x1b", "\\u")):
-            text = compiled(_DISGUISE).sub(self._undisguise, text)
-        if not text.isascii():
-            text = compiled(_WIDE).sub(lambda wide: wide[0].translate(_NARROW), text)
-        self.text = text
+        text, foreign = source, _foreign(source)
+        disguises = [f"{mark}{mark}*" for mark in _INVISIBLE if mark in foreign] if foreign else []
+        if "\x1b" in source:
+            disguises.append(r"\x1b" + _COLOUR)
+        if "\\" in source and "\\u" in source:
+            disguises.append(_ESCAPE)
+        if disguises:
+            text = compiled("|".join(disguises)).sub(self._undisguise, source)
+            foreign = _foreign(text)
+        for wide in set(compiled(_WIDE).findall(foreign)) if foreign else ():
+            text = text.replace(wide, " " if wide.isspace() else chr(ord(wide) - 0xFEE0))
+        self.text, self.foreign = text, foreign
         self.lower = text.encode("ascii", "replace").lower()
 
     def _undisguise(self, found: re.Match[str]) -> str:
-        plain = chr(int(found[1], 16)) if found[1] else ""
-        if plain in _INVISIBLE:
-            plain = ""
-        elif plain in '"\\' or plain < " ":
-            return found[0]
+        plain = chr(int(found[1], 16)).strip(_INVISIBLE) if found.lastindex else ""
         self._shifts.append(self._shifts[-1] + len(found[0]) - len(plain))
         self._edits.append(found.end() - self._shifts[-1])
         return plain
@@ -47,11 +52,15 @@ class View:
     def in_source(self, position: int) -> int:
         return position + self._shifts[bisect_right(self._edits, position)]
 
-    def find(self, literal: bytes, tail: bytes = b"") -> Iterator[re.Match[bytes]]:
-        """Each `literal` that the pattern `tail` follows. A pattern is compiled only once its literal turns up."""
-        first = self.lower.find(literal)
-        return iter(()) if first < 0 else compiled(re.escape(literal) + tail).finditer(self.lower, first)
+    def find(self, pattern: bytes) -> Iterator[re.Match[bytes]]:
+        """Matches in `lower`. Begin the pattern with a rare literal: `re` then skips ahead ten times as fast."""
+        return compiled(pattern).finditer(self.lower)
 
     def line_before(self, position: int) -> str:
         """The last 200 characters of the line, at most, which keeps the cost linear on one endless line."""
-        return self.text[max(0, position - 200) : position].rpartition("\n")[2].rpartition("\\n")[2]
+        line = self.text[max(0, position - 200) : position].rpartition("\n")[2].rpartition("\\n")[2]
+        return compiled(r'": ?\\*+"').split(line)[-1]  # a JSON string begins a line too
+
+
+def _foreign(text: str) -> str:
+    return "" if text.isascii() else text.encode(errors="replace").translate(None, _ASCII).decode()
