@@ -1,0 +1,22 @@
+"""The hosts that memlab knows. An adapter is imported only when its host is asked for."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+
+from memlab import Host, Lab, hookimpl
+
+ADAPTERS = {
+    "dsh": "dsh:Dsh",
+    "claude-code": "claude_code:ClaudeCode",
+}
+
+
+def _make(target: str, lab: Lab) -> Host:
+    host: Host = resolve_name(f"{__name__}.{target}")(lab)
+    return host
+
+
+@hookimpl
+def memlab_hosts() -> dict[str, Callable[[Lab], Host]]:
+    return {name: partial(_make, target) for name, target in ADAPTERS.items()}

@@ -1,0 +1,55 @@
+"""Memory for agent hosts: records each conversation, and brings back the lines that left the model's context."""
+
+from memlab import hookspecs
+from memlab.core.conversation import Conversation
+from memlab.core.extensions import Command, Section, Tool, hookimpl
+from memlab.core.settings import SCHEMA as SETTINGS
+from memlab.core.types import (
+    PACKET_MARK,
+    RECEIPT_MARK,
+    Budget,
+    CommandResult,
+    Event,
+    Hit,
+    Ingested,
+    Packet,
+    Step,
+    Usage,
+)
+from memlab.errors import MemlabError
+from memlab.host import Check, Host, Imported
+from memlab.ingest.clean import command_in, is_own_tool
+from memlab.lab import Lab
+from memlab.session import Session
+from memlab.store.files import replace_file
+from memlab.store.record import Record
+
+__all__ = [
+    "PACKET_MARK",
+    "RECEIPT_MARK",
+    "SETTINGS",
+    "Budget",
+    "Check",
+    "Command",
+    "CommandResult",
+    "Conversation",
+    "Event",
+    "Hit",
+    "Host",
+    "Imported",
+    "Ingested",
+    "Lab",
+    "MemlabError",
+    "Packet",
+    "Record",
+    "Section",
+    "Session",
+    "Step",
+    "Tool",
+    "Usage",
+    "command_in",
+    "hookimpl",
+    "hookspecs",
+    "is_own_tool",
+    "replace_file",
+]

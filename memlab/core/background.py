@@ -14,7 +14,7 @@ class Stopped(BaseException):
 
 class Background:
     def __init__(self, enabled: bool = True) -> None:
-        self._enabled = enabled
+        self.enabled = enabled
         self._jobs: dict[Hashable, tuple[float, Callable[[], object]]] = {}
         self._changed = threading.Condition()
         self._idle = threading.Event()
@@ -25,7 +25,7 @@ class Background:
     def later(self, key: Hashable, job: Callable[[], object], delay: float = 0.0) -> None:
         """Run the job, which must not raise, after the delay, unless one with this key is waiting already."""
         with self._changed:
-            if not self._enabled or key in self._jobs:
+            if not self.enabled or key in self._jobs:
                 return
             self._jobs[key] = (time.monotonic() + delay, job)
             if self._thread is None:
@@ -35,6 +35,10 @@ class Background:
 
     @contextmanager
     def foreground(self) -> Iterator[None]:
+        if threading.current_thread() is self._thread:
+            self.breathe()
+            yield
+            return
         with self._changed:
             self._hooks += 1
             self._idle.clear()
@@ -49,7 +53,7 @@ class Background:
     def breathe(self) -> None:
         """For jobs to call between small pieces of work. Does nothing on other threads."""
         if threading.current_thread() is self._thread:
-            if not self._enabled:
+            if not self.enabled:
                 raise Stopped
             if self._hooks:
                 self._idle.wait(_LONGEST_STANDSTILL)
@@ -57,7 +61,7 @@ class Background:
     def close(self) -> None:
         """Drop waiting jobs and stop the running one: all of them can be done again later."""
         with self._changed:
-            self._enabled = False
+            self.enabled = False
             self._changed.notify()
         if self._thread:
             self._thread.join(timeout=5)
@@ -72,7 +76,7 @@ class Background:
 
     def _next(self) -> Callable[[], object] | None:
         with self._changed:
-            while self._enabled:
+            while self.enabled:
                 key = min(self._jobs, key=lambda key: self._jobs[key][0], default=None)
                 wait = self._jobs[key][0] - time.monotonic() if self._jobs else None
                 if wait is not None and wait <= 0:

@@ -37,6 +37,7 @@ class Conversation:
         self.faults = Faults(folder / "faults.jsonl", lambda: self.settings.records)
         self.resources = Resources()
         self.budget = Budget()
+        self.unsaved: dict[str, Any] = {}  # values of `remember` that have not reached the database
         self.manifest: dict[str, Any] = {"id": id, "created": time.time(), "archives": True}
         self._saved: dict[str, Any] | None = None
         with suppress(OSError, ValueError, TypeError):  # the next write makes a damaged manifest anew
@@ -90,8 +91,11 @@ class Conversation:
         """The names under which its pauses are kept: its own, then its project's."""
         return [f"conversation {self.id}", *([f"project {project.name}"] if (project := self.project) else [])]
 
-    def submit(self, *changes: Change, events: int = 0) -> Literal["stored", "spooled", "lost"]:
+    def submit(self, *changes: Change, events: int = 0) -> Literal["stored", "spooled", "lost", "skipped"]:
         """Write on a hook's path: soon, in order, and without raising. `events` says how many would be lost."""
+        settings = self.settings
+        if settings.project_off or self.home.environment.values or not (settings.enabled or self._saved):
+            return "skipped"
         try:
             self.save_manifest()
             self.store.apply(changes, 0 if time.monotonic() < self._busy_until else HOOK_PATIENCE)
@@ -116,6 +120,19 @@ class Conversation:
         else:
             self.tell(f"memlab: {fault}")
         return "spooled"
+
+    def remember(self, values: Mapping[str, Any], *changes: Change, events: int = 0) -> str:
+        """Submit named JSON values with other changes. They hold in this process even where nothing is written."""
+        outcome = self.submit(*changes, ("set_meta", {"values": values}), events=events)
+        if outcome == "stored":
+            for key in values:
+                self.unsaved.pop(key, None)
+        elif outcome != "lost":
+            self.unsaved |= values
+        return outcome
+
+    def remembered(self, key: str) -> Any:
+        return self.unsaved[key] if key in self.unsaved else self.store.meta(key)
 
     def settle(self) -> None:
         """Before a read that should see everything: take in what waits in the spool, if the lock is free."""

@@ -19,7 +19,7 @@ from memlab.core.faults import Faults
 from memlab.core.resources import Resources
 from memlab.core.settings import Settings
 from memlab.errors import MemlabError
-from memlab.store.files import folder_name
+from memlab.store.files import folder_name, stat
 from memlab.store.tombstones import Tombstones
 
 MOST_OPEN = 8
@@ -81,6 +81,12 @@ class Home:
                 manifest = json.loads(path.read_bytes())
                 if isinstance(manifest, dict) and "id" in manifest:
                     yield path.parent, manifest
+
+    @staticmethod
+    def last_use(folder: Path) -> float:
+        """When a conversation's files were last written. An empty log only shows that somebody read."""
+        found = (stat(folder / name) for name in ("manifest.json", "control.json", "records.db", "records.db-wal"))
+        return max((file.st_mtime for file in found if file and file.st_size), default=0.0)
 
     def close(self) -> None:
         self.background.close()

@@ -128,6 +128,7 @@ class Step:
     prompt: Event | None = None  # the human's message that opens this turn, redacted
     visible: frozenset[str] | None = None
     receipts: frozenset[str] = frozenset()
+    usage: Usage | None = None
     paused: bool = False  # the user is planning: no archiving, no recall
 
     packet: Packet | None = None  # append it to the request

@@ -63,6 +63,10 @@ def set_state(db: sqlite3.Connection, seqs: Sequence[int], state: str) -> None:
     db.execute(f"UPDATE records SET state = ? WHERE seq IN {EACH}", (state, json.dumps(seqs)))
 
 
+def pin(db: sqlite3.Connection, seqs: Sequence[int], pinned: bool) -> None:
+    db.execute(f"UPDATE records SET pinned = ? WHERE seq IN {EACH}", (pinned, json.dumps(seqs)))
+
+
 def end_agent(db: sqlite3.Connection, agent: str) -> None:
     db.execute("UPDATE records SET state = 'gone' WHERE state != 'gone' AND state = 'agent' AND agent = ?", (agent,))
 
@@ -106,6 +110,7 @@ def add_file_versions(db: sqlite3.Connection, rows: Sequence[Sequence[Any]]) -> 
 
 
 _ALL: list[Callable[..., None]] = [
-    add, set_meta, leave, set_state, end_agent, mark_read, log_recall, set_packets, archive, restore, add_file_versions,
+    add, set_meta, leave, set_state, pin, end_agent, mark_read, log_recall, set_packets, archive, restore,
+    add_file_versions,
 ]  # fmt: skip
 BY_NAME = {change.__name__: change for change in _ALL}

@@ -100,7 +100,10 @@ class Store:
 
     def newest_hidden(self) -> int:
         """The seq of the latest record that the model cannot see; 0 when it sees everything."""
-        return self.db.value("SELECT seq FROM records WHERE state NOT IN ('shown', 'agent') ORDER BY seq DESC LIMIT 1") or 0
+        return (
+            self.db.value("SELECT seq FROM records WHERE state NOT IN ('shown', 'agent') ORDER BY seq DESC LIMIT 1")
+            or 0
+        )
 
     def visible(self) -> set[int]:
         """The seqs of records that automatic recall leaves alone."""

@@ -50,7 +50,9 @@ class Tombstones:
         rows = self.db.rows(f"SELECT start, end FROM pauses WHERE scope IN {EACH}", self._scopes(scopes))
         return [(start, math.inf if end is None else end) for start, end in rows]
 
-    def pause(self, scope: str, start: float | None = None, end: float | None = None, patience: float = PATIENCE) -> None:
+    def pause(
+        self, scope: str, start: float | None = None, end: float | None = None, patience: float = PATIENCE
+    ) -> None:
         """Note a pause, from now unless told. Writes nothing to open one that is open already."""
         if end is None and self._open(scope):
             return

@@ -1,0 +1,22 @@
+"""The `memlab` program. Hosts' commands are picked out first, so that they never pay for loading people's."""
+
+import os
+import sys
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["hook", *rest] if not {"--help", "-h"} & set(rest):
+            from memlab.oneshot import hook_once
+
+            # No parser: it would answer a mistake with exit code 2, which blocks the user's prompt.
+            options = dict(zip(rest[1::2], rest[2::2], strict=False))
+            hook_once(os.environ.get("MEMLAB_HOME") or options.get("--home"), next(iter(rest), ""))
+        case _:
+            from memlab.cli import cli
+
+            cli(prog_name="memlab")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""The command line for people. Nothing else imports click or rich."""
+
+import os
+from importlib import import_module
+
+import click
+
+from memlab.cli.conversation import TableGroup
+from memlab.lab import Lab
+
+# Each has a list COMMANDS of click commands.
+MODULES = ["hosts"]
+
+
+@click.group(cls=TableGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="memlab")
+def cli() -> None:
+    """Memory for agent hosts. `memlab help` lists the /memory-lab commands, which all work here too."""
+
+
+@cli.command()
+@click.option("--host", default="mcp", help="Whose hooks to answer. Without it: search and read for any MCP client.")
+@click.option("--home", help="The data folder, unless MEMLAB_HOME is set.")
+@click.option("--session", help="Without a host: the conversation to serve.")
+@click.option("--bank", help="Without a host: the shared project to serve.")
+def serve(host: str, home: str | None, **options: str | None) -> None:
+    """Run the MCP server that a host starts as its child."""
+    from memlab.serve import serve
+
+    adapter = Lab(os.environ.get("MEMLAB_HOME") or home).host(host)
+    adapter.configure({name: value for name, value in options.items() if value})
+    serve(adapter)
+
+
+@cli.command()
+@click.argument("host")
+def hook(host: str) -> None:
+    """Answer one hook of HOST: its payload on stdin, its output on stdout."""
+    from memlab.oneshot import hook_once
+
+    hook_once(None, host)
+
+
+for _name in MODULES:
+    for _command in import_module(f"{__name__}.{_name}").COMMANDS:
+        cli.add_command(_command)

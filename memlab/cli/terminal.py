@@ -1,0 +1,26 @@
+"""Printing to and asking at a terminal."""
+
+import re
+import sys
+
+import click
+
+from memlab.errors import MemlabError
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str, *, error: bool = False) -> None:
+    """Recorded text stays text: it cannot steer the terminal, nor fail on one that lacks a character."""
+    stream = sys.stderr if error else sys.stdout
+    safe = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+    click.echo(safe.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"), stream)
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise MemlabError("needs_confirmation", f"{question} Run it at a terminal, or add --yes.")
+    if not click.confirm(question):
+        raise MemlabError("declined", "Nothing was changed.")

@@ -1,0 +1,124 @@
+"""`status`. A figure that cannot be read is unknown (None in the data), never 0."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any, get_args
+
+from memlab.commands.wording import count, moment, shown
+from memlab.core.conversation import Conversation
+from memlab.core.extensions import Command, Section
+from memlab.core.faults import explain
+from memlab.core.settings import SCHEMA
+from memlab.core.types import CommandResult, Kind
+from memlab.errors import MemlabError
+from memlab.step import plan
+from memlab.step.inject import OUTCOMES
+
+_ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
+
+
+def _records(conversation: Conversation) -> Section:
+    db = conversation.store.db
+    rows = db.rows("SELECT kind, count(*), sum(size) FROM records WHERE forgotten IS NULL GROUP BY kind")
+    kinds = dict.fromkeys(get_args(Kind), 0) | {kind: number for kind, number, _ in rows}
+    total, characters = sum(kinds.values()), sum(size for *_, size in rows)
+    seen = len(conversation.store.select("state != 'gone' AND state IN ('shown', 'agent')"))
+    position = conversation.store.position
+    lines = [
+        f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "
+        f"{count(characters, 'character')}",
+        f"Position: {position:,} · {seen:,} in the model's context, {total - seen:,} recallable",
+    ]
+    data = {"total": total, "kinds": kinds, "characters": characters, "position": position}
+    return Section("records", lines, {**data, "in_context": seen, "recallable": total - seen})
+
+
+def _recalls(conversation: Conversation) -> Section:
+    store = conversation.store
+    outcomes = dict(store.db.rows("SELECT outcome, count(*) FROM recalls GROUP BY outcome"))
+    tried, injected = sum(outcomes.values()), outcomes.pop("injected", 0)
+    failed = outcomes.pop("failed", 0) + outcomes.pop("late", 0)
+    characters = store.db.value("SELECT sum(size) FROM recalls") or 0
+    last = next(iter(store.recalls("1 ORDER BY number DESC LIMIT 1")), None)
+    lines = [
+        f"Recalls: {tried:,} tried, {injected:,} injected ({count(characters, 'character')}), "
+        f"{sum(outcomes.values()):,} skipped, {failed:,} failed",
+        *(f"  {number:,} skipped: {OUTCOMES[outcome]}" for outcome, number in outcomes.items()),
+    ]
+    if waiting := plan.waiting(conversation):
+        lines.append("  paused: plan first is waiting for `planfirst approve`")
+    data = {"tried": tried, "injected": injected, "skipped": outcomes, "failed": failed, "characters": characters}
+    last_hits = last and len(last.contents["hits"] + last.contents["preface"] if last.contents else ())
+    return Section("recalls", lines, {**data, "last_hits": last_hits, "waiting_for_plan": waiting})
+
+
+def _store(conversation: Conversation) -> Section:
+    from memlab.index import coverage
+
+    store = conversation.store
+    spooled = len(store.spool.waiting())
+    try:
+        health, indexed = ("ok", coverage(conversation)) if store.position else ("empty", 0)
+    except (MemlabError, sqlite3.Error, OSError) as error:
+        health, indexed = f"{explain(error).code}: {explain(error)}", None
+    if spooled and health in ("ok", "empty"):
+        health = "behind"
+    line = f"Store: {health} · index {'unknown' if indexed is None else f'at {indexed:,}'}"
+    line += f" · {count(spooled, 'write')} waiting in the spool" if spooled else ""
+    data = {"health": health.partition(":")[0], "indexed": indexed, "spooled": spooled}
+    return Section("store", [line, f"Folder: {conversation.folder}"], {**data, "folder": str(conversation.folder)})
+
+
+def _settings(conversation: Conversation) -> Section:
+    settings = conversation.settings
+    data = {key: {"value": getattr(settings, key), "source": settings.sources.get(key, "default")} for key in SCHEMA}
+    listed = [
+        f"{key} {'set' if isinstance(one['value'], dict) else shown(one['value'])} ({one['source']})"
+        for key, one in data.items()
+        if key in _ALWAYS_SHOWN or key in settings.sources
+    ]
+    if server := data["t2_server"]["value"]:
+        data["t2_server"]["value"] = sorted(server)  # its values may hold keys, and hosts log what a command prints
+    return Section("settings", [f"Settings: {', '.join(listed)}"], data)
+
+
+def _faults(conversation: Conversation) -> Section:
+    shared = [fault for fault in conversation.home.faults.all() if fault.at >= conversation.manifest["created"] - 60]
+    faults = sorted(conversation.faults.all() + shared)
+    total, lost = sum(fault.times for fault in faults), sum(fault.lost for fault in faults)
+    lines = [f"Faults: {total:,}, {count(lost, 'event')} lost" if faults else "Faults: none"]
+    if last := faults[-1] if faults else None:
+        lines.append(f"  last error, {moment(last.at)}, in {last.where}: {last.message} [{last.code}]")
+    return Section("faults", lines, {"total": total, "lost": lost, "last": last and last._asdict()})
+
+
+def status(conversation: Conversation, _: str) -> CommandResult:
+    settings, project = conversation.settings, conversation.project
+    state = "paused" if settings.held else "on" if settings.records else "not storing" if settings.enabled else "off"
+    lines = [f"Problem: {problem}" for problem in settings.problems]
+    data: dict[str, Any] = {"session": conversation.id, "state": state, "problems": list(settings.problems)}
+    data |= {"host": conversation.manifest.get("host"), "project": project and project.name}
+
+    def add(name: str, make: Callable[[Conversation], Section]) -> None:
+        try:
+            section = make(conversation)
+            lines.extend(section.lines)
+            data[name] = section.data
+        except (MemlabError, sqlite3.Error, OSError) as error:
+            lines.append(f"{name.capitalize()}: unknown [{explain(error).code}]")
+            data[name] = None
+
+    add("records", _records)
+    add("recalls", _recalls)
+    for section in conversation.ask("memlab_status") if data["records"] else ():
+        lines.extend(section.lines)
+        data[section.name] = section.data
+    add("settings", _settings)
+    add("store", _store)
+    add("faults", _faults)
+    records = count(data["records"]["total"], "record") if data["records"] else "records unknown"
+    summary = f"memlab is {state} · {records} · conversation {conversation.id}"
+    return CommandResult("\n".join([summary, *lines]), data)
+
+
+COMMANDS = [Command("status", status, "Counts, health, the settings in force and the last error.", group="Basics")]

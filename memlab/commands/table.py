@@ -1,0 +1,92 @@
+"""Finds and runs commands and tools. Every failure comes back as a code and a sentence."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from memlab.core import deadline
+from memlab.core.conversation import Conversation
+from memlab.core.extensions import Command, Tool
+from memlab.core.faults import explain
+from memlab.core.home import Home
+from memlab.core.settings import nearest
+from memlab.core.types import CommandResult
+from memlab.errors import MemlabError
+from memlab.ingest.clean import command_in, well_formed
+
+MOST_CHARACTERS = 100_000
+_PATIENCE = 120  # seconds: the user asked, and is waiting for the answer
+
+
+def commands(home: Home) -> dict[str, Command]:
+    """Built-in commands first. A plugin cannot take a name that is taken."""
+    table: dict[str, Command] = {}
+    for plugin in home.plugins.hook.memlab_commands.get_hookimpls():
+        with home.faults.guard(f"commands ({plugin.plugin_name})"):
+            found: Any = plugin.function()
+            for command in found or ():
+                table.setdefault(command.name, command)
+    return table
+
+
+def tools(home: Home) -> dict[str, Tool]:
+    return {tool.name: tool for found in reversed(home.plugins.hook.memlab_tools()) for tool in found}
+
+
+def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str]:
+    """The command that a line names, and the rest of the line. `also` are further names to suggest."""
+    if len(line) > MOST_CHARACTERS:
+        raise MemlabError("too_long", f"A command may have {MOST_CHARACTERS:,} characters, not {len(line):,}.")
+    table = commands(home)
+    line = well_formed(line if (rest := command_in(line)) is None else rest).strip() or "status"
+    for count in (2, 1):
+        words = line.split(None, count)
+        if command := table.get(" ".join(words[:count]).lower()):
+            rest = "".join(words[count:])
+            if (rest and not command.args) or (not rest and command.args.startswith("<")):
+                raise _usage(table, words[0].lower())
+            return command, rest
+    first = line.split()[0].lower()
+    firsts = list(dict.fromkeys(name.split()[0] for name in table))
+    if first in firsts:
+        raise _usage(table, first)
+    hint = f" Did you mean `{guess}`?" if (guess := nearest(first, [*firsts, *also])) else ""
+    raise MemlabError("unknown_command", f"There is no command {first!r:.30}.{hint} `help` lists them.")
+
+
+def run(conversation: Conversation, line: str) -> CommandResult:
+    def command() -> CommandResult:
+        found, rest = parse(conversation.home, line)
+        return found.run(conversation, rest)
+
+    return _attempt(conversation, "command", command)
+
+
+def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]) -> CommandResult:
+    def call() -> CommandResult:
+        if not conversation.settings.tools or not (tool := tools(conversation.home).get(name)):
+            raise MemlabError("unknown_tool", f"memlab offers no tool {name!r:.40}.")
+        for key in tool.schema.get("required", ()):
+            if arguments.get(key) in (None, ""):
+                raise MemlabError("usage", f"{name} needs the argument `{key}`.")
+        return tool.run(conversation, arguments)
+
+    return _attempt(conversation, name, call)
+
+
+def _attempt(conversation: Conversation, where: str, action: Callable[[], CommandResult]) -> CommandResult:
+    deadline.extend(_PATIENCE)
+    try:
+        with conversation.home.background.foreground():
+            conversation.refresh()
+            conversation.settle()
+            return action()
+    except Exception as error:  # noqa: BLE001
+        if not isinstance(error, MemlabError):
+            conversation.faults.record(where, error)
+        failure = explain(error)
+        return CommandResult(str(failure), code=failure.code)
+
+
+def _usage(table: Mapping[str, Command], first: str) -> MemlabError:
+    forms = [f"`{command.usage}`" for name, command in table.items() if name.split()[0] == first]
+    return MemlabError("usage", f"Usage: {', '.join(forms)}.")

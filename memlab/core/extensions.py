@@ -1,0 +1,48 @@
+"""What a plugin hands to the engine."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import pluggy
+
+from memlab.core.conversation import Conversation
+from memlab.core.types import CommandResult
+
+hookimpl = pluggy.HookimplMarker("memlab")
+
+
+@dataclass(frozen=True)
+class Command:
+    """A row of the one table behind `/memory-lab`, the command line, the chip and the console."""
+
+    name: str  # one word, or two for a subcommand
+    run: Callable[[Conversation, str], CommandResult]  # gets the rest of the line; raises MemlabError to fail
+    help: str
+    args: str = ""  # for help: `<required> [optional]`. The table checks that arguments are there, or absent
+    group: str = "Plugins"
+    changes: bool | Literal["with arguments"] = False  # the command line then never guesses the conversation
+    confirm: str = ""  # a question that the command line asks first
+    standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.args}".strip()
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool for the model."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]  # JSON Schema of its arguments
+    run: Callable[[Conversation, Mapping[str, Any]], CommandResult]
+
+
+class Section(NamedTuple):
+    """A part of `status`."""
+
+    name: str  # its key in the result's data
+    lines: Sequence[str]
+    data: Mapping[str, Any]

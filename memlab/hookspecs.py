@@ -1,0 +1,73 @@
+"""The seams of memlab. The built-in parts use them too. An implementation may leave out any argument."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from memlab import Command, Conversation, Hit, Host, Lab, Record, Section, Step, Tool
+    from memlab.recall import Query
+    from memlab.store.record import Source
+
+hookspec = pluggy.HookspecMarker("memlab")
+
+
+@hookspec
+def memlab_hosts() -> "Mapping[str, Callable[[Lab], Host]] | None":
+    """Host adapters, by the name that `memlab install` and `memlab serve --host` take."""
+
+
+@hookspec
+def memlab_commands() -> "Iterable[Command] | None":
+    """Commands for `/memory-lab` and the command line."""
+
+
+@hookspec
+def memlab_tools() -> "Iterable[Tool] | None":
+    """Tools for the model. Asked once, since a changed tool list voids the provider's cache."""
+
+
+@hookspec
+def memlab_redactor() -> Callable[[str], str] | None:
+    """A function that masks secrets before a text reaches the disk. If it raises, a placeholder is stored."""
+
+
+@hookspec
+def memlab_stored(conversation: "Conversation", records: "Sequence[Record]") -> None:
+    """New records are committed. Runs inside the hook: hand slow work to `conversation.later`."""
+
+
+@hookspec
+def memlab_step(conversation: "Conversation", step: "Step") -> None:
+    """A stage of `pre_step`, after ingest: change `step` in place. Archiving runs first and recall last."""
+
+
+@hookspec
+def memlab_retrieve(conversation: "Conversation", query: "Query") -> "Sequence[Hit] | None":
+    """Further hits, best first, to be fused with those of the conversation's own index."""
+
+
+@hookspec
+def memlab_review(conversation: "Conversation", hits: "list[Hit]") -> None:
+    """Mark, reorder or drop the ranked hits in place, before a packet is made of them."""
+
+
+@hookspec
+def memlab_preface(conversation: "Conversation") -> "Sequence[Hit] | None":
+    """What must be in the model's context whatever the prompt. Each is sent only while it is not."""
+
+
+@hookspec
+def memlab_source(conversation: "Conversation", origin: str) -> "Source | None":
+    """What holds the records of hits with this origin, if this conversation may read them."""
+
+
+@hookspec
+def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", purge: bool) -> None:
+    """These records are hidden or, with `purge`, erased: do the same to whatever was made from them, or raise."""
+
+
+@hookspec
+def memlab_status(conversation: "Conversation") -> "Section | None":
+    """A part of `status`."""

@@ -1,0 +1,90 @@
+"""What a host adapter implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from memlab.core.types import Budget
+from memlab.errors import MemlabError
+from memlab.lab import Lab
+from memlab.session import Session
+
+
+class Check(NamedTuple):
+    """One line of `memlab doctor`."""
+
+    ok: bool
+    text: str
+    mend: str = ""  # what to do if it is not ok
+
+
+class Imported(NamedTuple):
+    """What became of one transcript."""
+
+    session: str
+    stored: int
+    unreadable: int  # lines
+    lost: int = 0
+
+
+class Host(ABC):
+    """One instance serves all the conversations of a process, and its methods may run on several threads at once."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    archives: ClassVar[bool] = False  # whether it applies `Step.replacements`
+    budget: ClassVar[Budget] = Budget()
+    tool_meta: ClassVar[Mapping[str, Any]] = {}  # `_meta` for each listed tool
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+
+    def configure(self, options: Mapping[str, str]) -> None:
+        """Take the further options of `memlab serve`, before it starts."""
+        if options:
+            raise MemlabError("usage", f"{self.title} names its own conversations, and takes no --{min(options)}.")
+
+    def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
+        session = self.lab.session(id, workspace, host=self.name, archives=self.archives, form=form)
+        session.conversation.budget = self.budget
+        return session
+
+    def later(self, session: Session, name: str, job: Callable[[], object]) -> None:
+        """Run a long job off the hook's path. A process that ends with this hook runs it at once."""
+        if self.lab.home.background.enabled:
+            session.conversation.later(name, lambda _: job())
+        else:
+            job()
+
+    @abstractmethod
+    def hook(self, payload: Mapping[str, Any]) -> str:
+        """Answer one hook in the host's own format. If it raises or is late, the host gets an empty answer."""
+
+    def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
+        """The conversation that a listed tool was called in. Only the host can say; the model's arguments cannot."""
+        raise MemlabError("unbound", "memlab cannot tell which conversation this call belongs to, so it is refused.")
+
+    def present(self) -> bool:
+        """Whether the user seems to have this host."""
+        return False
+
+    def install(self) -> list[str]:
+        """Idempotent. Returns lines for the user: what was done, and anything they must still do in the host."""
+        raise MemlabError("not_installable", f"There is nothing to install for {self.title}.")
+
+    def uninstall(self) -> list[str]:
+        """Removes only what `install` added. Returns lines for the user."""
+        return []
+
+    def doctor(self) -> list[Check]:
+        """Checks of the installed chain. Empty if memlab is not installed in this host."""
+        return []
+
+    def transcripts(self) -> list[Path]:
+        """The folders where this host keeps its transcripts."""
+        return []
+
+    def import_transcript(self, path: Path) -> Imported | None:
+        """Read one file into its conversation, from where the last time stopped. None if it is not this host's."""
+        return None

@@ -1,0 +1,109 @@
+"""Which events become records. Every path into a store comes through `ingest`."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from memlab.core import deadline
+from memlab.core.conversation import HOOK_PATIENCE, Conversation
+from memlab.core.types import Event, Ingested
+from memlab.errors import MemlabError
+from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
+
+Row = dict[str, Any]
+_OWN_CALLS = 200  # how many of our latest tool calls are remembered, to know their results by
+
+
+def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[str, Any]) -> Ingested:
+    """Store the events, and with them the named values (such as a host's cursor). Raises nothing."""
+    settings = conversation.settings
+    if not events and not values:
+        return Ingested()
+    if settings.held:  # neither stored nor buried, and the cursor stays: a host catches up once the file is mended
+        conversation.faults.record("ingest", MemlabError("bad_settings_file", settings.problems[0]), lost=len(events))
+        return Ingested(lost=len(events))
+    deadline.extend(sum(len(event.text) for event in events) / 5e6 + len(events) / 5e3)
+    if settings.project_off:
+        with conversation.faults.guard("pause"):
+            conversation.home.tombstones.pause(conversation.scopes[-1], patience=HOOK_PATIENCE)
+        conversation.remember(values)
+        return Ingested(refused=len(events))
+
+    known: set[str] = set()
+    own_calls: list[str] = []
+    position = None
+    with conversation.faults.guard("store"):  # a damaged store must not stop the events from reaching the spool
+        position = conversation.store.position
+        known = conversation.store.known(event.id for event in events)
+        own_calls = conversation.remembered("own_calls") or []
+    fresh = list({event.id: event for event in reversed(events) if event.id not in known}.values())[::-1]
+    if calls := [event.call_id for event in fresh if event.call_id and is_own_tool(event.tool)]:
+        values = {**values, "own_calls": list(dict.fromkeys(own_calls + calls))[-_OWN_CALLS:]}
+    ours = {*own_calls, *calls}
+    rows = [row for event in fresh if event.call_id not in ours and (row := _row(conversation, event))]
+
+    counts = {"duplicate": len(events) - len(fresh)}
+    try:
+        rows = admitted(conversation, rows) if settings.records else _buried(conversation, rows)
+    except (MemlabError, sqlite3.Error, OSError) as error:  # unchecked, a forgotten text could come back
+        conversation.faults.record("tombstones", error, lost=len(rows))
+        return Ingested(**counts, refused=len(fresh) - len(rows), lost=len(rows))
+    counts["refused"] = len(fresh) - len(rows)
+    if rows or values:
+        outcome = conversation.remember(values, ("add", {"rows": rows}), events=len(rows))
+        if rows:
+            counts["refused" if outcome == "skipped" else outcome] = len(rows)
+    if counts.get("stored") and position is not None:
+        with conversation.faults.guard("store"):
+            conversation.ask("memlab_stored", records=conversation.store.after(position))
+    return Ingested(**counts)
+
+
+def admitted(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
+    """The rows that were neither forgotten nor said while memory was off."""
+    home = conversation.home
+    pauses = home.tombstones.pauses(*conversation.scopes)
+    if any(end == math.inf for _, end in pauses):
+        # Memory is on again though no command said so: a file was edited, or a run with MEMLAB=off has ended.
+        own, *project = conversation.scopes
+        home.tombstones.resume(own, max(home.started, home.config.modified, conversation.control.modified))
+        for scope in project:
+            home.tombstones.resume(scope, home.config.modified)
+        pauses = home.tombstones.pauses(*conversation.scopes)
+    buried = home.tombstones.buried([(row["event_id"], row["text"]) for row in rows])
+    return [
+        row
+        for row in rows
+        if row["event_id"] not in buried and not any(start <= row["at"] < end for start, end in pauses)
+    ]
+
+
+def _buried(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
+    """Memory is off: leave what stops a later catch-up, and admit nothing."""
+    tombstones = conversation.home.tombstones
+    tombstones.pause(conversation.scopes[0], patience=HOOK_PATIENCE)
+    if rows:
+        tombstones.add([(row["event_id"], row["text"]) for row in rows], HOOK_PATIENCE)
+    return []
+
+
+def _row(conversation: Conversation, event: Event) -> Row | None:
+    text = own_words(event)
+    # A call without arguments or a result without output still says that the tool ran.
+    if (not text or text.isspace()) and (text != event.text or is_own_tool(event.tool) or "tool" not in event.kind):
+        return None
+    text, altered = clean(conversation, text)
+    names = {name: (value := getattr(event, name)) and well_formed(value) for name in ("author", "tool", "call_id")}
+    return {
+        **names,
+        "event_id": well_formed(event.id),
+        "kind": event.kind,
+        "at": event.at.timestamp() if event.at else time.time(),
+        "is_error": bool(event.is_error),
+        "agent": event.agent or None,
+        "altered": "image" if event.image else altered,
+        "state": "agent" if event.agent else "shown",
+        "text": text,
+    }

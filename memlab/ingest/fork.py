@@ -1,0 +1,39 @@
+"""A fork starts with its parent's past and controls."""
+
+import math
+import time
+from itertools import islice
+
+from memlab.core import deadline
+from memlab.core.conversation import Conversation
+from memlab.ingest.admit import admitted
+
+
+def fork(child: Conversation, parent: Conversation, through: str | None) -> bool:
+    """Copy what is not copied yet. False if nothing is known of the parent."""
+    if child.manifest.get("parent") == parent.id:
+        return True
+    if child.settings.project_off or child.home.environment.values or not parent.folder.exists():
+        return False
+    parent.settle()
+    controls = parent.control.layer
+    if controls.values or controls.doubted:
+        doubt = {"enabled": False} if "enabled" in controls.doubted else {}
+        child.set_control({**controls.values, **doubt, **child.control.layer.values})
+    tombstones = child.home.tombstones
+    for start, end in tombstones.pauses(parent.scopes[0]):
+        tombstones.pause(child.scopes[0], start, time.time() if end == math.inf else end)
+
+    last = parent.store.db.value("SELECT seq FROM records WHERE event_id = ?", through) if through else None
+    if last or not through:  # otherwise the point of the fork is unknown, and the host's replay brings the past
+        records = iter(parent.store.select("seq <= ? ORDER BY seq", last or parent.store.position))
+        while batch := list(islice(records, 500)):
+            deadline.extend(0.5)
+            rows = [{**record._asdict(), "text": parent.store.text(record.seq)} for record in batch]
+            rows = admitted(child, rows) if child.settings.records else rows
+            position = child.store.position
+            child.submit(("add", {"rows": rows}), events=len(rows))
+            child.ask("memlab_stored", records=child.store.after(position))
+    child.describe(parent=parent.id)
+    child.remember({key: parent.store.meta(key) for key in ("continued", "plan")})
+    return True

@@ -1,0 +1,69 @@
+"""The way in: a home, its plugins, and a session for each conversation."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from memlab import plugins as plugin_loading
+from memlab.commands import table
+from memlab.core.extensions import Tool
+from memlab.core.home import Home, default_path
+from memlab.core.settings import nearest
+from memlab.errors import MemlabError
+from memlab.session import Session
+
+if TYPE_CHECKING:
+    from memlab.host import Host
+
+
+class Lab:
+    def __init__(
+        self, home: str | os.PathLike[str] | None = None, *, plugins: Iterable[object] = (), background: bool = True
+    ) -> None:
+        """`background=False` starts no thread, for a process that ends after one call."""
+        self.home = Home(default_path() if home is None else Path(home), plugin_loading.manager(), background)
+        plugin_loading.load(self.home, plugins)
+
+    def session(
+        self,
+        id: str,
+        workspace: str | os.PathLike[str] | None = None,
+        *,
+        host: str | None = None,
+        archives: bool | None = None,
+        form: Mapping[str, Any] | None = None,
+    ) -> Session:
+        """Cheap, and writes nothing.
+
+        archives: False for a host that cannot apply `Step.replacements`.
+        form: what the user has set in the host's own settings form.
+        """
+        conversation = self.home.conversation(id)
+        # A conversation stays in the project where it began, wherever the agent goes later.
+        folder = str(Path(workspace).expanduser().resolve()) if workspace and not conversation.workspace else None
+        conversation.describe(workspace=folder, host=host, archives=archives, form=None if form is None else dict(form))
+        return Session(conversation)
+
+    def tools(self) -> list[Tool]:
+        """The tools to offer the model. Run one with `Session.tool`."""
+        return list(table.tools(self.home).values()) if self.home.settings.tools else []
+
+    def hosts(self) -> dict[str, "Callable[[Lab], Host]"]:
+        return {name: make for found in self.home.plugins.hook.memlab_hosts() for name, make in found.items()}
+
+    def host(self, name: str) -> "Host":
+        hosts = self.hosts()
+        if name.lower() not in hosts:
+            hint = f" Did you mean {guess}?" if (guess := nearest(name.lower(), list(hosts))) else ""
+            raise MemlabError("unknown_host", f"There is no host {name!r:.40}.{hint} Hosts: {', '.join(hosts)}.")
+        return hosts[name.lower()](self)
+
+    def close(self) -> None:
+        self.home.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

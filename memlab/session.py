@@ -1,0 +1,174 @@
+"""The calls that a host makes for one conversation."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any, TypeVar
+
+from memlab.commands import table
+from memlab.core.conversation import Conversation
+from memlab.core.settings import Settings
+from memlab.core.types import CommandResult, Event, Ingested, Packet, Step, Usage
+from memlab.errors import MemlabError
+from memlab.ingest.admit import ingest
+from memlab.ingest.clean import clean, own_words
+from memlab.ingest.fork import fork
+from memlab.step import context, plan
+from memlab.step.inject import packet_for
+
+T = TypeVar("T")
+
+
+class Session:
+    """Safe to share between threads. Wrong arguments raise MemlabError; any other failure is counted in `status`."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation = conversation
+
+    @property
+    def id(self) -> str:
+        return self.conversation.id
+
+    @property
+    def settings(self) -> Settings:
+        return self.conversation.settings
+
+    @property
+    def cursor(self) -> Any:
+        """The JSON value last given to `ingest` or `pre_step`: how far the host's own log has been read."""
+        with self._guard("cursor"):
+            return self.conversation.remembered("cursor")
+        return None
+
+    def ingest(self, events: Iterable[Event], *, cursor: Any = None) -> Ingested:
+        """Record the events. They are on disk when this returns, and the cursor moves only along with them."""
+        checked = _events(events)
+        with self._guard("ingest"):
+            return ingest(self.conversation, checked, {} if cursor is None else {"cursor": cursor})
+        return Ingested(lost=len(checked))
+
+    def pre_step(
+        self,
+        events: Iterable[Event] = (),
+        *,
+        visible: Iterable[str] | None = None,
+        receipts: Iterable[str] = (),
+        planning: bool | None = None,
+        usage: Usage | None = None,
+        cursor: Any = None,
+    ) -> Step:
+        """Record what is new, and say how to change the model's next request.
+
+        visible: ids of the events whose originals the request holds, and of our packets in it. Without it,
+            replacements and packets count as applied and kept.
+        receipts: with `visible`, ids of the events that the request holds as our receipts.
+        planning: whether the host's own plan mode is on, if it has one.
+        """
+        conversation, checked = self.conversation, _events(events)
+        step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts), usage=usage)
+        values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": asdict(usage)} if usage else {})
+        with self._guard("step"):
+            ingest(conversation, checked, values)
+            if conversation.settings.enabled:
+                step.prompt = self._prompt(checked)
+            if planning is not None:
+                plan.follow_host(conversation, planning)
+            step.paused = plan.waiting(conversation)
+            context.follow(conversation, step)
+            conversation.ask("memlab_step", step=step)
+        step.notice = conversation.notice()
+        return step
+
+    def compacted(self, ids: Iterable[str] | None = None, *, keep: Iterable[str] = ()) -> None:
+        """These events (by default all so far) have left the model's context, but for those to keep."""
+        leaving, kept = None if ids is None else _ids(ids), _ids(keep)
+        with self._guard("compaction"):
+            context.compacted(self.conversation, leaving, kept)
+            if self.settings.records:
+                from memlab.index import catch_up
+
+                catch_up(self.conversation)
+
+    def still_visible(self, ids: Iterable[str]) -> None:
+        """Correct `compacted`, for a host that names only later what it kept."""
+        kept = _ids(ids)
+        with self._guard("compaction"):
+            context.still_visible(self.conversation, kept)
+
+    def recall(self, prompt: str, at: datetime | None = None) -> Packet | None:
+        """The packet that this prompt would get. Changes nothing."""
+        from memlab.recall import Query
+
+        if not isinstance(prompt, str) or not isinstance(at, datetime | None):
+            raise MemlabError("bad_argument", "recall takes the prompt as a string, and `at` as a datetime or None.")
+        with self._guard("recall"):
+            if self.settings.enabled:
+                self.conversation.settle()
+                return packet_for(self.conversation, Query(clean(self.conversation, prompt).text, at))
+        return None
+
+    def command(self, line: str) -> CommandResult:
+        """Run what follows `/memory-lab`. Never raises."""
+        return table.run(self.conversation, line)
+
+    def tool(self, name: str, arguments: Mapping[str, Any]) -> CommandResult:
+        """Run one of `Lab.tools` for the model. Never raises."""
+        return table.run_tool(self.conversation, name, arguments)
+
+    def agent_ended(self, agent: str) -> None:
+        """A subagent's events can now be recalled here."""
+        with self._guard("subagent"):
+            self.conversation.submit(("end_agent", {"agent": agent}))
+
+    def approve_plan(self, event_id: str) -> None:
+        """The user has approved the plan in this event, through the host's own plan mode."""
+        with self._guard("plan"):
+            if self.settings.planfirst:
+                plan.approve(self.conversation, self.conversation.store.first("event_id = ?", event_id))
+
+    def fork_from(self, parent_id: str, through: str | None = None) -> bool:
+        """Take over the parent's controls, and its records up to the event `through`. False if it has none."""
+        with self._guard("fork"):
+            return fork(self.conversation, self.conversation.home.conversation(parent_id), through)
+        return False
+
+    def offer_continue(self, previous_id: str) -> str | None:
+        """The user has just cleared that conversation and come to this one. Returns the line that tells them."""
+        with self._guard("continue"):
+            previous = self.conversation.home.conversation(previous_id)
+            if self.settings.records and previous.settings.enabled and previous.store.position:
+                self.conversation.remember({"previous": previous_id})
+                return "memlab: `/memory-lab continue` makes the conversation you just left recallable here."
+        return None
+
+    def notice(self) -> str | None:
+        """Lines for the user that have not been shown yet. `pre_step` returns them too."""
+        return self.conversation.notice()
+
+    def _prompt(self, events: list[Event]) -> Event | None:
+        for event in reversed(events):
+            if event.kind == "user" and not event.agent and (text := own_words(event)).strip():
+                return replace(event, text=clean(self.conversation, text).text)
+        return None
+
+    @contextmanager
+    def _guard(self, where: str) -> Iterator[None]:
+        with self.conversation.home.background.foreground(), self.conversation.faults.guard(where):
+            self.conversation.refresh()
+            yield
+
+
+def _listed(values: Iterable[T], kind: type[T], code: str) -> list[T]:
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else None
+    if listed is None or not all(isinstance(value, kind) for value in listed):
+        raise MemlabError(code, f"Expected a list of {kind.__name__} values.")
+    return listed
+
+
+def _events(events: Iterable[Event]) -> list[Event]:
+    return _listed(events, Event, "bad_event")
+
+
+def _ids(ids: Iterable[str]) -> frozenset[str]:
+    return frozenset(_listed(ids, str, "bad_argument"))

@@ -1,0 +1,1 @@
+"""What happens between a step's ingest and the model's request."""
