@@ -14,7 +14,8 @@ _LINE = rf"(?=[A-Za-z0-9+/=\\]{{16}})(?![a-z]?\\++n){_BASE64}++"
 _BETWEEN = rf"(?:{_GAP}|{_NEXT_STRING})"
 _HEADER = r'(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\"]{0,100}+'
 _LAST_LINES = rf"(?:{_BETWEEN}++{_BASE64}++(?={_BETWEEN}*+(?:-*+END |=\w{{4}}|Private-MAC|\Z))){{0,2}}"
-_BODY = rf"(?:{_BETWEEN}|{_HEADER})*+({_LINE}(?:{_BETWEEN}++{_LINE})*+{_LAST_LINES})"
+_SHORT_LINES = rf"(?:{_GAP}*+(?!END ){_BASE64}++){{1,100}}+(?={_GAP}*+END )"
+_BODY = rf"(?:{_BETWEEN}|{_HEADER})*+({_LINE}(?:{_BETWEEN}++{_LINE})*+{_LAST_LINES}|(?![a-z]++ ){_SHORT_LINES})"
 
 
 def private_keys(view: View) -> Iterator[Span]:

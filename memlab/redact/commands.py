@@ -17,7 +17,12 @@ _FLAGS = (
 )
 # A pattern to search for, what must follow it, what its line must hold before it, and what the secret must look like.
 _PHRASES = (
-    (rb"fied (?<=identified )", r"""(?i:(?:with \w+ )?by )(?=\\*+["'])""", r"(?i:user |grant )|IDENTI\Z", Needs.ANYTHING),
+    (
+        rb"fied (?<=identified )",
+        r"""(?i:(?:with \w+ )?by )(?=\\*+["'])""",
+        r"(?i:user |grant )|IDENTI\Z",
+        Needs.ANYTHING,
+    ),
     (rb"uth(?<=auth)=?\(", rf"{QUOTE}[\w@.-]{{1,100}}+{QUOTE}, ?(?={QUOTE})", "", Needs.ANYTHING),
     (rb"bearer ", "", "", Needs.RANDOM),
 )

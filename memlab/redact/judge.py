@@ -1,13 +1,14 @@
-"""Whether a value is a secret, or a placeholder, code or a word of the sentence."""
+"""What a value is by its own looks: a placeholder, a common word, a path or something generated."""
 
-from .names import PASSWORDS, Needs, needs_of, word_set, words_of
+from .names import Needs, word_set
 from .view import compiled
 
 _PLACEHOLDER = r"""(?xi)
-    \W{0,3} | [*x•●.#_…=-]{3,} | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|x{4,})[\w-]{0,4} | (?:\\++[nrt]|\s)++
+    \W{0,3} | [*x•●.:#_…=-]{3,} | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|x{4,})[\w-]{0,4} | (?:\\++[nrt]|\s)++
   | [\w-]{0,16}(?:\$\{[^{}]*+\}?|\$\(.*|\$?\{\{.*|\{[a-z_][\w.\[\]'"()!:]*+\})(?:[:/_-]?\$?\{[^{}]*+\})*+
-  | \$\{.*\} | \{%.* | <%.* | \#\{.*\} | <[a-z][^<>]*+>? | <[^\x00-\x7f]++> | %\w++% | \{\$\w++\}
-  | (?:%(?:\(\w++\))?[-+#]?[sqvrdwx][:=]?)++(?:\\++n)? | (?:str|string|null|none|true|false)\?? | [$]\d[\d,]*+(?:\.\d\d)?
+  | \$\{.*\} | \{%.* | <%.* | \#\{.*\} | <[a-z][^<>]*+>?(?::<\w++>)? | <[^\x00-\x7f]++>
+  | %\w++% | \{\$\w++\} | [$]\d[\d,]*+(?:\.\d\d)?
+  | (?:%(?:\(\w++\))?[-+#]?[sqvrdwx][:=]?)++(?:\\++n)? | (?:str|string|null|none|true|false)\??
   | (?-i:\\*+\$(?:env:\w++|[A-Z_][A-Z0-9_]*+|[a-z_]++(?:[A-Z][a-z]++)*+|\d))
   | [\w.-]{0,16}\[(?:redacted|hidden|masked|filtered)\] | redacted | \[[a-z_ -]{0,24}(?:key|token|secret|password)\]
   | [a-z_ -]{0,16}your[a-z_ -]{0,40} | [a-z_ -]{1,40}[_ -]here | (?:op|vault)://\S++ | env[:(][A-Z_]++\)?
@@ -17,18 +18,11 @@ _PATH = (
     r"(?:/[A-Z.]?[a-z][a-z0-9_.-]*+){2,}+/?|(?:~/|\.{1,2}/|[A-Z]:\\).*"
     r"|[\w./-]+\.(?:pem|key|p12|jsonl?|txt|ya?ml|toml|md|log|go|py|[jt]sx?)"
 )
-_IDENTIFIER = r"[*&!$@]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|->|::)[A-Za-z_]\w*+)*+[?!]?"
-_EXPRESSION = (
-    r"[*&!$@]{0,2}[A-Za-z_]\w*+(?:(?:\.|\?\.|->|::)\w++)*+!?(?:\((?:[^\d]|\Z|\d++(?:[,)]|\Z))|\[(?:[^\d]|\Z|\d++[]:])|<[A-Za-z]|\{\}?\Z)"
-    r"|[(\[{]++(?:[A-Za-z_.*]++(?:[(\[\]),:}]|\Z)|[\])}]|\Z)|/\^|\\[bdsSwW]|\[\^|\(\?"
-)
 _KEYWORDS = word_set("""
     str string bytes bytearray int bool boolean number any object unknown text char varchar dict list tuple set optional
     none null nil undefined true false yes no on off await new lambda function func async typeof not def fn self this
     required void never callable float
 """)
-_VARIABLES = word_set("value val v p s pw pwd key token data result input arg args config name line other default entry")
-_OWNERS = word_set("self cls this os process args opts options config cfg conf settings req request env var local data")
 _PROSE = word_set("""
     a an the to of in on at by for from with without as if when while that which what where who how why and or but so
     it its is are was were be been being has have had do does did don can cannot could may might must should will would
@@ -41,14 +35,29 @@ _PROSE = word_set("""
     required expired changed stored saved encrypted hashed needed used provided specified supplied accepted rejected
     failed expected denied reset option options flag argument parameter field
 """)
-_TYPE_ENDINGS = word_set("str string bytes type types field")
-_DECLARES = r"(?:\b(?:const|let|var|if|lambda|case) |self\.|this\.|\? )\Z"
-_CODE_GOES_ON = r"[,;]?(?: *+[)}]| [|=?+] | \|\| | \?\? | if \S+ (?:is|else) )|,(?:\r?\n|\\++n| +#| +//)| or [\w.]++[.(,)]"
-_ALGORITHM = r"(?i)(?:md5|sha|aes|rsa|des|sm|hs|rs|es|ed|base|utf|pbkdf|argon|bcrypt|jwt|oauth|x509|pkcs#?)-?\d{0,5}(?:id)?"
+_ALGORITHM = (
+    r"(?i)(?:md5|sha|aes|rsa|des|sm|hs|rs|es|ed|base|utf|pbkdf|argon|bcrypt|jwt|oauth|x509|pkcs#?)-?\d{0,5}(?:id)?"
+)
 
 
 def is_placeholder(value: str) -> bool:
-    return len(value) < 300 and compiled(_PLACEHOLDER).fullmatch(value) is not None
+    return len(value) < 300 and compiled(_PLACEHOLDER).fullmatch(value) is not None and not is_scrambled(value)
+
+
+def is_scrambled(value: str) -> bool:
+    """Whether a value mixes both cases and spells few words, as a generated password does."""
+    if (
+        not 10 <= len(value) <= 128
+        or value.islower()
+        or value.isupper()
+        or compiled(r"[^!-~]|\.\.\.|\*\*\*|[a-z]{6}").search(value)
+    ):
+        return False
+    letters = sum(map(str.isalpha, value))
+    in_words = compiled(
+        r"(?=[A-Za-z]{0,3}[aeiouyAEIOUY])(?:[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|(?<![a-z])[A-Z]{3,}+(?![a-z]))"
+    )
+    return letters >= 5 and sum(map(len, in_words.findall(value))) < 0.6 * letters
 
 
 def is_word(value: str) -> bool:
@@ -61,16 +70,24 @@ def suffices(value: str, needs: Needs) -> bool:
     if needs >= Needs.RANDOM:
         if compiled(_UUID).search(value, 0, 100) or compiled(r"\d{4}-\d\d-\d\d").match(value):
             return needs == Needs.RANDOM and compiled(rf"\w*?[_-]?{_UUID}").fullmatch(value[:100]) is not None
-        enough = len(value) >= (20 if needs == Needs.LONG_RANDOM else 8) and _looks_random(value)
+        if needs == Needs.LONG_RANDOM_NO_HASH and (value.islower() or value.isupper() or value.isdigit()):
+            return False
+        enough = len(value) >= (20 if needs >= Needs.LONG_RANDOM else 8) and _looks_random(value)
     else:
         enough = needs == Needs.ANYTHING or _looks_odd(value)
     return enough and not is_placeholder(value) and not compiled(_PATH).fullmatch(value[:300])
 
 
 def _looks_odd(value: str) -> bool:
-    if len(value) < 4 or " " in value or compiled(rf"{_ALGORITHM}|[$£¥€][\d.,]+|[\d.,]+(?:%|[mk]?s|[kmg]b?|x)|\d+[-/.]\d+|\d+-\w+").fullmatch(value):
+    if (
+        len(value) < 4
+        or " " in value
+        or compiled(rf"{_ALGORITHM}|[$£¥€][\d.,]+|[\d.,]+(?:%|[mk]?s|[kmg]b?|x)|\d+[-/.]\d+|\d+-\w+").fullmatch(value)
+    ):
         return False
-    return compiled(r"\d|\w[!@#$%^&*+]++\w").search(value[:300]) is not None or _looks_random(value)
+    return (
+        compiled(r"\d|\w[!@#$%^&*+]++\w").search(value[:300]) is not None or is_scrambled(value) or _looks_random(value)
+    )
 
 
 def _looks_random(value: str) -> bool:
@@ -82,71 +99,16 @@ def _looks_random(value: str) -> bool:
     for part in compiled(r"[A-Za-z0-9+/]{8,}").findall(value):
         pieces = compiled(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(part)
         numbers = [len(piece) for piece in pieces if piece.isdigit()]
-        if len(pieces) == 1:
-            if len(part) >= 20:
-                return True
-        elif len(part) < 3.2 * len(pieces) and (numbers or len(part) >= 16) or sum(numbers) >= 3:
+        capitals = sum(map(str.isupper, part)) / len(part)
+        choppy = len(part) < 3.2 * len(pieces) or 0.35 < capitals < 0.9
+        if (
+            sum(numbers) >= 3
+            or (choppy and (numbers or len(part) >= 16))
+            or (len(pieces) == 1 and len(part) >= 20 and "." not in value)
+        ):
             return True
-    return False
-
-
-def is_label(name: str, value: str) -> bool:
-    """Whether a quoted value names or describes a secret: `PASSWORD = "password"`, `"Enter your password"`."""
-    words, own = words_of(value[:200]), words_of(name)
-    if compiled(r"\d").search(value) or not words or not own:
-        return False
-    if " " in value:
-        return own[-1] in words or sum(word in _PROSE for word in words) >= 2
-    header = value.startswith(("X-", "x-")) and needs_of(value) is not None
-    return (words == own and value != name) or header or _is_constant(value)
-
-
-def is_code(name: str, link: str, value: str, before: str, after: str) -> bool:
-    """Whether an unquoted value is a type, a variable, an expression or the first word of a description."""
-    if is_word(compiled(r"[,;]\D").split(value)[0]) or compiled(r"-?\d\d?|ConvertTo-\w+").fullmatch(value):
-        return True
-    if name.isupper() and link == "=":  # an environment variable
-        call = compiled(r"[a-z_.]++[(\[](?:\D|\Z)|(?:process\.env|settings|config|self|args)\.").match(value)
-        return bool(call) or _is_constant(value)
-    if compiled(_EXPRESSION).match(value) or (link == ":" and before.endswith(("{", ","))):
-        return True
-    if not compiled(_IDENTIFIER).fullmatch(value):
-        typed = compiled(r"[\w.]+(?:PrivateKey|PublicKey)[A-Za-z]*").fullmatch(value)
-        return bool(typed) or (" = " in link and after.startswith(";") and value.isidentifier())
-    words, own = words_of(value), words_of(name)
-    if not words or words == own[-len(words) :] or (words[0] in _OWNERS and "." in value) or _is_constant(value):
-        return True
-    if value in _VARIABLES or ":=" in link or compiled(_DECLARES).search(before[-8:]):
-        return True
-    if len(words) > 1 and (words[-1] in _TYPE_ENDINGS or ("." in value and needs_of(words[-1]) is not None)):
-        return True
-    if compiled(_CODE_GOES_ON).match(after):
-        return "(" in before or "{" in before or not before.strip(" \t0123456789→+-")
-    if "=" in link:
-        return _is_assigned_variable(link, value, before, after)
-    in_braces = after.startswith(",") and compiled(r"[({][^(){}]*+\Z").search(before)
-    return bool(in_braces or compiled(r";(?:\r?\n|\\++n|\Z)").match(after)) or _describes(name, link, value, before, after)
-
-
-def _is_constant(value: str) -> bool:
-    return value.isupper() and "_" in value and value.isidentifier() and needs_of(value) is not None
-
-
-def _is_assigned_variable(link: str, value: str, before: str, after: str) -> bool:
-    """`password = hunter` is INI as much as Python, so it takes a sign of code to stay."""
-    if after.startswith(",") and before.count("(") > before.count(")"):
-        return True
-    names_secret = "_" in value and needs_of(value) is not None
-    if link == "=":
-        return names_secret and not before.strip()
-    if names_secret or after.startswith((";", " =")) or "." in value or "]" in link or before.endswith(", "):
-        return True
-    return before.endswith(("    ", "\t", ".")) and (len(value) < 5 or len(words_of(value)) > 1)
-
-
-def _describes(name: str, link: str, value: str, before: str, after: str) -> bool:
-    """`password: hunter and the rest` has a secret, but a docstring's indented `password: Login of the user` has none."""
-    if not value.lstrip("*").isalpha() or not compiled(r",? [A-Za-z(]").match(after):
-        return False
-    listed = "**" in link or compiled(r"(?:  |\t|param |param \w+ )\Z").search(before[-30:])
-    return bool(listed) or name.lower() in ("secret", "cookie", "set-cookie")
+        if len(part) >= 12 and (
+            len(numbers) >= 2 or (numbers and len(part) >= 16 and (part.islower() or part.isupper()))
+        ):
+            return True
+    return len(value) >= 12 and is_scrambled(value)

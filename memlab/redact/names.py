@@ -13,7 +13,8 @@ class Needs(IntEnum):
     ODD = 1  # pass: no plain word
     RANDOM = 2  # token
     RANDOM_NO_UUID = 3  # session_id: hosts name conversations by UUID
-    LONG_RANDOM = 4  # key
+    LONG_RANDOM = 4  # stripe_key
+    LONG_RANDOM_NO_HASH = 5  # key
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -21,9 +22,12 @@ def word_set(words: str) -> frozenset[str]:
 
 
 PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "pwd")
-_HARD = (*PASSWORDS, "secret", "cookie", "requirepass", "masterauth", "sshpass", "storepass", "keypass", "pgpass")
-_HARD_KEYS = ("apikey", "secretkey", "accesskey", "privatekey", "privkey", "appkey", "accountkey", "masterkey")
-_HARD_KEYS += ("signingkey", "encryptionkey", "authkey", "licensekey", "subscriptionkey", "presharedkey")
+_HARD = (
+    *PASSWORDS,
+    *("secret", "cookie", "requirepass", "masterauth", "sshpass", "storepass", "keypass", "pgpass"),
+    *("apikey", "secretkey", "accesskey", "privatekey", "privkey", "appkey", "accountkey", "masterkey"),
+    *("signingkey", "encryptionkey", "authkey", "licensekey", "subscriptionkey", "presharedkey"),
+)
 _SOFT = ("token", "auth", "authorization", "credential", "creds", "jwt", "bearer")
 _SESSIONS = ("session", "sessionid", "sessid", "sessionkey")
 # After these a name still means the secret itself.
@@ -37,7 +41,7 @@ _ABOUT = word_set("""
 """)
 _PUBLIC_KEYS = word_set("""
     public pub publishable site cache primary foreign partition sort row idempotency object s host gpg map dedup lookup
-    hash index storage routing unique group item entry by websocket
+    hash index storage routing unique group item entry by socket
 """)
 _PUBLIC_TOKENS = word_set("page next continuation pagination sync cursor cancellation idempotency")
 _QUESTIONS = word_set("is has no use show hide need needs require requires ask allow with without skip num max min")
@@ -62,14 +66,16 @@ def needs_of(name: str) -> Needs | None:
     for count in range(len(words) - 1, 0, -1):  # OPENAI_API_KEY_WORK
         if words[count] in _ABOUT:
             break
-        if (needs := _by_ending(words[:count])) is not None and (needs == Needs.ANYTHING or words[count - 1] == "token"):
+        if (needs := _by_ending(words[:count])) is not None and (
+            needs == Needs.ANYTHING or words[count - 1] == "token"
+        ):
             return Needs.ODD if name.isupper() and needs == Needs.ANYTHING else Needs.RANDOM_NO_UUID
     return None
 
 
 def _by_ending(words: list[str]) -> Needs | None:
     joined, last, previous = "".join(words), words[-1], words[-2] if len(words) > 1 else ""
-    if joined.endswith(_HARD + _HARD_KEYS):
+    if joined.endswith(_HARD):
         return Needs.ANYTHING
     if last in ("pass", "pw"):
         owners = ("db", "database", "mysql", "pg", "redis", "smtp", "mail", "email", "admin", "root", "user", "auth")

@@ -53,7 +53,7 @@ def vendor_keys(view: View) -> Iterator[Span]:
 def url_secrets(view: View) -> Iterator[Span]:
     """Passwords and tokens before the host, webhook paths, signatures, and passwords in Go's MySQL addresses."""
     text = view.text
-    for scheme in view.find(rb"://(?=[^\s@]{0,2200}+@|hooks\.|discord|open\.)"):
+    for scheme in view.find(rb"://(?=(?:[^\s@:]++|:(?!//))*+@|hooks\.|discord|open\.)"):
         found = compiled(f"{_WEBHOOK}|{_URL_TOKEN}|{_URL_PASSWORD}").match(text, scheme.end())
         if found and found.lastindex and not is_placeholder(found[found.lastindex]):
             yield found.span(found.lastindex)

@@ -4,28 +4,33 @@ from .view import MASK, Span, compiled
 
 BLANK = r"(?:[ \t]|\\++t)"
 SPACE = r"(?:\s|\\++[nrt])"
+NEW_LINE = r"(?:\r?\n|(?:\\++r)?\\++n)(?:[ ]*+\d++(?:→|\t|\\++t))?"
 QUOTE = r"""\\*+["'`]"""
 _NOT_CJK = r"(?![‘-”\u3000-\u9fff\uff00-\uffef])"
 # A quote that no letter follows may close the JSON string around the value, so no value runs across one.
 _BARE = (
     rf"""(?:[!#-%(-+\--:=-\[\]-_a-~]++|{_NOT_CJK}[^\x00-\x7f\s]|\\*+["'`](?=[A-Za-z0-9])|<(?!/|br\b)"""
-    r"""|\\++(?![nrt"'\s]|\Z)|&(?!&|(?:amp;)?[a-z_]{2,32}=|quot;)|[;,](?![A-Za-z][A-Za-z_]{2,31}(?: I[dD])?=))*+"""
+    r"""|\\++(?![nrt"'\s]|\Z)"""
+    r"""|&(?!&(?:\s|[a-z]{2,32}+\s)|(?:amp;)?[a-z_]{2,32}=|quot;)|[;,](?![A-Za-z][A-Za-z_]{2,31}(?: I[dD])?=))*+"""
 )
-_ENDS_JSON_STRING = rf"""{SPACE}*+(?:[:}}\]]|\Z|\\*+"|,{SPACE}*+(?:\\*+["{{\[\d-]|true|false|null))"""
-_ENDS_STRING = rf"{_ENDS_JSON_STRING}|{SPACE}|[),;]++(?:{SPACE}|\Z|\\*+\")|\)[.,:]|[+.,] ?[\w$.]++[+.(),]|%[ (]"
+_NEXT_IN_JSON = rf"""[:,]{SPACE}*+(?:\\*+["{{\[\d-]|true|false|null|NaN|Infinity)"""
+_ENDS_JSON_STRING = rf"""{SPACE}*+(?:[}}\]](?![A-Za-z0-9])|\Z|\\*+"|{_NEXT_IN_JSON})"""
+_ENDS_STRING = (
+    rf"{_ENDS_JSON_STRING}|{SPACE}|[),;]++(?:{SPACE}|\Z|\\*+\")|\)[.,:]|[+.,] ?\$?[a-z][\w.]*+[+(),]|[,:] |%[ (]"
+)
 _DOUBLE_QUOTED = r'(?P<e>\\*+)"((?:[^"\\\n]++|(?:(?P=e)\\){2}|(?P=e)\\(?P=e)"|\\++[^"\n])*+)(?P=e)"'
 _OTHER_QUOTED = (
-    rf"""(\\*+['`])((?:(?!\1)(?:[^"\n\\]|\\++['`]?|"(?!{_ENDS_JSON_STRING})|''))*+)\1"""
+    rf"""(\\*+['`])((?:\b''\b|(?!\1)(?:[^"\n\\]|\\++['`]?|"(?!{_ENDS_JSON_STRING})))*+)\1"""
     r"""|([“‘「])([^“‘「”’」"\n\\]*+)[”’」]"""
 )
 
 
 def bare(text: str, start: int, limit: int) -> Span:
     """An unquoted value: up to white space or the next `name=`, less the punctuation of the sentence around it."""
-    if text.startswith(MASK, start):
-        return start, start + len(MASK)
     found = compiled(_BARE).match(text, start, start + limit)
     value = found[0] if found else ""
+    if value.startswith(MASK) and not value[len(MASK) :][:1].isalnum():
+        return start, start + len(MASK)
     unopened = {close: value.count(close) - value.count(opening) for opening, close in ("()", "[]", "{}", "<>")}
     end = len(value)
     while end and ((last := value[end - 1]) in ",;.:\\" or unopened.get(last, 0) > 0):

@@ -58,8 +58,11 @@ class View:
 
     def line_before(self, position: int) -> str:
         """The last 200 characters of the line, at most, which keeps the cost linear on one endless line."""
-        line = self.text[max(0, position - 200) : position].rpartition("\n")[2].rpartition("\\n")[2]
-        return compiled(r'": ?\\*+"').split(line)[-1]  # a JSON string begins a line too
+        line = (
+            self.text[max(0, position - 200) : position].rpartition("\n")[2].rpartition("\\n")[2].replace("\\t", "\t")
+        )
+        parts: list[str] = compiled(r'": ?\\*+"').split(line)  # a JSON string begins a line too
+        return parts[-1]
 
 
 def _foreign(text: str) -> str:

@@ -1,0 +1,122 @@
+"""Whether what follows a secret's name is, in its place, only code, a label or the rest of a sentence."""
+
+from .judge import is_scrambled, is_word, suffices
+from .mentions import Mention
+from .names import Needs, needs_of, word_set, words_of
+from .values import NEW_LINE
+from .view import MASK, compiled
+
+_IDENTIFIER = r"[*&!$@]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|->|::)[A-Za-z_]\w*+)*+[?!]?"
+_EXPRESSION = (
+    r"[*&!$@]{0,2}[A-Za-z_]\w*+(?:(?:\.|\?\.|->|::)\w++)*+!?(?:\((?:[^\d]|\Z|\d++(?:[,)]|\Z))|\[(?:[^\d]|\Z|\d++[]:])|<[A-Za-z]|\{\}?\Z)"
+    r"|[(\[{]++(?:[A-Za-z_.*]++(?:[(\[\]),:}]|\Z)|[\])}]|\Z)|/\^|\\[bdsSwW]|\[\^|\(\?"
+)
+_VARIABLES = word_set(
+    "value val v p s pw pwd key token data result input arg args config name line other default entry"
+)
+_OWNERS = word_set("self cls this os process args opts options config cfg conf settings req request env var local data")
+_TYPE_ENDINGS = word_set("str string bytes type types field")
+_MINIFIED = r"!?[\w$]{1,2}(?:[,.}]|\Z)"
+_MARGIN = " \t0123456789→+*-"
+_DECLARES = r"(?:\b(?:const|let|var|if|lambda|case) |self\.|this\.|\? )\Z"
+_CODE_GOES_ON = (
+    r"[,;]?(?: *+[)}]| [|=?+] | \|\| | \?\? | if \S+ (?:is|else) )|,(?:\r?\n|\\++n| +#| +//)| or [\w.]++[.(,)]"
+)
+
+
+def is_ordinary(mention: Mention, value: str, after: str) -> bool:
+    """Whether an unquoted value should stay. `after` is the text that follows it."""
+    if value.endswith(MASK) or value == "-----BEGIN" or (value.endswith(("-", "_")) and after.startswith("...")):
+        return True
+    if mention.name in ("PWD", "OLDPWD") and value.startswith("/"):
+        return True
+    if mention.link == ":" and mention.before.endswith(("{", ",")) and compiled(_MINIFIED).match(value):
+        return True
+    if is_scrambled(value):
+        return False
+    if mention.form == "said" and not suffices(value, Needs.ODD):
+        return _continues_sentence(mention, value, after)
+    if mention.form in ("said", "space", "cell"):
+        counts = len(value) < 5 and compiled("[位个次天分]").match(after)
+        if counts or compiled(r"-|[a-z_]++=[^=]").match(value):
+            return True
+        if mention.name.startswith("-"):
+            return is_word(value) or (value.isupper() and not suffices(value, Needs.ODD))
+    return _is_code(mention, value, after)
+
+
+def _continues_sentence(mention: Mention, value: str, after: str) -> bool:
+    """`the password is swordfish.` tells one, and `the password is kept elsewhere.` does not."""
+    if is_word(value) or not value.isalpha() or value.endswith(("ed", "ing", "ly", "ble", "ive", "ful", "ant")):
+        return True
+    if mention.link == " to " and not compiled(r"(?i)\b(?:re)?set|change").search(mention.before):
+        return True
+    ends_clause = compiled(rf'[.,;!)，。；]|{NEW_LINE}|\Z|\\*+"| and ').match(after)
+    return not (ends_clause or compiled(r"(?i)\b(?:my|our) (?:\w+ )?\Z").search(mention.before))
+
+
+def is_label(name: str, value: str) -> bool:
+    """Whether a quoted value names or describes a secret: `PASSWORD = "password"`, `"Enter your password"`."""
+    words, own = words_of(value[:200]), words_of(name)
+    if compiled(r"\d").search(value) or not words or not own:
+        return False
+    if " " in value:
+        return own[-1] in words or sum(map(is_word, words)) >= 2
+    header = value.startswith(("X-", "x-")) and needs_of(value) is not None
+    return (words == own and value != name) or header or _is_constant(value)
+
+
+def _is_code(mention: Mention, value: str, after: str) -> bool:
+    """Whether an unquoted value is a type, a variable, an expression or the first word of a description."""
+    name, link, before = mention.name, mention.link, mention.before
+    if is_word(compiled(r"[,;]\D").split(value)[0]) or compiled(r"-?\d|ConvertTo-\w+").fullmatch(value):
+        return True
+    if name.isupper() and link in ("=", ":-"):  # an environment variable
+        call = compiled(r"[a-z_.]++[(\[](?:\D|\Z)|(?:process\.env|settings|config|self|args)\.").match(value)
+        return bool(call) or _is_constant(value)
+    if compiled(_EXPRESSION).match(value):
+        return True
+    if not compiled(_IDENTIFIER).fullmatch(value):
+        typed = compiled(r"[\w.]+(?:PrivateKey|PublicKey)[A-Za-z]*").fullmatch(value)
+        return bool(typed) or value == name or (" = " in link and after.startswith(";") and value.isidentifier())
+    words, own = words_of(value), words_of(name)
+    if not words or words == own[-len(words) :] or (words[0] in _OWNERS and "." in value) or _is_constant(value):
+        return True
+    if value in _VARIABLES or ":=" in link or compiled(_DECLARES).search(before[-8:]):
+        return True
+    if len(words) > 1 and (words[-1] in _TYPE_ENDINGS or ("." in value and needs_of(words[-1]) is not None)):
+        return True
+    if compiled(_CODE_GOES_ON).match(after) and ("(" in before or "{" in before or not before.strip(_MARGIN)):
+        return True
+    if "=" in link:
+        return _is_assigned_variable(link, value, before, after)
+    in_braces = after.startswith(",") and compiled(r"[({][^(){}]*+\Z").search(before)
+    return bool(in_braces or compiled(r";(?:\r?\n|\\++n|\Z)").match(after)) or _describes(
+        name, link, value, before, after
+    )
+
+
+def _is_constant(value: str) -> bool:
+    return value.isupper() and "_" in value and value.isidentifier() and needs_of(value) is not None
+
+
+def _is_assigned_variable(link: str, value: str, before: str, after: str) -> bool:
+    """`password = hunter` is INI as much as Python, so it takes a sign of code to stay."""
+    if after.startswith(",") and before.count("(") > before.count(")"):
+        return True
+    names_secret = "_" in value and needs_of(value) is not None
+    if link == "=":
+        return names_secret and not before.strip()
+    if names_secret or after.startswith((";", " =")) or "." in value or "]" in link or before.endswith(", "):
+        return True
+    return before.endswith(("    ", "\t", ".")) and (len(value) < 5 or len(words_of(value)) > 1)
+
+
+def _describes(name: str, link: str, value: str, before: str, after: str) -> bool:
+    """`password: hunter and the rest` has a secret; a docstring's indented `password: Login of a user` has none."""
+    if not value.lstrip("*").isalpha() or not compiled(r",? [A-Za-z(]").match(after):
+        return False
+    if "**" in link or compiled(r"(?:  |\t|param |param \w+ )\Z").search(before[-30:]):
+        return value.lstrip("*").istitle() or any(is_word(word) or word in name for word in words_of(after))
+    everyday = value.istitle() or compiled(r"\b(?:a|one|little|big|dirty|open) \Z").search(before[-10:])
+    return name.lower() in ("secret", "cookie") and bool(everyday)
