@@ -9,6 +9,10 @@ from memlab import Host, Lab, hookimpl
 ADAPTERS = {
     "dsh": "dsh:Dsh",
     "claude-code": "claude_code:ClaudeCode",
+    "codex": "codex:Codex",
+    "opencode": "opencode:OpenCode",
+    "gemini": "gemini:Gemini",
+    "mcp": "mcp_client:McpClient",
 }
 
 

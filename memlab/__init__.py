@@ -8,6 +8,7 @@ from memlab.core.types import (
     PACKET_MARK,
     RECEIPT_MARK,
     Budget,
+    Check,
     CommandResult,
     Event,
     Hit,
@@ -17,7 +18,7 @@ from memlab.core.types import (
     Usage,
 )
 from memlab.errors import MemlabError
-from memlab.host import Check, Host, Imported
+from memlab.host import Host, Imported
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
 from memlab.session import Session

@@ -7,7 +7,9 @@ import pluggy
 
 if TYPE_CHECKING:
     from memlab import Command, Conversation, Hit, Host, Lab, Record, Section, Step, Tool
+    from memlab.core.home import Home
     from memlab.recall import Query
+    from memlab.store.database import Database
     from memlab.store.record import Source
 
 hookspec = pluggy.HookspecMarker("memlab")
@@ -66,6 +68,16 @@ def memlab_source(conversation: "Conversation", origin: str) -> "Source | None":
 @hookspec
 def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", purge: bool) -> None:
     """These records are hidden or, with `purge`, erased: do the same to whatever was made from them, or raise."""
+
+
+@hookspec
+def memlab_recovered(conversation: "Conversation", records: "Sequence[Record]") -> None:
+    """`forget undo` has brought these records back."""
+
+
+@hookspec
+def memlab_databases(home: "Home") -> "Iterable[Database] | None":
+    """A plugin's own databases, for `memlab doctor` to check and repair."""
 
 
 @hookspec

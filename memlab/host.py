@@ -5,18 +5,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from memlab.core.types import Budget
+from memlab.core.types import Budget, Check
 from memlab.errors import MemlabError
 from memlab.lab import Lab
 from memlab.session import Session
-
-
-class Check(NamedTuple):
-    """One line of `memlab doctor`."""
-
-    ok: bool
-    text: str
-    mend: str = ""  # what to do if it is not ok
 
 
 class Imported(NamedTuple):

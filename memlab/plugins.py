@@ -13,7 +13,16 @@ from memlab.core.extensions import hookimpl
 from memlab.core.home import Home
 from memlab.redact import redact
 
-BUILT_IN = ["memlab.commands", "memlab.step.inject"]
+BUILT_IN = [
+    "memlab.commands",
+    "memlab.step.inject",
+    "memlab.archive",
+    "memlab.freshness",
+    "memlab.transfer",
+    "memlab.bank",
+    "memlab.t2",
+]
+BUILT_IN = [name for name in BUILT_IN if __import__("importlib.util").util.find_spec(name)]  # TEMPORARY
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred
 
 

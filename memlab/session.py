@@ -69,6 +69,8 @@ class Session:
         step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts), usage=usage)
         values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": asdict(usage)} if usage else {})
         with self._guard("step"):
+            with conversation.faults.guard("store"):
+                step.position = conversation.store.position
             ingest(conversation, checked, values)
             if conversation.settings.enabled:
                 step.prompt = self._prompt(checked)

@@ -5,7 +5,23 @@ from importlib import import_module
 from memlab.core.extensions import Command, Tool, hookimpl
 
 # Each has a list COMMANDS, and perhaps TOOLS. This is their order in `help`.
-MODULES = ["status", "switches", "reading", "help"]
+MODULES = [
+    "status",
+    "switches",
+    "reading",
+    "help",
+    "archiving",
+    "pins",
+    "forgetting",
+    "copying",
+    "files",
+    "configuring",
+    "sharing",
+    "notes",
+    "inbox",
+    "t2",
+]
+MODULES = [name for name in MODULES if __import__("importlib.util").util.find_spec(f"{__name__}.{name}")]  # TEMPORARY
 
 
 @hookimpl

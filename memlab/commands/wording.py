@@ -22,6 +22,11 @@ def shown(value: object) -> str:
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
 
 
+def listing(lines: list[str], most: int = 20) -> list[str]:
+    """The first lines of a long list. The result's data has them all."""
+    return lines if len(lines) <= most else [*lines[:most], f"… and {len(lines) - most:,} more"]
+
+
 def label(record: Record, ref: str = "") -> str:
     """A record without any of its text."""
     return f"{ref or record.ref} · {moment(record.at)} · {record.speaker} · {count(record.size, 'character')}"

@@ -22,6 +22,7 @@ class Layer:
     values: dict[str, Any] = field(default_factory=dict)
     doubted: set[str] = field(default_factory=set)  # keys that a mistake may have been meant for
     problems: list[str] = field(default_factory=list)
+    unparsed: bool = False
     projects: dict[str, "Layer"] = field(default_factory=dict)
 
     @classmethod
@@ -44,7 +45,7 @@ class Layer:
         return layer
 
     def unreadable(self, cause: str, scope: Scope) -> "Layer":
-        self.doubted = set(keys(scope))
+        self.doubted, self.unparsed = set(keys(scope)), True
         self.problems.append(f"{cause}. Memory is paused until the file is mended. Keys: {', '.join(keys(scope))}.")
         return self
 

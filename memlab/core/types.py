@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from memlab.errors import MemlabError
 from memlab.store.record import Record
@@ -129,6 +129,7 @@ class Step:
     visible: frozenset[str] | None = None
     receipts: frozenset[str] = frozenset()
     usage: Usage | None = None
+    position: int | None = None  # the seq of the latest record before this step's events
     paused: bool = False  # the user is planning: no archiving, no recall
 
     packet: Packet | None = None  # append it to the request
@@ -155,3 +156,11 @@ class CommandResult:
 
     def as_dict(self) -> dict[str, Any]:
         return {"ok": self.ok, "code": self.code, "text": self.text, "data": self.data}
+
+
+class Check(NamedTuple):
+    """One line of `memlab doctor`."""
+
+    ok: bool
+    text: str
+    mend: str = ""  # what to do if it is not ok

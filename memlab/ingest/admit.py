@@ -94,6 +94,7 @@ def _row(conversation: Conversation, event: Event) -> Row | None:
     # A call without arguments or a result without output still says that the tool ran.
     if (not text or text.isspace()) and (text != event.text or is_own_tool(event.tool) or "tool" not in event.kind):
         return None
+    stripped = "" if text == event.text else "cut"
     text, altered = clean(conversation, text)
     names = {name: (value := getattr(event, name)) and well_formed(value) for name in ("author", "tool", "call_id")}
     return {
@@ -103,7 +104,7 @@ def _row(conversation: Conversation, event: Event) -> Row | None:
         "at": event.at.timestamp() if event.at else time.time(),
         "is_error": bool(event.is_error),
         "agent": event.agent or None,
-        "altered": "image" if event.image else altered,
+        "altered": "image" if event.image else altered or stripped,
         "state": "agent" if event.agent else "shown",
         "text": text,
     }

@@ -92,12 +92,12 @@ def set_packets(db: sqlite3.Connection, numbers: Sequence[int], live: bool) -> N
 
 
 def archive(db: sqlite3.Connection, at: float, sizes: Sequence[tuple[int, int]]) -> None:
-    """One batch of results, each as (seq, size of its receipt), now stands behind receipts."""
+    """One batch of results, each as (seq, size of its receipt), is due to be replaced."""
     batch = db.execute("SELECT coalesce(max(batch), 0) + 1 FROM receipts").fetchone()[0]
     db.executemany(
         f"REPLACE INTO receipts VALUES (?, ?, ?, ?, {POSITION}, NULL)", [(seq, batch, at, size) for seq, size in sizes]
     )
-    set_state(db, [seq for seq, _ in sizes], "archived")
+    set_state(db, [seq for seq, _ in sizes], "archiving")
 
 
 def restore(db: sqlite3.Connection, seqs: Sequence[int], state: str) -> None:

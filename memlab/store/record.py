@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, Protocol
 
 State = Literal[
     "shown",  # the model sees the original
+    "archiving",  # its receipt goes to the host at the next step
     "archived",  # the model sees a receipt
     "restoring",  # archived, and the user has asked for the original
     "gone",  # left the context

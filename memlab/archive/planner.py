@@ -1,0 +1,113 @@
+"""Which results to archive, and when. The automatic pass, `dry-run`, `now` and `compact` all ask here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memlab.archive.receipt import TYPICAL_SIZE, receipt
+from memlab.core.conversation import Conversation
+from memlab.step.plan import waiting
+from memlab.store.record import Record
+
+KEEP = 5  # the latest results, which the model is probably still working with
+BATCH = 20_000  # characters that a pass must save, since it voids the provider's cache from there on
+SMALLEST = 600  # a shorter result would not get much shorter
+LONG_TURN = 200_000  # characters of results in one turn that count as filling the context
+FULL = 0.6  # the share of the host's context window that counts as full; hosts compact at about 0.8
+READ_BACK = 30  # records for which a result that the model read back is left alone
+MOST = 500  # results in one automatic pass
+
+Urge = Literal["automatic", "now", "compact"]
+_ALTERED = {"redacted": "changed by redaction", "cut": "cut to the size limit", "image": "holds an image"}
+
+
+@dataclass
+class Plan:
+    eligible: list[Record] = field(default_factory=list)
+    skipped: list[tuple[Record, str]] = field(default_factory=list)  # with the reason
+    blocked: str = ""  # why there are no passes at all
+    batch: int = BATCH
+
+    @property
+    def gain(self) -> int:
+        """An estimate of the characters that a pass would save."""
+        return sum(record.size - TYPICAL_SIZE for record in self.eligible)
+
+    @property
+    def due(self) -> bool:
+        return self.gain >= self.batch
+
+    def receipts(self, conversation: Conversation) -> Iterator[tuple[Record, str]]:
+        for record in self.eligible:
+            if len(text := receipt(conversation, record)) < record.size:
+                yield record, text
+
+
+def blocked(conversation: Conversation) -> str:
+    settings = conversation.settings
+    if not conversation.manifest["archives"]:
+        return "this host cannot change what the model sees, so it stays recall-only"
+    if not settings.records:
+        return "memory is off"
+    if settings.mode == "recall-only":
+        return "the mode is recall-only"
+    return "plan first is waiting for approval" if waiting(conversation) else ""
+
+
+def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after: int | None = None) -> Plan:
+    """`unseen_after`: results past this seq came with the running step, so the model may not have seen them."""
+    if cause := blocked(conversation):
+        return Plan(blocked=cause)
+    store = conversation.store
+    results = store.select(
+        "state != 'gone' AND state = 'shown' AND kind = 'tool_result' AND size >= ? ORDER BY +seq", SMALLEST
+    )
+    if not results:
+        return Plan()
+    position = store.position
+    turn = next((prompt.seq for prompt in store.prompts(1)), 0)
+    latest = _oldest_kept(conversation, 1 if urge == "compact" else KEEP, unseen_after)
+    restored = {
+        seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)
+    }
+    usage = conversation.remembered("usage") or {}
+    full = (usage.get("context_tokens") or 0) > FULL * (usage.get("context_window") or float("inf"))
+    by_step = urge == "compact" or conversation.settings.mode == "step" or full or _long_turn(conversation, turn)
+
+    def reason(record: Record) -> str:
+        if record.pinned:
+            return "pinned"
+        if record.altered:
+            return _ALTERED[record.altered]
+        if record.seq >= latest:
+            return "among the latest results"
+        if record.read_at and position - record.read_at < READ_BACK:
+            return "just read back"
+        if record.seq in restored and urge != "compact":
+            return "restored"
+        return "in the running turn" if record.seq > turn and not by_step else ""
+
+    plan = Plan(batch=BATCH // 4 if full else BATCH)
+    for record in results:
+        if why := reason(record):
+            plan.skipped.append((record, why))
+        elif urge == "compact" or len(plan.eligible) < MOST:
+            plan.eligible.append(record)
+    return plan
+
+
+def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None) -> int:
+    """The latest results stay, and so do all of the last step's, however many it had."""
+    db = conversation.store.db
+    newest = "SELECT seq FROM records WHERE +agent IS NULL AND {} ORDER BY seq DESC LIMIT 1 OFFSET ?"
+    oldest: int = db.value(newest.format("+kind = 'tool_result'"), keep - 1) or 0
+    oldest = min(oldest, (db.value(newest.format("+kind != 'tool_result'"), 0) or 0) + 1)
+    if unseen_after is not None and unseen_after < oldest:
+        spoke = db.value(newest.format("seq > ? AND +kind IN ('user', 'assistant')"), unseen_after, 0)
+        oldest = min(oldest, (spoke or unseen_after) + 1)
+    return oldest
+
+
+def _long_turn(conversation: Conversation, turn: int) -> bool:
+    sql = "SELECT sum(size) FROM records WHERE state != 'gone' AND state IN ('shown', 'archived') AND kind = ? AND +seq > ?"
+    return bool((conversation.store.db.value(sql, "tool_result", turn) or 0) > LONG_TURN)

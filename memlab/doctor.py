@@ -1,0 +1,112 @@
+"""Checks the data folder and repairs what it can. A damaged file is set aside, never thrown away."""
+
+import os
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memlab.core.conversation import Conversation
+from memlab.core.faults import explain
+from memlab.core.home import Home
+from memlab.core.types import Check
+from memlab.errors import MemlabError
+from memlab.store.database import Database
+from memlab.store.files import make_private
+from memlab.store.salvage import is_damaged, salvage
+
+_MENDS = {
+    "store_too_new": "upgrade memlab",
+    "store_busy": "end the program that holds it, then run `memlab doctor` again",
+    "disk_error": "free some space or mend the folder's permissions, then run `memlab doctor` again",
+}
+
+
+def examine(home: Home) -> list[Check]:
+    checks: list[Check] = []
+    with _reporting(checks, f"Data folder {home.path}"):
+        make_private(home.path)
+        with tempfile.TemporaryFile(dir=home.path) as probe:
+            probe.write(bytes(65536))
+        checks.append(Check(True, f"Data folder {home.path} can be written"))
+    checks += [Check(False, problem, "edit the file") for problem in home.config.layer.all_problems]
+    for database in (
+        home.tombstones.db,
+        *(db for found in home.plugins.hook.memlab_databases(home=home) for db in found),
+    ):
+        with _reporting(checks, str(database.path)):
+            checks += _repair_database(database)
+
+    ids = {folder: manifest["id"] for folder, manifest in home.manifests()}
+    folders = [folder for folder in home.path.glob("sessions/*") if folder in ids or (folder / "records.db").exists()]
+    before = len(checks)
+    for folder in folders:
+        if folder not in ids and folder.name.startswith("_"):
+            checks.append(Check(False, f"{folder} has lost its manifest", "resume that conversation in its host"))
+            continue
+        conversation = home.conversation(ids.get(folder, folder.name))
+        for repair in _REPAIRS:
+            with _reporting(checks, f"Conversation {conversation.id}"):
+                checks += repair(conversation)
+    if all(check.ok for check in checks[before:]):
+        checks.append(Check(True, f"Stores that are whole and indexed: {len(folders):,}"))
+    return list(dict.fromkeys(checks))
+
+
+@contextmanager
+def _reporting(checks: list[Check], subject: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemlabError, sqlite3.Error, OSError) as error:
+        fault = explain(error)
+        checks.append(Check(False, f"{subject}: {fault}", _MENDS.get(fault.code, "")))
+
+
+def _aside(folder: Path) -> Path:
+    return folder / "damaged" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+
+
+def _repair_database(database: Database) -> list[Check]:
+    if not is_damaged(database):
+        return []
+    salvage(database, kept := _aside(database.path.parent))
+    return [Check(True, f"Repaired {database.path} from what could be read. The damaged file is in {kept}")]
+
+
+def _repair_store(conversation: Conversation) -> list[Check]:
+    from memlab.index import catch_up
+
+    store = conversation.store
+    with store.db.locked():
+        if checks := _repair_database(store.db):
+            with store.db.write() as db:
+                db.execute(
+                    """DELETE FROM records WHERE coalesce(forgotten, 'hidden') = 'hidden' AND size > (SELECT
+                       coalesce(sum(length(CAST(text AS BLOB))), 0) FROM chunks WHERE chunks.seq = records.seq)"""
+                )
+                db.execute("DELETE FROM chunks WHERE seq NOT IN (SELECT seq FROM records)")
+                db.execute("REPLACE INTO meta VALUES ('uid', json_quote(hex(randomblob(8))))")  # indexes start anew
+            # After the spool, which may hold a cursor too: the host then sends again whatever could not be read.
+            store.apply([("set_meta", {"values": {"cursor": None}})])
+        elif waiting := len(store.spool.waiting()):
+            store.apply([])
+            checks.append(Check(True, f"Conversation {conversation.id}: took in {waiting:,} spooled writes"))
+    conversation.save_manifest()
+    catch_up(conversation)
+    return checks
+
+
+def _repair_control(conversation: Conversation) -> list[Check]:
+    control = conversation.control
+    if not control.layer.unparsed:
+        return [Check(False, problem, "edit the file") for problem in control.layer.problems]
+    make_private(kept := _aside(conversation.folder))
+    control.path.rename(kept / control.path.name)
+    conversation.set_control({"enabled": False, "private": True})
+    turn_on = f"`memlab reset --session {conversation.id}` turns it on"
+    return [Check(True, f"{control.path} could not be read and is now in {kept}. Memory there is off; {turn_on}")]
+
+
+_REPAIRS: list[Callable[[Conversation], list[Check]]] = [_repair_store, _repair_control]

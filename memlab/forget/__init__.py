@@ -1,0 +1,1 @@
+"""Forgetting: hide records, bring them back, or erase them and prove it."""

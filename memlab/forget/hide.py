@@ -1,0 +1,52 @@
+"""Hiding records and bringing them back. Either can be run again after a crash."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from memlab.archive import reissue
+from memlab.core.conversation import Conversation
+from memlab.errors import MemlabError
+from memlab.forget.select import raw_text
+from memlab.store.changes import EACH
+from memlab.store.record import Record
+from memlab.store.tombstones import Content
+
+
+def hide(conversation: Conversation, records: Sequence[Record]) -> None:
+    # The tombstones come first: a hidden record without one could return through a fork.
+    conversation.home.tombstones.add(_contents(conversation, records))
+    mark(conversation, records, "hidden", "forgotten IS NULL")
+
+
+def unhide(conversation: Conversation, records: Sequence[Record]) -> None:
+    from memlab.index import rebuild
+
+    mark(conversation, records, None, "forgotten = 'hidden'")
+    conversation.home.tombstones.remove(_contents(conversation, records))
+    rebuild(conversation)  # it passes over hidden records, and never looks back
+    cascade(conversation, "memlab_recovered", records=records)
+
+
+def mark(conversation: Conversation, records: Sequence[Record], forgotten: str | None, where: str) -> None:
+    """Change how far these records are forgotten, and leave an audit row that has only their ids."""
+    seqs = json.dumps([record.seq for record in records])
+    with conversation.store.write() as db:
+        sql = f"UPDATE records SET forgotten = ? WHERE seq IN {EACH} AND {where} RETURNING ref"
+        if refs := [ref for (ref,) in db.execute(sql, (forgotten, seqs))]:
+            entry = (time.time(), forgotten or "undone", " ".join(refs))
+            db.execute("INSERT INTO audit (at, action, refs) VALUES (?, ?, ?)", entry)
+            reissue(conversation, records)
+
+
+def cascade(conversation: Conversation, hook: str, **arguments: Any) -> None:
+    """Every plugin gets its turn, but a failure of one is the command's failure."""
+    before = conversation.faults.latest
+    conversation.ask(hook, **arguments)
+    if (fault := conversation.faults.latest) and fault is not before:
+        raise MemlabError("incomplete", f"Not finished: {fault.where} failed. {fault.message} Run the command again.")
+
+
+def _contents(conversation: Conversation, records: Sequence[Record]) -> list[Content]:
+    return [(record.event_id, raw_text(conversation.store, record)) for record in records]

@@ -1,0 +1,83 @@
+"""Which records a request to forget means, here and in the conversations that hold copies."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+
+from memlab.core.conversation import Conversation
+from memlab.errors import MemlabError
+from memlab.store.changes import EACH
+from memlab.store.record import Record
+from memlab.store.store import COLUMNS, Store
+
+_UNIQUE_ID = 16  # an event id this long names the same event wherever it is found; a shorter one may be a counter
+_LINEAGE = ("parent", "adopted_from")
+
+
+def matching(store: Store, request: str) -> list[Record]:
+    """The records with these ids, or else all that hold every word (or the quoted phrase), in any letter case.
+
+    It reads every text rather than the index, which knows words but not parts of words.
+    """
+    words = request.replace(",", " ").split()
+    if (named := [record for word in words if (record := store.by_ref(word))]) and len(named) == len(words):
+        return list(dict.fromkeys(named))
+    quoted = len(request) > 2 and request[0] == request[-1] and request[0] in "\"'"
+    # A tool call's arguments are JSON, where a word may be escaped.
+    wanted = [
+        {form.casefold() for form in (word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1])}
+        for word in ([request[1:-1]] if quoted else request.split())
+    ]
+    found = []
+    for start in range(0, store.position, 200):
+        chunks = store.db.rows(
+            "SELECT seq, text FROM chunks WHERE seq > ? AND seq <= ? ORDER BY seq, start", start, start + 200
+        )
+        for seq, group in groupby(chunks, key=lambda chunk: chunk[0]):
+            text = "".join(chunk[1] for chunk in group).casefold()
+            if all(any(form in text for form in forms) for forms in wanted):
+                found.append(seq)
+    return list(store.many(found).values())
+
+
+def including_forgotten(store: Store, where: str, *parameters: object) -> list[Record]:
+    return list(map(Record._make, store.db.rows(f"SELECT {COLUMNS} FROM records WHERE {where}", *parameters)))
+
+
+def raw_text(store: Store, record: Record) -> str:
+    """Also of a hidden record."""
+    return "".join(
+        text for (text,) in store.db.rows("SELECT text FROM chunks WHERE seq = ? ORDER BY start", record.seq)
+    )
+
+
+def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tuple[Conversation, list[Record]]]:
+    """The same events in forks, in parents and in conversations that adopted them."""
+    home = conversation.home
+    manifests = {manifest["id"]: (folder, manifest) for folder, manifest in home.manifests()}
+    family = {conversation.id}
+    links = [{id, manifest[key]} for id, (_, manifest) in manifests.items() for key in _LINEAGE if manifest.get(key)]
+    while joined := [link for link in links if len(link & family) == 1]:
+        family = family.union(*joined)
+    originals = {record.event_id: record for record in records}
+    for id, (folder, _) in manifests.items():
+        ids = [event_id for event_id in originals if id in family or len(event_id) >= _UNIQUE_ID]
+        if id == conversation.id or not ids:
+            continue
+        other = Store(folder)
+        try:
+            with closing(other.db):
+                if id in family and other.spool.waiting():
+                    other.apply([])
+                same = [
+                    copy
+                    for copy in including_forgotten(other, f"event_id IN {EACH}", json.dumps(ids))
+                    if raw_text(other, copy) in ("", raw_text(conversation.store, originals[copy.event_id]))
+                ]
+        except (sqlite3.Error, MemlabError) as error:
+            message = f"Conversation {id} may hold a copy but cannot be read ({error}). Run `memlab doctor` first."
+            raise MemlabError("store_damaged", message) from None
+        if same:
+            yield home.conversation(id), same
