@@ -1,0 +1,83 @@
+"""The search index of a conversation: derived from its store, and rebuilt when missing, stale or damaged."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from memlab.core import deadline
+from memlab.core.conversation import Conversation
+from memlab.errors import MemlabError
+
+if TYPE_CHECKING:
+    from memlab.index.index import DamagedIndex, Index
+
+__all__ = ["OWN", "catch_up", "cover", "coverage", "index_of", "leftovers", "rebuild", "repair"]
+
+OWN = 0  # the only source in a conversation's own index
+
+
+def index_of(conversation: Conversation) -> "Index":
+    from memlab.index.index import Index
+
+    folder, breathe = conversation.folder / "index", conversation.home.background.breathe
+    return conversation.resources.get("index", lambda: Index(folder, breathe))
+
+
+def catch_up(conversation: Conversation, seconds: float | None = None) -> None:
+    """Block until everything stored is searchable, or for about `seconds`."""
+    from memlab.index.index import DamagedIndex
+
+    if conversation.settings.no_store or not conversation.store.position:
+        return
+    try:
+        index_of(conversation).update({OWN: conversation.store}, seconds)
+    except DamagedIndex as damage:
+        repair(conversation, damage)
+        index_of(conversation).update({OWN: conversation.store}, seconds)
+
+
+def cover(conversation: Conversation, seq: int) -> None:
+    """Make the records up to `seq` searchable, as far as the running hook can afford. The rest follows later."""
+    from memlab.index.index import HUGE
+
+    done = coverage(conversation) or 0
+    if done >= seq:
+        return None
+    if (hook := deadline.current.get()) is None:
+        return catch_up(conversation)
+    backlog = conversation.store.db.value("SELECT sum(size) FROM records WHERE seq > ? AND seq <= ?", done, seq) or 0
+    if backlog < HUGE or not conversation.home.background.enabled:
+        try:
+            catch_up(conversation, max(0.0, hook.left / 2))
+        except MemlabError as error:
+            if error.code != "index_busy":
+                raise
+    conversation.later("index", catch_up)
+
+
+def coverage(conversation: Conversation) -> int | None:
+    """The position up to which records are indexed. None if the index cannot be read."""
+    from memlab.index.index import DamagedIndex
+
+    with suppress(DamagedIndex, OSError):
+        return index_of(conversation).covered(OWN, conversation.store)
+    return None
+
+
+def repair(conversation: Conversation, damage: "DamagedIndex") -> None:
+    """Count the fault and throw the damaged index away."""
+    conversation.faults.record("index", damage)
+    if not conversation.settings.no_store:
+        index_of(conversation).clear()
+
+
+def rebuild(conversation: Conversation) -> None:
+    """Make the index anew. No term of a record that is gone stays in any of its files."""
+    index = index_of(conversation)
+    with index.locked():
+        index.clear()
+        index.update({OWN: conversation.store})
+
+
+def leftovers(conversation: Conversation, text: str) -> int:
+    """How many terms of a purged text the index still holds, although no remaining record has them."""
+    return index_of(conversation).leftovers([conversation.store], text)

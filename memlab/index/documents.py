@@ -1,0 +1,124 @@
+"""What the index holds of a passage: its terms and three packed numbers, but none of its text.
+
+place   source, seq and the passage's number in its record. Neighbouring passages have neighbouring places.
+traits  the day, a hash of the call id, and the bits of `Trait`.
+span    a hash of the terms, the passage's start in its record, and its length.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from zlib import crc32
+
+from memlab.index.passages import LONGEST, cut, is_json, is_numbered, searchable
+from memlab.index.terms import spaced_terms, terms
+from memlab.store.record import Record, Source
+
+NUMBER_BITS, SEQ_BITS = 20, 26
+DAY_SHIFT, CALL_SHIFT = 32, 16
+KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
+ZONE_RECORDS, ZONE_PASSAGES = 4, 8
+
+_WINDOW = 65_536  # characters read from the store at a time
+_TROUBLE = re.compile(r" (?:error|fail|panic|except|traceback|fatal|warn|cannot|undefin|denied|错误|失败|报错) ")
+
+
+class Trait:
+    KIND = 0b111  # position in KINDS
+    BULK_SHIFT, BULK = 3, 0b111 << 3  # the record has about 2**n passages
+    LENGTH_SHIFT, LENGTH = 6, 0b11 << 6  # the passage has about 70 * n characters
+    FAILED = 1 << 8  # the result of a call that failed
+    LISTING = 1 << 9  # a file with numbered lines
+    FIRST = 1 << 10
+    LAST = 1 << 11
+    TROUBLE = 1 << 12  # speaks of an error
+    ALL = (1 << CALL_SHIFT) - 1
+
+
+class Document(NamedTuple):
+    terms: str
+    tags: str
+    place: int
+    traits: int
+    span: int
+
+
+def place_of(source: int, seq: int, number: int = 0) -> int:
+    return (source << SEQ_BITS | seq) << NUMBER_BITS | number
+
+
+def split_place(place: int) -> tuple[int, int, int]:
+    """The source, seq and passage number."""
+    record, number = divmod(place, 1 << NUMBER_BITS)
+    return *divmod(record, 1 << SEQ_BITS), number
+
+
+def split_span(span: int) -> tuple[int, int, int]:
+    """The hash of the terms, the start and the end."""
+    start = span >> 9 & (1 << 26) - 1
+    return span >> 35, start, start + (span & 511)
+
+
+def day_of(at: float) -> int:
+    """Days since 1970 in UTC, so that an index is right in every time zone."""
+    return max(0, int(at // 86_400))
+
+
+def source_tag(source: int) -> str:
+    return f"source:{source}"
+
+
+def author_tag(term: str) -> str:
+    return f"by:{term}"
+
+
+def record_zone(record: int) -> str:
+    """The tag of the heads and tails of a few neighbouring records. `record` is a place without its number."""
+    return f"{record // ZONE_RECORDS:x}"
+
+
+def passage_zone(place: int) -> str:
+    """The tag of a few neighbouring passages in the depth of a long record."""
+    return f"{place // ZONE_PASSAGES:x}+"
+
+
+def documents(source: int, store: Source, record: Record, number: int = 0, offset: int = 0) -> Iterator[Document]:
+    """The documents of a record, from the passage that has this number and starts at this offset."""
+    text = store.text(record.seq, offset, offset + _WINDOW)
+    head = store.text(record.seq, 0, 40) if offset else text
+    json, place = is_json(head), place_of(source, record.seq, number)
+    tags = " ".join([source_tag(source), *map(author_tag, terms(record.author or ""))])
+    near = f"{tags} {record_zone(place >> NUMBER_BITS)}"
+    shared = _record_traits(record) | Trait.LISTING * is_numbered(head)
+    while text:
+        base, more = offset, offset + len(text) < record.size
+        for start, end in cut(text):
+            if more and start > len(text) - 2 * LONGEST:  # the window's edge could have moved this cut
+                offset = base + start
+                break
+            words = spaced_terms(searchable(text[start:end], json=json))
+            left = record.size - base - end
+            traits = shared | min(3, (end - start) // 70) << Trait.LENGTH_SHIFT
+            traits |= Trait.FIRST * (not number) | Trait.LAST * (left < 3)
+            traits |= Trait.TROUBLE * bool(_TROUBLE.search(f" {words} "))
+            zone = near if number < ZONE_PASSAGES or left < LONGEST else f"{tags} {passage_zone(place)}"
+            span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
+            yield Document(words, zone, place, traits, span)
+            place, number = place + 1, number + 1
+        else:
+            offset = base + len(text)
+        text = store.text(record.seq, offset, offset + _WINDOW) if more else ""
+
+
+def _record_traits(record: Record) -> int:
+    kind = (
+        "tool_call" if record.agent and record.kind == "user" else record.kind
+    )  # a subagent's task is not the human's
+    call = crc32(record.call_id.encode(errors="replace")) % 0xFFFF + 1 if record.call_id else 0
+    return (
+        day_of(record.at) << DAY_SHIFT
+        | call << CALL_SHIFT
+        | Trait.FAILED * record.is_error
+        | min(7, (record.size // LONGEST).bit_length()) << Trait.BULK_SHIFT
+        | KINDS.index(kind if kind in KINDS else "note")
+    )

@@ -1,0 +1,241 @@
+"""An index folder that several processes read and write. It holds the passages of any number of sources."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import tantivy
+
+from memlab.errors import MemlabError
+from memlab.index.documents import Document, documents, place_of, source_tag, split_place, split_span
+from memlab.index.passages import cut, is_json, searchable
+from memlab.index.snapshot import SCHEMA, TERMS, Progress, Snapshot, between, gap_tag, progress_tag
+from memlab.index.terms import terms
+from memlab.store.files import make_private, stat
+from memlab.store.record import Record, Source
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
+HUGE = 1_000_000  # characters. What stands before such a record is committed first
+_BATCH = 100_000  # passages a commit
+_BREATH = 8  # passages between two pauses: about a tenth of a millisecond
+
+
+class Feed(Source, Protocol):
+    """What the index needs of a store. Its seqs start at 1 and are never reused; `meta("uid")` names it."""
+
+    @property
+    def position(self) -> int: ...
+    def after(self, seq: int, limit: int = -1) -> list[Record]: ...
+    def many(self, seqs: Iterable[int]) -> dict[int, Record]: ...
+    def meta(self, key: str) -> Any: ...
+
+
+class DamagedIndex(MemlabError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__("index_damaged", f"The search index in {folder} could not be read. It is rebuilt by itself.")
+
+
+class Index:
+    def __init__(self, folder: Path, breathe: Callable[[], None] = lambda: None) -> None:
+        self.folder = folder
+        self._breathe = breathe
+        self._meta = folder / "meta.json"
+        self._open: tuple[tuple[int, int, int], Snapshot] | None = None
+        self._waiting: list[None] = []  # an entry for each thread of this process that waits for the lock
+
+    def snapshot(self) -> Snapshot | None:
+        """The latest commit of any process, or None if there is no index yet."""
+        if (found := stat(self._meta)) is None:
+            self._open = None
+            return None
+        version, known = (found.st_ino, found.st_mtime_ns, found.st_size), self._open
+        if known is None or known[0] != version:
+            with self.reading():
+                known = self._open = version, Snapshot(self._tantivy().searcher())
+        return known[1]
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turns tantivy's complaints into DamagedIndex. A panic in Rust is no Exception, and has no name to import."""
+        try:
+            yield
+        except BaseException as error:
+            if type(error) is ValueError or type(error).__name__ == "PanicException":
+                self._open = None
+                raise DamagedIndex(self.folder) from error
+            raise
+
+    def covered(self, source: int, store: Feed) -> int:
+        """The seq up to which the store's records are all searchable."""
+        if (snapshot := self.snapshot()) is None:
+            return 0
+        with self.reading():
+            last = self._progress(snapshot, source, store).seq - 1
+            gaps = snapshot.gaps(source)
+        return min(store.many(gaps), default=last + 1) - 1 if gaps else last
+
+    def update(self, stores: Mapping[int, Feed], seconds: float | None = None) -> None:
+        """Index what is new in these sources. With `seconds`, stop after that long and keep what was done.
+
+        Raises DamagedIndex, after which the owner calls `clear` and updates every source.
+        """
+        if all(self.covered(source, store) == store.position for source, store in stores.items()):
+            return
+        until = None if seconds is None else time.monotonic() + seconds
+        with self.locked(PATIENCE if seconds is None else seconds):
+            while self._commit(stores, until) and (until is None or time.monotonic() < until):
+                pass
+        self.snapshot()  # opened here, rather than in the next prompt's time
+
+    def drop(self, source: int) -> None:
+        """Take a source out of every result. Its terms stay in the files until `clear`."""
+        with self.locked(), self._writer() as writer:
+            self._delete(writer, source)
+
+    def clear(self) -> None:
+        """Delete every file of the index."""
+        with self.locked():
+            self._open = None
+            if self.folder.exists():
+                shutil.rmtree(self.folder)
+
+    def leftovers(self, stores: Iterable[Feed], text: str) -> int:
+        """How many terms of the text the index holds, although no record of these stores has them."""
+        if (snapshot := self.snapshot()) is None:
+            return 0
+        json = is_json(text)
+        held = {term for start, end in cut(text) for term in terms(searchable(text[start:end], json=json))}
+        with self.reading():
+            held = set(filter(snapshot.frequency, held))
+        remaining = (entry for store in stores for record in store.after(0) for entry in documents(0, store, record))
+        while held and (document := next(remaining, None)):
+            held.difference_update(document.terms.split())
+        return len(held)
+
+    def close(self) -> None:
+        self._open = None
+
+    @contextmanager
+    def locked(self, patience: float = PATIENCE) -> Iterator[None]:
+        """Hold the cross-process lock of the index. Re-entrant."""
+        self._waiting.append(None)
+        try:
+            self._lock.acquire(timeout=patience, poll_interval=0.003)
+        except TimeoutError:
+            raise MemlabError("index_busy", f"Another process is still writing the index in {self.folder}.") from None
+        finally:
+            self._waiting.pop()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        make_private(self.folder.parent)
+        return FileLock(self.folder.with_suffix(".lock"))
+
+    def _tantivy(self) -> tantivy.Index:
+        """A new handle each time: one that is kept has a stale list of files once another process has written."""
+        index = tantivy.Index(SCHEMA, str(self.folder))
+        index.config_reader("manual")
+        return index
+
+    @contextmanager
+    def _writer(self) -> Iterator[tantivy.IndexWriter]:
+        make_private(self.folder)
+        with self.reading():
+            writer = self._tantivy().writer(15_000_000, 1)
+            try:
+                writer.garbage_collect_files()  # what a killed writer left would block this one
+                yield writer
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()
+                self._open = None
+
+    @staticmethod
+    def _progress(snapshot: Snapshot, source: int, store: Feed) -> Progress:
+        """An index that is ahead of its store was made before the store was restored from a copy."""
+        progress = snapshot.progress(source, store.meta("uid"))
+        return progress if progress.seq <= store.position + 1 else Progress()
+
+    @staticmethod
+    def _delete(writer: tantivy.IndexWriter, source: int) -> None:
+        writer.delete_documents_by_query(between("place", place_of(source, 0), place_of(source + 1, 0) - 1))
+
+    def _commit(self, stores: Mapping[int, Feed], until: float | None) -> bool:
+        """Write one batch. Says whether more is left."""
+        behind = {source: store for source, store in stores.items() if self.covered(source, store) < store.position}
+        if not behind:
+            return False
+        snapshot, written, more = self.snapshot(), 0, False
+        with self._writer() as writer:
+            for source, store in behind.items():
+                progress = self._resume(writer, snapshot, source, store)
+                for document, progress in self._pending(source, store, progress):  # noqa: B020
+                    if document:
+                        self._add(writer, document)
+                        written += 1
+                        if written % _BREATH:
+                            continue
+                    if not self._waiting:
+                        self._breathe()
+                    late = until is not None and time.monotonic() > until
+                    if more := late or written >= _BATCH or (document is None and written > 0):
+                        break
+                mark = progress_tag(source, store.meta("uid"))
+                self._add(writer, Document("", mark, place_of(source, *progress[:2]), 0, progress.offset))
+                if more:
+                    break
+        return more
+
+    def _resume(self, writer: tantivy.IndexWriter, snapshot: Snapshot | None, source: int, store: Feed) -> Progress:
+        """Where to go on. A source starts again if it is another database now, or a skipped record has come back."""
+        if snapshot is None:
+            return Progress()
+        progress = self._progress(snapshot, source, store)
+        if progress != Progress() and not store.many(snapshot.gaps(source)):
+            return progress
+        if snapshot.has_tag(source_tag(source)) or snapshot.has_tag(gap_tag(source)):
+            self._delete(writer, source)
+        return Progress()
+
+    @staticmethod
+    def _pending(source: int, store: Feed, at: Progress) -> Iterator[tuple[Document | None, Progress]]:
+        """Each document that is due, with the progress once it is written. None marks a good moment to commit."""
+        last = store.position
+        while at.seq <= last:
+            records = {record.seq: record for record in store.after(at.seq - 1, 64)}
+            for seq in range(at.seq, min(last, max(records, default=last)) + 1):
+                if (record := records.get(seq)) is None:
+                    yield Document("", gap_tag(source), place_of(source, seq), 0, 0), Progress(seq + 1)
+                else:
+                    if record.size > HUGE and not at.offset:
+                        yield None, at
+                    held = None
+                    for document in documents(source, store, record, at.number, at.offset):
+                        if held:
+                            yield held, Progress(seq, split_place(document.place)[2], split_span(document.span)[1])
+                        held = document
+                    yield held or Document("", "", place_of(source, seq), 0, 0), Progress(seq + 1)
+                at = Progress(seq + 1)
+
+    @staticmethod
+    def _add(writer: tantivy.IndexWriter, document: Document) -> None:
+        entry = tantivy.Document()
+        entry.add_text(TERMS, document.terms)
+        entry.add_text("tags", document.tags)
+        entry.add_unsigned("place", document.place)
+        entry.add_unsigned("traits", document.traits)
+        entry.add_unsigned("span", document.span)
+        writer.add_document(entry)

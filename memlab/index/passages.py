@@ -1,0 +1,55 @@
+"""A record's text cut into passages, the unit that is indexed, ranked and quoted."""
+
+import re
+from collections.abc import Iterator
+
+LONGEST = 260
+
+# The longest stretch that ends at the best kind of break: the text's end, a line, a sentence, a word, anywhere.
+_PASSAGE = re.compile(
+    r"""\S(?: .{0,259}\Z
+            | .{90,220}(?:\n|\\n)
+            | .{110,240}(?:[.!?;](?=\s)|[。！？；])
+            | .{110,240}(?:[\s，、]|,(?=["{]))
+            | .{199}[^\\]?
+        )""",
+    re.DOTALL | re.VERBOSE,
+)
+_ESCAPE = re.compile(r'\\(?:u(?!d[89a-f]|00[01])[0-9a-f]{4}|["\\/nrt])', re.IGNORECASE)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "", '"': '"', "\\": "\\", "/": "/"}
+_LINE_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
+_PADDING = re.compile(r"\n(?:[ \t\r]*(?:\d+→)?\n)+(?: +(?=\d+[→\t]))?|\n +(?=\d+[→\t])")
+
+
+def cut(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of a text's passages, in order. Only white space lies between them."""
+    return (match.span() for match in _PASSAGE.finditer(text))
+
+
+def is_json(text: str) -> bool:
+    return text.startswith(('{"', '[{"'))
+
+
+def is_numbered(text: str) -> bool:
+    """Whether it is a file as hosts list one, with a number before each line."""
+    return _LINE_NUMBER.match(text) is not None
+
+
+def unescaped(passage: str) -> str:
+    """A stretch of JSON as a person reads it. It may begin or end inside a string, so no parser can do this."""
+    return _ESCAPE.sub(_unescape, passage)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[0][1:]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, match[0])
+
+
+def searchable(passage: str, *, json: bool) -> str:
+    """A passage without what only its format put there."""
+    return _LINE_NUMBER.sub("", unescaped(passage) if json else passage)
+
+
+def readable(passage: str, *, json: bool) -> str:
+    """A passage word for word, without the escapes of JSON, empty lines and the padding of line numbers."""
+    return _PADDING.sub("\n", unescaped(passage) if json else passage).strip()

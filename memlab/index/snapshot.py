@@ -1,0 +1,119 @@
+"""One committed state of an index, and the questions that the ranker may ask of it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, cast
+
+from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
+
+from memlab.index.documents import DAY_SHIFT, source_tag, split_place
+
+TERMS = "terms_1"  # count up when terms or documents change: an index with another schema is rebuilt
+MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
+
+
+def _schema() -> SchemaBuilder:
+    builder = SchemaBuilder()
+    builder.add_text_field(TERMS, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
+    for name in ("place", "traits", "span"):
+        builder.add_unsigned_field(name, fast=True)
+    return builder
+
+
+SCHEMA = _schema().build()
+
+
+class Progress(NamedTuple):
+    """The first passage of a source that is not indexed yet."""
+
+    seq: int = 1
+    number: int = 0
+    offset: int = 0
+
+
+def progress_tag(source: int, uid: str) -> str:
+    return f"progress:{source}:{uid}"
+
+
+def gap_tag(source: int) -> str:
+    return f"gap:{source}"
+
+
+def term(text: str) -> Query:
+    return Query.term_query(SCHEMA, TERMS, text, "freq")
+
+
+def misspelt(text: str) -> Query:
+    """Terms that are one slip of the fingers away."""
+    return Query.fuzzy_term_query(SCHEMA, TERMS, text)
+
+
+def tag(text: str) -> Query:
+    return Query.term_query(SCHEMA, "tags", text, "basic")
+
+
+def days(first: int, last: int) -> Query:
+    return between("traits", max(0, first) << DAY_SHIFT, (max(0, last) + 1 << DAY_SHIFT) - 1)
+
+
+def between(field: str, low: int, high: int) -> Query:
+    return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high)
+
+
+def any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def from_sources(sources: Iterable[int]) -> Query:
+    return any_of(tag(source_tag(source)) for source in sources)
+
+
+class Snapshot:
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher = searcher
+        self._marks: dict[str, list[tuple[int, int]]] = {}
+        self.size = searcher.num_docs
+
+    def frequency(self, text: str) -> int:
+        """How many passages have this term."""
+        return self._searcher.doc_freq(TERMS, text)
+
+    def has_tag(self, text: str) -> bool:
+        return self._searcher.doc_freq("tags", text) > 0
+
+    def count(self, query: Query) -> int:
+        return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+    def best(self, query: Query, limit: int) -> tuple[Sequence[float], list[DocAddress]]:
+        hits = self._searcher.search(query, limit, count=False).hits
+        return [score for score, _ in hits], [address for _, address in hits]
+
+    def flags(self, within: Query, queries: Sequence[Query], limit: int) -> tuple[list[int], list[DocAddress]]:
+        """The passages of `within`, each with a bit for every query that it matches, the last query's highest.
+
+        tantivy gives no access to its postings, so the bits are added up as the score.
+        """
+        clauses = [(Occur.Should, Query.const_score_query(query, 1 << bit)) for bit, query in enumerate(queries)]
+        clauses.append((Occur.Must, Query.const_score_query(within, 0)))
+        scores, addresses = self.best(Query.boolean_query(clauses), limit)
+        return list(map(int, scores)), addresses
+
+    def values(self, field: str, addresses: list[DocAddress]) -> list[int]:
+        return cast(list[int], self._searcher.fast_field_values(field, addresses))
+
+    def progress(self, source: int, uid: str) -> Progress:
+        """How far the database with this uid is indexed as this source."""
+        marks = self._marked(progress_tag(source, uid), 1)
+        return Progress(*split_place(marks[0][0])[1:], marks[0][1]) if marks else Progress()
+
+    def gaps(self, source: int) -> list[int]:
+        """The records that were forgotten when their turn came. They may have been brought back since."""
+        return [split_place(place)[1] for place, _ in self._marked(gap_tag(source), self.size)]
+
+    def _marked(self, mark: str, limit: int) -> list[tuple[int, int]]:
+        if mark not in self._marks:
+            limit = min(limit, self._searcher.doc_freq("tags", mark))
+            hits = self._searcher.search(tag(mark), limit, count=False, order_by_field="place").hits if limit else []
+            spans = self.values("span", [address for _, address in hits])
+            self._marks[mark] = [(place, span) for (place, _), span in zip(hits, spans, strict=True)]
+        return self._marks[mark]

@@ -1,0 +1,15 @@
+"""What the ranker searches: one index, and the stores behind its sources."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from memlab.index.index import Feed, Index
+
+
+@dataclass(frozen=True)
+class Corpus:
+    index: Index
+    origin: Callable[[int], str]  # a source's label in a hit
+    store: Callable[[int], Feed | None]  # asked only for the sources of chosen passages; None if it may not be read
+    without: Collection[int] = ()  # sources to leave out
+    visible: Collection[int] = ()  # the seqs of source 0 that the model still sees

@@ -1,0 +1,38 @@
+"""What a recall is asked."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memlab.core.conversation import Conversation
+from memlab.store.record import Record, Source
+
+_PART = 600  # characters of the latest answer and of the latest error
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    at: datetime | None = None  # when it was asked, which is what "yesterday" counts from. Default: now
+    explicit: bool = False  # somebody searches: everything is covered, and the weakest match is returned
+    prompt: int | None = None  # the seq of the prompt's own record, if it is stored
+    task: bool = False  # not a prompt, but the task in hand after a compaction
+
+
+def ends(store: Source, record: Record, size: int) -> str:
+    """A record's text, or of a long one the head and the tail."""
+    if record.size <= size:
+        return store.text(record.seq)
+    return f"{store.text(record.seq, 0, size // 2)}\n{store.text(record.seq, record.size - size // 2)}"
+
+
+def task_query(conversation: Conversation) -> Query | None:
+    """The task in hand: the last prompt that says something, and the latest answer and error since."""
+    from memlab.recall.question import is_small_talk
+
+    store = conversation.store
+    for prompt in store.prompts(50):
+        if not is_small_talk(asked := ends(store, prompt, 4 * _PART)):
+            latest = "seq > ? AND agent IS NULL AND {} ORDER BY seq DESC"
+            since = [store.first(latest.format(what), prompt.seq) for what in ("kind = 'assistant'", "is_error")]
+            return Query("\n".join([asked, *(ends(store, record, _PART) for record in since if record)]), task=True)
+    return None

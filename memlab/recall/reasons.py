@@ -1,0 +1,40 @@
+"""Why a hit was chosen, for people."""
+
+import re
+
+from memlab.core.types import Hit
+from memlab.index.terms import UNSPACED, terms
+
+_MOST_WORDS = 8
+
+
+def highlights(text: str, query_text: str) -> list[tuple[int, int]]:
+    """The spans of the text that hold a term of the query, in order and apart."""
+    from memlab.recall.question import weighted_terms
+
+    weighted = weighted_terms(query_text)
+    keenest = max(weighted.values(), default=0)
+    wanted = {term for term, weight in weighted.items() if weight == keenest}
+    spans: list[tuple[int, int]] = []
+    for found in re.finditer(f"[{UNSPACED}](?=([{UNSPACED}])?)|[^\\W{UNSPACED}]+", text):
+        start, end = found.span()
+        if found[1] and found[0] + found[1] in wanted:
+            end += 1
+        elif wanted.isdisjoint(terms(found[0])):
+            continue
+        spans.append((spans.pop()[0] if spans and spans[-1][1] >= start else start, end))
+    return spans
+
+
+def explain(hit: Hit, prompt_text: str) -> str:
+    """One line: the relevance, the words that matched, and the parts of the score."""
+    text = hit.text
+    words = list({text[start:end].casefold(): text[start:end] for start, end in highlights(text, prompt_text)}.values())
+    matched = f"has {', '.join(words[:_MOST_WORDS])}" if words else "has none of the prompt's words itself"
+    why = dict(hit.why)
+    parts = [f"relevance {hit.relevance:.2f}", matched]
+    if "match" in why:
+        parts.append(f"with its surroundings it covers {why.pop('match'):.0%} of the prompt")
+    if "boost" in why:
+        parts.append(f"kind, speaker and date count ×{why.pop('boost'):.2f}")
+    return "; ".join([*parts, *(f"{name} {value:.2f}" for name, value in why.items())])

@@ -1,0 +1,123 @@
+"""Word lists for reading a prompt. They are general to English, Chinese and programming, and apply to queries only."""
+
+from functools import cache
+
+from memlab.index.terms import stem
+
+# A prompt made of nothing else steers the agent and asks for nothing.
+_SMALL_TALK = """
+yes yeah yep yup no nope ok okay k kk sure fine good great nice cool perfect awesome excellent lovely right correct
+alright thanks thank thx ty cheers please pls continue proceed go ahead keep going carry next done stop wait hold hi
+hello hey bye goodbye morning night lgtm look sound work make sense got agree approve let try retry now lot much many
+well job sorry oh ah hmm wow y n resume finish ship see understood exactly indeed really appreciate help all one way
+"""
+_SMALL_TALK_HAN = """
+好的 好 继续 谢谢 多谢 感谢 辛苦 可以 行 嗯 对 是 没问题 没错 不错 很 太 棒 收到 明白 知道 了解 开始 接着 下一步 请 你 您 我 吧 了 啊 呀
+哦 的 就 这样 做 干 来 再 试试 一下 不用 不 停 等 看起来 非常 再见 执行 那 先
+"""
+
+# Words about the asking, not about the subject.
+_FILLERS = """
+actually ago ahead already always another anything around ask back bit called check come current earlier either else
+even ever exact exactly few find get give go going good happen help keep kind know let like likely little look lot make
+many maybe mean mention more most much name need no not now off ok once one only other out over own please point pretty
+previous previously put quite rather really recall recent recently remember remind right said same say see seem show
+something sort specific still suggest sure take talk tell thank thing think time total try two type up use used want
+way well whether yes yet chat conversation discuss follow wonder
+"""
+# Characters that do grammar. A pair that holds one is seldom a word.
+GRAMMAR_HAN = frozenset("的了是在我你他她它们这那哪什么吗呢吧啊和与及或把被给就都也还又很个些着过得地之其怎为何请")
+_FILLERS_HAN = """
+什么 哪个 哪些 哪里 哪一 怎么 如何 多少 为什 是否 有没 没有 之前 以前 当时 刚才 上次 一下 一个 具体 提到 记得 告诉 帮我 我们 可以 需要 进行
+时候 分别 一次 事情 月份 关于 最近 近期
+"""
+
+# Each line is one idea. A prompt that has one of its words also looks, less keenly, for the others.
+_SYNONYMS = """
+error fail panic exception crash complain broke 错误 报错 失败 异常
+bug defect issue 缺陷
+fix repair patch workaround 修复
+test spec 测试
+build compile 编译 构建
+delete remove drop rm 删除
+add insertion 添加 新增
+rename 重命名
+config configuration settings 配置 设置
+directory folder dir 目录 文件夹
+file filename 文件
+function method func helper 函数 方法
+variable var 变量
+constant const 常量
+argument parameter param 参数
+flag option 选项
+field 字段
+alternative option approach 方案
+hash sha 哈希
+commit 提交
+branch 分支
+merge 合并
+pr pull 合并请求
+repository repo 仓库
+link url https 链接
+ticket issue 工单
+database db 数据库
+dependency require 依赖
+version 版本
+documentation docs 文档
+temporary temp tmp 临时
+limit cap max maximum 上限 限制
+timeout 超时
+cache 缓存
+log 日志
+deploy release 部署 发布
+command 命令
+script 脚本
+port 端口
+server 服务器
+password 密码
+authentication auth login 登录 认证
+permission 权限
+environment env 环境
+interface api 接口
+request 请求
+response reply 响应
+regex regexp pattern 正则
+install 安装
+package module 模块
+memory 内存
+performance 性能
+plan 计划
+filter 过滤
+type 类型
+warning warn 警告
+reason because 原因
+estimate effort 估计
+"""
+
+
+@cache
+def small_talk() -> frozenset[str]:
+    return frozenset(map(stem, _SMALL_TALK.split()))
+
+
+def without_han_small_talk(text: str) -> str:
+    if not text.isascii():
+        for phrase in sorted(_SMALL_TALK_HAN.split(), key=len, reverse=True):
+            text = text.replace(phrase, " ")
+    return text
+
+
+@cache
+def fillers() -> frozenset[str]:
+    return frozenset([*map(stem, _FILLERS.split()), *_FILLERS_HAN.split()])
+
+
+@cache
+def synonyms() -> dict[str, tuple[str, ...]]:
+    """For a term, the other terms of its ideas. A Chinese word stands as its last pair of characters."""
+    table: dict[str, tuple[str, ...]] = {}
+    for line in _SYNONYMS.strip().splitlines():
+        idea = [term for word in line.split() if (term := stem(word) if word.isascii() else word[-2:])]
+        for term in idea:
+            table[term] = (*table.get(term, ()), *(other for other in idea if other != term))
+    return table
