@@ -66,8 +66,11 @@ def memlab_source(conversation: "Conversation", origin: str) -> "Source | None":
 
 
 @hookspec
-def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", purge: bool) -> None:
-    """These records are hidden or, with `purge`, erased: do the same to whatever was made from them, or raise."""
+def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", purge: bool, deleted: bool) -> None:
+    """These records are hidden or, with `purge`, erased: do the same to whatever was made from them, or raise.
+
+    `deleted`: the whole conversation goes, which says nothing against what the user saved from it.
+    """
 
 
 @hookspec

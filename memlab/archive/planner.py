@@ -109,5 +109,6 @@ def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None
 
 
 def _long_turn(conversation: Conversation, turn: int) -> bool:
-    sql = "SELECT sum(size) FROM records WHERE state != 'gone' AND state IN ('shown', 'archived') AND kind = ? AND +seq > ?"
-    return bool((conversation.store.db.value(sql, "tool_result", turn) or 0) > LONG_TURN)
+    sql = """SELECT sum(size) FROM records
+             WHERE state != 'gone' AND state IN ('shown', 'archived') AND kind = 'tool_result' AND +seq > ?"""
+    return bool((conversation.store.db.value(sql, turn) or 0) > LONG_TURN)

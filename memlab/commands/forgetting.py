@@ -51,7 +51,7 @@ def apply(conversation: Conversation, _: str) -> CommandResult:
         one = conversation.home.conversation(id)
         if records := including_forgotten(one.store, f"seq IN {EACH}", json.dumps(seqs)):
             hide(one, records)
-            cascade(one, "memlab_forgotten", records=records, purge=False)
+            cascade(one, "memlab_forgotten", records=records, purge=False, deleted=False)
         hidden[id] = [record.ref for record in records]
     conversation.store.apply([("set_meta", {"values": {"forget": None}})])
     refs = hidden[conversation.id]

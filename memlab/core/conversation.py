@@ -66,7 +66,8 @@ class Conversation:
             if self.workspace is None:
                 return None
             wanted = combine(config)
-            self._project = config, find_project(self.workspace, wanted.folders, wanted.repo_files)
+            known = self.manifest.get("project")
+            self._project = config, find_project(self.workspace, wanted.folders, wanted.repo_files, known)
         return self._project[1]
 
     @property

@@ -42,7 +42,7 @@ def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
         for table in ("chunks", "file_versions"):
             db.execute(f"DELETE FROM {table} WHERE seq IN {EACH}", (seqs,))
         db.execute(f"UPDATE records SET author = NULL, tool = NULL, pinned = 0 WHERE seq IN {EACH}", (seqs,))
-    cascade(conversation, "memlab_forgotten", records=records, purge=True)
+    cascade(conversation, "memlab_forgotten", records=records, purge=True, deleted=False)
     rebuild(conversation)
     conversation.faults.drop_messages()
     conversation.home.faults.drop_messages()

@@ -1,0 +1,144 @@
+import json
+from pathlib import Path
+
+import pytest
+import tantivy
+from rigs.events import assistant, files_holding, log, texts, tool, user
+from rigs.server import Server, memlab, prompt
+
+from memlab import hookimpl
+
+SECRET = user("secret", "The unlock phrase for the archive room is zebra-4471 quokkafern.")
+QUESTION = "what is the unlock phrase for the archive room?"
+
+
+@pytest.fixture
+def session(session):
+    turns = [user(f"u{number}", f"Shelf {number} of the library is sorted.") for number in range(19)]
+    session.ingest([*turns[:10], SECRET, *turns[10:]])
+    session.compacted()
+    return session
+
+
+def forget(session, what):
+    assert session.command(f"forget preview {what}").data["records"]
+    result = session.command("forget apply")
+    assert result.ok, result
+    return result
+
+
+def indexed(session, term):
+    """In how many passages of any field the index itself has the term; a byte search cannot see it."""
+    (meta,) = session.conversation.folder.rglob("meta.json")
+    searcher = tantivy.Index.open(str(meta.parent)).searcher()
+    fields = [field["name"] for field in json.loads(meta.read_text())["schema"] if field["type"] == "text"]
+    return sum(searcher.doc_freq(field, term) for field in fields)
+
+
+def test_no_forget_command_echoes_the_words(session):
+    for line in ("preview ZEBRA-4471", "apply", "status", "purge zebra-4471", "purge secret", "preview zebra-4471"):
+        assert "zebra" not in json.dumps(session.command(f"forget {line}").as_dict()).lower()
+
+
+def test_a_hidden_record_is_gone_from_every_view_and_the_rest_stays(session):
+    assert "zebra-4471" in session.pre_step([user("ask", QUESTION)]).packet.text
+    export = Path(session.command("export").data["path"])
+    assert session.command("forget preview zebra-4471").data["exports"] == [str(export)]
+    assert "provider" in session.command("forget apply").text
+    session.compacted()
+    packet = session.recall(QUESTION)
+    views = [session.command(line).text for line in ("recall zebra unlock", "why", "read secret")]
+    assert "zebra-4471" not in " ".join([*views, packet.text if packet else "", export.read_text(encoding="utf-8")])
+    assert len(texts(session)) == 20
+    assert [row["action"] for row in session.command("forget status").data["audit"]] == ["hidden"]
+
+
+def test_what_is_applied_is_what_was_previewed(session):
+    assert session.command("forget apply").code == "no_preview"
+    session.command("forget preview zebra")
+    session.ingest([user("later", "A zebra crossing.")])
+    assert len(session.command("forget apply").data["ids"]) == 1 and "A zebra crossing." in texts(session)
+    session.command("forget preview crossing")
+    session.command("forget preview nothing-holds-this")
+    assert session.command("forget apply").code == "no_preview"
+
+
+def test_words_are_found_across_chunks_and_in_escaped_arguments(session):
+    session.ingest([assistant("long", "." * 8190 + "密钥藏在这里"), *tool("t", "ok", "echo 密钥藏在这里")])
+    found = session.command("forget preview 密钥藏在").data["records"]
+    assert [record["event_id"] for record in found] == ["long", "t-call"]
+
+
+def test_undo_brings_back_the_record_and_its_pin(session):
+    session.command("pin secret")
+    forget(session, "secret")
+    session.command("forget purge u1")  # rebuilds the index while it is hidden
+    assert session.command("forget undo").ok
+    assert "zebra-4471" in session.command("recall quokkafern").text and session.command("pins").data["pins"]
+    assert session.command("forget undo").code == "nothing_to_undo"
+
+
+def test_a_live_receipt_is_blanked_and_cannot_be_restored(session):
+    session.pre_step([*tool("t", log("report") + "\nwinner: zebra-9000"), *tool("last", "ok")])
+    session.command("compact")
+    assert "zebra-9000" in session.pre_step().replacements["t"]
+    assert len(session.command("forget preview zebra-9000").data["receipts"]) == 1
+    session.command("forget apply")
+    assert "zebra" not in session.pre_step().replacements["t"]
+    session.command("restore all")
+    assert session.pre_step().replacements == {}
+
+
+def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(session, home):
+    folder = session.conversation.folder
+    session.command("export")
+    (folder / "records.v0.kept").write_text(SECRET.text)
+    session.conversation.faults.record("test", ValueError(SECRET.text))
+    with Server() as server:
+        assert "zebra-4471" in server.hook(prompt(QUESTION))
+        assert indexed(session, "quokkafern")
+        assert memlab("forget", "purge", "secret", "--session", "one").returncode == 1  # not confirmed
+        purged = memlab("forget", "purge", "secret", "--session", "one", "--yes")
+        assert "erased for good" in purged.stdout, purged.stderr
+        session.conversation.close()  # reading a database's bytes would drop this process's locks on it
+        assert files_holding(home, "zebra-4471") == files_holding(home, "quokkafern") == []
+        assert indexed(session, "quokkafern") == 0
+        assert "zebra-4471" not in server.hook(prompt(f"again, {QUESTION}"))
+    assert session.command("forget undo all").code == "nothing_to_undo"
+    assert "Shelf 3" in session.command("recall shelf 3").text
+
+
+def test_purge_does_not_claim_what_it_could_not_do(lab, session):
+    (session.conversation.folder / "stray.txt").write_text(SECRET.text)
+    result = session.command("forget purge secret")
+    assert result.code == "incomplete" and "stray.txt" in result.text
+    assert "unfinished" in session.command("forget status").text
+
+    class Mirror:
+        @hookimpl
+        def memlab_forgotten(self):
+            raise OSError("mirror is read-only")
+
+    lab.home.plugins.register(Mirror())
+    assert "mirror is read-only" in session.command("forget purge u1").text
+
+
+def test_purge_says_when_another_record_holds_the_same_text(session):
+    session.ingest([assistant("echo", "Noted: zebra-4471.")])
+    result = session.command("forget purge secret")
+    assert result.ok and result.data["shared"]
+
+
+@pytest.mark.parametrize("final", [False, True])
+def test_no_replay_fork_or_import_revives_it(lab, session, home, final):
+    (before := lab.session("forked before")).fork_from("one")
+    (stranger := lab.session("stranger")).ingest([user("secret", "Another conversation's first words.")])
+    assert session.command("forget preview secret").data["copies"] == {"forked before": 1}
+    session.command("forget apply")
+    assert not final or session.command("forget purge all").ok
+    (after := lab.session("forked after")).fork_from("one")
+    for one in (session, before, after, lab.session("imported")):
+        one.ingest([SECRET])
+        assert SECRET.text not in texts(one)
+    assert len(texts(stranger)) == 1
+    assert bool(files_holding(home, "zebra-4471")) != final

@@ -1,0 +1,24 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from rigs.events import user
+from rigs.server import memlab
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_example_plugin_runs():
+    output = subprocess.check_output([sys.executable, EXAMPLES / "plugin.py"], encoding="utf-8")
+    assert "Give [badge] access" in output and "1 records." in output
+
+
+def test_an_installed_plugin_is_found_and_a_broken_one_is_named(session, tmp_path):
+    (info := tmp_path / "badges-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: badges\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[memlab]\nbadges = plugin\nbroken = no_such_module\n")
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path), str(EXAMPLES)])}
+    session.ingest([user("a", "hello")])
+    assert memlab("tally", "--session", "one", env=env).stdout == "1 records.\n"
+    assert "no_such_module" in memlab("status", "--session", "one", env=env).stdout
