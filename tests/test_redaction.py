@@ -229,6 +229,7 @@ KEEPS = [
     '{"password": "Enter your password"}',
     '{"password": null, "secret": true, "api_key": ""}',
     '{"password": {"type": "string"}}',
+    '{"a":"pass:[","b2c3":["x"],"PASSWORD value": 123456}',
     '("username", "password", "email")',
     "Args:\n    password: Login phrase of the user.",
     "Password::new(input)",

@@ -33,7 +33,7 @@ _PROSE = word_set("""
     missing present absent available necessary mandatory sensitive visible plain plaintext random simple easy important
     unique case public private ready done below above somewhere something anything nothing like n/a tbd todo error
     required expired changed stored saved encrypted hashed needed used provided specified supplied accepted rejected
-    failed expected denied reset option options flag argument parameter field
+    failed expected denied reset option options flag argument parameter field header
 """)
 _ALGORITHM = (
     r"(?i)(?:md5|sha|aes|rsa|des|sm|hs|rs|es|ed|base|utf|pbkdf|argon|bcrypt|jwt|oauth|x509|pkcs#?)-?\d{0,5}(?:id)?"

@@ -30,7 +30,8 @@ _CLOSE = r"""(?P<close>(?:\\(?:\\\\)*+)?"|\\*+['`])?\]?\*{0,2}"""
 _TYPE = rf"(?::[ ]?&?[A-Za-z][\w.\[\]]{{0,30}}+(?:[ ]\|[ ]\w++)?[ ]|[ ]string[ ]|\[\d*+\][ ]?)(?==[ ]|={QUOTE})"
 _NOTE = r"[ ]?[(（][^()（）\n\"]{1,30}+[)）]"
 _LINK = rf"""(?xa){_CLOSE}(?:
-    (?P<pair>(?:,|:[ ]?\{{)?{SPACE}{{1,80}}+|,|:\{{)(?P<value_key>{QUOTE})?[vV]alue(?:{QUOTE})?{BLANK}*+[:=]{BLANK}*+
+    (?P<pair>(?:,|:[ ]?\{{)?{SPACE}{{1,80}}+|,|:\{{)
+    (?P<value_key>{QUOTE})?[vV]alue(?(value_key)(?P=value_key)){BLANK}*+[:=]{BLANK}*+
   | {BLANK}*+(?P<compare>[=!]==?){BLANK}*+
   | (?:{_TYPE}|{_NOTE})?{BLANK}*+
     (?P<assign>:=|(?<=[A-Z]):-|=>|\?=|=|(?<![ ]):(?!:|//)|:(?!\w|:))(?:\*\*(?=[ ]))?{BLANK}*+
@@ -39,7 +40,7 @@ _LINK = rf"""(?xa){_CLOSE}(?:
   | [ ]*+(?P<said>
         (?:(?:for|of|to|on)(?:[ ][\w@.'-]{{1,40}}+){{1,5}}?(?:[ ](?:is|was)\b:?|:(?=[ ]))|(?:is|was|to)\b:?)
         (?:[ ](?:now|still|just|(?:set|changed|reset)[ ]to)\b)?[ ]
-      | (?:[^\x00-\x7f，。；！？、]{{0,6}}?(?:[是为為成は]|는|(?=:))):?)[ ]*+
+      | (?:[^\x00-\x7f，。；！？、]{{0,6}}?(?:[是为為成は]|는|(?<![\x00-\x7f])(?=:))):?)[ ]*+
   | [ ]*+(?P<cell>\|)[ ]++
   | (?P<space>[ ]-[ ](?=\w)|{BLANK}++|(?<![\x00-\x7f])))"""
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -85,6 +86,8 @@ class Mention:
                 return by_name
             case "space" if not password:
                 return None if by_name == Needs.RANDOM_NO_UUID else max(by_name, Needs.LONG_RANDOM)
+            case "said" if self.link == " to " and not password:
+                return max(by_name, Needs.LONG_RANDOM)
             case "said" if password or not self.link.isascii():
                 return by_name
         return max(by_name, Needs.ODD)

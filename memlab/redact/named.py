@@ -35,7 +35,7 @@ def _values(mention: Mention, needs: Needs) -> Iterator[Span]:
         if content := compiled(_ELEMENT).match(text, start):
             yield from _inside(mention, content.span(1), needs)
     elif assigned and (items := compiled(rf"\[{SPACE}*+(?={QUOTE})").match(text, start)):
-        while items and (item := quoted(text, items.end())):
+        while items and not closes_string(text, items.end()) and (item := quoted(text, items.end())):
             yield from _inside(mention, item, max(needs, Needs.ODD))
             items = compiled(_NEXT_ITEM).match(text, item[1])
     elif assigned and not mention.key_quote and compiled(rf"(?:[|>][+-]?)?{NEW_LINE}").match(text, start):
