@@ -1,0 +1,175 @@
+// The chip in the composer, and its popover. Every control runs a /memory-lab command for this conversation.
+window.__ModuleLoader__.load({
+  id: 'dsh-memlab',
+  chunk: 'client.chip.js',
+  factory(require) {
+    const { createElement: h, Fragment, useCallback, useEffect, useRef, useState } = require('react')
+    const { createPortal } = require('react-dom')
+    const ui = require('@deepseek-ai/dsh-client-ui-primitives')
+
+    const note = (text, role) => h('p', { className: 'memlab-note', role }, text)
+    const row = (...children) => h('div', { className: 'memlab-row' }, ...children)
+    const button = (label, onClick, more) => h(ui.Button, { size: 'sm', variant: 'outline', onClick, ...more }, label)
+
+    /** Empty follows the global value, which is the placeholder. Saved on Enter, or on leaving the field. */
+    function Limit({ t, limit: { own, inherited, min, max }, run }) {
+      const saved = String(own ?? '')
+      const [text, setText] = useState(saved)
+      useEffect(() => setText(saved), [saved])
+      const typed = text.trim()
+      const invalid = typed !== '' && !(/^\d+$/.test(typed) && typed >= min && typed <= max)
+      const save = () => invalid || typed === saved || run(typed ? `set limit ${typed}` : 'unset limit')
+      // A click outside closes the popover before the field can lose its focus.
+      const onClose = useRef()
+      onClose.current = save
+      useEffect(() => () => void onClose.current(), [])
+      const input = h(ui.Input, {
+        id: 'memlab-limit',
+        className: 'memlab-limit',
+        inputMode: 'numeric',
+        autoComplete: 'off',
+        value: text,
+        placeholder: String(inherited),
+        'aria-invalid': invalid,
+        onChange: (event) => setText(event.target.value),
+        onBlur: save,
+        onKeyDown: (event) => event.key === 'Enter' && save(),
+      })
+      const label = h('label', { htmlFor: 'memlab-limit' }, t('limit'))
+      return h(Fragment, null, row(label, input), invalid && note(t('range', { min, max }), 'alert'))
+    }
+
+    function Archive({ t, state, run }) {
+      const [chosen, choose] = useState(state.mode)
+      const [queued, setQueued] = useState()
+      useEffect(() => choose(state.mode), [state.mode])
+      useEffect(() => setQueued(undefined), [state.receipts, state.mode])
+      const decide = (mode) => {
+        document.getElementById(`memlab-mode-${mode}`).focus() // the buttons that hold the focus are about to go
+        if (mode === state.mode) choose(mode)
+        else run(`mode ${mode}`).then(({ ok }) => ok || choose(state.mode))
+      }
+      const saved = state.receipts
+        ? t('receipts', { count: state.receipts, chars: state.saved.toLocaleString() })
+        : t('receipts.none')
+      const outcome = queued === undefined ? saved : t(queued ? 'now.queued' : 'now.none', { count: queued })
+      const archiveNow = () => run('now').then((reply) => reply.ok && setQueued(reply.queued))
+      return h(
+        'section',
+        null,
+        h('h2', null, t('mode')),
+        h(ui.SegmentedControl, {
+          id: 'memlab-mode',
+          className: 'memlab-modes',
+          label: t('mode'),
+          value: chosen,
+          options: state.modes.map((value) => ({ value, label: t(`mode.${value}`) })),
+          onChange: choose,
+        }),
+        chosen === state.mode
+          ? row(
+              note(outcome, 'status'),
+              button(t('now'), archiveNow, { disabled: !state.enabled || state.mode === 'recall-only' }),
+            )
+          : row(
+              note(t(`confirm.${chosen}`), 'status'),
+              button(t('cancel'), () => decide(state.mode), { key: 'cancel' }),
+              button(t('confirm'), () => decide(chosen), { variant: 'primary' }),
+            ),
+      )
+    }
+
+    function LastPacket({ t, hits }) {
+      const item = ({ ref, speaker, text }) => h('li', { key: ref }, note(`${speaker} · ${ref}`), note(text))
+      const list = h('ul', { className: 'memlab-hits', tabIndex: 0, 'aria-label': t('packet') }, hits.map(item))
+      return h('section', null, h('h2', null, t('packet')), hits.length ? list : note(t('packet.none')))
+    }
+
+    function Controls({ t, state, run, problem }) {
+      const toggle = (key, command, extra) =>
+        row(
+          h('span', { title: t(`${key}.hint`) }, t(key)),
+          extra,
+          h(ui.Switch, { label: t(key), checked: state[key], onChange: (on) => run(`${command} ${on ? 'on' : 'off'}`) }),
+        )
+      return h(
+        Fragment,
+        null,
+        h(
+          'section',
+          null,
+          h('h2', null, t('title')),
+          toggle('enabled', ''),
+          toggle('inject', 'inject'),
+          toggle('planfirst', 'planfirst', state.paused && button(t('approve'), () => run('planfirst approve'))),
+          h(Limit, { t, limit: state.limit, run }),
+          problem && note(problem, 'alert'),
+        ),
+        h(Archive, { t, state, run }),
+        h(LastPacket, { t, hits: state.hits }),
+      )
+    }
+
+    function Popover({ anchorRef, label, setOpen, children }) {
+      const panelRef = useRef(null)
+      const position = ui.useAnchoredPosition({ open: true, anchorRef, panelRef, side: 'top', gap: 8, margin: 12 })
+      ui.useDismissOnOutsidePointer(anchorRef, true, setOpen, panelRef)
+      // Takes the focus, keeps Tab inside, closes on Escape and hands the focus back.
+      ui.useModalLayer(panelRef, position !== null, () => setOpen(false))
+      const style = position ?? { visibility: 'hidden', left: 0, top: 0 }
+      const props = { ref: panelRef, className: 'memlab-panel', role: 'dialog', 'aria-label': label, tabIndex: -1, style }
+      // React passes a portal's events up to the composer, which would take the focus on a click.
+      const keep = (event) => event.stopPropagation()
+      return createPortal(h('div', { ...props, onMouseDown: keep, onClick: keep }, children), document.body)
+    }
+
+    function ConversationChip({ t, ask, sessionId, useProjection }) {
+      const tick = useProjection('memlabTick')
+      const [reply, setReply] = useState()
+      const [failure, setFailure] = useState()
+      const [notice, setNotice] = useState() // stays until the popover has been opened and closed
+      const [open, setOpen] = useState(false)
+      const anchorRef = useRef(null)
+      const run = useCallback(
+        async (line) => {
+          const answer = await ask({ sessionId, line })
+          setReply(answer)
+          if (answer.notice) setNotice(answer.notice)
+          if (line) setFailure(answer.ok ? undefined : answer.text)
+          return answer
+        },
+        [sessionId],
+      )
+      useEffect(() => void run(), [run, tick, open])
+      useEffect(() => (open ? () => (setFailure(undefined), setNotice(undefined)) : undefined), [open])
+      if (!reply) return null
+
+      const { state } = reply
+      const mood = !state ? 'unavailable' : !state.enabled ? 'off' : state.paused ? 'planning' : undefined
+      const label = t(mood ? `chip.${mood}` : 'chip')
+      const problem = state?.problem ?? notice
+      const count = mood ? 0 : state.hits.length
+      const chip = h(
+        'button',
+        {
+          ref: anchorRef,
+          type: 'button',
+          className: 'memlab-chip',
+          'data-state': mood,
+          'aria-label': count ? t('chip.hits', { label, count }) : label,
+          'aria-haspopup': 'dialog',
+          'aria-expanded': open,
+          onClick: () => setOpen(!open),
+        },
+        h(problem || !state ? ui.IconWarningOutlineRegular : ui.IconDatabaseOutlineRegular, { size: 14 }),
+        h('span', { className: 'memlab-chip-label' }, label),
+        count > 0 && h('span', { className: 'memlab-count' }, count),
+      )
+      const body = state ? h(Controls, { t, state, run, problem: failure ?? problem }) : note(reply.text, 'alert')
+      return h(Fragment, null, chip, open && h(Popover, { anchorRef, label: t('title'), setOpen }, body))
+    }
+
+    // The key keeps one conversation's state from showing in the next.
+    return { Chip: (props) => h(ConversationChip, { ...props, key: props.sessionId }) }
+  },
+})

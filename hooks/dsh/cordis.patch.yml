@@ -1,0 +1,3 @@
+- insert:
+    - id: memlab
+      name: dsh-memlab

@@ -1,0 +1,160 @@
+// memlab's plugin for DeepSeek Harness. It carries events to `memlab serve` and applies what comes back.
+// `memlab install dsh` writes installed.json, and puts hooks/shared/server.js beside this file.
+import { randomUUID } from 'node:crypto'
+import { readFileSync } from 'node:fs'
+import z from '@deepseek-ai/schemastery'
+import { Link } from './link.js'
+import { swap } from './log.js'
+import { within } from './server.js'
+
+const START_MS = 10_000 // how long DSH's start waits for the tool list
+const ASKED_MS = 55_000 // for what a person or the model asked for, and is waiting on
+const SLACK_MS = 1_500 // on top of the deadline that the server keeps by itself
+const installed = JSON.parse(readFileSync(new URL('./installed.json', import.meta.url), 'utf8'))
+
+function fieldSchema({ kind, choices, min, max }) {
+  if (kind === 'number') return z.number().step(1).min(min).max(max)
+  return kind === 'switch' ? z.boolean() : z.union(choices)
+}
+
+export const name = 'memlab'
+export const inject = ['sessions', 'sessionProjections', 'tokenMeter']
+// No defaults: a field that the user has not set follows memlab's own config.toml.
+export const Config = z.object(
+  Object.fromEntries(installed.fields.map((field) => [field.key, fieldSchema(field).volatile()])),
+)
+
+const ownMessage = (text, id = randomUUID()) => ({
+  id, // a message without one makes the session impossible to resume
+  role: 'user',
+  content: [{ type: 'text', text }],
+  source: { kind: name, form: 'recall' },
+})
+const unavailable = (error) => `memlab is unavailable: ${error.message}. Run \`memlab doctor\`. [unavailable]`
+
+export async function apply(ctx, config) {
+  const form = () => Object.fromEntries(installed.fields.map(({ key }) => [key, config[key].get()]))
+  const link = new Link(ctx, installed.command, form)
+  const told = new Set()
+  const warn = (line) => told.has(line) || (told.add(line), ctx.logger.warn('%s', line))
+  const notices = new WeakMap() // session -> a line for the user that the chip has not fetched yet
+  let deadlineMs = 1000
+
+  /** Never throws and never waits past the deadline: either would cost the user their prompt. */
+  async function step(session, incoming) {
+    let waiting = true
+    try {
+      const reply = await within(deadlineMs + SLACK_MS, link.send(session, { event: 'step', incoming }, () => waiting))
+      deadlineMs = reply.deadlineMs ?? deadlineMs
+      if (reply.notice) {
+        warn(reply.notice)
+        notices.set(session, reply.notice)
+      }
+      swap(session, ctx.tokenMeter, reply)
+      return reply
+    } catch (error) {
+      warn(unavailable(error))
+      return undefined
+    } finally {
+      waiting = false
+    }
+  }
+
+  /** The answer to a command or a tool call, as {ok, text}. */
+  const answer = (session, request) =>
+    within(ASKED_MS, link.send(session, request)).catch((error) => ({ ok: false, text: unavailable(error) }))
+
+  // DSH compacts, and enters or leaves plan mode, inside `next()`. Recall comes after it, to know what has left.
+  // In the middle of a turn a step also comes before it, so that receipts can spare DSH the compaction.
+  ctx.on(
+    'agent/pre-step',
+    async ({ agent: { session }, messages, step: number }, next) => {
+      const before = number === 1 ? undefined : await step(session, [])
+      const seq = session.seq
+      const decision = await next()
+      if (decision.kind !== 'enter') return decision
+      // Here an empty batch ends the turn, and a packet would cause a request to the model.
+      if (decision.messages.length === 0 && (number === 1 || messages.length > 0)) return decision
+      const news = number === 1 || messages.length > 0 || session.seq !== seq
+      const after = news ? await step(session, decision.messages) : undefined
+      const { packet } = after ?? before ?? {}
+      const added = [...(before?.messages ?? []), ...(after?.messages ?? [])].map((text) => ownMessage(text))
+      if (packet) added.push(ownMessage(packet.text, packet.id))
+      return { ...decision, messages: [...decision.messages, ...added] }
+    },
+    { prepend: true },
+  )
+
+  // No step follows a turn's last answer.
+  ctx.on('session/event', (session, { type }) => {
+    if (type === 'turn/end') link.send(session, { event: 'turn-end' }).catch((error) => warn(unavailable(error)))
+  })
+
+  ctx.effect(() => async () => {
+    await within(deadlineMs + SLACK_MS, link.settled()).catch((error) => warn(unavailable(error)))
+    link.close()
+  })
+
+  ctx.inject(['commands'], (scope) => {
+    scope.commands.register({
+      name: 'memory-lab',
+      description: 'Inspect and steer the memory of this conversation',
+      input: { hint: 'status | recall <words> | why | restore | help' },
+      recordInput: false, // DSH uploads its log, and the arguments may be the very words to forget
+      async handler({ agent, rawInput }) {
+        const { ok, text } = await answer(agent.session, { event: 'command', line: rawInput })
+        return { kind: ok ? 'success' : 'error', text }
+      },
+    })
+  })
+
+  // The chip and the form use a route of their own: a command would add a row to the chat for every click.
+  ctx.inject(['connection', 'sessionController'], (scope) => {
+    async function respond({ sessionId, line }) {
+      if (sessionId === undefined) return within(ASKED_MS, link.ask('settings'))
+      const session = ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent.session
+      const notice = notices.get(session)
+      notices.delete(session)
+      return { ...(await answer(session, { event: 'chip', line })), notice }
+    }
+    scope.connection.fetch.register({
+      path: '/api/memlab',
+      methods: ['POST'],
+      requestBody: 'buffered',
+      fetch: async (request) =>
+        Response.json(await request.json().then(respond).catch((error) => ({ ok: false, text: unavailable(error) }))),
+    })
+    // The chip asks again whenever this number changes.
+    const asIs = { parse: (value) => value }
+    ctx.sessionProjections.register({
+      key: 'memlabTick',
+      stateVersion: 1,
+      stateSchema: asIs,
+      init: () => 0,
+      apply: (tick, { type, seq }) => (['command/done', 'step/start', 'turn/end'].includes(type) ? seq : tick),
+      wire: { viewSchema: asIs, view: (tick) => tick },
+    })
+  })
+
+  const started = link.ask('start').then((reply) => {
+    deadlineMs = reply.deadlineMs
+    ctx.inject(['tools'], (scope) => {
+      for (const { name: tool, description, inputSchema } of reply.tools) {
+        scope.tools.register({
+          name: tool,
+          description,
+          parameters: inputSchema,
+          output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] },
+          async execute(input, { agent }) {
+            if (!agent) throw new Error(`${tool} works only inside a conversation`)
+            const { ok, text } = await answer(agent.session, { event: 'tool', name: tool, arguments: input })
+            if (!ok) throw new Error(text)
+            return text
+          },
+        })
+      }
+    })
+  })
+  // Tools that arrived after the first request would void the provider's cache.
+  await within(START_MS, started).catch((error) => warn(unavailable(error)))
+}

@@ -1,0 +1,134 @@
+"""Puts the plugin into DSH's profiles, in the layout that `dsh plugin add` leaves, without needing pnpm."""
+
+import os
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from host_adapters.dsh.panels import FORM_KEYS, field
+from host_adapters.installing import check_server, hook_files, read_json, serve_command, write_json
+from memlab import Check, Host, MemlabError
+
+PACKAGE = "dsh-memlab"
+_MEND = "memlab install dsh"
+
+
+def dsh_home() -> Path:
+    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
+def existing() -> list[Path]:
+    return sorted(manifest.parent for manifest in dsh_home().glob("profiles/*/package.json"))
+
+
+def install(host: Host) -> list[str]:
+    manifests = {profile: _manifest(profile) for profile in existing()}  # a mistake in one stops all, before any write
+    if not manifests:
+        raise MemlabError(
+            "host_not_found",
+            f"There is no DSH profile in {dsh_home()}. Start DSH once and quit it, or set DSH_HOME; then try again.",
+        )
+    # The next `dsh plugin add` has pnpm fetch every dependency again, so ours must point at a whole package.
+    source = dsh_home() / PACKAGE
+    _write_package(source, host)
+    for profile, manifest in manifests.items():
+        _write_package(profile / "node_modules" / PACKAGE, host)
+        manifest.setdefault("dependencies", {})[PACKAGE] = f"file:../../{PACKAGE}"
+        if PACKAGE not in _bundles(manifest):
+            _bundles(manifest).append(PACKAGE)
+        write_json(profile / "package.json", manifest)
+    return [
+        f"Added the plugin to these profiles in {dsh_home()}: {', '.join(profile.name for profile in manifests)}.",
+        f"Run `{_MEND}` again when DSH has made a new profile, and after upgrading memlab.",
+    ]
+
+
+def uninstall() -> list[str]:
+    removed = []
+    for profile, manifest in {profile: _manifest(profile) for profile in existing()}.items():
+        if manifest.get("dependencies", {}).pop(PACKAGE, None) or PACKAGE in _bundles(manifest):
+            _bundles(manifest)[:] = [bundle for bundle in _bundles(manifest) if bundle != PACKAGE]
+            write_json(profile / "package.json", manifest)
+            removed.append(profile.name)
+        _remove(profile / "node_modules" / PACKAGE)
+    _remove(dsh_home() / PACKAGE)
+    if not removed:
+        return [f"memlab is in no profile of {dsh_home()}."]
+    return [
+        f"Removed the plugin from these profiles: {', '.join(removed)}.",
+        "Receipts stay in the conversations that have them. To get their originals back, install again,"
+        " run `/memory-lab restore all` there and send one message.",
+    ]
+
+
+def doctor(host: Host) -> list[Check]:
+    source = dsh_home() / PACKAGE
+    if not source.is_dir():
+        return []
+    checks = [_check_profile(host, profile) for profile in existing()]
+    header = {"id": "doctor"}
+    message = {"id": "m", "role": "user", "content": [{"type": "text", "text": "check"}], "source": {"kind": "user"}}
+    payload = {"event": "step", "header": header, "root": header, "form": {}, "surface": [], "incoming": [message]}
+    command = read_json(source / "installed.json").get("command") or serve_command(host)
+    return [*checks, check_server(host, command, payload)]
+
+
+def _check_profile(host: Host, profile: Path) -> Check:
+    name, folder = f"{host.title}, profile {profile.name}", profile / "node_modules" / PACKAGE
+    try:
+        if PACKAGE not in _bundles(_manifest(profile)):
+            return Check(False, f"{name}: the plugin is not installed, or is switched off", _MEND)
+    except MemlabError as error:
+        return Check(False, f"{name}: {error}", f"correct that file, then {_MEND}")
+    for file, content in _package(host).items():
+        if not (folder / file).is_file() or (folder / file).read_bytes() != content:
+            return Check(False, f"{name}: {file} is missing, or belongs to another copy of memlab", _MEND)
+    return Check(True, f"{name}: the plugin is installed and up to date")
+
+
+def _manifest(profile: Path) -> dict[str, Any]:
+    manifest = read_json(path := profile / "package.json")
+    try:
+        if isinstance(_bundles(manifest), list) and isinstance(manifest.get("dependencies", {}), dict):
+            return manifest
+    except (KeyError, TypeError):
+        pass
+    cause = "needs a list at dsh.profile.bundles, and an object or nothing at dependencies"
+    raise MemlabError("bad_host_file", f"{path} {cause}. It was left as it is.")
+
+
+def _bundles(manifest: dict[str, Any]) -> list[str]:
+    bundles: list[str] = manifest["dsh"]["profile"]["bundles"]
+    return bundles
+
+
+def _package(host: Host) -> dict[str, bytes]:
+    """The plugin's files, by their paths inside it."""
+    files = {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for folder in map(hook_files, ("dsh", "shared"))
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+    generated = {
+        "package.json": {**orjson.loads(files["package.json"]), "version": version("memlab")},
+        "installed.json": {"command": serve_command(host), "fields": [field(key) for key in FORM_KEYS]},
+    }
+    return files | {name: orjson.dumps(value, option=orjson.OPT_INDENT_2) for name, value in generated.items()}
+
+
+def _write_package(folder: Path, host: Host) -> None:
+    _remove(folder)  # pnpm's copies are hard links, which must not be written through
+    for name, content in _package(host).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _remove(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)

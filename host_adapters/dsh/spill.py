@@ -1,0 +1,38 @@
+"""Output that DSH cut from a long tool result and left in a temporary file.
+
+It becomes an event of its own, so that the result reads the same whether or not the file still exists.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+# The shell keeps the end of each stream, and DSH may then cut the middle out of what is left.
+_NOTICES = re.compile(
+    r"^\[output truncated; full output: (.{1,1000})\]$| Full formatted result stored at: (.{1,1000}?)\. Use read ",
+    re.MULTILINE,
+)
+
+
+def unseen_parts(result: str, session_id: str) -> Iterator[tuple[str, str]]:
+    """For each file that the result names: its name, and its text less the first and last lines, which were shown."""
+    named = dict.fromkeys(stream or whole for stream, whole in _NOTICES.findall(result))
+    shown = set(result.splitlines()) if named else set()
+    for name in named:
+        try:
+            path = Path(name).resolve()
+            if not _is_spill(path, session_id):
+                continue
+            lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
+        except (OSError, ValueError):
+            continue
+        if unseen := [number for number, line in enumerate(lines) if line not in shown]:
+            yield path.name, "\n".join(lines[unseen[0] : unseen[-1] + 1])
+            shown.update(lines)
+
+
+def _is_spill(path: Path, session_id: str) -> bool:
+    """Any web page or file can imitate the notice, so only DSH's own places are opened."""
+    folder = f"session-{hashlib.sha256(session_id.encode()).hexdigest()[:12]}"
+    return (path.match("dsh-subprocess-*/dsh-subprocess-*.log") or path.parent.name == folder) and path.is_file()

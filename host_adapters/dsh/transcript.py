@@ -1,0 +1,1 @@
+"""Reads a session log from disk."""
