@@ -7,7 +7,7 @@ from .names import Needs
 from .values import QUOTE, bare, closes_string, quoted
 from .view import Span, View, compiled
 
-_USER = rf"""(?:{QUOTE})?[^\s:"'\\]{{0,100}}+:(?!//)"""
+_USER = rf"""(?:{QUOTE}(?=[\w$]))?[^\s:"'\\]{{0,100}}+:(?!//)"""
 # A short flag, and the commands in which it takes a password: `-p` is as often a port, or mkdir's parents.
 _FLAGS = (
     (r"-p(?! )", r"\b(?:mysql|mysqldump|mysqladmin|mysqlsh|mariadb|mariadb-dump) "),
@@ -23,7 +23,7 @@ _PHRASES = (
         r"(?i:user |grant )|IDENTI\Z",
         Needs.ANYTHING,
     ),
-    (rb"uth(?<=auth)=?\(", rf"{QUOTE}[\w@.-]{{1,100}}+{QUOTE}, ?(?={QUOTE})", "", Needs.ANYTHING),
+    (rb"uth(?<=auth)=?\(", rf"({QUOTE})[\w@.-]{{1,100}}+\1, ?(?=\1)", "", Needs.ANYTHING),
     (rb"bearer ", "", "", Needs.RANDOM),
 )
 

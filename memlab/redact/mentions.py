@@ -74,7 +74,7 @@ class Mention:
             case "element":
                 return by_name if compiled(r"<(?:\w+:)?\Z").search(self.before) else None
             case "argument" if self.closing_quote:  # getenv("DB_PASSWORD", "...")
-                called = compiled(rf"\w\({QUOTE}\Z").search(self.before[-20:])
+                called = compiled(r"\w\(\Z").search(self.before.removesuffix(self.closing_quote)[-2:])
                 return max(by_name, Needs.ANYTHING if name.isupper() else Needs.ODD) if called else None
             case "argument":
                 return max(by_name, Needs.ODD) if "(" in self.link and lower.startswith(("set", "with")) else None

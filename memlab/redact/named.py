@@ -12,7 +12,7 @@ from .view import Span, View, compiled
 _SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop) ++"
 _COOKIE = r"""[\w.%$\[\]-]{1,100}+=(?:[^\s;"'`\\]++|\\*+"\w[\w=/+.:%|-]*+\\*+"|'\w[\w=/+.:%|-]*+')*+"""
 _NEXT_ITEM = rf"{QUOTE},{SPACE}*+(?={QUOTE})"
-_FIRST_OF_TWO = rf"{QUOTE}[\w@.-]*+{QUOTE}, (?={QUOTE})"  # user, password = "ann", "..."
+_FIRST_OF_TWO = rf"({QUOTE})[\w@.-]++\1, (?=\1)"  # user, password = "ann", "..."
 _STRING_PREFIX = rf"""(?:[bru@]|Secret\w{{0,8}}\()?(?:(\\*+["'])\1(?=\1))?(?={QUOTE}|[“‘「])"""
 _ELEMENT = rf'{SPACE}*+([^<>"\n\\]{{1,4096}}?){SPACE}{{0,80}}+(?:</|\]\]>)'
 _CHINESE_VALUE = r'[^\x00-\x7f，。；！？、（）]{2,12}+[A-Za-z0-9]*+(?=[\s，。；"\\]|\Z)'

@@ -15,9 +15,8 @@ _BARE = (
 )
 _NEXT_IN_JSON = rf"""[:,]{SPACE}*+(?:\\*+["{{\[\d-]|true|false|null|NaN|Infinity)"""
 _ENDS_JSON_STRING = rf"""{SPACE}*+(?:[}}\]](?![A-Za-z0-9])|\Z|\\*+"|{_NEXT_IN_JSON})"""
-_ENDS_STRING = (
-    rf"{_ENDS_JSON_STRING}|{SPACE}|[),;]++(?:{SPACE}|\Z|\\*+\")|\)[.,:]|[+.,] ?\$?[a-z][\w.]*+[+(),]|[,:] |%[ (]"
-)
+_CONCATENATES = rf"[+.,] ?\$?[a-z][\w.]*+(?:[(),]|[+.]{QUOTE}| )"
+_ENDS_STRING = rf"{_ENDS_JSON_STRING}|{SPACE}|[),;]++(?:{SPACE}|\Z|\\*+\")|\)[.,:]|[,:] |%[ (]|{_CONCATENATES}"
 _DOUBLE_QUOTED = r'(?P<e>\\*+)"((?:[^"\\\n]++|(?:(?P=e)\\){2}|(?P=e)\\(?P=e)"|\\++[^"\n])*+)(?P=e)"'
 _OTHER_QUOTED = (
     rf"""(\\*+['`])((?:\b''\b|(?!\1)(?:[^"\n\\]|\\++['`]?|"(?!{_ENDS_JSON_STRING})))*+)\1"""
