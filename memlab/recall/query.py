@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from memlab.core.conversation import Conversation
+from memlab.recall.smalltalk import is_small_talk
 from memlab.store.record import Record, Source
 
 _PART = 600  # characters of the latest answer and of the latest error
@@ -16,6 +17,7 @@ class Query:
     explicit: bool = False  # somebody searches: everything is covered, and the weakest match is returned
     prompt: int | None = None  # the seq of the prompt's own record, if it is stored
     task: bool = False  # not a prompt, but the task in hand after a compaction
+    answered: bool = False  # for further retrievers: the conversation's own index has hits for it
 
 
 def ends(store: Source, record: Record, size: int) -> str:
@@ -27,8 +29,6 @@ def ends(store: Source, record: Record, size: int) -> str:
 
 def task_query(conversation: Conversation) -> Query | None:
     """The task in hand: the last prompt that says something, and the latest answer and error since."""
-    from memlab.recall.question import is_small_talk
-
     store = conversation.store
     for prompt in store.prompts(50):
         if not is_small_talk(asked := ends(store, prompt, 4 * _PART)):

@@ -41,11 +41,6 @@ class Question:
     trouble: bool  # about an error
 
 
-def is_small_talk(text: str) -> bool:
-    """Whether it only acknowledges or urges on, like "thanks" and "好的，继续"."""
-    return len(text) < 200 and vocabulary.small_talk().issuperset(terms(vocabulary.without_han_small_talk(text)))
-
-
 def weighted_terms(text: str) -> dict[str, float]:
     found = list(dict.fromkeys(terms(searchable(text, json=False))))
     if len(found) > _MOST_TERMS:

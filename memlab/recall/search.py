@@ -9,7 +9,7 @@ from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query
-from memlab.recall.question import Question, is_small_talk, read
+from memlab.recall.question import Question, read
 from memlab.recall.rank import Ranked, Ranking, rank
 from memlab.recall.spans import Sent, Span, overlaps
 from memlab.recall.weights import W
@@ -20,7 +20,7 @@ _CONSIDERED = 120
 
 def search(corpus: Corpus, query: Query, sent: Sent | None = None, question: Question | None = None) -> list[Hit]:
     """The hits of one packet, best first; none if recall should stay quiet. Raises DamagedIndex."""
-    if (snapshot := corpus.index.snapshot()) is None or (not query.explicit and is_small_talk(query.text)):
+    if (snapshot := corpus.index.snapshot()) is None:
         return []
     question = question or read(query)
     with corpus.index.reading():

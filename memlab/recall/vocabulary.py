@@ -4,18 +4,6 @@ from functools import cache
 
 from memlab.index.terms import stem
 
-# A prompt made of nothing else steers the agent and asks for nothing.
-_SMALL_TALK = """
-yes yeah yep yup no nope ok okay k kk sure fine good great nice cool perfect awesome excellent lovely right correct
-alright thanks thank thx ty cheers please pls continue proceed go ahead keep going carry next done stop wait hold hi
-hello hey bye goodbye morning night lgtm look sound work make sense got agree approve let try retry now lot much many
-well job sorry oh ah hmm wow y n resume finish ship see understood exactly indeed really appreciate help all one way
-"""
-_SMALL_TALK_HAN = """
-好的 好 继续 谢谢 多谢 感谢 辛苦 可以 行 嗯 对 是 没问题 没错 不错 很 太 棒 收到 明白 知道 了解 开始 接着 下一步 请 你 您 我 吧 了 啊 呀
-哦 的 就 这样 做 干 来 再 试试 一下 不用 不 停 等 看起来 非常 再见 执行 那 先
-"""
-
 # Words about the asking, not about the subject.
 _FILLERS = """
 actually ago ahead already always another anything around ask back bit called check come current earlier either else
@@ -28,8 +16,8 @@ way well whether yes yet chat conversation discuss follow wonder
 # Characters that do grammar. A pair that holds one is seldom a word.
 GRAMMAR_HAN = frozenset("的了是在我你他她它们这那哪什么吗呢吧啊和与及或把被给就都也还又很个些着过得地之其怎为何请")
 _FILLERS_HAN = """
-什么 哪个 哪些 哪里 哪一 怎么 如何 多少 为什 是否 有没 没有 之前 以前 当时 刚才 上次 一下 一个 具体 提到 记得 告诉 帮我 我们 可以 需要 进行
-时候 分别 一次 事情 月份 关于 最近 近期
+什么 哪个 哪些 哪里 哪一 怎么 如何 多少 为什 是否 有没 没有 之前 以前 当时 刚才 上次 一下 一个 具体 提到 记得 告诉
+帮我 我们 可以 需要 进行 时候 分别 一次 事情 月份 关于 最近 近期
 """
 
 # Each line is one idea. A prompt that has one of its words also looks, less keenly, for the others.
@@ -93,18 +81,6 @@ warning warn 警告
 reason because 原因
 estimate effort 估计
 """
-
-
-@cache
-def small_talk() -> frozenset[str]:
-    return frozenset(map(stem, _SMALL_TALK.split()))
-
-
-def without_han_small_talk(text: str) -> str:
-    if not text.isascii():
-        for phrase in sorted(_SMALL_TALK_HAN.split(), key=len, reverse=True):
-            text = text.replace(phrase, " ")
-    return text
 
 
 @cache
