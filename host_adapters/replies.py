@@ -1,0 +1,22 @@
+"""A hook's answer, in the format of Claude Code and the hosts that follow it."""
+
+import json
+from typing import Any
+
+
+def reply(event: str, *, context: str | None = None, notice: str | None = None, **specific: Any) -> str:
+    """`context` is for the model and `notice` for the user. With nothing to say, the answer is empty."""
+    if context:
+        specific["additionalContext"] = context
+    answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
+    return json.dumps(answer) if answer else ""
+
+
+def block(event: str, reason: str, *, decision: str = "block", **specific: Any) -> str:
+    """Keep the prompt from the model, and show the user `reason`."""
+    answer: dict[str, Any] = {"decision": decision, "reason": reason}
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
+    return json.dumps(answer)
