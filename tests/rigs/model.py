@@ -30,6 +30,7 @@ class Reply:
     calls: list[Call] = field(default_factory=list)
     tokens: int | None = None  # the input tokens to report; a high count makes a host compact
     when: str = ""  # kept for the first request that holds this text, e.g. a subagent's task
+    unless: str | None = None  # and not this one, e.g. the prompt that only its parent has
 
 
 @dataclass
@@ -125,7 +126,7 @@ class MockModel(ThreadingHTTPServer):
             if request.body.get("tools"):
                 text = request.text
                 for index, reply in enumerate(self._script):
-                    if reply.when in text:
+                    if reply.when in text and not (reply.unless and reply.unless in text):
                         return self._script.pop(index)
         return Reply("ok")
 

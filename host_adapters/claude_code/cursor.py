@@ -1,0 +1,48 @@
+"""What is kept between hooks: the place in the transcript, and what hooks said ahead of it. It holds no text."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass
+class Cursor:
+    place: list[int] | None = None
+
+    # The transcript, as far as it was read.
+    turns: list[tuple[float, str]] = field(default_factory=list)  # when each of the latest began, and its prompt id
+    repeats: dict[str, int] = field(default_factory=dict)  # how often each message has occurred in its turn
+    rows: dict[str, list[str]] = field(default_factory=dict)  # the latest rows' event ids, by `row_key`
+    last: tuple[str, str] | None = None  # key and id of the latest message, until a hook brings one
+    keeps_tail: bool = False  # this version of the host keeps the last round when it compacts
+    parent: str = ""  # the conversation whose records this fork has taken over
+
+    # Hooks.
+    heard: dict[str, str] = field(default_factory=dict)  # key -> id of events that the transcript has yet to show
+    turn: str = ""  # the turn in progress
+    round: list[str] = field(default_factory=list)  # ids of its latest prompt or batch of tools
+    compacted: bool = False  # and nothing has been said since
+    guessed: list[str] | None = None  # what a compaction was taken to keep, until its row comes and says
+    ended: float = 0  # saving it makes this the conversation last used, which is the one that a /clear has left
+
+    @classmethod
+    def load(cls, saved: Any) -> Self:
+        known = saved if isinstance(saved, dict) else {}
+        return cls(**{name: value for name, value in known.items() if name in cls.__dataclass_fields__})
+
+    def dump(self) -> Any:
+        """A copy: the engine may hold on to it."""
+        return json.loads(json.dumps(vars(self)))
+
+    @property
+    def offset(self) -> int:
+        return self.place[0] if self.place else 0
+
+
+def row_key(uuid: object) -> str:
+    return str(uuid)[-12:]
+
+
+def keep_latest(entries: dict[str, Any], most: int) -> None:
+    while len(entries) > most:
+        del entries[next(iter(entries))]

@@ -1,0 +1,92 @@
+"""Installs the plugin as one folder under skills/, which Claude Code loads with no change to the user's settings."""
+
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+from host_adapters.installing import check_server, hook_command, hook_files, read_json, serve_command
+from memlab import Check, Host, MemlabError, replace_file
+
+PLUGIN_ID = "memlab@skills-dir"
+_MANIFEST = ".claude-plugin/plugin.json"
+_PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt_id": "1", "prompt": "A test prompt."}
+
+
+def install(host: Host, config: Path) -> list[str]:
+    folder = _folder(config)
+    if folder.exists() and any(folder.iterdir()) and not _ours(folder):
+        raise MemlabError(
+            "in_the_way", f"{folder} holds something that is not memlab's plugin. Move it, and try again."
+        )
+    for name, text in _files(host).items():
+        replace_file(folder / name, text)
+    return [
+        f"The plugin is in {folder}.",
+        *(f"{check.text}. To mend it: {check.mend}." for check in _obstacles(config)),
+    ]
+
+
+def uninstall(config: Path) -> list[str]:
+    folder = _folder(config)
+    if not _ours(folder):
+        return [f"memlab is not installed in {config}."]
+    shutil.rmtree(folder)
+    return [f"Removed {folder}. Restart Claude Code to finish."]
+
+
+def doctor(host: Host, config: Path) -> list[Check]:
+    folder, mend = _folder(config), f"memlab install {host.name}"
+    if not _ours(folder):
+        return []
+    differing = [
+        name
+        for name, text in _files(host).items()
+        if not (folder / name).is_file() or (folder / name).read_bytes() != text.encode()
+    ]
+    if differing:
+        text = f"Claude Code: {', '.join(differing)} in {folder}: missing, edited, or from another install of memlab"
+        return [Check(False, text, mend), *_obstacles(config)]
+    found = Check(True, f"Claude Code: the plugin in {folder} is up to date")
+    return [found, check_server(host, serve_command(host), _PROBE), *_obstacles(config)]
+
+
+def _folder(config: Path) -> Path:
+    return config / "skills" / "memlab"
+
+
+def _ours(folder: Path) -> bool:
+    """Either file is enough, so that a damaged install can be mended or removed."""
+    return any(
+        (path := folder / name).is_file() and b'"memlab"' in path.read_bytes()
+        for name in (_MANIFEST, "hooks/command.js")
+    )
+
+
+def _files(host: Host) -> dict[str, str]:
+    source = hook_files("claude-code")
+    program, *arguments = serve_command(host)
+    written = {
+        _MANIFEST: {**read_json(source / _MANIFEST), "version": version("memlab")},
+        ".mcp.json": {"mcpServers": {"memlab": {"command": program, "args": arguments}}},
+    }
+    return {
+        **{name: json.dumps(value, indent=2) + "\n" for name, value in written.items()},
+        "hooks/command.js": f"export const command = {json.dumps(hook_command(host))}\n",
+        **{name: (source / name).read_text(encoding="utf-8") for name in ("hooks/hooks.json", "hooks/register.js")},
+    }
+
+
+def _obstacles(config: Path) -> list[Check]:
+    """The user's own settings that keep the plugin from running. They are reported, never changed."""
+    path = config / "settings.json"
+    try:
+        settings = read_json(path)
+    except MemlabError as error:
+        return [Check(False, f"Claude Code: {str(error).rstrip('.')}", "correct that file")]
+    checks = []
+    if settings.get("disableAllHooks"):
+        checks.append(Check(False, "Claude Code: all hooks are disabled", f"remove disableAllHooks from {path}"))
+    if isinstance(plugins := settings.get("enabledPlugins"), dict) and plugins.get(PLUGIN_ID) is False:
+        checks.append(Check(False, "Claude Code: the plugin is disabled", f"claude plugin enable {PLUGIN_ID}"))
+    return checks

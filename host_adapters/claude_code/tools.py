@@ -1,0 +1,105 @@
+"""Tool calls and their results as events, with the text that the model got, and all of what the host spilled."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from memlab import Event
+
+_SPILLED = re.compile(r"<persisted-output>\n[^\n]*?saved to: (?:[^\n]*[\\/])?([\w-]+\.\w+)\n")
+_FAILED = re.compile(r"Exit code [1-9]|<tool_use_error>|The user doesn't want to |Permission (?:to use|for this) ")
+_REMINDER, _REMINDER_END = "\n<system-reminder>", "</system-reminder>"
+
+
+def call_event(call_id: str, tool: str, arguments: Any, agent: str | None, at: datetime | None = None) -> Event:
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    return Event(f"call:{call_id}", "tool_call", text, at, tool=tool, call_id=call_id, agent=agent)
+
+
+def result_event(
+    call_id: str,
+    tool: str | None,
+    content: Any,
+    folder: Path | None,
+    *,
+    details: Any = None,
+    is_error: bool | None = None,
+    agent: str | None = None,
+    at: datetime | None = None,
+) -> Event:
+    """`folder` is the conversation's own, beside its transcript. `details` is the tool's result as an object."""
+    text = _without_reminders(text_of(content))
+    if is_error is None:  # PostToolBatch does not say
+        is_error = bool(_FAILED.match(text))
+    if spill := _spill(text, folder, details):
+        with suppress(OSError):  # the host has cleaned it up, and the preview is all there is
+            text = spill.read_text(encoding="utf-8", errors="replace")
+    image = isinstance(content, list) and any(block.get("type") == "image" for block in blocks(content))
+    return Event(f"result:{call_id}", "tool_result", text, at, None, tool, call_id, is_error, agent, image)
+
+
+def blocks(content: Any) -> list[dict[str, Any]]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_of(content: Any) -> str:
+    return "\n".join(text for block in blocks(content) if isinstance(text := block.get("text"), str))
+
+
+def rendered(response: Any) -> Any:
+    """PostToolUse gives a tool's own object. This is the content that the host makes of it for the model."""
+    match response:
+        case str() | None | [{"type": _}, *_]:
+            return response
+        case {"stdout": str(out)}:
+            return "\n".join(filter(None, (out.lstrip("\n").rstrip(), str(response.get("stderr") or "").strip())))
+        case {"file": {"content": str(content)} as file}:
+            first = file["startLine"] if isinstance(file.get("startLine"), int) else 1
+            return "\n".join(f"{number}\t{line}" for number, line in enumerate(content.split("\n"), first))
+        case {"type": "image" | "pdf" | "parts"}:
+            return [{"type": "image"}]
+        case {"type": "create", "filePath": str(path)}:
+            return f"File created successfully at: {path}"
+        case {"structuredPatch": _, "filePath": str(path)}:
+            return f"The file {path} has been updated successfully."
+        case {"content": str(content) | list(content)} | {"result": str(content)} if content:
+            return content
+    return "\n".join(_strings(response))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(item)
+
+
+def _spill(text: str, folder: Path | None, details: Any) -> Path | None:
+    """Any tool can print such a notice, and a transcript can come from anyone: only spill folders are opened."""
+    if isinstance(details, Mapping) and isinstance(named := details.get("persistedOutputPath"), str):
+        path = Path(named).resolve()
+        if path.parent.name == "tool-results" and path.is_file():
+            return path
+    if folder and (notice := _SPILLED.match(text[:1000])):
+        path = folder / "tool-results" / notice[1]
+        if path.is_file() and not path.is_symlink():
+            return path
+    return None
+
+
+def _without_reminders(text: str) -> str:
+    """The host appends its instructions for the model to some results."""
+    end = len(text.rstrip())
+    cut = len(text)
+    while text.endswith(_REMINDER_END, 0, end) and (start := text.rfind(_REMINDER, 0, end)) >= 0:
+        cut = end = start
+        while cut and text[cut - 1] == "\n":
+            cut = end = cut - 1
+    return text[:cut]

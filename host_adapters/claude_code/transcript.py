@@ -1,0 +1,180 @@
+"""Turns the rows of a transcript into events. Rows of other types, such as copies of whole requests, are passed by."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from host_adapters.claude_code import messages
+from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
+from host_adapters.claude_code.messages import Message, tagged
+from host_adapters.claude_code.tools import blocks, call_event, result_event, text_of
+from host_adapters.jsonl import plain_name
+from memlab import Event, MemlabError
+
+Row = Mapping[str, Any]
+_ROWS_KEPT = 32  # a longer preserved tail is recallable though the model sees it
+_TURNS_KEPT = 4
+
+
+class Boundary(NamedTuple):
+    """A compaction."""
+
+    kept: list[str]  # ids of the events in its preserved tail
+
+
+def folder_of(transcript: Path) -> Path:
+    """Where the host keeps a conversation's spilled output and subagents."""
+    return plain_name(transcript).with_suffix("")
+
+
+def copied_from(row: Row) -> str | None:
+    """The parent, if a fork copied this row. /branch marks every row, and --fork-session only the model's."""
+    parent = _object(row.get("forkedFrom")).get("sessionId") or row.get("requestSessionId")
+    return parent if isinstance(parent, str) and parent != row.get("sessionId") else None
+
+
+class Reader:
+    """Give it the rows in order. It keeps in the cursor what later rows depend on."""
+
+    def __init__(self, cursor: Cursor, folder: Path | None, agent: str | None = None) -> None:
+        self.cursor = cursor
+        self.folder = folder
+        self.agent = agent
+        self.malformed = 0
+        self._queue: deque[str] = deque()
+        self._delivered: list[str] = []
+
+    def read(self, row: Row) -> list[Event] | Boundary:
+        agent = self.agent or (str(row.get("agentId") or "sidechain") if row.get("isSidechain") else None)
+        if row.get("subtype") == "compact_boundary" and not agent:
+            kept = _object(_object(row.get("compactMetadata")).get("preservedMessages")).get("uuids")
+            uuids = kept if isinstance(kept, list) else []
+            return Boundary([id for uuid in uuids for id in self.cursor.rows.get(row_key(uuid), ())])
+        try:
+            events = list(self._events(row, agent))
+        except (MemlabError, KeyError, TypeError, ValueError):
+            self.malformed += 1
+            return []
+        if events and not agent:
+            self.cursor.rows[row_key(row.get("uuid"))] = [event.id for event in events]
+            keep_latest(self.cursor.rows, _ROWS_KEPT)
+        return events
+
+    def _events(self, row: Row, agent: str | None) -> Iterator[Event]:
+        match row.get("type"):
+            case "assistant":
+                yield from self._assistant(row, agent)
+            case "user":
+                yield from self._user(row, agent)
+            case "attachment" if (attachment := _object(row.get("attachment"))).get("type") == "queued_command":
+                message = messages.prompt(text_of(attachment.get("prompt")), _by_human(attachment))
+                if message and message.key in self._delivered:
+                    self._delivered.remove(message.key)
+                else:
+                    yield from self._message(message, self._turn(_time(attachment)), row, agent)
+            case "queue-operation" if not self.cursor.keeps_tail:
+                yield from self._queued(row, agent)
+
+    def _assistant(self, row: Row, agent: str | None) -> Iterator[Event]:
+        if row.get("isApiErrorMessage") or _object(row["message"]).get("model") == "<synthetic>":
+            return
+        # A fork of a compacted conversation opens with an answer whose turn only the parent knows.
+        inherited = self.cursor.parent and not self.cursor.turns and copied_from(row)
+        for block in blocks(row["message"]["content"]):
+            if block.get("type") == "tool_use":
+                yield call_event(block["id"], block["name"], block.get("input"), agent, _time(row))
+            elif block.get("type") == "text" and not inherited:
+                yield from self._message(messages.answer(text_of([block])), self._turn(), row, agent)
+
+    def _user(self, row: Row, agent: str | None) -> Iterator[Event]:
+        content, at = blocks(row["message"]["content"]), _time(row)
+        results = [block for block in content if block.get("type") == "tool_result"]
+        for block in results:
+            yield result_event(
+                block["tool_use_id"],
+                None,  # the store takes the tool's name from the call
+                block.get("content"),
+                self.folder,
+                details=row.get("toolUseResult"),
+                is_error=bool(block.get("is_error")),
+                agent=agent,
+                at=at,
+            )
+        text = "" if row.get("isMeta") or row.get("isCompactSummary") else text_of(content)
+        shell = text.startswith(("<bash-input>", "<bash-stdout>"))
+        message = None if shell else messages.prompt(text, _by_human(row))
+        # The hook of a prompt that waited in the queue named the turn during which it was typed.
+        typed_in = self._turn(_sent(row)) if row.get("promptSource") == "queued" else None
+        if not agent and (row.get("turnPromptId") or (message and not results)):
+            self._begin_turn(row, at)
+        if shell:
+            yield _shell_event(row, text, agent)
+        yield from self._message(message, typed_in or self._turn(), row, agent)
+
+    def _queued(self, row: Row, agent: str | None) -> Iterator[Event]:
+        """In older versions, the queue's log is the only trace of what was typed and delivered in mid-turn."""
+        operation = row.get("operation")
+        if operation == "enqueue":
+            self._queue.append(text_of(row.get("content")))
+        elif operation == "popAll":  # taken back into the editor
+            self._queue.clear()
+        elif self._queue:
+            text = self._queue.popleft()
+            if operation == "remove" and not text.startswith("/") and (message := messages.prompt(text)):
+                self._delivered.append(message.key)
+                yield from self._message(message, self._turn(), row, agent)
+
+    def _begin_turn(self, row: Row, at: datetime | None) -> None:
+        cursor = self.cursor
+        cursor.keeps_tail |= "turnPromptId" in row
+        # A fork rewrites promptId in the rows that it copies, and leaves turnPromptId.
+        turn = str(row.get("turnPromptId") or row.get("promptId") or row.get("uuid") or cursor.offset)
+        if turn != self._turn():
+            cursor.turns = [*cursor.turns, (at.timestamp() if at else 0, turn)][-_TURNS_KEPT:]
+            cursor.repeats = {key: count for key, count in cursor.repeats.items() if not key.startswith("a")}
+            keep_latest(cursor.repeats, 20)
+
+    def _turn(self, at: datetime | None = None) -> str:
+        """The latest turn, or the one that was running at that time."""
+        begun = (turn for start, turn in reversed(self.cursor.turns) if at is None or start <= at.timestamp())
+        return next(begun, "")
+
+    def _message(self, message: Message | None, turn: str, row: Row, agent: str | None) -> Iterator[Event]:
+        if message is None:
+            return
+        cursor, key, turn = self.cursor, message.key, agent or turn
+        counted = key[0] + messages.digest(turn, key, size=4)
+        cursor.repeats[counted] = (occurrence := cursor.repeats.get(counted, 0)) + 1
+        id = message.id(turn, occurrence)
+        if not agent:
+            id = cursor.heard.pop(key, id)  # differs only where a hook or the transcript has no prompt id
+            cursor.last = key, id
+        yield message.event(id, agent, _time(row))
+
+
+def _shell_event(row: Row, text: str, agent: str | None) -> Event:
+    """A command that the user ran with `!`, or its output."""
+    if text.startswith("<bash-input>"):
+        return call_event(row["uuid"], "Bash", {"command": tagged(text, "bash-input")}, agent, _time(row))
+    output = f"{tagged(text, 'bash-stdout')}\n{tagged(text, 'bash-stderr')}".strip()
+    call_id = row.get("parentUuid") or row["uuid"]
+    return result_event(call_id, "Bash", output, None, is_error=False, agent=agent, at=_time(row))
+
+
+def _by_human(row: Row) -> bool:
+    kind = _object(row.get("origin")).get("kind", "human")
+    return kind in ("human", "sdk") and row.get("promptSource") != "system" and not row.get("isMeta")
+
+
+def _time(row: Row) -> datetime | None:
+    return datetime.fromisoformat(row["timestamp"]) if row.get("timestamp") else None
+
+
+def _sent(row: Row) -> datetime | None:
+    return datetime.fromtimestamp(row["sentAtMs"] / 1000).astimezone() if row.get("sentAtMs") else None
+
+
+def _object(value: Any) -> Row:
+    return value if isinstance(value, dict) else {}
