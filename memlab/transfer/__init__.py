@@ -16,7 +16,8 @@ def exports_holding(conversation: Conversation, records: Sequence[Record]) -> li
 
 
 @hookimpl
-def memlab_forgotten(conversation: Conversation, records: Sequence[Record]) -> None:
-    from memlab.transfer import exports
+def memlab_forgotten(conversation: Conversation, records: Sequence[Record], deleted: bool) -> None:
+    if not deleted:  # an export saved elsewhere may be the user's backup
+        from memlab.transfer import exports
 
-    exports.remove(conversation, records)
+        exports.remove(conversation, records)

@@ -44,7 +44,8 @@ def read_header(file: TextIO) -> tuple[Header | None, int]:
     line = line.strip()
     match _parsed(line.removeprefix("<!--").removesuffix("-->")):
         case {"format": name, "version": int(version), "session": str(session), **more} if name == NAME:
-            return Header(session, line.startswith("<!--"), more.get("records", 0), version), number
+            records = announced if isinstance(announced := more.get("records"), int) else 0
+            return Header(session, line.startswith("<!--"), records, version), number
     return None, number
 
 
@@ -62,7 +63,7 @@ def check_version(path: Path, header: Header) -> None:
         )
 
 
-def as_json(record: Record, text: str) -> str:
+def as_fields(record: Record, text: str) -> dict[str, Any]:
     fields = {
         "id": record.ref,
         "event_id": record.event_id,
@@ -75,7 +76,11 @@ def as_json(record: Record, text: str) -> str:
         "agent": record.agent,
         "altered": record.altered,
     }
-    line = json.dumps({key: value for key, value in fields.items() if value} | {"text": text}, ensure_ascii=False)
+    return {key: value for key, value in fields.items() if value} | {"text": text}
+
+
+def as_json(record: Record, text: str) -> str:
+    line = json.dumps(as_fields(record, text), ensure_ascii=False)
     for separator in "\x85\u2028\u2029":  # legal in JSON, but many programs end a line there
         line = line.replace(separator, f"\\u{ord(separator):04x}")
     return line + "\n"

@@ -1,0 +1,62 @@
+"""`memlab import`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from memlab.cli.terminal import say
+from memlab.commands.wording import count, listing
+from memlab.lab import Lab
+
+if TYPE_CHECKING:
+    from memlab.transfer.transcripts import Report
+
+
+@click.command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the result for programs.")
+def import_(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Read past transcripts: files or whole folders, plain or compressed. Run it again to go on or to catch up."""
+    with Lab(background=False) as lab:
+        report = with_progress(lab, paths)
+    ok = bool(report.transcripts) and not report.failed
+    say(json.dumps({"ok": ok, **asdict(report)}, indent=2) if as_json else summary(report))
+    sys.exit(0 if ok else 1)
+
+
+def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress, TimeElapsedColumn
+
+    from memlab.transfer.transcripts import import_paths
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:3], DownloadColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4) as bar:
+        task = bar.add_task("Importing", total=None)
+        return import_paths(lab, paths, lambda done, total: bar.update(task, completed=done, total=total))
+
+
+def summary(report: "Report") -> str:
+    read = count(report.transcripts, "transcript")
+    if report.stored:
+        records, conversations = count(sum(report.stored.values()), "record"), count(len(report.stored), "conversation")
+        lines = [f"Imported {records} into {conversations}, from {read}. `memlab sessions` lists them."]
+    else:
+        lines = [f"Nothing new in {read}." if report.transcripts else "No transcript was imported."]
+    if report.unreadable:
+        lines.append(f"{count(sum(report.unreadable.values()), 'line')} could not be read:")
+        lines += listing([f"  {number:,} in {path}" for path, number in report.unreadable.items()], 10)
+    if report.off:
+        lines.append(f"Left out, because memory is off there: {count(len(report.off), 'conversation')}.")
+    if report.other_files:
+        lines.append(f"Passed over, as no transcript: {count(report.other_files, 'file')}.")
+    return "\n".join(lines + listing([f"Failed: {path}: {why}" for path, why in report.failed.items()]))
+
+
+COMMANDS = [import_]

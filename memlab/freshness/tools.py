@@ -1,0 +1,45 @@
+"""Which records hold a file's content, and the path that their call named."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from memlab.core.calls import PATH_KEYS
+from memlab.store.record import Record
+
+_READERS = {"read", "read_file", "readfile", "read_text_file", "view", "view_file"}
+_WRITERS = {"write", "write_file", "writefile"}
+_SHELLS = {"bash", "shell", "shell_command", "exec_command", "run_shell_command"}
+# Programs that print a file's lines as they are. The file comes last, and nothing is piped or expanded.
+_PRINTS = re.compile(
+    r"""(?:cat(?:\ -n)? | nl(?:\ -ba)? | (?:head|tail)(?:\ -n\ ?\+?\d+|\ -\d+)?
+        | sed\ -n\ ['"]?\d+(?:,(?:\d+|\$))?p['"]?)
+        \ +(?!-)([^\s'"|&;<>$`*?\\(){}\[\]]+ | '[^']+' | "[^"$`\\]+")""",
+    re.VERBOSE,
+)
+
+
+def _name(record: Record) -> str:
+    return (record.tool or "").lower()
+
+
+def may_hold_file(record: Record) -> bool:
+    """A read holds the content in its result, a write in its call."""
+    if record.kind == "tool_call":
+        return _name(record) in _WRITERS
+    return record.kind == "tool_result" and not record.is_error and (_name(record) in _READERS or by_shell(record))
+
+
+def by_shell(record: Record) -> bool:
+    return _name(record) in _SHELLS
+
+
+def named_path(record: Record, arguments: Mapping[str, Any]) -> str | None:
+    if not by_shell(record):
+        return next((path for key in (*PATH_KEYS, "") if isinstance(path := arguments.get(key), str) and path), None)
+    match arguments.get("command") or arguments.get("cmd") or arguments.get(""):
+        case str(command) | [_, "-c" | "-lc", str(command)] if found := _PRINTS.fullmatch(command.strip()):
+            path, folder = shlex.split(found[1])[0], arguments.get("workdir") or arguments.get("dir_path")
+            return f"{folder}/{path}" if isinstance(folder, str) and not path.startswith(("/", "~")) else path
+    return None

@@ -1,0 +1,110 @@
+"""Finds transcripts and offers each to the hosts, which know their formats."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memlab.core.faults import explain
+from memlab.errors import MemlabError
+from memlab.host import Host, Imported
+from memlab.index import catch_up
+from memlab.lab import Lab
+from memlab.transfer import formats
+from memlab.transfer.sessions import discard_if_empty
+
+
+@dataclass
+class Report:
+    """What an import did."""
+
+    transcripts: int = 0
+    stored: dict[str, int] = field(default_factory=dict)  # new records, by conversation
+    unreadable: dict[str, int] = field(default_factory=dict)  # lines, by file
+    off: list[str] = field(default_factory=list)  # conversations for which memory is off
+    other_files: int = 0  # in the folders, and no host's transcript
+    failed: dict[str, str] = field(default_factory=dict)  # why, by path
+
+
+def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int], object] | None = None) -> Report:
+    """Import files and whole folders. `progress` gets the bytes done and their total. One bad file stops no other."""
+    _check_on(lab)
+    report = Report()
+    files = _find(paths, report)
+    named = {path.resolve() for path in paths}
+    hosts = [lab.host(name) for name in lab.hosts()]
+    done, total = 0, sum(files.values())
+    for path, size in files.items():
+        if progress:
+            progress(done, total)
+        try:
+            if imported := next(filter(None, (host.import_transcript(path) for host in hosts)), None):
+                _count(lab, path, imported, report)
+            elif path in named:
+                report.failed[str(path)] = _what_it_is(path, hosts)
+            else:
+                report.other_files += 1
+        except Exception as error:  # noqa: BLE001
+            report.failed[str(path)] = str(explain(error))
+        done += size
+    if progress:
+        progress(done, total)
+    return report
+
+
+def _check_on(lab: Lab) -> None:
+    settings = lab.home.settings
+    if settings.held:
+        raise MemlabError("bad_settings_file", f"Nothing was imported. {' '.join(settings.problems)}")
+    if lab.home.environment.values:
+        raise MemlabError("not_storing", f"Nothing is imported in a run with {lab.home.environment.source}.")
+    if not settings.enabled:
+        raise MemlabError("off", "Memory is off, so nothing was imported. `memlab config set enabled on` turns it on.")
+
+
+def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
+    """Each regular file once, with its size. The oldest come first, as a parent does before its forks."""
+
+    def unlisted(error: OSError) -> None:
+        report.failed[str(error.filename)] = str(explain(error))
+
+    found = {}
+    for given in paths:
+        if given.is_dir():
+            files = [Path(folder, name) for folder, _, names in os.walk(given, onerror=unlisted) for name in names]
+        elif given.is_file():
+            files = [given]
+        else:
+            raise MemlabError("no_file", f"There is no file or folder {given}.")
+        for path in files:
+            try:
+                if path.is_file():
+                    found[path.resolve()] = path.stat()
+            except OSError as error:
+                unlisted(error)
+    return {path: found[path].st_size for path in sorted(found, key=lambda path: (found[path].st_mtime, path))}
+
+
+def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
+    conversation = lab.home.conversation(imported.session)
+    report.transcripts += 1
+    if imported.stored:
+        report.stored[imported.session] = report.stored.get(imported.session, 0) + imported.stored
+    if imported.unreadable:
+        report.unreadable[str(path)] = imported.unreadable
+    if imported.lost:
+        cause = fault.message if (fault := conversation.faults.latest) else "`status` says why."
+        report.failed[str(path)] = f"{imported.lost:,} of its events could not be stored. {cause}"
+    elif not conversation.settings.records:
+        report.off += [] if imported.session in report.off else [imported.session]
+    elif conversation.store.position:
+        catch_up(conversation)
+    else:  # it was deleted, or all of it was said while off: the host's cursor alone makes no conversation
+        discard_if_empty(conversation)
+
+
+def _what_it_is(path: Path, hosts: Iterable[Host]) -> str:
+    if formats.header_of(path):
+        return "It is a memlab export, which `memlab adopt FILE --session ID` reads."
+    readers = [host.title for host in hosts if type(host).import_transcript is not Host.import_transcript]
+    return f"It is not a transcript of {' or '.join(readers)}."
