@@ -58,7 +58,9 @@ def main(folder):
         ]
     plain = [replay(events, None) for events in histories]
     print(
-        "| mode | characters sent | cost | both, as a mean of histories | tool step: median, slowest |\n" + "|---" * 5
+        "| mode | characters sent | cost | both, as a mean of histories | tool step: median, slowest |\n"
+        + "|---" * 5
+        + "|"
     )
     for mode in ("step", "turn"):
         runs = [replay(events, mode) for events in histories]

@@ -82,11 +82,16 @@ class Session:
         step.notice = conversation.notice()
         return step
 
-    def compacted(self, ids: Iterable[str] | None = None, *, keep: Iterable[str] = ()) -> None:
-        """These events (by default all so far) have left the model's context, but for those to keep."""
+    def compacted(
+        self, ids: Iterable[str] | None = None, *, keep: Iterable[str] = (), keep_packets: bool = True
+    ) -> None:
+        """These events (by default all so far) have left the model's context, but for those to keep.
+
+        keep_packets: False if the host keeps a prompt but drops the packet that came with it.
+        """
         leaving, kept = None if ids is None else _ids(ids), _ids(keep)
         with self._guard("compaction"):
-            context.compacted(self.conversation, leaving, kept)
+            context.compacted(self.conversation, leaving, kept, keep_packets)
             if self.settings.records:
                 from memlab.index import catch_up
 

@@ -1,10 +1,15 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from memlab import Lab
 
+# Downloads are shared between tests, though each test has its own HOME.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+os.environ.setdefault("NPM_CONFIG_USERCONFIG", str(Path.home() / ".npmrc"))
+os.environ.setdefault("NPM_CONFIG_CACHE", str(Path.home() / ".npm"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -13,7 +18,11 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """Each test has a memlab home of its own."""
     monkeypatch.setenv("MEMLAB_HOME", str(tmp_path / "memlab-home"))
-    monkeypatch.delenv("MEMLAB", raising=False)
+    # `memlab doctor` and `install` must never meet the hosts of whoever runs the tests.
+    for name in ("MEMLAB", "CLAUDE_CONFIG_DIR", "DSH_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "user-home"))
     return tmp_path / "memlab-home"
 
 

@@ -9,15 +9,20 @@ from memlab.core.conversation import Conversation
 from memlab.step.plan import waiting
 from memlab.store.record import Record
 
-KEEP = 5  # the latest results, which the model is probably still working with
-BATCH = 20_000  # characters that a pass must save, since it voids the provider's cache from there on
-SMALLEST = 600  # a shorter result would not get much shorter
-LONG_TURN = 200_000  # characters of results in one turn that count as filling the context
+KEEP = 4  # the latest results, which the model is probably still working with
+# A pass voids the provider's cache from its first change on, so it waits until it saves half of what must then
+# be read again, within these bounds in characters.
+LEAST_BATCH, MOST_BATCH = 12_000, 40_000
+SMALLEST = 500  # a shorter result would not get much shorter
+USUAL_WINDOW = 128_000  # tokens, where the host does not say
+CHARACTERS_A_TOKEN = 4
+LONG_TURN = 0.25  # the share of the window at which one turn's results count as filling it
 FULL = 0.6  # the share of the host's context window that counts as full; hosts compact at about 0.8
 READ_BACK = 30  # records for which a result that the model read back is left alone
 MOST = 500  # results in one automatic pass
 
 Urge = Literal["automatic", "now", "compact"]
+_RESULTS = "state IN ('shown', 'archived') AND kind = 'tool_result'"
 _ALTERED = {"redacted": "changed by redaction", "cut": "cut to the size limit", "image": "holds an image"}
 
 
@@ -26,7 +31,7 @@ class Plan:
     eligible: list[Record] = field(default_factory=list)
     skipped: list[tuple[Record, str]] = field(default_factory=list)  # with the reason
     blocked: str = ""  # why there are no passes at all
-    batch: int = BATCH
+    batch: int = LEAST_BATCH
 
     @property
     def gain(self) -> int:
@@ -71,8 +76,10 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
         seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)
     }
     usage = conversation.remembered("usage") or {}
-    full = (usage.get("context_tokens") or 0) > FULL * (usage.get("context_window") or float("inf"))
-    by_step = urge == "compact" or conversation.settings.mode == "step" or full or _long_turn(conversation, turn)
+    window = usage.get("context_window") or USUAL_WINDOW
+    full = (usage.get("context_tokens") or 0) > FULL * window
+    by_step = urge == "compact" or conversation.settings.mode == "step" or full
+    by_step = by_step or _size(conversation, turn, _RESULTS) > LONG_TURN * window * CHARACTERS_A_TOKEN
 
     def reason(record: Record) -> str:
         if record.pinned:
@@ -87,12 +94,15 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
             return "restored"
         return "in the running turn" if record.seq > turn and not by_step else ""
 
-    plan = Plan(batch=BATCH // 4 if full else BATCH)
+    plan = Plan()
     for record in results:
         if why := reason(record):
             plan.skipped.append((record, why))
         elif urge == "compact" or len(plan.eligible) < MOST:
             plan.eligible.append(record)
+    if plan.due and not full:
+        read_again = _size(conversation, plan.eligible[0].seq - 1, "state = 'shown'") - plan.gain
+        plan.batch = min(MOST_BATCH, max(LEAST_BATCH, read_again // 2))
     return plan
 
 
@@ -108,7 +118,6 @@ def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None
     return oldest
 
 
-def _long_turn(conversation: Conversation, turn: int) -> bool:
-    sql = """SELECT sum(size) FROM records
-             WHERE state != 'gone' AND state IN ('shown', 'archived') AND kind = 'tool_result' AND +seq > ?"""
-    return bool((conversation.store.db.value(sql, turn) or 0) > LONG_TURN)
+def _size(conversation: Conversation, after: int, which: str) -> int:
+    sql = f"SELECT sum(size) FROM records WHERE state != 'gone' AND {which} AND +seq > ?"
+    return conversation.store.db.value(sql, after) or 0

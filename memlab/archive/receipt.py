@@ -17,8 +17,10 @@ _MARKS = re.compile("|".join(map(re.escape, (PACKET_MARK, PACKET_END, RECEIPT_MA
 
 def receipt(conversation: Conversation, record: Record) -> str:
     store = conversation.store
-    reach = _SEARCHED if record.is_error else _TAIL * 4
+    reach = _SEARCHED if record.is_error else _TAIL * 10
     tail = store.text(record.seq, max(0, record.size - reach))
+    if tail.rstrip().endswith("</system-reminder>"):  # the host's own postscript is not the outcome
+        tail = tail.rpartition("<system-reminder>")[0] or tail
     outcome = f"ends: {_last_lines(tail)}"
     if record.is_error:
         lines = (tail if record.size <= reach else f"{store.text(record.seq, 0, reach)}\n{tail}").splitlines()

@@ -59,10 +59,12 @@ def table_command(
             changes = bool(rest) if command.changes == "with arguments" else bool(command.changes)
             if command.standalone and not session_id:
                 session = lab.session(TERMINAL, Path.cwd())
+            elif command.creates and session_id:
+                session = lab.session(session_id, Path.cwd())
             else:
                 session = choose(lab, session_id, changes)
-            if command.confirm:
-                confirm(command.confirm, yes)
+            if question := command.confirm if isinstance(command.confirm, str) else command.confirm(rest):
+                confirm(question, yes)
             result = session.command(line)
         except MemlabError as error:
             result = CommandResult(str(error), code=error.code)

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from memlab.archive.planner import Urge, blocked, make_plan
+from memlab.archive.planner import CHARACTERS_A_TOKEN, USUAL_WINDOW, Urge, blocked, make_plan
 from memlab.archive.report import next_pass
 from memlab.archive.stage import archiving
 from memlab.commands.switches import change, in_force
@@ -15,8 +15,6 @@ from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.store.record import Record
 
-CHARACTERS_A_TOKEN = 4
-USUAL_WINDOW = 200_000  # tokens, where the host does not say
 _UNRESTORED = """state IN ('archiving', 'archived', 'gone')
                  AND seq IN (SELECT seq FROM receipts WHERE restored_at IS NULL {})"""
 

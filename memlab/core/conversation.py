@@ -16,7 +16,7 @@ from memlab.core.settings import Settings
 from memlab.core.types import Budget
 from memlab.errors import MemlabError
 from memlab.store.changes import Change
-from memlab.store.files import digest, replace_file
+from memlab.store.files import digest, replace_file, stat
 from memlab.store.record import Record, Source
 from memlab.store.store import Store
 
@@ -218,6 +218,7 @@ class Conversation:
             self.home.tombstones.db.refresh()
             if self.store.db.refresh():
                 self.resources.close()
+            if self._saved and not stat(self.folder / "manifest.json"):
                 self._saved = None
 
     def close(self) -> None:

@@ -22,7 +22,8 @@ class Command:
     args: str = ""  # for help: `<required> [optional]`. The table checks that arguments are there, or absent
     group: str = "Plugins"
     changes: bool | Literal["with arguments"] = False  # the command line then never guesses the conversation
-    confirm: str = ""  # a question that the command line asks first
+    confirm: str | Callable[[str], str] = ""  # a question that the command line asks first; may depend on the arguments
+    creates: bool = False  # `--session` may name a conversation that does not exist yet
     standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
 
     @property

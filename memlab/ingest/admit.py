@@ -37,12 +37,13 @@ def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[
     with conversation.faults.guard("store"):  # a damaged store must not stop the events from reaching the spool
         position = conversation.store.position
         known = conversation.store.known(event.id for event in events)
+        known -= _make_room(conversation, [event for event in events if event.id in known])
         own_calls = conversation.remembered("own_calls") or []
     fresh = list({event.id: event for event in reversed(events) if event.id not in known}.values())[::-1]
     if calls := [event.call_id for event in fresh if event.call_id and is_own_tool(event.tool)]:
         values = {**values, "own_calls": list(dict.fromkeys(own_calls + calls))[-_OWN_CALLS:]}
     ours = {*own_calls, *calls}
-    rows = [row for event in fresh if event.call_id not in ours and (row := _row(conversation, event))]
+    rows = [row for event in fresh if event.call_id not in ours and (row := row_for(conversation, event))]
 
     counts = {"duplicate": len(events) - len(fresh)}
     try:
@@ -80,6 +81,22 @@ def admitted(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
     ]
 
 
+def _make_room(conversation: Conversation, repeats: Sequence[Event]) -> set[str]:
+    """An adopted record gives up its event id when the host uses that id for something else."""
+    store = conversation.store
+    if not repeats or not (adopted := store.meta("adopted")):
+        return set()
+    ids = {
+        event.id
+        for event in repeats
+        if (record := store.first("event_id = ? AND seq <= ?", event.id, adopted["through"]))
+        and store.text(record.seq) != clean(conversation, own_words(event)).text
+    }
+    if ids:
+        conversation.submit(("release_ids", {"ids": list(ids), "through": adopted["through"]}))
+    return ids
+
+
 def _buried(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
     """Memory is off: leave what stops a later catch-up, and admit nothing."""
     tombstones = conversation.home.tombstones
@@ -89,7 +106,7 @@ def _buried(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
     return []
 
 
-def _row(conversation: Conversation, event: Event) -> Row | None:
+def row_for(conversation: Conversation, event: Event) -> Row | None:
     text = own_words(event)
     # A call without arguments or a result without output still says that the tool ran.
     if (not text or text.isspace()) and (text != event.text or is_own_tool(event.tool) or "tool" not in event.kind):

@@ -9,8 +9,8 @@ from memlab.core.types import Step
 from memlab.store.changes import EACH, Change
 
 
-def compacted(conversation: Conversation, ids: Collection[str] | None, keep: Collection[str]) -> None:
-    leave = {"ids": None if ids is None else list(ids), "keep": list(keep)}
+def compacted(conversation: Conversation, ids: Collection[str] | None, keep: Collection[str], packets: bool) -> None:
+    leave = {"ids": None if ids is None else list(ids), "keep": list(keep), "keep_packets": packets}
     conversation.remember({"compacted_at": time.time()}, ("leave", leave))
 
 

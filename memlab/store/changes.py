@@ -42,18 +42,25 @@ def add(db: sqlite3.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
         db.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
 
 
+def release_ids(db: sqlite3.Connection, ids: Sequence[str], through: int) -> None:
+    sql = f"UPDATE records SET event_id = ref || ':' || event_id WHERE event_id IN {EACH} AND seq <= ?"
+    db.execute(sql, (json.dumps(ids), through))
+
+
 def set_meta(db: sqlite3.Connection, values: Mapping[str, Any]) -> None:
     db.executemany("REPLACE INTO meta VALUES (?, ?)", [(key, json.dumps(value)) for key, value in values.items()])
 
 
-def leave(db: sqlite3.Connection, ids: Sequence[str] | None, keep: Sequence[str] = ()) -> None:
+def leave(
+    db: sqlite3.Connection, ids: Sequence[str] | None, keep: Sequence[str] = (), keep_packets: bool = True
+) -> None:
     """These events and packets (None: all of them) have left the model's context, but for those to keep."""
     chosen = ("1", ()) if ids is None else (f"event_id IN {EACH}", (json.dumps(ids),))
     where = f"state != 'gone' AND state != 'returning' AND {chosen[0]} AND event_id NOT IN {EACH}"
     parameters = (*chosen[1], json.dumps(keep))
     db.execute(f"REPLACE INTO departures SELECT seq, {POSITION} FROM records WHERE {where}", parameters)
     db.execute(f"UPDATE records SET state = iif(state = 'restoring', 'returning', 'gone') WHERE {where}", parameters)
-    leaving, kept = set(ids or ()), set(keep)
+    leaving, kept = set(ids or ()), set(keep if keep_packets else ())
     for number, *names in db.execute("SELECT number, packet_id, prompt FROM recalls WHERE live").fetchall():
         if (ids is None or leaving.intersection(names)) and not kept.intersection(names):
             db.execute("UPDATE recalls SET live = 0 WHERE number = ?", (number,))
@@ -111,6 +118,6 @@ def add_file_versions(db: sqlite3.Connection, rows: Sequence[Sequence[Any]]) -> 
 
 _ALL: list[Callable[..., None]] = [
     add, set_meta, leave, set_state, pin, end_agent, mark_read, log_recall, set_packets, archive, restore,
-    add_file_versions,
+    add_file_versions, release_ids,
 ]  # fmt: skip
 BY_NAME = {change.__name__: change for change in _ALL}

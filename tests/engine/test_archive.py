@@ -2,7 +2,7 @@ import pytest
 from rigs.events import assistant, log, tool, user
 
 from memlab import RECEIPT_MARK, Event, Lab, Usage
-from memlab.archive.planner import KEEP, LONG_TURN
+from memlab.archive.planner import KEEP
 
 
 def turn(session, name, results=12, size=6000, **options):
@@ -33,7 +33,7 @@ def test_step_mode_works_within_a_turn_in_batches(session, word):
 
 
 def test_turn_mode_acts_by_step_when_one_turn_fills_the_context(lab):
-    assert "a0" in turn(lab.session("long"), "a", 12, LONG_TURN // 10)
+    assert "a0" in turn(lab.session("long"), "a", 12, 20_000)
     assert "a0" in turn(lab.session("full"), "a", usage=Usage(context_tokens=7000, context_window=10_000))
 
 
