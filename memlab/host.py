@@ -53,6 +53,10 @@ class Host(ABC):
     def hook(self, payload: Mapping[str, Any]) -> str:
         """Answer one hook in the host's own format. If it raises or is late, the host gets an empty answer."""
 
+    def offers(self, tool: str) -> bool:
+        """Whether `memlab serve` lists and answers this tool."""
+        return True
+
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         """The conversation that a listed tool was called in. Only the host can say; the model's arguments cannot."""
         raise MemlabError("unbound", "memlab cannot tell which conversation this call belongs to, so it is refused.")

@@ -39,6 +39,7 @@ class _Handlers:
                 _meta=dict(host.tool_meta) or None,
             )
             for tool in host.lab.tools()
+            if host.offers(tool.name)
         ]
 
     async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
@@ -64,6 +65,8 @@ class _Handlers:
         return run.answer
 
     def _tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
+        if name not in [tool.name for tool in self.tools]:
+            return CommandResult(f"memlab offers no tool {name!r:.40}.", code="unknown_tool")
         try:
             return self.host.bind(name, arguments, meta).tool(name, arguments)
         except MemlabError as error:

@@ -71,6 +71,9 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
         return Plan()
     position = store.position
     turn = next((prompt.seq for prompt in store.prompts(1)), 0)
+    newest = store.first("+agent IS NULL ORDER BY seq DESC") if unseen_after is None else None
+    if newest and newest.kind == "assistant":  # a command between turns: the last turn has its answer
+        turn = newest.seq
     latest = _oldest_kept(conversation, 1 if urge == "compact" else KEEP, unseen_after)
     restored = {
         seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)

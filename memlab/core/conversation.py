@@ -137,8 +137,8 @@ class Conversation:
 
     def settle(self) -> None:
         """Before a read that should see everything: take in what waits in the spool, if the lock is free."""
-        if self.store.spool.waiting() and not self.settings.no_store:
-            with suppress(MemlabError, sqlite3.Error, OSError):
+        with suppress(MemlabError, sqlite3.Error, OSError):
+            if self.store.spool.waiting() and not self.settings.no_store:
                 self.store.apply([], HOOK_PATIENCE)
 
     def save_manifest(self) -> None:

@@ -6,8 +6,10 @@ import random
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import textwrap
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 
 import pytest
 from rigs.events import files_holding, texts, user
@@ -177,9 +179,19 @@ READ_ONLY = """[path.chmod(0o555) for path in [*session.conversation.home.path.r
     os.geteuid() or os.seteuid(65534)"""
 
 
+@pytest.fixture
+def open_home(monkeypatch):
+    """A home that another user can reach, since root can write anywhere."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        monkeypatch.setenv("MEMLAB_HOME", folder)
+        yield Path(folder)
+
+
 @posix_only
 @pytest.mark.parametrize("fault", [FULL, READ_ONLY], ids=["full", "read-only"])
-def test_a_disk_that_takes_nothing_lets_the_prompt_through_and_is_named(home, fault):
+def test_a_disk_that_takes_nothing_lets_the_prompt_through_and_is_named(open_home, fault):
+    home = open_home
     with python(FAULTY_DISK.format(fault)) as process:
         notice, status = json.loads(process.stdout.readline())
     assert "cannot be read" in notice and "disk_error" in status["text"]
