@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from memlab.commands import table
 from memlab.core.conversation import Conversation
+from memlab.core.extensions import Tool
 from memlab.core.settings import Settings
 from memlab.core.types import CommandResult, Event, Ingested, Packet, Step, Usage
 from memlab.errors import MemlabError
@@ -119,8 +120,12 @@ class Session:
         """Run what follows `/memory-lab`. Never raises."""
         return table.run(self.conversation, line)
 
+    def tools(self) -> list[Tool]:
+        """The tools to offer the model."""
+        return list(table.tools(self.conversation.home).values()) if self.settings.tools else []
+
     def tool(self, name: str, arguments: Mapping[str, Any]) -> CommandResult:
-        """Run one of `Lab.tools` for the model. Never raises."""
+        """Run one of `tools` for the model. Never raises."""
         return table.run_tool(self.conversation, name, arguments)
 
     def agent_ended(self, agent: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from memlab.cli.terminal import confirm, say
+from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
 from memlab.core.faults import explain
 from memlab.core.types import CommandResult
@@ -65,7 +65,8 @@ def table_command(
                 session = choose(lab, session_id, changes)
             if question := command.confirm if isinstance(command.confirm, str) else command.confirm(rest):
                 confirm(question, yes)
-            result = session.command(line)
+            with progress_bar(name) as lab.home.progress:
+                result = session.command(line)
         except MemlabError as error:
             result = CommandResult(str(error), code=error.code)
     if as_json:

@@ -2,6 +2,9 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import click
 
@@ -24,3 +27,20 @@ def confirm(question: str, yes: bool) -> None:
         raise MemlabError("needs_confirmation", f"{question} Run it at a terminal, or add --yes.")
     if not click.confirm(question):
         raise MemlabError("declined", "Nothing was changed.")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of (done, total). The bar appears at its first call, which most commands never make."""
+    with ExitStack() as stack:
+
+        @cache
+        def bar() -> Callable[[int, int], None]:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            progress = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            task = progress.add_task(title)
+            return lambda done, total: progress.update(task, completed=done, total=total)
+
+        yield lambda done, total: bar()(done, total)

@@ -38,7 +38,7 @@ def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str
         raise MemlabError("too_long", f"A command may have {MOST_CHARACTERS:,} characters, not {len(line):,}.")
     table = commands(home)
     line = well_formed(line if (rest := command_in(line)) is None else rest).strip() or "status"
-    for count in (2, 1):
+    for count in (3, 2, 1):
         words = line.split(None, count)
         if command := table.get(" ".join(words[:count]).lower()):
             rest = "".join(words[count:])

@@ -16,7 +16,7 @@ hookimpl = pluggy.HookimplMarker("memlab")
 class Command:
     """A row of the one table behind `/memory-lab`, the command line, the chip and the console."""
 
-    name: str  # one word, or two for a subcommand
+    name: str  # up to three words
     run: Callable[[Conversation, str], CommandResult]  # gets the rest of the line; raises MemlabError to fail
     help: str
     args: str = ""  # for help: `<required> [optional]`. The table checks that arguments are there, or absent

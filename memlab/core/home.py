@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,8 @@ class Home:
         self.faults = Faults(self.path / "faults.jsonl", lambda: not self.environment.values)
         self.background = Background(background)
         self.resources = Resources()
+        # Takes (done, total). Set by the command line only, where a command may take its time.
+        self.progress: Callable[[int, int], None] | None = None
         self._known: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
         self._last_use: dict[Conversation, float] = {}  # least recent first
         self._mutex = threading.Lock()

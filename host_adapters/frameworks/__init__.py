@@ -1,0 +1,1 @@
+"""Python agent frameworks. Each module needs its framework, which the extra of the same name installs."""
