@@ -1,5 +1,6 @@
 """Which project (and so which bank) a folder belongs to. Reads git's files; never runs git."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,31 +10,69 @@ from urllib.parse import unquote
 
 from memlab.store.files import digest
 
-_ORIGIN = re.compile(r'^\s*\[(?i:remote)\s+"origin"\][^\[]*?^\s*(?i:url)\s*=\s*"?([^"\r\n]+)', re.MULTILINE)
-_REMOTE = re.compile(r"(?:\w[\w+.-]*://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:[^/]*@)?([^/:@]{2,}):(?!//))([^?#]+)")
+_SECTION = re.compile(r'\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
+_ENTRY = re.compile(r'\s*([\w-]+)\s*=((?:"[^"]*"|[^"#;])*)')
+_URL = re.compile(r"(?!file:)(?:\w[\w+.-]*://(?:.*@)?([^/@]+?)(?::\d*)?/|(?:[^/]*@)?([^/\\:@]{2,}):(?!//))([^?#]+)")
+# Where a service's ssh and https addresses differ by more than their scheme.
+_SAME_PLACE = [
+    (re.compile(r"^(?:www|ssh|altssh)\."), ""),
+    (re.compile(r"^(dev\.azure\.com)/v3/"), r"\1/"),
+    (re.compile(r"^(dev\.azure\.com/.*)/_git/"), r"\1/"),
+    (re.compile(r"^([^/]+)/scm/(?=[^/]+/[^/]+$)"), r"\1/"),
+]
+_MOST_BYTES = 2**20
 
 
 class Project(NamedTuple):
     name: str
     why: str
+    former: tuple[str, ...] = ()  # the names that the same folder had before it became a repository or got a remote
 
 
-def find_project(workspace: Path, folders: Mapping[str, object], repo_files: bool) -> Project:
-    upward = [workspace, *workspace.parents]
-    chosen = {Path(folder).expanduser().resolve(): name for folder, name in folders.items()}
-    if folder := next((folder for folder in upward if folder in chosen), None):
-        return Project(str(chosen[folder]), f"your setting for {folder}")
-    root = next((folder for folder in upward if (folder / ".git").exists()), None)
-    if root is None:
-        return Project(_local("workspace", workspace), f"{workspace} is in no repository")
-    if repo_files and (name := _named_by(root / ".memlab.toml")):
+def find_project(workspace: Path, folders: Mapping[str, object], repo_files: bool, saved: str | None = None) -> Project:
+    """`saved` is the project that a conversation was in so far. Only the user's choice moves it out of a repository."""
+    root = _root(workspace)
+    git = root and _git_folder(root)
+    chosen = {Path(os.path.expanduser(folder)).resolve(): name for folder, name in folders.items()}  # noqa: PTH111
+    places = [workspace, *workspace.parents, *([_main(git), *_main(git).parents] if git else [])]
+    if folder := next((place for place in places if place in chosen), None):
+        return Project(str(chosen[folder]), f"your setting `folders` names it for {folder}")
+    if saved and not os.path.isdir(workspace):  # noqa: PTH112
+        return Project(saved, f"{workspace} belonged to it, and is gone")
+    if root and repo_files and (name := _named_by(root / ".memlab.toml")):
         # The prefix keeps a repository from naming a bank that it was not given.
         return Project(f"file::{name}", f"{root / '.memlab.toml'} names it")
-    git = _git_folder(root)
-    if remote := _origin(git):
-        return Project(f"git::{remote}", f"the remote origin of {root}")
-    main = git.parent if git.name == ".git" else git
-    return Project(_local("repo", main), f"the repository {main} has no remote origin")
+    if root and git:
+        found = _of_repository(git)
+    else:
+        found = Project(_local("workspace", workspace), f"{workspace} is in no repository")
+    if saved and saved != found.name and saved.startswith("git::"):
+        return Project(saved, f"{workspace} belonged to it when this conversation began")
+    return found
+
+
+def _root(workspace: Path) -> Path | None:
+    """A home folder that is kept in git does not make one project of everything below it."""
+    for folder in (workspace, *workspace.parents):
+        if os.path.exists(folder / ".git"):  # noqa: PTH110 (`Path.exists` raises where it may not look)
+            home = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (`Path.home` raises where there is none)
+            return None if folder == home != workspace else folder
+    return None
+
+
+def _of_repository(git: Path, hops: int = 3) -> Project:
+    main, url = _main(git), _origin(git)
+    local = _local("repo", main), _local("workspace", main)
+    if remote := _URL.match(url):
+        place = " ".join(f"{remote[1] or remote[2]}/{unquote(remote[3]).strip('/')}".lower().split())
+        for spelling, same in _SAME_PLACE:
+            place = spelling.sub(same, place)
+        return Project(f"git::{place.removesuffix('.git')}", f"the remote origin of {main}", local)
+    if url and hops:
+        folder = main / (re.sub(r"^file://(/(?=\w:))?", "", unquote(url)) if url.startswith("file:") else url)
+        name = _of_repository(_git_folder(folder), hops - 1).name
+        return Project(name, f"{main} is a clone of {folder}", local)
+    return Project(local[0], f"the repository {main} has no remote origin", local[1:])
 
 
 def _local(prefix: str, folder: Path) -> str:
@@ -42,15 +81,17 @@ def _local(prefix: str, folder: Path) -> str:
 
 
 def _read(path: Path) -> str:
+    """Empty for anything but a regular file: a repository may hold a link to a device."""
     with suppress(OSError):
-        return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+        if path.is_file() and path.stat().st_size < _MOST_BYTES:
+            return path.read_text(encoding="utf-8-sig", errors="replace").strip()
     return ""
 
 
 def _named_by(path: Path) -> str | None:
     import tomllib
 
-    with suppress(tomllib.TOMLDecodeError):
+    with suppress(tomllib.TOMLDecodeError, RecursionError):
         if isinstance(name := tomllib.loads(_read(path)).get("bank"), str):
             return " ".join(name.split())[:100]
     return None
@@ -58,16 +99,36 @@ def _named_by(path: Path) -> str | None:
 
 def _git_folder(root: Path) -> Path:
     """A worktree's .git is a file that points at a folder whose `commondir` points at the main one."""
-    git = root / ".git"
-    if git.is_file():
-        git = root / _read(git).removeprefix("gitdir:").strip()
+    git = root if root.name == ".git" else root / ".git"
+    if link := _read(git):
+        git = root / link.removeprefix("gitdir:").strip()
     return (git / _read(git / "commondir")).resolve()
 
 
-def _origin(git: Path) -> str | None:
-    """host/owner/name, the same for the ssh and https spellings, without credentials or port."""
-    url = _ORIGIN.search(_read(git / "config"))
-    if not url or not (remote := _REMOTE.match(re.split(r"\s[#;]", url[1])[0].strip())):
-        return None
-    path = unquote(remote[3]).strip("/").removesuffix(".git")
-    return f"{remote[1] or remote[2]}/{path}".lower()
+def _main(git: Path) -> Path:
+    return git.parent if git.name == ".git" else git
+
+
+def _origin(git: Path) -> str:
+    """The address of the remote `origin`, with a short form such as `gh:` written out."""
+    config = _config(git / "config") or _config(git.parent / "config")  # the second for a bare repository
+    url = next((value for *name, value in config if name == ["remote", "origin", "url"]), "")
+    if url:
+        for path in ("~/.gitconfig", "~/.config/git/config"):
+            config += _config(Path(os.path.expanduser(path)))  # noqa: PTH111
+    forms = [(short, full) for part, full, key, short in config if (part, key) == ("url", "insteadof")]
+    short, full = max(
+        (form for form in forms if re.fullmatch(r"\w+:", form[0]) and url.startswith(form[0])), default=("", "")
+    )
+    return full + url.removeprefix(short)
+
+
+def _config(path: Path) -> list[tuple[str, str, str, str]]:
+    """Section, subsection, key and value of each entry. `configparser` reads git's indentation as continued lines."""
+    entries, section = [], ("", "")
+    for line in _read(path).splitlines():
+        if header := _SECTION.match(line.strip()):
+            section, line = (header[1].lower(), header[2] or ""), header[3]
+        if entry := _ENTRY.match(line):
+            entries.append((*section, entry[1].lower(), entry[2].strip().replace('"', "").replace("\\\\", "\\")))
+    return entries

@@ -1,0 +1,94 @@
+"""Deleting notes for good, and carrying a record's forgetting over to the notes that were made from it."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from memlab.bank import NOTES, export, writing
+from memlab.bank.notebook import Note, Notebook, check_writable
+from memlab.core.conversation import Conversation
+from memlab.core.home import Home
+from memlab.store.changes import EACH
+from memlab.store.record import Record
+
+_OF_RECORDS = f"conversation = ? AND record IN {EACH}"
+
+
+def delete(conversation: Conversation, ref: str, *, rule: bool = False) -> Note:
+    """Erase a note with all its revisions, from the bytes of the database too."""
+    check_writable(conversation, removing=True)
+    notebook = Notebook.of(conversation.home)
+    with notebook.write() as db:
+        note, aimed = writing.target(conversation, ref, rule)
+        writing.check_aim(note, aimed)
+        _erase(db, [note.id])
+    _scrub(conversation.home)
+    return note
+
+
+def forgotten(conversation: Conversation, records: Sequence[Record], purge: bool, deleted: bool) -> None:
+    """A revision goes with any record that it was made from, and a note goes with its present revision."""
+    notebook, chosen = Notebook.of(conversation.home), _chosen(conversation, records)
+    if deleted:
+        _outlive(conversation)
+    elif made := notebook.db.rows(f"SELECT DISTINCT note, revision FROM evidence WHERE {_OF_RECORDS}", *chosen):
+        with notebook.write() as db:
+            db.execute(f"UPDATE evidence SET forgotten = 1 WHERE {_OF_RECORDS}", chosen)
+            _erase_revisions(db, made if purge else [])
+        export.withdraw(conversation.home)
+    if purge:  # also where nothing was found: an earlier attempt may have failed just here
+        _scrub(conversation.home)
+
+
+def recovered(conversation: Conversation, records: Sequence[Record]) -> None:
+    """A forget was undone."""
+    notebook, chosen = Notebook.of(conversation.home), _chosen(conversation, records)
+    if notebook.db.rows(f"SELECT 1 FROM evidence WHERE forgotten AND {_OF_RECORDS}", *chosen):
+        with notebook.write() as db:
+            db.execute(f"UPDATE evidence SET forgotten = 0 WHERE {_OF_RECORDS}", chosen)
+
+
+def _chosen(conversation: Conversation, records: Sequence[Record]) -> tuple[str, str]:
+    return conversation.id, json.dumps([record.ref for record in records])
+
+
+def _outlive(conversation: Conversation) -> None:
+    """What the user saved or accepted outlives its conversation, without its source. The rest goes with it."""
+    notebook, id = Notebook.of(conversation.home), conversation.id
+    with notebook.write() as db:
+        hidden = db.execute("SELECT DISTINCT note, revision FROM evidence WHERE forgotten AND conversation = ?", (id,))
+        _erase_revisions(db, hidden.fetchall())
+        sql = """SELECT id FROM notes WHERE conversation = ?1 AND (place = 'conversation ' || ?1 OR author = 'model'
+                 AND NOT EXISTS (SELECT 1 FROM revisions WHERE note = id AND state = 'active'))"""
+        _erase(db, [note for (note,) in db.execute(sql, (id,))])
+        db.execute("UPDATE evidence SET record = NULL, start = 0, end = 0 WHERE conversation = ?", (id,))
+
+
+def _scrub(home: Home) -> None:
+    """Leave no deleted row in any file: the log, an export, a copy from before a migration or a repair."""
+    export.withdraw(home)
+    for pattern in ("*.kept*", "damaged/**/*"):
+        for path in filter(Path.is_file, (home.path / NOTES).glob(pattern)):
+            path.unlink()
+    Notebook.of(home).db.scrub()
+
+
+def _erase_revisions(db: sqlite3.Connection, revisions: Sequence[tuple[str, int]]) -> None:
+    for id, number in sorted(revisions):
+        if not db.execute("SELECT 1 FROM revisions WHERE note = ? AND number > ?", (id, number)).fetchone():
+            _erase(db, [id])
+        db.execute("DELETE FROM revisions WHERE note = ? AND number = ?", (id, number))
+        db.execute("DELETE FROM evidence WHERE note = ? AND revision = ?", (id, number))
+
+
+def _erase(db: sqlite3.Connection, ids: Sequence[str]) -> None:
+    columns = [
+        ("notes", "id"),
+        ("revisions", "note"),
+        ("evidence", "note"),
+        ("conflicts", "note"),
+        ("conflicts", "other"),
+    ]
+    for table, column in columns:
+        db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (json.dumps(ids),))

@@ -1,0 +1,48 @@
+"""The user's standing instructions, and the room that a packet keeps for them."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from memlab.bank.notebook import USER, Note, Notebook, places
+from memlab.core.conversation import Conversation
+from memlab.core.types import Hit, utf16_length
+from memlab.errors import MemlabError
+
+BUDGET = 1500  # characters of a packet's 4000
+_LABEL = 50  # what a rule costs besides its text
+
+
+def cost(text: str) -> int:
+    return utf16_length(text) + _LABEL + 4 * text.count("\n")
+
+
+def in_force(conversation: Conversation) -> list[Note]:
+    return _rules(Notebook.of(conversation.home).notes(*places(conversation)).values())
+
+
+def preface(conversation: Conversation) -> list[Hit]:
+    return [
+        Hit(rule.record(rule.now), ((0, len(rule.now.text)),), (rule.now.text,), 1.0, "rule")
+        for rule in in_force(conversation)
+    ]
+
+
+def check_room(notebook: Notebook, text: str, place: str, replacing: str = "") -> None:
+    """A rule must fit in every conversation that it would reach: beside the fullest project and the fullest host."""
+    used: Counter[str] = Counter()
+    for rule in _rules(notebook.notes().values()):
+        used[rule.place] += cost(rule.now.text) if rule.id != replacing else 0
+    taken = used[USER]
+    for scopes in (("project", "conversation"), ("host",)):
+        fullest = max((size for other, size in used.items() if other.startswith(scopes)), default=0)
+        taken += used[place] if place.startswith(scopes) else fullest
+    if taken + cost(text) > BUDGET:
+        raise MemlabError(
+            "rule_budget",
+            f"That rule needs {cost(text):,} characters with its label, and {max(0, BUDGET - taken):,} of the "
+            f"{BUDGET:,} for rules are free. Shorten it, or make room with `rules delete <id>`.",
+        )
+
+
+def _rules(notes: Iterable[Note]) -> list[Note]:
+    return [note for note in notes if note.kind == "rule"]

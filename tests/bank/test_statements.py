@@ -1,0 +1,80 @@
+import pytest
+
+from memlab.bank.statements import classify, relation
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("I prefer short answers", "preference"),
+        ("Never use emoji in commits", "preference"),
+        ("我喜欢简短的回答", "preference"),
+        ("To release, tag the commit and push the tag", "procedure"),
+        ("Run the migrations before the tests", "procedure"),
+        ("发布时先打标签再推送", "procedure"),
+        ("The staging database is on port 5433", "fact"),
+        ("缓存过期时间是九十秒", "fact"),
+        ("We decided to keep SQLite", "decision"),
+        ("我们决定采用 PostgreSQL", "decision"),
+        ("The build breaks when NODE_ENV is unset", "lesson"),
+        ("教训：迁移前要备份", "lesson"),
+    ],
+)
+def test_a_note_is_classed(text, kind):
+    assert classify(text) == kind
+
+
+REPEATS = [
+    ("We deploy to eu-1.", "we deploy to EU-1"),
+    ("Don't use emoji", "Never use emoji!"),
+    ("Always use pnpm", "Please use pnpm"),
+    ("timeout = 30", "The timeout is 30"),
+    ("缓存时间是九十秒。", "缓存的时间是九十秒"),
+]
+CONFLICTS = [
+    ("We deploy to eu-1", "We deploy to us-2 now"),
+    ("We deploy to Frankfurt", "We deploy to Dublin"),
+    ("The staging database listens on port 5432", "Staging database port is 5433"),
+    ("Use tabs for indentation", "Use spaces for indentation"),
+    ("Use pnpm", "Do not use pnpm"),
+    ("The cache is enabled", "The cache isn't enabled"),
+    ("The cache is enabled", "The cache is disabled"),
+    ("Always squash commits", "Never squash commits"),
+    ("I prefer tabs over spaces", "I prefer spaces over tabs"),
+    ("Use pnpm, not npm", "Use npm, not pnpm"),
+    ("The default branch is main", "The default branch is develop"),
+    ("The offset is 5", "The offset is -5"),
+    ("The language is C++", "The language is C#"),
+    ("Python 3.11 is required", "Python 3.12 is required"),
+    ("We use Postgres for storage", "We use MySQL for storage"),
+    ("The API timeout is 30 seconds", "The API timeout is 2 minutes"),
+    ("缓存时间是九十秒", "缓存时间是三十秒"),
+    ("提交前要跑测试", "提交前不要跑测试"),
+    ("数据库端口是5432", "数据库端口是5433"),
+]
+UNRELATED = [
+    ("The staging port is 5432", "The production port is 5432"),
+    ("The staging port is 5432", "The production port is 5433"),
+    ("Ticket 12 is closed", "Ticket 13 is closed"),
+    ("Worker 1 listens on port 8001", "Worker 2 listens on port 8002"),
+    ("Use tabs for Makefiles", "Use tabs for Go"),
+    ("Use npm", "Never use yarn"),
+    ("Never use emoji", "Never use yarn"),
+    ("The API is slow", "The API is written in Go with chi"),
+    ("Run lint before tests", "Run lint after lunch"),
+    ("测试端口是5432", "生产端口是5433"),
+    ("👍", "👎"),
+]
+
+
+@pytest.mark.parametrize(
+    ("pair", "expected"),
+    [
+        (pair, name)
+        for name, pairs in (("repeat", REPEATS), ("conflict", CONFLICTS), (None, UNRELATED))
+        for pair in pairs
+    ],
+    ids=str,
+)
+def test_two_statements_repeat_conflict_or_neither(pair, expected):
+    assert relation(*pair) == relation(*reversed(pair)) == expected
