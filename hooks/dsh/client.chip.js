@@ -79,9 +79,15 @@ window.__ModuleLoader__.load({
       )
     }
 
+    function Hit({ hit: { id, who, text } }) {
+      const [whole, setWhole] = useState(false)
+      const props = { type: 'button', className: 'memlab-hit', 'aria-expanded': whole, onClick: () => setWhole(!whole) }
+      const line = (words) => h('span', { className: 'memlab-note' }, words)
+      return h('li', null, h('button', props, line(`${who} · ${id}`), line(text)))
+    }
+
     function LastPacket({ t, hits }) {
-      const item = ({ ref, speaker, text }) => h('li', { key: ref }, note(`${speaker} · ${ref}`), note(text))
-      const list = h('ul', { className: 'memlab-hits', tabIndex: 0, 'aria-label': t('packet') }, hits.map(item))
+      const list = h('ul', { className: 'memlab-hits' }, hits.map((hit) => h(Hit, { key: hit.id, hit })))
       return h('section', null, h('h2', null, t('packet')), hits.length ? list : note(t('packet.none')))
     }
 
@@ -134,8 +140,8 @@ window.__ModuleLoader__.load({
         async (line) => {
           const answer = await ask({ sessionId, line })
           setReply(answer)
-          if (answer.notice) setNotice(answer.notice)
-          if (line) setFailure(answer.ok ? undefined : answer.text)
+          if (answer?.notice) setNotice(answer.notice)
+          if (line) setFailure(answer?.ok ? undefined : answer?.text)
           return answer
         },
         [sessionId],
@@ -161,7 +167,7 @@ window.__ModuleLoader__.load({
           'aria-expanded': open,
           onClick: () => setOpen(!open),
         },
-        h(problem || !state ? ui.IconWarningOutlineRegular : ui.IconDatabaseOutlineRegular, { size: 14 }),
+        h(problem || !state ? ui.IconWarningOutlineRegular : ui.IconContextInjectionOutlineRegular, { size: 14 }),
         h('span', { className: 'memlab-chip-label' }, label),
         count > 0 && h('span', { className: 'memlab-count' }, count),
       )

@@ -8,8 +8,8 @@ window.__ModuleLoader__.load({
   border-radius: var(--dsw-radius-sm); background: none; color: var(--dsw-alias-label-secondary); outline: none;
   font: inherit; font-size: 13px; font-weight: 500; line-height: 20px; white-space: nowrap; cursor: pointer }
 .memlab-chip:hover, .memlab-chip[aria-expanded=true] { background: var(--dsw-alias-interactive-bg-hover) }
-.memlab-chip:focus-visible, .memlab-hits:focus-visible, .memlab-reset:focus-visible { outline: none;
-  box-shadow: 0 0 0 2px var(--dsw-focus-ring-color, var(--dsw-alias-state-business-primary)) }
+.memlab-chip:focus-visible, .memlab-hit:focus-visible { outline: none;
+  box-shadow: inset 0 0 0 2px var(--dsw-focus-ring-color, var(--dsw-alias-state-business-primary)) }
 .memlab-chip[data-state=off], .memlab-chip[data-state=planning], .memlab-count { color: var(--dsw-alias-label-tertiary) }
 .memlab-chip[data-state=unavailable] { color: var(--dsw-alias-state-error-primary) }
 .memlab-count { font-variant-numeric: tabular-nums }
@@ -27,13 +27,19 @@ window.__ModuleLoader__.load({
 .memlab-row > button { flex: none }
 .memlab-panel .memlab-limit { box-sizing: border-box; width: 56px; height: 28px }
 .memlab-panel .memlab-limit input { width: 100%; min-width: 0; font-size: 13px; text-align: center }
+.memlab-panel .memlab-limit input::placeholder { color: var(--dsw-alias-label-tertiary) }
 .memlab-panel .memlab-modes { display: grid; margin: 6px 0 }
 .memlab-modes button { padding: 0 4px }
 .memlab-note { margin: 0; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 18px; overflow-wrap: anywhere }
 .memlab-note[role=alert] { color: var(--dsw-alias-state-error-primary) }
-.memlab-hits { display: grid; gap: 6px; max-height: 132px; margin: 0; padding: 0; overflow-y: auto; list-style: none }
-.memlab-hits p:last-child { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden;
-  color: var(--dsw-alias-label-secondary) }
+.memlab-hits { max-height: 176px; margin: 0 -6px; padding: 0; overflow-y: auto; list-style: none }
+.memlab-hit { display: block; width: 100%; padding: 3px 6px; border: 0; border-radius: var(--dsw-radius-sm);
+  background: none; font: inherit; text-align: left; cursor: pointer }
+.memlab-hit:hover { background: var(--dsw-alias-interactive-bg-hover) }
+.memlab-hit span { display: block }
+.memlab-hit span + span { color: var(--dsw-alias-label-secondary); white-space: pre-wrap }
+.memlab-hit[aria-expanded=false] span + span { display: -webkit-box; -webkit-box-orient: vertical;
+  -webkit-line-clamp: 2; overflow: hidden; white-space: normal }
 
 .memlab-field { display: grid; gap: 6px; padding: 12px 0; font-size: 13px; font-weight: 500; line-height: 1.5 }
 .memlab-fields > * + * { border-top: .5px solid var(--dsw-alias-border-l2) }

@@ -8,7 +8,7 @@ import { swap } from './log.js'
 import { within } from './server.js'
 
 const START_MS = 10_000 // how long DSH's start waits for the tool list
-const ASKED_MS = 55_000 // for what a person or the model asked for, and is waiting on
+const ASKED_MS = 125_000 // for what a person or the model asked for; the server gives that two minutes
 const SLACK_MS = 1_500 // on top of the deadline that the server keeps by itself
 const installed = JSON.parse(readFileSync(new URL('./installed.json', import.meta.url), 'utf8'))
 
@@ -38,13 +38,17 @@ export async function apply(ctx, config) {
   const told = new Set()
   const warn = (line) => told.has(line) || (told.add(line), ctx.logger.warn('%s', line))
   const notices = new WeakMap() // session -> a line for the user that the chip has not fetched yet
+  const behind = new WeakSet() // sessions whose last step is still unanswered; their next steps do not wait
   let deadlineMs = 1000
 
   /** Never throws and never waits past the deadline: either would cost the user their prompt. */
   async function step(session, incoming) {
+    if (behind.has(session)) return undefined
     let waiting = true
     try {
-      const reply = await within(deadlineMs + SLACK_MS, link.send(session, { event: 'step', incoming }, () => waiting))
+      behind.add(session)
+      const sent = link.send(session, { event: 'step', incoming }, () => waiting).finally(() => behind.delete(session))
+      const reply = await within(deadlineMs + SLACK_MS, sent)
       deadlineMs = reply.deadlineMs ?? deadlineMs
       if (reply.notice) {
         warn(reply.notice)
@@ -112,7 +116,8 @@ export async function apply(ctx, config) {
   ctx.inject(['connection', 'sessionController'], (scope) => {
     async function respond({ sessionId, line }) {
       if (sessionId === undefined) return within(ASKED_MS, link.ask('settings'))
-      const session = ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent.session
+      const session = ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent?.session
+      if (!session) return null // such as a finished subagent; it gets no chip
       const notice = notices.get(session)
       notices.delete(session)
       return { ...(await answer(session, { event: 'chip', line })), notice }
@@ -131,7 +136,8 @@ export async function apply(ctx, config) {
       stateVersion: 1,
       stateSchema: asIs,
       init: () => 0,
-      apply: (tick, { type, seq }) => (['command/done', 'step/start', 'turn/end'].includes(type) ? seq : tick),
+      apply: (tick, { type, seq, data }) =>
+        type === 'command/done' || type === 'turn/end' || (type === 'step/start' && data.step === 1) ? seq : tick,
       wire: { viewSchema: asIs, view: (tick) => tick },
     })
   })

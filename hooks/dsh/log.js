@@ -33,7 +33,7 @@ export function batchFrom(session, seq) {
 export function lastInherited(session) {
   for (let seq = session.inheritedEventCount - 1; seq >= 0; seq--) {
     const event = eventAt(session, seq)
-    if (event.surfaceOp === 'append' && SENT_TYPES.has(event.type)) return messageOf(event).id
+    if (event.surfaceOp === 'append') return messageOf(event).id
   }
 }
 

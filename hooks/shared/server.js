@@ -1,7 +1,6 @@
 // Runs `memlab serve` as a child of the host and calls its `hook` tool (MCP over stdio). Knows no host.
 import { spawn } from 'node:child_process'
 import { homedir } from 'node:os'
-import { createInterface } from 'node:readline'
 
 const PROTOCOL_VERSION = '2025-06-18'
 // All that the child inherits. The host's API keys are in the same environment.
@@ -19,6 +18,17 @@ export function within(ms, promise) {
 
 // Text cut inside a surrogate pair is legal in JS, but the server's JSON parser would drop the whole request.
 const wellFormed = (_key, value) => (typeof value === 'string' ? value.toWellFormed() : value)
+
+// Not node:readline, which also ends a line at U+2028, a character that JSON strings may hold as it is.
+function eachLine(stream, receive) {
+  let rest = ''
+  stream.setEncoding('utf8').on('data', (chunk) => {
+    const lines = chunk.split('\n')
+    lines[0] = rest + lines[0]
+    rest = lines.pop()
+    for (const line of lines) receive(line)
+  })
+}
 
 /** One life of the child process. */
 class Child {
@@ -49,8 +59,8 @@ class Child {
       // Why Python could not start is worth telling. Later, its last words might quote a conversation.
       gone(`the server ended (${signal ?? code})${this.#greeted ? '' : `: ${this.#lastError}`}`)
     })
-    createInterface({ input: this.#process.stdout }).on('line', (line) => this.#receive(line))
-    createInterface({ input: this.#process.stderr }).on('line', (line) => (this.#lastError = line || this.#lastError))
+    eachLine(this.#process.stdout, (line) => this.#receive(line))
+    eachLine(this.#process.stderr, (line) => (this.#lastError = line.trim() || this.#lastError))
   }
 
   async greet() {
@@ -108,11 +118,12 @@ export class Server {
 
   /**
    * @param {string[]} command the program and its arguments
-   * @param {number} hungMs a child that leaves a request unanswered for this long is killed
+   * @param {number} hungMs a child that leaves a request unanswered for this long is killed; the server itself
+   *   gives a command two minutes
    * @param {number} retryMs the least time between two starts, so that a broken install costs the host nothing
    * @param {(error: Error) => void} onDeath told when a child that had been working ends by itself
    */
-  constructor(command, { hungMs = 60_000, retryMs = 5_000, onDeath = () => {} } = {}) {
+  constructor(command, { hungMs = 130_000, retryMs = 5_000, onDeath = () => {} } = {}) {
     this.#command = command
     this.#hungMs = hungMs
     this.#retryMs = retryMs

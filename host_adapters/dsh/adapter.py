@@ -71,7 +71,10 @@ class Dsh(Host):
 def _record(session: Session, speaker: Speaker, payload: Json) -> bool:
     """False if the entries must be sent again."""
     entries = payload.get("events", ())
-    events = [event for entry in entries for event in events_in(entry, speaker)]
+    events: list[Event] = []
+    for entry in entries:
+        with session.conversation.faults.guard("dsh log"):  # one that cannot be read must not hold up the rest
+            events += events_in(entry, speaker)
     # With nothing to store, nothing is written: the chip asks about every blank conversation.
     if entries and session.ingest(events, cursor=None if speaker.agent else payload["cursor"]).lost:
         return False

@@ -6,7 +6,6 @@ from host_adapters.dsh.log import Json
 from memlab import SETTINGS, Lab, Session
 
 FORM_KEYS = ("enabled", "inject", "limit", "mode", "planfirst")
-_PREVIEW = 240  # characters of a hit
 
 
 def field(key: str) -> dict[str, Any]:
@@ -45,10 +44,7 @@ def chip(session: Session, line: str | None, saved_form: Json) -> Json:
         "paused": waiting,
         "receipts": archive.get("receipts"),
         "saved": archive.get("saved"),
-        "hits": [
-            {"ref": hit["id"], "speaker": hit["who"], "text": hit["text"][:_PREVIEW]}
-            for hit in session.command("why").data.get("hits", ())
-        ],
+        "hits": session.command("why").data.get("hits", []),
         "problem": _problem(status.data),
     }
     return {**reply, "state": state}

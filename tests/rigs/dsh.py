@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import resolve_bundled_launch_args
-from rigs.model import Call, MockModel
+from rigs.model import Call, MockModel, Reply
 from rigs.terminal import wait_until
 
 from memlab import PACKET_MARK, Lab
@@ -64,8 +64,8 @@ class Dsh:
         """Write config.toml. The long deadline keeps a loaded machine from failing a test."""
         (self.memlab_home / "config.toml").write_text(f"deadline_ms = 25000\n{toml}")
 
-    def memlab(self, *arguments):
-        return self._run(sys.executable, "-m", "memlab", *arguments)
+    def memlab(self, *arguments, **env):
+        return self._run(sys.executable, "-m", "memlab", *arguments, **env)
 
     def headless(self, prompt, **env):
         return self._run(*resolve_bundled_launch_args(), "headless", prompt, **env)
@@ -78,9 +78,9 @@ class Dsh:
     def log(self, session):
         return next(self.home.glob(f"sessions/*/{session}/session.v4.jsonl*"))
 
-    def records(self, session):
+    def records(self, session, home=None):
         """What memlab has stored of a conversation, each as (record, text)."""
-        with Lab(self.memlab_home, background=False) as lab:
+        with Lab(home or self.memlab_home, background=False) as lab:
             store = lab.session(session).conversation.store
             return [(record, store.text(record.seq)) for record in store.select("1 ORDER BY seq")]
 
@@ -96,6 +96,7 @@ class Dsh:
         ]
         patch_file.write_text(json.dumps(rows))
         self._harness = DeepSeekHarness(
+            model="deepseek-flash",  # takes images
             cwd=str(self.project),
             env=self.env | env,
             patches=(str(patch_file),),
@@ -126,8 +127,15 @@ class Dsh:
         body = json.dumps({"session": session, "line": line}).encode()
         with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{self._port}", body, timeout=120) as response:
             result = json.load(response)
-        assert result["kind"] == kind, result
+        assert kind in (None, result["kind"]), result
         return result.get("text")
+
+    def delegate(self, session, tool, task, *replies):
+        """A turn that starts a subagent, which gives these replies. Returns once its parent has heard that it ended."""
+        call = Call(tool, {"description": "A task", "prompt": task})
+        waiting, settled = (Reply(text, when=call.id) for text in ("Waiting.", "Settled."))  # they run side by side
+        self.say(session, "Delegate it.", call, waiting, *replies, settled)
+        wait_until(lambda: "Settled." in [text for _, text in self.records(session)])
 
     def compact(self, session):
         self.say(session, "Carry on.")

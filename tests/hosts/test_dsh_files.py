@@ -1,0 +1,150 @@
+"""DSH's files, with no host running: its profiles (install, doctor, uninstall), its logs, and its spilled output."""
+
+import hashlib
+import json
+
+import pytest
+import zstandard
+
+from host_adapters.dsh.spill import unseen_parts
+from memlab import MemlabError
+
+MANIFEST = {"name": "我的", "dependencies": {"theirs": "1.0.0"}, "dsh": {"profile": {"bundles": ["base", "theirs"]}}}
+
+
+@pytest.fixture
+def host(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("DSH_HOME", str(tmp_path / "dsh"))
+    return lab.host("dsh")
+
+
+@pytest.fixture
+def manifests(tmp_path):
+    paths = [tmp_path / "dsh" / "profiles" / name / "package.json" for name in ("desktop", "web")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.write_bytes(b"\xef\xbb\xbf" + json.dumps(MANIFEST, indent=2).replace("\n", "\r\n").encode())
+    return paths
+
+
+def tree(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_install_is_idempotent_and_uninstall_removes_only_ours(host, manifests, tmp_path):
+    host.install()
+    once = tree(tmp_path / "dsh")
+    host.install()
+    assert tree(tmp_path / "dsh") == once
+    for path in manifests:
+        manifest = json.loads(path.read_bytes())
+        assert manifest["dsh"]["profile"]["bundles"] == ["base", "theirs", "dsh-memlab"]
+        assert (path.parent / manifest["dependencies"]["dsh-memlab"].removeprefix("file:") / "index.js").is_file()
+
+    assert "restore all" in " ".join(host.uninstall())
+    assert {path: json.loads(text) for path, text in tree(tmp_path / "dsh").items()} == dict.fromkeys(
+        manifests, MANIFEST
+    )
+    assert host.doctor() == []
+
+
+def test_doctor_runs_the_installed_command_and_finds_a_stale_or_missing_plugin(host, manifests):
+    host.install()
+    assert [check.ok for check in host.doctor()] == [True, True, True]
+    (manifests[0].parent / "node_modules" / "dsh-memlab" / "log.js").write_text("// an older one")
+    manifests[1].write_text(json.dumps(MANIFEST))
+    assert [check.mend for check in host.doctor() if not check.ok] == ["memlab install dsh"] * 2
+
+
+@pytest.mark.parametrize("content", ["{", "[]", "", '{"dsh": {"profile": {"bundles": "base"}}}', '{"dsh": []}'])
+def test_a_broken_profile_is_named_and_nothing_is_written(host, manifests, tmp_path, content):
+    manifests[1].write_text(content)
+    before = tree(tmp_path / "dsh")
+    with pytest.raises(MemlabError, match=r"web.package\.json"):
+        host.install()
+    assert tree(tmp_path / "dsh") == before
+
+
+def test_install_without_a_profile_says_what_to_do(host):
+    assert not host.present()
+    with pytest.raises(MemlabError, match="Start DSH once"):
+        host.install()
+
+
+def header(id, **more):
+    return {"type": "session", "version": 4, "id": id, "createdAt": 1, "isSeeded": False, **more}
+
+
+def said(seq, text):
+    data = {"id": f"m-{text}", "role": "user", "content": [{"type": "text", "text": text}], "source": {"kind": "user"}}
+    return {"type": "user/message", "seq": seq, "time": 1_700_000_000_000 + seq, "surfaceOp": "append", "data": data}
+
+
+def write_log(tmp_path, first, *entries, project="--p--"):
+    """One zstd frame a line, as DSH appends them."""
+    path = tmp_path / "sessions" / project / first["id"] / f"session.v{first['version']}.jsonl.zstd"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = (entry if isinstance(entry, str) else json.dumps(entry) for entry in (first, *entries))
+    path.write_bytes(b"".join(zstandard.compress(f"{line}\n".encode()) for line in lines))
+    return path
+
+
+def texts(lab, id):
+    store = lab.session(id).conversation.store
+    return [store.text(record.seq) for record in store.select("1 ORDER BY seq")]
+
+
+def test_import_counts_what_it_cannot_read_and_takes_it_once_mended(host, lab, tmp_path):
+    odd = ["{not json", {**said(2, "two"), "data": None}, {"type": "from/the-future", "seq": 3}]
+    path = write_log(tmp_path, header("s"), said(0, "one"), *odd, said(4, "three"))
+    assert host.import_transcript(path)[:3] == ("s", 2, 2)
+    write_log(tmp_path, header("s"), said(0, "one"), said(2, "two"), said(4, "three"), said(5, "four"))
+    path.write_bytes(path.read_bytes()[:-9])  # DSH was killed in the middle of a frame
+    assert host.import_transcript(path).stored == 1
+    assert host.import_transcript(path).stored == 0
+    assert texts(lab, "s") == ["one", "three", "two"]
+
+
+def test_import_files_a_nested_subagent_under_its_root_and_gives_a_fork_its_parents_controls(host, lab, tmp_path):
+    host.import_transcript(write_log(tmp_path, header("root"), said(0, "past"), said(1, "later")))
+    write_log(tmp_path, header("child", origin="subagent", parentSession="root"), project="--worktree--")
+    grandchild = write_log(tmp_path, header("grandchild", origin="subagent", parentSession="child"), said(0, "task"))
+    assert host.import_transcript(grandchild).session == "root"
+
+    lab.session("root").command("set limit 3")
+    seed = {"type": "session/end-seed", "seq": 1, "data": {"inherited": True}}
+    fork = write_log(
+        tmp_path, header("fork", isSeeded=True, parentSession="root"), said(0, "past"), seed, said(2, "own")
+    )
+    host.import_transcript(fork)
+    assert texts(lab, "fork") == ["past", "own"] and lab.session("fork").settings.limit == 3
+
+
+def test_import_refuses_another_version_unless_dsh_has_upgraded_it(host, tmp_path):
+    old = write_log(tmp_path, header("s", version=3))
+    with pytest.raises(MemlabError, match="version 3"):
+        host.import_transcript(old)
+    write_log(tmp_path, header("s"))
+    assert host.import_transcript(old) is None
+
+
+def test_output_that_the_shell_and_then_dsh_cut_is_read_once(tmp_path):
+    stream = tmp_path / "dsh-subprocess-x" / "dsh-subprocess-1-1-ab-stdout.log"
+    whole = tmp_path / f"session-{hashlib.sha256(b's').hexdigest()[:12]}" / "cd-bash.txt"
+    notice = f"[output truncated; full output: {stream}]"
+    for path, text in ((stream, "one\ntwo\nthree\nfour\nfive"), (whole, f"three\nfour\nfive\n{notice}")):
+        path.parent.mkdir()
+        path.write_text(text)
+    result = (
+        f"three\n\n[...]\n\nfive\n{notice}\n\n(Omitted 5 bytes. Full formatted result stored at: {whole}. Use read with"
+    )
+    assert [text for _, text in unseen_parts(result, "s")] == ["one\ntwo\nthree\nfour"]
+
+
+def test_an_imitated_spill_notice_opens_no_other_file(tmp_path):
+    (private := tmp_path / "private.txt").write_text("not for memory")
+    link = tmp_path / "dsh-subprocess-x" / "dsh-subprocess-1.log"
+    link.parent.mkdir()
+    link.symlink_to(private)
+    for name in (private, link, link.with_name("dsh-subprocess-gone.log"), "\0"):
+        assert list(unseen_parts(f"[output truncated; full output: {name}]", "s")) == []
