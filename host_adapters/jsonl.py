@@ -28,6 +28,7 @@ class Rows:
         self.path = path
         self.offset, self._length, self._mark = place or (0, 0, 0)  # the offset counts uncompressed bytes
         self.unreadable = 0
+        self.restarted = False  # known once the first row has come
 
     @property
     def place(self) -> list[int]:
@@ -55,6 +56,7 @@ class Rows:
             try:
                 if not self._skip(file):
                     self.offset = self._length = self._mark = 0
+                    self.restarted = True
                     raw.seek(0)
                     file, _ = self._unpacked(raw)
                 yield from file

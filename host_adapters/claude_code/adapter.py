@@ -88,7 +88,7 @@ class ClaudeCode(Host):
         with self._locks[session.id] if saves else nullcontext():
             follower = Follower(session, payload.transcript)
             with session.conversation.faults.guard("transcript"):
-                if saves and (unread := follower.unread):
+                if saves and (unread := history.backlog(follower)):
                     if waits:
                         history.catch_up(self, follower)
                     elif unread > _IN_A_HOOK and self.lab.home.background.enabled:

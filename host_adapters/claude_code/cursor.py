@@ -1,6 +1,6 @@
 """What is kept between hooks: the place in the transcript, and what hooks said ahead of it. It holds no text."""
 
-import json
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -14,7 +14,8 @@ class Cursor:
     repeats: dict[str, int] = field(default_factory=dict)  # how often each message has occurred in its turn
     rows: dict[str, list[str]] = field(default_factory=dict)  # the latest rows' event ids, by `row_key`
     last: tuple[str, str] | None = None  # key and id of the latest message, until a hook brings one
-    keeps_tail: bool = False  # this version of the host keeps the last round when it compacts
+    names_turns: bool = False  # as newer versions do; those also keep the last round when they compact
+    agents_read: bool = False
     parent: str = ""  # the conversation whose records this fork has taken over
 
     # Hooks.
@@ -28,11 +29,11 @@ class Cursor:
     @classmethod
     def load(cls, saved: Any) -> Self:
         known = saved if isinstance(saved, dict) else {}
-        return cls(**{name: value for name, value in known.items() if name in cls.__dataclass_fields__})
+        return cls(**{name: copy(value) for name, value in known.items() if name in cls.__dataclass_fields__})
 
     def dump(self) -> Any:
         """A copy: the engine may hold on to it."""
-        return json.loads(json.dumps(vars(self)))
+        return {name: copy(value) for name, value in vars(self).items()}
 
     @property
     def offset(self) -> int:

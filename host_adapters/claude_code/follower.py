@@ -39,7 +39,9 @@ class Follower:
         cursor, start = self.cursor, self.cursor.offset
         rows, reader = Rows(self.path, cursor.place), Reader(cursor, folder_of(self.path))
         in_context: list[str] | None = None
-        for row in rows:
+        for number, row in enumerate(rows):
+            if rows.restarted and not number:
+                cursor.turns, cursor.repeats, cursor.names_turns, start = [], {}, False, 0
             found = reader.read(row)
             if isinstance(found, Boundary):
                 self.save()
@@ -74,13 +76,17 @@ class Follower:
         self._count(self.session.ingest(also))
         self.session.agent_ended(agent)
 
-    def hear(self, message: Message, turn: str) -> Event:
-        """The event for a hook's message, under the id that the transcript gives it too."""
-        cursor = self.cursor
-        if cursor.last and cursor.last[0] == message.key:
-            id = cursor.last[1]
+    def hear(self, message: Message, turn: str, named: bool) -> Event:
+        """The event for a hook's message, under the id that the transcript gives it too.
+
+        Unless both have `named` the turn, only the words can show that the row just read is this very message.
+        """
+        cursor, id = self.cursor, message.id(turn)
+        key, read = cursor.last or ("", "")
+        if read == id or (key == message.key and not (named and cursor.names_turns)):
+            id = read
         else:
-            self.expect(message.key, id := message.id(turn))
+            self.expect(message.key, id)
         cursor.last = None
         return message.event(id)
 
@@ -94,7 +100,7 @@ class Follower:
         cursor = self.cursor
         if not cursor.compacted:
             self.save()
-            cursor.guessed = cursor.round if mid_turn and cursor.keeps_tail else []
+            cursor.guessed = cursor.round if mid_turn and cursor.names_turns else []
             cursor.compacted = True
             self.session.compacted(keep=cursor.guessed)
 

@@ -18,21 +18,23 @@ _TAIL = 2**21  # bytes in which to look for a transcript's last answer
 _HEAD = 5000  # rows in which a transcript must show what it is
 
 
+def backlog(follower: Follower) -> int:
+    """The bytes that `catch_up` would read."""
+    agents = [] if follower.cursor.agents_read or not follower.path else _agent_files(follower.path)
+    return follower.unread + sum(path.stat().st_size for path in agents)
+
+
 def catch_up(host: Host, follower: Follower, most: float = math.inf) -> None:
     if follower.path is None:
         return
     cursor = follower.cursor
     if not cursor.rows and not cursor.parent:  # the host may have written only its preamble so far
         _find_parent(host, follower, follower.path)
-    first = not cursor.rows
     follower.read(most)
-    if first:
-        read_agents(follower, follower.path)
-
-
-def read_agents(follower: Follower, transcript: Path) -> None:
-    for path in sorted(folder_of(transcript).glob("subagents/**/agent-*.jsonl*")):
-        follower.read_agent(path, _agent_of(path))
+    if not cursor.agents_read:  # later ones come by their own hooks
+        for path in _agent_files(follower.path):
+            follower.read_agent(path, _agent_of(path))
+        cursor.agents_read = not follower.counts["lost"]
 
 
 def import_transcript(host: Host, path: Path) -> Imported | None:
@@ -46,17 +48,17 @@ def import_transcript(host: Host, path: Path) -> Imported | None:
     if name.startswith("agent-") and first.get("isSidechain"):
         follower.read_agent(path, _agent_of(path))
     else:
-        resumed = bool(follower.cursor.rows)
+        follower.cursor.agents_read = False
         catch_up(host, follower)
         follower.save()
-        if resumed:
-            read_agents(follower, path)
     counts = follower.counts
     return Imported(id, counts["stored"], counts["unreadable"], counts["lost"])
 
 
 def fork_at(host: Host, follower: Follower, transcript: Path, uuids: Sequence[str]) -> None:
     """A fork that has no transcript yet, but whose last rows the mod knows. Its parent ends with those rows."""
+    if host.lab.home.environment.values:
+        return
     marks = [f'"uuid":"{uuid}"'.encode() for uuid in uuids]
     for path in sorted(transcript.parent.glob("*.jsonl"), key=lambda path: path.stat().st_mtime, reverse=True):
         with path.open("rb") as file:
@@ -70,16 +72,20 @@ def fork_at(host: Host, follower: Follower, transcript: Path, uuids: Sequence[st
 
 
 def _find_parent(host: Host, follower: Follower, path: Path) -> None:
-    reader, parent, last = Reader(Cursor(), None), None, None
-    for row in Rows(path):
+    rows, reader = Rows(path), Reader(Cursor(), None)
+    parent, last, end = None, None, None
+    for row in rows:
         found = reader.read(row)
         if source := copied_from(row):
-            parent = source
+            parent, end = source, rows.place
             if isinstance(found, list) and found:
                 last = row_key(row.get("uuid")), found[-1].id
         elif row.get("type") == "assistant":
             break
-    if parent and last and _ID.fullmatch(parent):
+    if parent and host.lab.home.environment.values:
+        # Read in a run that stores nothing, the parent's past would count as said while off.
+        follower.cursor.place = end
+    elif parent and last and _ID.fullmatch(parent):
         known = _level(host, parent, path.with_name(f"{parent}.jsonl"))
         _adopt(follower, parent, known.rows.get(last[0], [last[1]])[-1])
 
@@ -96,6 +102,11 @@ def _level(host: Host, id: str, path: Path) -> Cursor:
 def _adopt(follower: Follower, parent: str, through: str | None) -> None:
     if follower.session.fork_from(parent, through):
         follower.cursor.parent = parent
+
+
+def _agent_files(transcript: Path) -> list[Path]:
+    found = folder_of(transcript).glob("subagents/**/agent-*")
+    return sorted(path for path in found if plain_name(path).suffix == ".jsonl")
 
 
 def _agent_of(path: Path) -> str:

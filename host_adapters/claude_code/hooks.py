@@ -18,6 +18,7 @@ class Hook:
         self.session = follower.session
         self.cursor = follower.cursor
         self.saves = saves
+        self.named = bool(payload.text("prompt_id"))
 
     def run(self) -> str:
         payload = self.payload
@@ -52,7 +53,7 @@ class Hook:
             self._save(message.event(message.id(payload.agent), payload.agent))
             return ""
         turn = payload.text("prompt_id") or os.urandom(8).hex()
-        event = self.follower.hear(message, turn)
+        event = self.follower.hear(message, turn, self.named)
         self._begin_round(turn, [event])
         if event.kind == "user":
             return self._step(event)
@@ -75,7 +76,7 @@ class Hook:
 
     def _stop(self) -> None:
         if message := messages.answer(self.payload.text("last_assistant_message")):
-            self.follower.waiting.append(self.follower.hear(message, self._turn()))
+            self.follower.waiting.append(self.follower.hear(message, self._turn(), self.named))
         self._begin_round("", [])
 
     def _agent_stop(self) -> None:

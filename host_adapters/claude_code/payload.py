@@ -48,7 +48,10 @@ class Payload:
     def _pair(self, failed: bool | None) -> tuple[Event, Event]:
         tool, arguments = self.text("tool_name") or "tool", self.value("tool_input")
         # In a batch, a response that looks like JSON is the very text that the model got.
-        response = self.fields.get("tool_response") if failed is None else self.value("tool_response")
+        sent = self.fields.get("tool_response")
+        response = sent if failed is None else self.value("tool_response")
+        if tool.startswith("mcp__") and isinstance(response, dict):  # a server's own JSON, whatever keys it has
+            response = json.dumps(response, ensure_ascii=False) if isinstance(sent, dict) else sent
         content = self.text("error") if failed else rendered(response)
         call_id = self.text("tool_use_id") or digest(self.text("prompt_id"), tool, repr(arguments), repr(content))
         folder = folder_of(self.transcript) if self.transcript and self.transcript.name else None

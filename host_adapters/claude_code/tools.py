@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -55,7 +55,7 @@ def text_of(content: Any) -> str:
 def rendered(response: Any) -> Any:
     """PostToolUse gives a tool's own object. This is the content that the host makes of it for the model."""
     match response:
-        case str() | None | [{"type": _}, *_]:
+        case str() | None | [{"type": "text" | "image"}, *_]:
             return response
         case {"stdout": str(out)}:
             return "\n".join(filter(None, (out.lstrip("\n").rstrip(), str(response.get("stderr") or "").strip())))
@@ -70,15 +70,9 @@ def rendered(response: Any) -> Any:
             return f"The file {path} has been updated successfully."
         case {"content": str(content) | list(content)} | {"result": str(content)} if content:
             return content
-    return "\n".join(_strings(response))
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(item)
+        case {"filenames": list(names)}:
+            return "\n".join(map(str, names))
+    return json.dumps(response, ensure_ascii=False)
 
 
 def _spill(text: str, folder: Path | None, details: Any) -> Path | None:

@@ -74,7 +74,7 @@ class Reader:
                     self._delivered.remove(message.key)
                 else:
                     yield from self._message(message, self._turn(_time(attachment)), row, agent)
-            case "queue-operation" if not self.cursor.keeps_tail:
+            case "queue-operation" if not self.cursor.names_turns:
                 yield from self._queued(row, agent)
 
     def _assistant(self, row: Row, agent: str | None) -> Iterator[Event]:
@@ -128,7 +128,7 @@ class Reader:
 
     def _begin_turn(self, row: Row, at: datetime | None) -> None:
         cursor = self.cursor
-        cursor.keeps_tail |= "turnPromptId" in row
+        cursor.names_turns |= "turnPromptId" in row
         # A fork rewrites promptId in the rows that it copies, and leaves turnPromptId.
         turn = str(row.get("turnPromptId") or row.get("promptId") or row.get("uuid") or cursor.offset)
         if turn != self._turn():

@@ -31,6 +31,7 @@ class Reply:
     tokens: int | None = None  # the input tokens to report; a high count makes a host compact
     when: str = ""  # kept for the first request that holds this text, e.g. a subagent's task
     unless: str | None = None  # and not this one, e.g. the prompt that only its parent has
+    release: threading.Event | None = None  # the reply is held back until this is set
 
 
 @dataclass
@@ -144,6 +145,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         request = Request(path, {name.lower(): value for name, value in self.headers.items()}, json.loads(raw))
         reply = self.server.answer(request)
+        if reply.release:
+            reply.release.wait(120)
         tokens = reply.tokens or self.server.tokens or len(request.text) // 4
         with suppress(ConnectionError):  # a host that is exiting hangs up on its side requests
             self.send_response(200)

@@ -1,0 +1,115 @@
+"""Reading Claude Code's transcripts as people really have them."""
+
+import bz2
+import gzip
+import lzma
+
+import pytest
+import zstandard
+from rigs.claude_script import Script
+
+RECORDS = [
+    ("user", "把缓存改成九十秒"),
+    ("assistant", "Looking."),
+    ("tool_call", '{"command": "make"}'),
+    ("tool_result", "built"),
+]
+
+
+@pytest.fixture
+def host(lab):
+    return lab.host("claude-code")
+
+
+@pytest.fixture
+def claude(host, tmp_path):
+    claude = Script(host, tmp_path)
+    claude.turn = "one"
+    claude.user_row("把缓存改成九十秒")
+    claude.answer_row("Looking.")
+    claude.tool_rows("built\n\n<system-reminder>\nThe host's advice.\n</system-reminder>\n")
+    return claude
+
+
+@pytest.mark.parametrize(
+    ("suffix", "save"),
+    [
+        ("", lambda content: b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n \r\n")),
+        ("", lambda content: b"\xef\xbb\xbf\n" + content.rstrip()),
+        (".gz", gzip.compress),
+        (".XZ", lzma.compress),
+        (".bz2", bz2.compress),
+        (".zst", lambda content: zstandard.compress(content[:99]) + zstandard.compress(content[99:])),
+    ],
+)
+def test_a_file_reads_like_a_clean_one_and_only_once(host, claude, suffix, save):
+    path = claude.path.with_name(f"saved.jsonl{suffix}")
+    path.write_bytes(save(claude.path.read_bytes()))
+    assert host.import_transcript(path) == (claude.session, 4, 0, 0)
+    assert host.import_transcript(path) == (claude.session, 0, 0, 0)
+    claude.answer_row("Later.")
+    path.write_bytes(save(claude.path.read_bytes()))
+    assert host.import_transcript(path).stored == 1
+    assert claude.records == [*RECORDS, ("assistant", "Later.")]
+
+
+def test_unreadable_lines_are_counted_and_cost_nothing_else(host, claude):
+    with claude.path.open("ab") as file:
+        file.write(b'{"torn\n\xff\xfe\x00\n[1]\n{"type": "user"}\n{"type": "assistant", "message": 3}\n')
+    claude.answer_row("Half an emoji: \ud83d")
+    assert host.import_transcript(claude.path) == (claude.session, 5, 5, 0)
+
+
+def test_a_line_that_is_still_being_written_is_read_next_time(host, claude):
+    content = claude.path.read_bytes()
+    claude.path.write_bytes(content[:-30])
+    assert host.import_transcript(claude.path).stored == 3
+    claude.path.write_bytes(content)
+    assert host.import_transcript(claude.path) == (claude.session, 1, 0, 0)
+
+
+def test_a_damaged_archive_gives_what_it_can_and_says_so(host, claude):
+    path = claude.path.with_suffix(".jsonl.gz")
+    path.write_bytes(gzip.compress(claude.path.read_bytes())[:-12])
+    assert host.import_transcript(path)[1:3] == (3, 1)
+
+
+def test_a_rewritten_file_is_read_anew_without_doubles(host, claude):
+    host.import_transcript(claude.path)
+    claude.path.write_text('{"type": "mode"}\n' + claude.path.read_text())
+    claude.answer_row("Later.")
+    assert host.import_transcript(claude.path) == (claude.session, 1, 0, 0)
+
+
+def test_the_hosts_own_words_are_no_records(host, claude):
+    claude.row("user", "A skill's body", isMeta=True)
+    claude.row("user", "<command-name>/compact</command-name>")
+    claude.row("user", "<local-command-stdout>Compacted</local-command-stdout>")
+    claude.row("user", [{"type": "text", "text": "[Request interrupted by user]"}])
+    claude.row("attachment", attachment={"type": "hook_additional_context", "content": ["a packet"]})
+    claude.answer_row("API Error: 400", isApiErrorMessage=True)
+    claude.boundary_row()
+    claude.row(
+        "user", "<command-message>x</command-message>\n<command-name>/x</command-name><command-args>7</command-args>"
+    )
+    claude.row("user", "<ide_opened_file>The user opened a.py</ide_opened_file>\nFix it")
+    host.import_transcript(claude.path)
+    assert claude.records == [*RECORDS, ("user", "/x 7"), ("user", "Fix it")]
+
+
+def test_an_older_versions_queue_gives_what_was_delivered_in_mid_turn(host, tmp_path):
+    claude = Script(host, tmp_path)
+    claude.row("user", "Start")
+    for text, operation in (("taken back", "popAll"), ("add a test", "remove"), ("next turn", "dequeue")):
+        claude.row("queue-operation", operation="enqueue", content=text)
+        claude.row("queue-operation", operation=operation)
+    claude.row("user", "next turn")
+    host.import_transcript(claude.path)
+    assert [text for _, text in claude.records] == ["Start", "add a test", "next turn"]
+
+
+@pytest.mark.parametrize("content", [b"", b"plain text\n", b'{"type": "user", "content": "another host"}\n'])
+def test_other_files_are_left_to_other_hosts(host, tmp_path, home, content):
+    (path := tmp_path / "other.jsonl").write_bytes(content)
+    assert host.import_transcript(path) is None
+    assert not (home / "sessions").exists()

@@ -1,0 +1,122 @@
+"""The real Claude Code in its terminal UI: the command, the chip, /clear, /branch and two terminals."""
+
+import threading
+
+import pytest
+from rigs.claude import ERROR, QUESTION, SEARCH, installed, packets
+from rigs.claude_records import facts, imported_facts, records
+from rigs.model import Call, Reply
+from rigs.terminal import wait_until
+
+ONE = "11111111-1111-4111-8111-111111111111"
+TWO = "22222222-2222-4222-8222-222222222222"
+
+
+@pytest.fixture
+def claude(tmp_path, home):
+    with installed(tmp_path, home) as claude:
+        yield claude
+
+
+def turn(claude, terminal, prompt, *replies):
+    """Returns the turn's last request."""
+    end = f"End of turn {len(claude.model.requests)}."
+    claude.model.script(*replies, end)
+    terminal.submit(prompt)
+    wait_until(lambda: end in (screen := terminal.screen) and "esc to interrupt" not in screen, lambda: terminal.screen)
+    return claude.model.last
+
+
+def search(claude, terminal):
+    """What the model gets from memory_search."""
+    call = Call(SEARCH, {"query": "ledger migration"})
+    return turn(claude, terminal, "Use the tool", call).text.rpartition(call.id)[2]
+
+
+def test_the_command_and_the_chip(claude, home):
+    with claude.terminal("--session-id", ONE) as terminal:
+        assert "failed" not in terminal.wait_for("memlab on")
+        turn(claude, terminal, "Run the build of __init__", claude.build())
+        terminal.submit("/compact")
+        terminal.wait_for("Compacted")
+        assert ERROR in "".join(packets(turn(claude, terminal, QUESTION)))
+        terminal.wait_for("memlab on · ")
+
+        requests = len(claude.model.steps)
+        terminal.submit("/memory-lab recall build of")
+        wait_until(lambda: "] Run the build of __init__" in terminal.screen, lambda: terminal.screen)
+        terminal.submit("/memory-lab off")
+        assert "failed\n" not in terminal.wait_for("memlab off")
+        assert len(claude.model.steps) == requests
+        assert "Memory is off" not in turn(claude, terminal, "Anything else?").text
+
+    with claude.terminal("--resume", ONE) as terminal:
+        terminal.wait_for("memlab off")
+        terminal.submit("/clear")
+        assert "failed" not in terminal.wait_for("memlab on")
+    assert ("user", "Anything else?") not in records(home, ONE)
+
+
+def test_tools_stay_in_their_conversation_across_terminals_and_clear(claude):
+    with claude.terminal("--session-id", ONE) as first, claude.terminal("--session-id", TWO) as second:
+        first.wait_for("memlab on")
+        second.wait_for("memlab on")
+        turn(claude, first, "Run the build", claude.build())
+        turn(claude, second, "Hello")
+        assert ERROR in search(claude, first)
+        assert ERROR not in search(claude, second)
+
+        first.submit("/clear")
+        first.wait_for("/memory-lab continue")
+        assert ERROR not in search(claude, first)
+        assert not packets(turn(claude, first, QUESTION))
+        first.submit("/memory-lab continue")
+        first.wait_for("can now be recalled")
+        assert ERROR in "".join(packets(turn(claude, first, QUESTION)))
+        assert ERROR in search(claude, first)
+
+    (cleared,) = {path.stem for path in claude.config.glob("projects/*/*.jsonl")} - {ONE, TWO}
+    call = Call(SEARCH, {"query": "ledger migration"})
+    claude.model.script(call)
+    claude.ask("Use the tool", "--resume", cleared)
+    assert ERROR in claude.model.last.text.rpartition(call.id)[2]
+
+
+def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, tmp_path):
+    gate, release = claude.project / "gate", threading.Event()
+    with claude.terminal("--session-id", ONE) as terminal:
+        terminal.wait_for("memlab on")
+        wait = Call("Bash", {"command": "until [ -e gate ]; do sleep 0.1; done; echo opened"})
+        claude.model.script(wait, Reply("Slow answer.", release=release), "Answer to the late one.")
+        terminal.submit("Wait for the gate")
+        wait_until(lambda: claude.model.steps)
+        terminal.submit("Typed during a tool")
+        wait_until(lambda: ("user", "Typed during a tool") in records(home, ONE))
+        gate.touch()
+        wait_until(lambda: "Typed during a tool" in claude.model.last.text)
+        terminal.submit("Typed during the answer")
+        wait_until(lambda: ("user", "Typed during the answer") in records(home, ONE))
+        release.set()
+        wait_until(lambda: ("assistant", "Answer to the late one.") in records(home, ONE))
+        turn(claude, terminal, "! echo from-the-shell")
+        terminal.submit("/memory-lab inject off")
+        terminal.wait_for("inject off (")
+
+        terminal.submit("/branch")
+        terminal.wait_for("(Branch)")
+        turn(claude, terminal, "Only in the branch")
+
+    (branch,) = {path.stem for path in claude.config.glob("projects/*/*.jsonl")} - {ONE}
+    assert "inject off" in claude.ask("/memory-lab status", "--resume", branch)["result"]
+    parent = facts(home, ONE)
+    assert parent == imported_facts(claude.transcript(ONE), tmp_path / "alone")
+    assert [text for kind, text in records(home, ONE) if kind == "user"] == [
+        "Wait for the gate",
+        "Typed during a tool",
+        "Typed during the answer",
+    ]
+    assert ("tool_result", "from-the-shell") in records(home, ONE)
+    assert [fact[1] for fact in sorted(set(facts(home, branch)) - set(parent), key=lambda fact: fact[1])] == [
+        "assistant",
+        "user",
+    ]
