@@ -1,5 +1,6 @@
 """The `memlab` program. Hosts' commands are picked out first, so that they never pay for loading people's."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def main() -> None:
     match sys.argv[1:]:
         case ["hook", *rest] if not {"--help", "-h"} & set(rest):
+            gc.disable()  # the process ends in a moment
             from memlab.oneshot import hook_once
 
             # No parser: it would answer a mistake with exit code 2, which blocks the user's prompt.

@@ -1,9 +1,13 @@
 """Loads the built-in parts and other people's plugins, and joins the parts that have no hooks of their own."""
 
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pluggy
 
@@ -23,6 +27,7 @@ BUILT_IN = [
     "memlab.t2",
 ]
 BUILT_IN = [name for name in BUILT_IN if __import__("importlib.util").util.find_spec(name)]  # TEMPORARY
+_ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred
 
 
@@ -36,12 +41,26 @@ def manager() -> pluggy.PluginManager:
 
 def load(home: Home, given: Iterable[object]) -> None:
     """An installed plugin that cannot be loaded is a counted fault; one given by the caller raises."""
-    for entry in entry_points(group="memlab"):
-        with home.faults.guard(f"plugin {entry.name}"):
-            home.plugins.register(entry.load(), entry.name)
+    for name, target in _entry_points().items():
+        with home.faults.guard(f"plugin {name}"):
+            home.plugins.register(resolve_name(target), name)
     for plugin in given:
         if not home.plugins.is_registered(plugin):
             home.plugins.register(plugin)
+
+
+def _entry_points() -> dict[str, str]:
+    """The group `memlab`. Importing importlib.metadata to read it would take a sixth of a one-shot hook's time."""
+    found: dict[str, str] = {}
+    for folder in sys.path:
+        with suppress(OSError):
+            for name in os.listdir(folder or "."):  # noqa: PTH208
+                if name.endswith((".dist-info", ".egg-info")):
+                    with suppress(OSError):
+                        declared = Path(folder, name, "entry_points.txt").read_text(encoding="utf-8")
+                        group = f"\n{declared}".partition("\n[memlab]")[2].partition("\n[")[0]
+                        found = dict(_ENTRY.findall(group)) | found
+    return found
 
 
 @hookimpl(trylast=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -68,7 +68,7 @@ class Session:
         """
         conversation, checked = self.conversation, _events(events)
         step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts), usage=usage)
-        values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": asdict(usage)} if usage else {})
+        values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": usage._asdict()} if usage else {})
         with self._guard("step"):
             with conversation.faults.guard("store"):
                 step.position = conversation.store.position

@@ -1,7 +1,6 @@
 """What a plugin hands to the engine."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -12,8 +11,7 @@ from memlab.core.types import CommandResult
 hookimpl = pluggy.HookimplMarker("memlab")
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """A row of the one table behind `/memory-lab`, the command line, the chip and the console."""
 
     name: str  # up to three words
@@ -31,8 +29,7 @@ class Command:
         return f"{self.name} {self.args}".strip()
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     """A tool for the model."""
 
     name: str

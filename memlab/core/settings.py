@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memlab.errors import MemlabError
 
@@ -12,8 +12,7 @@ MODES = {"turn": "按轮归档", "step": "按步归档", "recall-only": "仅回�
 _SWITCH = {"on": True, "true": True, "off": False, "false": False}
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     default: Any
     help: str
     scopes: tuple[Scope, ...] = ("global",)

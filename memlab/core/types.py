@@ -50,8 +50,7 @@ class Event:
                 raise refuse(name, "a string or None")
 
 
-@dataclass(frozen=True, slots=True)
-class Ingested:
+class Ingested(NamedTuple):
     """What became of the events of one `ingest`."""
 
     stored: int = 0
@@ -101,16 +100,14 @@ def utf16_length(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
+class Budget(NamedTuple):
     """How large a host lets a packet be."""
 
     cap: int = 4000
     measure: Callable[[str], int] = utf16_length
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     """A host's own token figures; None where it has none."""
 
     context_tokens: int | None = None  # what the next request will hold: the host's estimate
