@@ -1,7 +1,7 @@
 """What the index holds of a passage: its terms and three packed numbers, but none of its text.
 
 place   source, seq and the passage's number in its record. Neighbouring passages have neighbouring places.
-traits  the day, a hash of the call id, and the bits of `Trait`.
+traits  the minute, a hash of the call id, and the bits of `Trait`.
 span    a hash of the terms, the passage's start in its record, and its length.
 """
 
@@ -15,7 +15,7 @@ from memlab.index.terms import spaced_terms, terms
 from memlab.store.record import Record, Source
 
 NUMBER_BITS, SEQ_BITS = 20, 26
-DAY_SHIFT, CALL_SHIFT = 32, 16
+MINUTE_SHIFT, CALL_SHIFT = 32, 16
 KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
 ZONE_RECORDS, ZONE_PASSAGES = 4, 8
 
@@ -25,13 +25,12 @@ _TROUBLE = re.compile(r" (?:error|fail|panic|except|traceback|fatal|warn|cannot|
 
 class Trait:
     KIND = 0b111  # position in KINDS
+    USER, ASSISTANT, CALL, RESULT = range(4)
     BULK_SHIFT, BULK = 3, 0b111 << 3  # the record has about 2**n passages
-    LENGTH_SHIFT, LENGTH = 6, 0b11 << 6  # the passage has about 70 * n characters
-    FAILED = 1 << 8  # the result of a call that failed
-    LISTING = 1 << 9  # a file with numbered lines
-    FIRST = 1 << 10
-    LAST = 1 << 11
-    TROUBLE = 1 << 12  # speaks of an error
+    LISTING = 1 << 6  # a file with numbered lines
+    FIRST = 1 << 7
+    LAST = 1 << 8
+    TROUBLE = 1 << 9  # it speaks of an error, or its call failed
     ALL = (1 << CALL_SHIFT) - 1
 
 
@@ -59,9 +58,8 @@ def split_span(span: int) -> tuple[int, int, int]:
     return span >> 35, start, start + (span & 511)
 
 
-def day_of(at: float) -> int:
-    """Days since 1970 in UTC, so that an index is right in every time zone."""
-    return max(0, int(at // 86_400))
+def minute_of(at: float) -> int:
+    return max(0, int(at // 60))
 
 
 def source_tag(source: int) -> str:
@@ -98,8 +96,7 @@ def documents(source: int, store: Source, record: Record, number: int = 0, offse
                 break
             words = spaced_terms(searchable(text[start:end], json=json))
             left = record.size - base - end
-            traits = shared | min(3, (end - start) // 70) << Trait.LENGTH_SHIFT
-            traits |= Trait.FIRST * (not number) | Trait.LAST * (left < 3)
+            traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
             traits |= Trait.TROUBLE * bool(_TROUBLE.search(f" {words} "))
             zone = near if number < ZONE_PASSAGES or left < LONGEST else f"{tags} {passage_zone(place)}"
             span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
@@ -116,9 +113,9 @@ def _record_traits(record: Record) -> int:
     )  # a subagent's task is not the human's
     call = crc32(record.call_id.encode(errors="replace")) % 0xFFFF + 1 if record.call_id else 0
     return (
-        day_of(record.at) << DAY_SHIFT
+        minute_of(record.at) << MINUTE_SHIFT
         | call << CALL_SHIFT
-        | Trait.FAILED * record.is_error
+        | Trait.TROUBLE * record.is_error
         | min(7, (record.size // LONGEST).bit_length()) << Trait.BULK_SHIFT
         | KINDS.index(kind if kind in KINDS else "note")
     )

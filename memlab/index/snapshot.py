@@ -5,9 +5,9 @@ from typing import NamedTuple, cast
 
 from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
 
-from memlab.index.documents import DAY_SHIFT, source_tag, split_place
+from memlab.index.documents import MINUTE_SHIFT, source_tag, split_place
 
-TERMS = "terms_1"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_3"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 
 
@@ -48,12 +48,16 @@ def misspelt(text: str) -> Query:
     return Query.fuzzy_term_query(SCHEMA, TERMS, text)
 
 
+def beginning(text: str) -> Query:
+    return Query.fuzzy_term_query(SCHEMA, TERMS, text, distance=0, prefix=True)
+
+
 def tag(text: str) -> Query:
     return Query.term_query(SCHEMA, "tags", text, "basic")
 
 
-def days(first: int, last: int) -> Query:
-    return between("traits", max(0, first) << DAY_SHIFT, (max(0, last) + 1 << DAY_SHIFT) - 1)
+def during(minutes: range) -> Query:
+    return between("traits", minutes.start << MINUTE_SHIFT, minutes.stop << MINUTE_SHIFT)
 
 
 def between(field: str, low: int, high: int) -> Query:

@@ -1,27 +1,30 @@
 """A question's terms as they stand in one index: how rare each is, and what else may stand for it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
 from typing import NamedTuple
 
 from tantivy import Query
 
 from memlab.index import snapshot as match
 from memlab.index.documents import author_tag
-from memlab.index.snapshot import Snapshot
-from memlab.recall import vocabulary
+from memlab.index.snapshot import MOST_FLAGS, Snapshot
+from memlab.index.terms import is_unspaced
+from memlab.recall import vocabulary, weights
 from memlab.recall.question import Question
-from memlab.recall.weights import W
 
+_MOST = MOST_FLAGS - 1  # one flag is the author's
 _THIN = 50  # passages added to every store's size, so that in a tiny one a term that all records have still counts
 _MOST_TYPOS = 3
-_EPOCH = date(1970, 1, 1).toordinal()
+_MOST_BORROWED = 6
 
 
 class Clue(NamedTuple):
     weight: float
-    rarity: float
+    proof: float  # what finding it shows; 1 for a word that a single passage has
+    boost: float  # brings its BM25 score in line with its weight
+    term: str
     query: Query
 
 
@@ -30,43 +33,64 @@ class Clues:
     words: list[Clue]  # lightest first
     total: float  # the weight of all that the question says, found or not
     author: Query | None
-    days: range
 
 
 def gather(snapshot: Snapshot, question: Question) -> Clues:
-    def rarity(frequency: int) -> float:
-        return math.log(1 + (snapshot.size + _THIN - frequency) / (frequency + 0.5)) ** W.power
-
-    words: list[Clue] = []
-    authors, unknown, missing = [], [], 0.0
-    for term, says in question.terms.items():
-        frequency = snapshot.frequency(term)
-        if term.isalpha() and len(term) > 1 and snapshot.has_tag(author_tag(term)):
-            authors.append(match.tag(author_tag(term)))
-            says *= W.filler
-        if frequency:
-            words.append(Clue(says * rarity(frequency), rarity(frequency), match.term(term)))
-        else:
-            unknown.append((term, says))
-    typos = sorted((term for term, says in unknown if says == 1 and _may_be_typo(term)), key=len)[-_MOST_TYPOS:]
-    for term, says in unknown:
-        if term in typos and (frequency := snapshot.count(near := match.misspelt(term))):
-            words.append(Clue(W.typo * rarity(frequency), 1.0, near))
-        else:
-            missing += says * rarity(1)
-    words.sort(key=lambda clue: clue.weight)
-    total = missing + sum(clue.weight for clue in words[-W.lanes :])
-    for term, says in question.terms.items():
-        others = [other for other in vocabulary.synonyms().get(term, ()) if other not in question.terms]
-        if frequency := sum(map(snapshot.frequency, others)):
-            rare = rarity(min(snapshot.size, frequency))
-            words.append(Clue(says * W.synonym * rare, rare, match.any_of(map(match.term, others))))
-    words.sort(key=lambda clue: clue.weight)
-    days = range(0)
-    if period := question.period:
-        days = range(period.first.toordinal() - _EPOCH - W.slack, period.last.toordinal() - _EPOCH + W.late + 1)
-    return Clues(words[-W.lanes :], total, match.any_of(authors) if authors else None, days)
+    counts = {term: snapshot.frequency(term) for term in question.terms}
+    names = [term for term in counts if len(term) > 1 and snapshot.has_tag(author_tag(term))]
+    says = question.terms | dict.fromkeys(names, weights.FILLER)
+    words = [_clue(snapshot, term, says[term], count) for term, count in counts.items() if count]
+    unknown = {term for term, count in counts.items() if not count and term not in names}
+    for clue in list(_guesses(snapshot, question, unknown)):
+        words.append(clue)
+        unknown.discard(clue.term)
+    if all(says[term] < 1 for term in unknown):
+        words += _borrowed(snapshot, question)
+    words = _heaviest(words, _MOST)
+    total = sum(clue.weight for clue in words) + sum(says[term] for term in unknown) * _rarity(snapshot, 1)
+    author = match.any_of(match.tag(author_tag(name)) for name in names) if names else None
+    return Clues(_heaviest([*words, *_synonyms(snapshot, says)], _MOST), total or 1.0, author)
 
 
-def _may_be_typo(term: str) -> bool:
-    return len(term) >= 4 and term.isascii() and term.isalpha()
+def _rarity(snapshot: Snapshot, count: int) -> float:
+    return math.log(1 + (max(0, snapshot.size - count) + _THIN) / (count + 0.5))
+
+
+def _clue(snapshot: Snapshot, term: str, says: float, count: int, guess: Query | None = None) -> Clue:
+    weight = says * _rarity(snapshot, count)
+    # A guess proves less than the word itself, and so does a pair of characters, which is often half a word.
+    proof = weight / _rarity(snapshot, 1) * (0.5 if guess else 0.7 if is_unspaced(term) else 1.0)
+    return Clue(weight, proof, says, term, guess or match.term(term))
+
+
+def _heaviest(clues: list[Clue], count: int) -> list[Clue]:
+    return sorted(clues, key=lambda clue: clue.weight)[-count:]
+
+
+def _guesses(snapshot: Snapshot, question: Question, unknown: set[str]) -> Iterator[Clue]:
+    """What a word that no passage has may have been meant to be."""
+    typos = [term for term in unknown if question.terms[term] == 1 and len(term) > 3 and term.isascii()]
+    typos = sorted(filter(str.isalpha, typos), key=lambda term: (len(term), term))[-_MOST_TYPOS:]
+    guesses = {term: match.misspelt(term) for term in typos}
+    if question.unfinished:
+        guesses[question.unfinished] = match.beginning(question.unfinished)
+    for term, query in guesses.items():
+        if count := snapshot.count(query):
+            clue = _clue(snapshot, term, weights.TYPO, count, query)
+            yield clue._replace(boost=clue.weight)  # tantivy scores every such match as 1
+
+
+def _synonyms(snapshot: Snapshot, says: dict[str, float]) -> Iterator[Clue]:
+    taken = set(says)
+    for term, weight in says.items():
+        others = [other for other in vocabulary.synonyms().get(term, ()) if other not in taken]
+        taken.update(others)
+        if counts := {other: count for other in others if (count := snapshot.frequency(other))}:
+            query = match.any_of(map(match.term, counts))
+            yield _clue(snapshot, term, weight * weights.SYNONYM, sum(counts.values()), query)
+
+
+def _borrowed(snapshot: Snapshot, question: Question) -> list[Clue]:
+    counts = {term: snapshot.frequency(term) for term in question.borrowed}
+    clues = [_clue(snapshot, term, weights.BORROWED, count) for term, count in counts.items() if count]
+    return _heaviest(clues, _MOST_BORROWED)

@@ -4,20 +4,56 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memlab.core.types import Hit
+from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.spans import Sent, Span, overlaps
 
 _RANK_DAMPING = 20
+_LONG_LIST = 100
+_LEAST = 0.2  # of a blended score, where the index's best passage has 1
 
 
 def unseen(hits: Sequence[Hit], sent: Sent) -> list[Hit]:
-    """The hits without what the model still sees, in its context or in an earlier packet."""
+    """The hits without what an earlier packet still holds in the model's context."""
     left = []
     for hit in hits:
         held = sent.get((hit.origin, hit.record.seq), ())
         parts = [part for part in zip(hit.spans, hit.passages, strict=True) if not overlaps(part[0], held)]
-        if parts and (hit.origin or not hit.record.visible):
+        if parts:
             left.append(_with_parts(hit, parts))
     return left
+
+
+def blend(ranked: Sequence[Hit], offered: Sequence[Hit], sent: Sent, room: int) -> list[Hit]:
+    """One packet's hits from two opinions on the passages of one store, each passage a hit of its own.
+
+    Ranks alone would lose how far the index's best passage is ahead of the next, so the scores are added.
+    """
+    passages = {(hit.record.seq, hit.spans): hit for hit in ranked}
+    best = max((hit.why["score"] for hit in ranked), default=1.0)
+    scores = {key: hit.why["score"] / best for key, hit in passages.items()}
+    # What a long list leaves out was hardly worse than its last entry.
+    unlisted = min(hit.relevance for hit in offered) if len(offered) >= _LONG_LIST else 0.0
+    for hit in offered:
+        key = hit.record.seq, hit.spans
+        scores[key] = scores.get(key, 0.0) + hit.relevance - unlisted
+        passages[key] = _merged(passages[key], hit) if key in passages else hit
+
+    chosen: dict[int, Hit] = {}
+    said, left = set(), room - FRAME
+    for key in sorted(scores, key=scores.__getitem__, reverse=True):
+        hit, seq = passages[key], key[0]
+        if scores[key] + unlisted < _LEAST or left < LABEL:
+            break
+        if (words := " ".join(hit.text.split())) in said:
+            continue
+        said.add(words)
+        cost = len(words) + (2 if seq in chosen else LABEL)
+        if any(overlaps(span, sent.get((hit.origin, seq), ())) for span in hit.spans):
+            left -= cost  # it is in the model's context, and needs no lesser passage in its place
+        elif cost <= left or not chosen:
+            left -= cost
+            chosen[seq] = _merged(chosen[seq], hit) if seq in chosen else hit
+    return list(chosen.values())
 
 
 def fuse(lists: Sequence[list[Hit]]) -> list[Hit]:

@@ -1,6 +1,6 @@
 """What a recall is asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from memlab.core.conversation import Conversation
@@ -8,6 +8,7 @@ from memlab.recall.smalltalk import is_small_talk
 from memlab.store.record import Record, Source
 
 _PART = 600  # characters of the latest answer and of the latest error
+_RECENT_MESSAGES, _RECENT_RECORDS = 6, 200
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class Query:
     explicit: bool = False  # somebody searches: everything is covered, and the weakest match is returned
     prompt: int | None = None  # the seq of the prompt's own record, if it is stored
     task: bool = False  # not a prompt, but the task in hand after a compaction
+    room: int | None = None  # characters of hits that an explicit search wants. Default: a packet's
+    typing: bool = False  # its last word may be unfinished
+    recent: str = ""  # the latest messages before it, which `find` fills in
+    recent_visible: bool = False  # whether the model still sees those
     answered: bool = False  # for further retrievers: the conversation's own index has hits for it
 
 
@@ -25,6 +30,16 @@ def ends(store: Source, record: Record, size: int) -> str:
     if record.size <= size:
         return store.text(record.seq)
     return f"{store.text(record.seq, 0, size // 2)}\n{store.text(record.seq, record.size - size // 2)}"
+
+
+def with_recent(conversation: Conversation, query: Query) -> Query:
+    store = conversation.store
+    before = query.prompt or store.position + 1
+    said = "seq BETWEEN ? AND ? AND kind IN ('user', 'assistant') AND agent IS NULL ORDER BY seq DESC LIMIT ?"
+    records = store.select(said, before - _RECENT_RECORDS, before - 1, _RECENT_MESSAGES)
+    visible = [record for record in records if record.visible]
+    text = "\n".join(ends(store, record, 2 * _PART) for record in visible or records[:2])
+    return replace(query, recent=text, recent_visible=bool(visible))
 
 
 def task_query(conversation: Conversation) -> Query | None:

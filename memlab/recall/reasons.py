@@ -8,19 +8,20 @@ from memlab.index.terms import UNSPACED, terms
 _MOST_WORDS = 8
 
 
-def highlights(text: str, query_text: str) -> list[tuple[int, int]]:
-    """The spans of the text that hold a term of the query, in order and apart."""
-    from memlab.recall.question import weighted_terms
+def highlights(text: str, query_text: str, typing: bool = False) -> list[tuple[int, int]]:
+    """The spans of the text that hold a term of the query, in order and apart. `typing` is as in Query."""
+    from memlab.recall.question import last_word, weighted_terms
 
     weighted = weighted_terms(query_text)
     keenest = max(weighted.values(), default=0)
     wanted = {term for term, weight in weighted.items() if weight == keenest}
+    begun = last_word(query_text) if typing else ""
     spans: list[tuple[int, int]] = []
     for found in re.finditer(f"[{UNSPACED}](?=([{UNSPACED}])?)|[^\\W{UNSPACED}]+", text):
         start, end = found.span()
         if found[1] and found[0] + found[1] in wanted:
             end += 1
-        elif wanted.isdisjoint(terms(found[0])):
+        elif wanted.isdisjoint(terms(found[0])) and not (begun and found[0].lower().startswith(begun)):
             continue
         spans.append((spans.pop()[0] if spans and spans[-1][1] >= start else start, end))
     return spans
@@ -33,8 +34,7 @@ def explain(hit: Hit, prompt_text: str) -> str:
     matched = f"has {', '.join(words[:_MOST_WORDS])}" if words else "has none of the prompt's words itself"
     why = dict(hit.why)
     parts = [f"relevance {hit.relevance:.2f}", matched]
+    why.pop("score", None)  # the relevance says the same
     if "match" in why:
         parts.append(f"with its surroundings it covers {why.pop('match'):.0%} of the prompt")
-    if "boost" in why:
-        parts.append(f"kind, speaker and date count ×{why.pop('boost'):.2f}")
     return "; ".join([*parts, *(f"{name} {value:.2f}" for name, value in why.items())])

@@ -6,8 +6,8 @@ from dataclasses import replace
 from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
 from memlab.index import cover, index_of, repair
-from memlab.recall.fusion import fuse, unseen
-from memlab.recall.query import Query
+from memlab.recall.fusion import blend, fuse, unseen
+from memlab.recall.query import Query, with_recent
 from memlab.recall.smalltalk import is_small_talk
 from memlab.recall.spans import Sent
 
@@ -18,18 +18,38 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
         return []
     store = conversation.store
     sent = {} if query.explicit else store.sent()
-    lists = []
+    lists: list[list[Hit]] = [[]]  # the first is of its own records
+    if not (query.explicit or query.task):
+        query = with_recent(conversation, query)
     if needed := store.position if query.explicit else store.newest_hidden():
         # A hook does not wait for what the model still sees. Other callers do, so that their result is repeatable.
         needed = needed if query.prompt else store.position
-        lists.append(_search(conversation, "", query, needed, () if query.explicit else store.visible(), sent))
+        lists[0] = _search(conversation, "", query, needed, () if query.explicit else store.visible(), sent)
     for other in conversation.continued():
         lists.append(_search(other, other.tag, replace(query, prompt=None), other.store.position, (), sent))
-    for offered in conversation.ask("memlab_retrieve", query=replace(query, answered=any(lists))):
-        lists.append(list(offered) if query.explicit else unseen(offered, sent))
+    own: list[Hit] = []
+    for offered in conversation.ask("memlab_retrieve", query=replace(query, answered=bool(lists[0]))):
+        own += [hit for hit in offered if not hit.origin and (query.explicit or not hit.record.visible)]
+        others = [hit for hit in offered if hit.origin]
+        lists.append(others if query.explicit else unseen(others, sent))
+    if own:
+        lists[0] = _blended(conversation, query, lists[0], own, sent)
     if hits := fuse(lists):
         conversation.ask("memlab_review", hits=hits)
     return hits
+
+
+def _blended(conversation: Conversation, query: Query, found: list[Hit], offered: list[Hit], sent: Sent) -> list[Hit]:
+    """The packet chosen anew, from more of the index's passages than fit, and those offered. A short one stays short."""
+    from memlab.recall.corpus import Corpus
+    from memlab.recall.gate import FULL, SHORT
+    from memlab.recall.search import passages
+
+    store = conversation.store
+    visible = () if query.explicit else store.visible()
+    corpus = Corpus(index_of(conversation), lambda _: "", lambda _: store, visible=visible)
+    long = query.explicit or query.task or sum(len(hit.text) for hit in found) > SHORT
+    return blend(passages(corpus, query) if found else [], offered, sent, query.room or (FULL if long else SHORT))
 
 
 def _search(

@@ -1,92 +1,125 @@
-"""One corpus searched: whether to speak at all, how much to say, and which passages."""
+"""One corpus searched: from a query to the hits of a packet."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from memlab.core.types import Hit
 from memlab.index.documents import split_place, split_span
 from memlab.index.snapshot import Snapshot
+from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
+from memlab.recall.gate import room_for
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query
-from memlab.recall.question import Question, read
-from memlab.recall.rank import Ranked, Ranking, rank
+from memlab.recall.question import read
+from memlab.recall.rank import Ranked, rank
 from memlab.recall.spans import Sent, Span, overlaps
-from memlab.recall.weights import W
 
-ROOM = 4000
-_CONSIDERED = 120
+_CONSIDERED = 100
+_EVEN = 0.4  # the score whose relevance is one half
+_NO_DIGITS = bytes.maketrans(b"0123456789", b"0" * 10)
 
 
-def search(corpus: Corpus, query: Query, sent: Sent | None = None, question: Question | None = None) -> list[Hit]:
+class Quote(NamedTuple):
+    ranked: Ranked
+    source: int
+    seq: int
+    span: Span
+    text: str
+
+
+def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
     """The hits of one packet, best first; none if recall should stay quiet. Raises DamagedIndex."""
     if (snapshot := corpus.index.snapshot()) is None:
         return []
-    question = question or read(query)
+    question = read(query)
     with corpus.index.reading():
-        ranking = rank(snapshot, corpus, question, gather(snapshot, question), query.prompt)
-        room = _room(query, question, ranking) if ranking.passages else 0
-        chosen = _choose(snapshot, corpus, ranking.passages[:_CONSIDERED], room, sent or {}) if room else {}
-    return _hits(corpus, chosen)
+        clues = gather(snapshot, question)
+        ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
+        if not (room := room_for(query, question, clues, ranked, snapshot.size)):
+            return []
+        quotes = _quotes(snapshot, corpus, ranked)
+        return _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
 
 
-def _room(query: Query, question: Question, ranking: Ranking) -> int:
-    """How many characters the match deserves."""
-    if query.explicit or query.task:
-        return ROOM
-    match = max(passage.match for passage in ranking.passages[:10])
-    if question.looks_back or question.period:
-        return ROOM if match >= W.gate_back or question.period else 0
-    if question.personal:
-        return ROOM if match >= W.gate_asks else 0
-    return ROOM if match >= W.gate else 0
+def passages(corpus: Corpus, query: Query) -> list[Hit]:
+    """The best passages, a hit for each and however weak, for fusing with another retriever's."""
+    if (snapshot := corpus.index.snapshot()) is None:
+        return []
+    question = read(query)
+    with corpus.index.reading():
+        ranked = rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED)
+        return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])
 
 
-def _choose(
-    snapshot: Snapshot, corpus: Corpus, passages: list[Ranked], room: int, sent: Sent
-) -> dict[tuple[int, int], list[tuple[Ranked, Span]]]:
-    """The best passages that fit, by source and seq. A text that was said before is said once."""
-    chosen: dict[tuple[int, int], list[tuple[Ranked, Span]]] = {}
-    said, left, floor = set(), room - FRAME, W.floor * passages[0].score
-    spans = snapshot.values("span", [passage.address for passage in passages])
-    for passage, packed in zip(passages, spans, strict=True):
-        if passage.score < floor or left < LABEL:
-            break
+def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:
+    """The passages that can be read, each read only when it is asked for. What was said twice comes once."""
+    store_of, said = cache(corpus.store), set()
+    for passage, packed in zip(ranked, snapshot.values("span", [passage.address for passage in ranked]), strict=True):
         words, start, end = split_span(packed)
-        if words in said:
-            continue
-        said.add(words)
         source, seq, _ = split_place(passage.place)
-        cost = end - start + (2 if (source, seq) in chosen else LABEL)
-        if sent and overlaps((start, end), sent.get((corpus.origin(source), seq), ())):
-            left -= cost  # it is in the model's context, and needs no lesser passage in its place
-        elif cost <= left or not chosen:
-            left -= cost
-            chosen.setdefault((source, seq), []).append((passage, (start, end)))
-    return chosen
+        if words not in said and (store := store_of(source)) and (text := store.text(seq, start, end)):
+            said.add(words)
+            yield Quote(passage, source, seq, (start, end), text)
 
 
-def _hits(corpus: Corpus, chosen: Mapping[tuple[int, int], list[tuple[Ranked, Span]]]) -> list[Hit]:
-    stores = {source: corpus.store(source) for source in {source for source, _ in chosen}}
+def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> list[list[Quote]]:
+    """The best passages that fit and say something new, grouped by record."""
+    chosen: dict[tuple[int, int], list[Quote]] = {}
+    best, covered, repeats, misfits = 0.0, 0, 0, 0
+    words: set[bytes] = set()
+    for quote in quotes:
+        score, flags, record = quote.ranked.score, quote.ranked.flags, (quote.source, quote.seq)
+        best = max(best, score)
+        if score < weights.FLOOR * best:
+            break
+        if not flags and score < weights.FLOOR_NO_OWN_WORD * best:
+            continue
+        own = set(quote.text.encode(errors="replace").translate(_NO_DIGITS).split())
+        if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
+            repeats += 1
+            if repeats > weights.REPEATS or record in chosen:
+                continue
+        cost = len(quote.text) + (2 if record in chosen else LABEL)
+        if cost > room:
+            if (misfits := misfits + 1) > 3:
+                break
+            continue
+        room, covered = room - cost, covered | flags
+        words |= own
+        # One that an earlier packet still holds takes its room too: no lesser passage is sent in its place.
+        if not overlaps(quote.span, sent.get((corpus.origin(quote.source), quote.seq), ())):
+            chosen.setdefault(record, []).append(quote)
+    return list(chosen.values())
+
+
+def _hits(corpus: Corpus, groups: list[list[Quote]]) -> list[Hit]:
+    stores = {source: store for source in {group[0].source for group in groups} if (store := corpus.store(source))}
     records = {
-        source: store.many(seq for owner, seq in chosen if owner == source) for source, store in stores.items() if store
+        (source, seq): record
+        for source, store in stores.items()
+        for seq, record in store.many(group[0].seq for group in groups if group[0].source == source).items()
     }
     hits = []
-    for (source, seq), parts in chosen.items():
-        if (store := stores[source]) and (record := records[source].get(seq)):
-            best, spans = parts[0][0], _joined(parts)
-            passages = tuple(store.text(seq, *span) for span in spans)
-            why = {"match": round(best.match, 2), "boost": round(best.score / (best.match or 1), 2)}
-            relevance = round(best.score / (best.score + 0.4), 3)
-            hits.append(Hit(record, spans, passages, relevance, corpus.origin(source), why=why))
+    for group in groups:
+        best, source, seq, *_ = group[0]
+        if record := records.get((source, seq)):
+            texts = {quote.span: quote.text for quote in group}
+            spans = _joined(group)
+            quoted = tuple(texts.get(span) or stores[source].text(seq, *span) for span in spans)
+            why = {"score": round(best.score, 3), "match": round(best.match, 2)}
+            relevance = round(best.score / (best.score + _EVEN), 3)
+            hits.append(Hit(record, spans, quoted, relevance, corpus.origin(source), why=why))
     return hits
 
 
-def _joined(parts: list[tuple[Ranked, Span]]) -> tuple[Span, ...]:
-    """The spans in the record's order, with neighbouring passages as one."""
+def _joined(group: list[Quote]) -> tuple[Span, ...]:
+    """The spans in the record's order, with neighbouring passages as one unless much white space parts them."""
     spans: list[Span] = []
     previous = -2
-    for place, (start, end) in sorted((passage.place, span) for passage, span in parts):
+    for place, (start, end) in sorted((quote.ranked.place, quote.span) for quote in group):
         spans.append((spans.pop()[0] if place == previous + 1 and start - spans[-1][1] < 40 else start, end))
         previous = place
     return tuple(spans)

@@ -3,6 +3,7 @@
 from functools import cache
 
 from memlab.index.terms import stem
+from memlab.recall import weights
 
 # Words about the asking, not about the subject.
 _FILLERS = """
@@ -12,6 +13,11 @@ many maybe mean mention more most much name need no not now off ok once one only
 previous previously put quite rather really recall recent recently remember remind right said same say see seem show
 something sort specific still suggest sure take talk tell thank thing think time total try two type up use used want
 way well whether yes yet chat conversation discuss follow wonder
+"""
+# Words that any text may have, whatever its subject.
+_COMMON = """
+bad best better big change day difference easy end explain first great help high large last long new next old part
+people place right second set short simple small start three today work write year
 """
 # Characters that do grammar. A pair that holds one is seldom a word.
 GRAMMAR_HAN = frozenset("的了是在我你他她它们这那哪什么吗呢吧啊和与及或把被给就都也还又很个些着过得地之其怎为何请")
@@ -84,8 +90,10 @@ estimate effort 估计
 
 
 @cache
-def fillers() -> frozenset[str]:
-    return frozenset([*map(stem, _FILLERS.split()), *_FILLERS_HAN.split()])
+def lighter() -> dict[str, float]:
+    """The terms that say less than their rarity in a store suggests, and how much."""
+    common = dict.fromkeys(map(stem, _COMMON.split()), weights.COMMON)
+    return common | dict.fromkeys([*map(stem, _FILLERS.split()), *_FILLERS_HAN.split()], weights.FILLER)
 
 
 @cache

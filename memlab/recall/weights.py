@@ -1,48 +1,61 @@
-class W:
-    filler = 0.3
-    letter = 0.4
-    character = 0.45
-    grammar = 0.25
-    synonym = 0.45
-    typo = 0.8
-    power = 1.0
-    lanes = 23
-    seeds = 30
-    pool = 100
-    reach = 5
-    most = 900
-    own = 48
-    before = 7
-    after = 9
-    rec = 3
-    prev = 4
-    next = 3
-    two = 2
-    wide = 1
-    call = 12
-    k = 40
-    bm25 = 0.25
-    user = 0.25
-    assistant = 0
-    tool_call = -0.1
-    tool_result = -0.1
-    note = 0.3
-    listing = -0.15
-    bulk = -0.07
-    length = -0.04
-    first = 0.0
-    last = 0.0
-    failed = 0.0
-    trouble = 0.15
-    you_said = 0.1
-    i_said = 0.1
-    author = 0.5
-    period = 0.6
-    seedperiod = 4.0
-    slack = 1
-    late = 3
-    again = 0.95
-    floor = 0.3
-    gate = 0.3
-    gate_back = 0.08
-    gate_asks = 0.2
+"""The numbers of the ranker, fitted on the tuning half of the benchmark sets. docs/recall.md explains the scheme."""
+
+# How much a word of the prompt says, against an ordinary word of the same rarity.
+FILLER = 0.2  # about the asking: "remind", "exactly"
+COMMON = 0.6  # in any text on any subject: "first", "write"
+LETTER = 0.4
+CHARACTER = 0.25  # a lone character of a script without spaces
+GRAMMAR = 0.25  # a pair with a character that does grammar
+SYNONYM = 0.6
+TYPO = 0.8
+BORROWED = 0.5  # from the turn before, for a follow-up
+
+# How far the ranker looks. These set its cost.
+POOL = 100  # passages that BM25 proposes
+SEEDS = 30  # of which so many have their surroundings scored
+REACH = 2  # records on each side of a seed, at least
+MOST_SCORED = 900
+PERIOD_SEED = 8.0  # what a named time and a named author add to a BM25 score
+AUTHOR_SEED = 2.0
+
+# How strongly a word counts for a passage, by where it stands. All together must stay under 256.
+HALF = 37  # the strength that earns about half of the word's weight
+OWN = 22
+PASSAGES = {-2: 10, -1: 17, 1: 6, 2: 7}  # by distance within the record
+BY_BULK = (3, 3, 3, 2, 2, 1, 1, 1)  # multiplies the rest: a long record has many words by chance
+SAME_RECORD = 1
+PREVIOUS_RECORD = 2
+NEXT_RECORD = 3
+SECOND_RECORD = 1
+NEARBY = 6  # records on each side that count once more
+CALL = 6  # for a result, the call that produced it
+PAUSE = 360  # minutes of silence across which nothing counts
+
+# Logarithms of what a score is multiplied by.
+BM25 = 0.3  # for BM25's own favourite; less for the others
+NO_OWN_WORD = -0.17
+KIND = (0.18, 0.0, -0.07, 0.2, 0.3)  # user, assistant, tool call, tool result, note
+BULK = (-0.04, -0.04, -0.085, -0.085, -0.04)  # for each doubling of a record's length, by kind
+LISTING = -0.1
+FIRST = 0.08
+LAST = 0.13
+TROUBLE = 0.1  # an error, when the prompt asks about one
+YOU_SAID = 0.33
+I_SAID = 0.5
+AUTHOR = 0.33
+NEAR_PERIOD = 0.47
+IN_PERIOD = 0.92
+
+# The evidence that a packet needs, by the prompt's wording. One word found nowhere else is worth about 1.
+NEEDED_LOOKING_BACK = 0.55
+NEEDED_PERSONAL = 1.2
+NEEDED_PAST = 1.42
+NEEDED_QUESTION = 1.5
+NEEDED_OTHERWISE = 1.65
+SMALL_STORE = 0.3  # less is needed in a small store, where few words match by chance
+
+# What is left out of a packet, as a share of the best score.
+FLOOR = 0.25
+FLOOR_NO_OWN_WORD = 0.3
+NEW_WORDS = 0.2  # the share of a passage's words that the packet must not have yet
+REPEATS = 2  # passages that may fall short of that, since a changed number can be the whole point

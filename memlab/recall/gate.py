@@ -1,0 +1,53 @@
+"""Whether a prompt gets a packet, and how long a one. A packet stays in the context, so each must earn its room."""
+
+import math
+from collections.abc import Sequence
+
+from memlab.recall import weights
+from memlab.recall.clues import Clues
+from memlab.recall.query import Query
+from memlab.recall.question import Question
+from memlab.recall.rank import Ranked
+
+FULL, SHORT = 4000, 1100
+_WITNESSES = 20
+_IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
+
+
+def room_for(query: Query, question: Question, clues: Clues, passages: Sequence[Ranked], size: int) -> int:
+    """The characters that these passages deserve, in an index of this size. 0 means silence."""
+    if not passages:
+        return 0
+    if query.explicit or query.task:
+        return query.room or FULL
+    looks_back = question.looks_back or clues.author is not None
+    surplus = _evidence(clues, passages[:_WITNESSES]) - _needed(question, looks_back, size)
+    if surplus < 0 and not (question.period and question.looks_back):
+        return 0
+    in_view = sum(clue.weight for clue in clues.words if clue.term in question.in_view) / clues.total >= _IN_VIEW
+    if looks_back and question.asks:
+        return FULL
+    if in_view:
+        return SHORT if looks_back or question.asks or surplus > 1 else 0
+    return FULL if looks_back or question.asks or question.personal or surplus > 0.3 else SHORT
+
+
+def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
+    """Rare words that stand together are seldom chance, and neither is a match for most of what was asked."""
+    together = max(
+        sum(clue.proof for bit, clue in enumerate(clues.words) if flags >> bit & 1)
+        for flags in {passage.flags for passage in passages}
+    )
+    return together + 2 * max(passage.match for passage in passages)
+
+
+def _needed(question: Question, looks_back: bool, size: int) -> float:
+    if looks_back:
+        return weights.NEEDED_LOOKING_BACK
+    if question.personal or question.period:
+        needed = weights.NEEDED_PERSONAL
+    elif question.past:
+        needed = weights.NEEDED_PAST
+    else:
+        needed = weights.NEEDED_QUESTION if question.asks else weights.NEEDED_OTHERWISE
+    return needed - weights.SMALL_STORE * min(1.0, max(0.0, 3 - math.log10(size)))
