@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memlab.cli.terminal import say
+from memlab.cli.terminal import progress_bar, say
 from memlab.commands.wording import count, listing
 from memlab.lab import Lab
 
@@ -30,16 +30,16 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
 
 
 def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress, TimeElapsedColumn
-
+    from memlab.bank import sharing
     from memlab.transfer.transcripts import import_paths
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns()[:3], DownloadColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4) as bar:
-        task = bar.add_task("Importing", total=None)
-        return import_paths(lab, paths, lambda done, total: bar.update(task, completed=done, total=total))
+    with progress_bar("Importing") as progress:
+        report = import_paths(lab, paths, progress if sys.stderr.isatty() else None)
+        by_project = {lab.home.conversation(id).manifest.get("project"): id for id in report.stored}
+        for conversation in map(lab.home.conversation, by_project.values()):
+            with conversation.faults.guard("bank"):
+                sharing.catch_up(conversation)
+    return report
 
 
 def summary(report: "Report") -> str:

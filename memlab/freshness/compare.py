@@ -5,7 +5,9 @@ from typing import Literal
 
 Match = Literal["whole", "part", "differs", "unknown"]
 
-_NUMBERED = re.compile(r"^ *(\d{1,9})(?:\t|→|: |\| |[:|]?$)(.*)", re.MULTILINE)
+_NUMBER = r" *\d{1,9}(?:\t|→|: |\| )"
+_PREFIX = re.compile(rf"\n{_NUMBER}")
+_NUMBERED = re.compile(rf"^(?:{_NUMBER}(.*)| *\d{{1,9}}[:|]?$)", re.MULTILINE)
 _PREAMBLE = re.compile(r"^(?:Output: ?|--- FILE CONTENT.*|<content>|<file>)\n?", re.MULTILINE)
 _EPILOGUE = re.compile(r"^(?:<system-reminder>|</content>|</file>|Process Group PGID: )", re.MULTILINE)
 _INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since", re.IGNORECASE)
@@ -13,19 +15,18 @@ _INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since"
 
 def compare(shown: str, text: str) -> Match:
     """Whether the lines shown are all the lines of the text, some of them, or not in it."""
-    now = _lines(text)
-    if _lines(shown) == now:
+    whole = text.strip()
+    if whole in (shown.strip(), _PREFIX.sub("\n", f"\n{shown}").strip()):  # the usual case, and a hook waits for it
         return "whole"
-    seen = _lines(_body(shown, text))
+    seen, now = _lines(_body(shown, text)), _lines(text)
     if seen == now:
         return "whole"
-    exact = [line.strip() for line in seen if not _INEXACT.search(line)]
+    present = set(map(str.strip, now))
+    exact = [line for line in map(str.strip, seen) if line in present or not _INEXACT.search(line)]
     if not exact:
         return "unknown"
-    rest = (line.strip() for line in now)
-    if all(line in rest for line in exact):
-        return "part"
-    return "differs"
+    rest = map(str.strip, now)
+    return "part" if all(line in rest for line in exact) else "differs"
 
 
 def _lines(text: str) -> list[str]:
@@ -40,7 +41,7 @@ def _body(shown: str, text: str) -> str:
     if (epilogue := _EPILOGUE.search(shown)) and epilogue[0] not in text:
         shown = shown[: epilogue.start()]
     numbered = _NUMBERED.findall(shown)
-    own_numbers = (first := _NUMBERED.search(shown)) and first[2] and f"\n{first[0]}" in f"\n{text}"
+    own_numbers = (first := _NUMBERED.search(shown)) and first[1] and f"\n{first[0]}" in f"\n{text}"
     if numbered and not own_numbers and 2 * len(numbered) >= len(_lines(shown)):
-        return "\n".join(line for _, line in numbered)
+        return "\n".join(numbered)
     return shown

@@ -4,14 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memlab.core.faults import explain
 from memlab.errors import MemlabError
-from memlab.host import Host, Imported
 from memlab.index import catch_up
-from memlab.lab import Lab
 from memlab.transfer import formats
 from memlab.transfer.sessions import discard_if_empty
+
+if TYPE_CHECKING:
+    from memlab import Imported, Lab
 
 
 @dataclass
@@ -26,13 +28,16 @@ class Report:
     failed: dict[str, str] = field(default_factory=dict)  # why, by path
 
 
-def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int], object] | None = None) -> Report:
+def import_paths(lab: "Lab", paths: Sequence[Path], progress: Callable[[int, int], object] | None = None) -> Report:
     """Import files and whole folders. `progress` gets the bytes done and their total. One bad file stops no other."""
     _check_on(lab)
     report = Report()
     files = _find(paths, report)
     named = {path.resolve() for path in paths}
-    hosts = [lab.host(name) for name in lab.hosts()]
+    hosts = []
+    for name in lab.hosts():
+        with lab.home.faults.guard(f"host {name}"):  # a plugin that is broken keeps no other host's files out
+            hosts.append(lab.host(name))
     done, total = 0, sum(files.values())
     for path, size in files.items():
         if progress:
@@ -41,18 +46,16 @@ def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int],
             if imported := next(filter(None, (host.import_transcript(path) for host in hosts)), None):
                 _count(lab, path, imported, report)
             elif path in named:
-                report.failed[str(path)] = _what_it_is(path, hosts)
+                report.failed[str(path)] = _what_it_is(path)
             else:
                 report.other_files += 1
         except Exception as error:  # noqa: BLE001
             report.failed[str(path)] = str(explain(error))
         done += size
-    if progress:
-        progress(done, total)
     return report
 
 
-def _check_on(lab: Lab) -> None:
+def _check_on(lab: "Lab") -> None:
     settings = lab.home.settings
     if settings.held:
         raise MemlabError("bad_settings_file", f"Nothing was imported. {' '.join(settings.problems)}")
@@ -85,7 +88,7 @@ def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
     return {path: found[path].st_size for path in sorted(found, key=lambda path: (found[path].st_mtime, path))}
 
 
-def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
+def _count(lab: "Lab", path: Path, imported: "Imported", report: Report) -> None:
     conversation = lab.home.conversation(imported.session)
     report.transcripts += 1
     if imported.stored:
@@ -103,8 +106,7 @@ def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
         discard_if_empty(conversation)
 
 
-def _what_it_is(path: Path, hosts: Iterable[Host]) -> str:
+def _what_it_is(path: Path) -> str:
     if formats.header_of(path):
         return "It is a memlab export, which `memlab adopt FILE --session ID` reads."
-    readers = [host.title for host in hosts if type(host).import_transcript is not Host.import_transcript]
-    return f"It is not a transcript of {' or '.join(readers)}."
+    return "It is not a transcript of any host that memlab can import."

@@ -1,0 +1,85 @@
+"""What is said while a project or a run is switched off is never stored, not even later from the transcript."""
+
+import os
+
+import pytest
+from rigs.events import files_holding, texts
+from rigs.server import memlab
+from rigs.transcripts import Transcript
+
+
+@pytest.fixture
+def transcript(tmp_path):
+    return Transcript(tmp_path / "logs", tmp_path / "work")
+
+
+def turn(prompt, answer):
+    return [prompt, '{"command": "true"}', f"tool output on {prompt}", answer]
+
+
+def contents(folder):
+    """Without what SQLite itself makes for a reader."""
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("-shm"))
+    return {path: content for path in files if (content := path.read_bytes())}
+
+
+@pytest.mark.parametrize("later", ["resume", "import"])
+@pytest.mark.parametrize("earlier", [False, True], ids=["new", "resumed"])
+@pytest.mark.parametrize("switch", ["off", "no-store"])
+def test_a_switch_holds_for_one_run_that_is_never_caught_up(lab, home, transcript, switch, earlier, later):
+    expected = turn("first words", "first answer") if earlier else []
+    if earlier:
+        transcript.live_turn("first words", "first answer")
+    transcript.live_turn("about zebra-4471", "zebra answer", os.environ | {"MEMLAB": switch})
+    if later == "import":
+        assert memlab("import", str(transcript.path)).returncode == 0
+        transcript.turn("last words", "last answer")
+        assert memlab("import", str(transcript.path)).returncode == 0
+        expected += ["last words", "last answer"]
+    else:
+        transcript.hook("SessionStart", source="resume")
+        transcript.live_turn("last words", "last answer")
+        expected += turn("last words", "last answer")
+    assert texts(lab.session(transcript.id)) == expected
+    assert files_holding(home, "zebra") == []
+
+
+def test_no_store_recalls_and_off_does_not_and_neither_touches_the_conversation(home, transcript):
+    transcript.live_turn("The staging host is okapi-9.", "Noted.")
+    transcript.hook("SessionStart", source="compact")
+    before = contents(home / "sessions")
+    ask = "What was the staging host?"
+    assert "okapi-9" in transcript.live_turn(ask, "That one.", os.environ | {"MEMLAB": "no-store"})
+    assert transcript.live_turn(ask, "No idea.", os.environ | {"MEMLAB": "off"}) == ""
+    for line in ("export", "adopt-from other"):
+        said = transcript.hook("UserPromptSubmit", os.environ | {"MEMLAB": "no-store"}, prompt=f"/memory-lab {line}")
+        assert "not_storing" in said
+    assert contents(home / "sessions") == before
+
+
+def test_a_project_that_is_off_gets_zero_bytes_and_no_catching_up(lab, home, transcript, tmp_path):
+    (transcript.workspace / ".git").mkdir()
+    transcript.live_turn("first words", "first answer")
+    assert "now off" in memlab("project", "off", cwd=transcript.workspace).stdout
+    assert transcript.id in memlab("sessions").stdout  # which folds the earlier hooks' log into the database
+    before = contents(home), sorted(home.rglob("sessions/*"))
+
+    begun = Transcript(tmp_path / "logs", transcript.workspace / "web")
+    for one in (transcript, begun):
+        one.live_turn("about zebra-4471", "zebra answer")
+        one.hook("SessionStart", source="compact")
+    for line in ("on", "export", "set limit 3"):
+        assert "project_off" in transcript.hook("UserPromptSubmit", prompt=f"/memory-lab {line}")
+    assert "memory is off there: 2 conversations" in memlab("import", str(tmp_path / "logs")).stdout
+    assert (contents(home), sorted(home.rglob("sessions/*"))) == before
+
+    elsewhere = Transcript(tmp_path / "logs", tmp_path / "other")
+    elsewhere.live_turn("other words", "other answer")
+    assert texts(lab.session(elsewhere.id)) == turn("other words", "other answer")
+
+    assert "now on" in memlab("project", "on", cwd=transcript.workspace).stdout
+    begun.turn("said after", "answered after")
+    assert memlab("import", str(tmp_path / "logs")).returncode == 0
+    assert texts(lab.session(begun.id)) == ["said after", "answered after"]
+    assert texts(lab.session(transcript.id)) == turn("first words", "first answer")
+    assert files_holding(home, "zebra") == []
