@@ -26,6 +26,7 @@ class Host(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     archives: ClassVar[bool] = False  # whether it applies `Step.replacements`
+    keeps_receipts: ClassVar[bool] = True  # whether its receipts stay in a conversation once memlab is gone
     budget: ClassVar[Budget] = Budget()
     tool_meta: ClassVar[Mapping[str, Any]] = {}  # `_meta` for each listed tool
 

@@ -32,6 +32,7 @@ class Database:
         self._mutex = threading.RLock()  # always taken after the file lock, never before it
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._holder: int | None = None  # the thread that has the file lock
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a query. A database that does not exist yet has no rows, and reading does not create it."""
@@ -53,6 +54,9 @@ class Database:
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
         """Hold the cross-process write lock. Re-entrant."""
+        if self._holder == threading.get_ident():  # filelock is re-entrant too, but takes 0.1 ms over it
+            yield
+            return
         make_private(self.path.parent)
         try:
             self._lock.acquire(timeout=patience, poll_interval=0.003)
@@ -60,8 +64,10 @@ class Database:
             raise MemlabError("store_busy", f"Another process holds the write lock {self._lock_path}.") from None
         try:
             with self._mutex:
+                self._holder = threading.get_ident()
                 yield
         finally:
+            self._holder = None
             self._lock.release()
 
     @contextmanager
