@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _ENOUGH = 0.15  # of the prompt, as the ranker counts it. Less than for history, since the user chose to keep a note
 _COVERED = 0.4  # or of the note, for a long prompt that is about much else
-_MOST = 6  # notes in an automatic packet, besides those that they conflict with
+_MOST = 8  # notes in a packet, besides those that they conflict with
 _ASKS_PAST = re.compile(
     r"\b(?:was|were|did)\b.*\bbefore\b|\bbefore\W*$|\b(?:previous|former|original)(?:ly)?\b"
     r"|\b(?:use[d]? to|earlier|old|back then|changed?)\b|之前|以前|原来|原先|曾经|过去|旧",
@@ -35,13 +35,15 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
     index = conversation.resources.get("notes", NoteIndex)
     question, hits = read(query), {}
     asks_past = query.explicit or bool(_ASKS_PAST.search(query.text[:600]))
-    for note, revision, hit in index.search(notes, query, question):
+
+    def allowed(note: Note, revision: Revision) -> bool:
+        return (revision is note.now or asks_past) and reading.recallable(conversation, note)
+
+    for note, revision, hit in index.search(notes, query, allowed):
         terms = weighted_terms(revision.text)
         shared = sum(weight * question.terms.get(term, 0) for term, weight in terms.items())
         covered = shared / (sum(terms.values()) or 1)
         if not query.explicit and hit.why.get("match", 0) < _ENOUGH and (covered < _COVERED or shared < 2):
-            continue
-        if not reading.recallable(conversation, note) or not (revision is note.now or asks_past):
             continue
         found = replace(hit, relevance=round(max(hit.relevance, 0.8 * covered), 3))
         others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
@@ -49,7 +51,7 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
         for one, said in [(note, note.now), *past, *((other, other.now) for other in others)]:
             if said.seq not in hits:
                 hits[said.seq] = _hit(conversation, one, said, found, notes)
-        if len(hits) >= _MOST and not query.explicit:
+        if len(hits) >= _MOST:
             break
     return list(hits.values())
 

@@ -1,6 +1,6 @@
 """The notes of one conversation's places as an index in memory, made again whenever they change."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,7 @@ from memlab.index.index import Index
 from memlab.index.snapshot import SCHEMA, Snapshot
 from memlab.recall import Query
 from memlab.recall.corpus import Corpus
-from memlab.recall.question import Question
-from memlab.recall.search import search
+from memlab.recall.search import passages
 from memlab.store.record import Record
 
 
@@ -81,13 +80,16 @@ class NoteIndex:
     def __init__(self) -> None:
         self._built: _InMemory | None = None
 
-    def search(self, notes: dict[str, Note], query: Query, question: Question) -> Iterator[tuple[Note, Revision, Hit]]:
-        """Every match, however weak, best first."""
+    def search(
+        self, notes: dict[str, Note], query: Query, allowed: Callable[[Note, Revision], bool]
+    ) -> Iterator[tuple[Note, Revision, Hit]]:
+        """The best matches, however weak, best first."""
         if (index := self._built) is None or index.notes is not notes:
             index = self._built = _InMemory(notes)
-        corpus = Corpus(index, str, index.entries.__getitem__)
-        for hit in search(corpus, replace(query, explicit=True, prompt=None), question=question):
-            yield *index.entries[int(hit.origin)], hit
+        entries = index.entries
+        corpus = Corpus(index, str, lambda source: entries[source] if allowed(*entries[source]) else None)
+        for hit in passages(corpus, replace(query, prompt=None)):
+            yield *entries[int(hit.origin)], hit
 
     def close(self) -> None:
         self._built = None

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from memlab.bank import BANKS, members
@@ -152,18 +153,14 @@ def _search(conversation: Conversation, bank: "Bank", project: str, query: "Quer
     hosts: dict[str, str | None] = {}
     origins: dict[int, str] = {}
 
-    def origin(number: int) -> str:
-        if number not in origins:
-            origins[number] = entry.origin if (entry := bank.roster.find("number", number)) else "?"
-        return origins[number]
-
+    @cache
     def store(number: int) -> Store | None:
         if (entry := bank.roster.find("number", number)) is None:
             return None
         member = bank.member(entry.id)
         with conversation.faults.guard("bank"):  # one damaged store costs only its own hits
             if bank.may_read(member, project) and (found := bank.read(member)).position:
-                hosts[entry.origin] = member.manifest.get("host")
+                origins[number], hosts[entry.origin] = entry.origin, member.manifest.get("host")
                 return found
         left_out.add(number)
         bank.closed[number] = member
@@ -175,7 +172,7 @@ def _search(conversation: Conversation, bank: "Bank", project: str, query: "Quer
     sent = {} if query.explicit else conversation.store.sent()
     for _ in range(4):  # again if a conversation that may not be read took some of the room
         without = frozenset(left_out)
-        hits = search(Corpus(bank.index, origin, store, without), replace(query, prompt=None), sent)
+        hits = search(Corpus(bank.index, origins.__getitem__, store, without), replace(query, prompt=None), sent)
         if left_out == without:
             break
     return [

@@ -27,11 +27,15 @@ _EFFECT = {
 
 
 def options(rest: str, *allowed: str) -> tuple[dict[str, str], str]:
-    """The options at either end of a line, and the text between. A name that ends in `=` takes a value."""
+    """The options at either end of a line, and the text between. A name that ends in `=` takes a value.
+
+    All that follows `-- ` is text.
+    """
     one = "|".join(f"{name[:-1]}[= ]\\s*\\S+" if name.endswith("=") else name for name in allowed)
     found = {}
-    while option := re.search(rf"^--({one})(?:\s+|$)|\s--({one})$", rest, re.IGNORECASE):
-        name, *value = (option[1] or option[2]).lower().replace("=", " ", 1).split()
+    first, last = (re.compile(form, re.IGNORECASE) for form in (rf"--({one})(?:\s+|$)", rf"\s--({one})$"))
+    while not rest.startswith("-- ") and (option := first.match(rest) or last.search(rest)):
+        name, *value = option[1].lower().replace("=", " ", 1).split()
         found[name], rest = "".join(value), (rest[: option.start()] + rest[option.end() :]).strip()
     if rest.startswith("--") and not rest.startswith("-- "):
         names = ", ".join(f"--{name.replace('=', ' NAME')}" for name in allowed)
@@ -115,11 +119,11 @@ def show(conversation: Conversation, ref: str) -> CommandResult:
 
 
 def correct(conversation: Conversation, rest: str) -> CommandResult:
-    before, rest = options(rest, *writing.MEANINGS)
-    ref, *words = rest.split(None, 1) or [""]
-    after, text = options("".join(words), *writing.MEANINGS)
-    meanings = [*before, *after]
-    if not meanings and (spoken := _MEANING.match(text)):
+    if not (found := re.fullmatch(r"((?:--\S+\s+)*)([^-\s]\S*)\s*(.*)", rest, re.DOTALL)):
+        raise MemlabError("usage", "Usage: `correct <id> [--changed|--misspoke|--misrecorded] <text>`.")
+    chosen, text = options(found[1] + found[3], *writing.MEANINGS)
+    ref, meanings = found[2], list(chosen)
+    if not meanings and not found[3].startswith("-- ") and (spoken := _MEANING.match(text)):
         meanings, text = [_SPOKEN.get(spoken[1].lower(), spoken[1].lower())], text[spoken.end() :]
     if len(meanings) > 1:
         raise MemlabError("usage", "Choose one of --changed, --misspoke and --misrecorded.")

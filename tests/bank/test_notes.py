@@ -28,6 +28,12 @@ def test_a_global_note_is_recalled_everywhere(a, stranger, chat, line):
     assert "pytest" in chat("no folder", None).recall("Write tests for the parser")
 
 
+def test_text_after_two_dashes_is_taken_as_it_is(a):
+    saved = a.run("remember -- Set it with git config --global").data
+    assert (saved["text"], saved["scope"]) == ("Set it with git config --global", "project")
+    assert a.run(f"correct --misspoke {saved['id']} -- --force, not --changed").data["text"] == "--force, not --changed"
+
+
 def test_notes_stay_quiet_on_other_subjects(a, b):
     for text in (
         "The staging database is on port 5433.",

@@ -80,7 +80,7 @@ def test_a_conversation_that_is_off_takes_no_room_from_others(a, b, chat):
         loud.say(f"The invoice queue is called {number}.")
     b.recall(QUESTION)
     loud.run("off")
-    assert "zebrafinch" in b.recall(QUESTION)
+    assert "zebrafinch" in b.run(f"recall {QUESTION}").text
 
 
 def test_a_private_conversation_is_not_indexed(a, b):
@@ -167,10 +167,11 @@ def test_a_run_that_stores_nothing_reads_the_bank_and_leaves_it_alone(chat, a, h
 def test_hits_come_from_more_conversations_than_stay_open(chat, a):
     a.run("share on")
     for number in range(45):
-        chat(f"c{number}").say(f"Exporter number{number} belongs to team{number // 15}.")
-    for team in range(3):
-        hits = a.session.recall(f"What belongs to team{team}?").hits
-        assert len({hit.origin for hit in hits if f"team{team}" in hit.text}) == 15
+        letters = "".join(chr(97 + int(digit)) for digit in str(number))
+        chat(f"c{number}").say(f"Team{number // 15}: ex{letters} im{letters} re{letters}")
+    for team in (0, 1, 2, 0):
+        hits = a.run(f"recall team{team}").data["hits"]
+        assert len({hit["id"].partition(":")[0] for hit in hits if f"Team{team}" in hit["text"]}) == 15
 
 
 def test_two_conversations_with_one_tag_keep_their_own_records(chat, a):
