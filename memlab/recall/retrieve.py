@@ -40,7 +40,7 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
 
 
 def _blended(conversation: Conversation, query: Query, found: list[Hit], offered: list[Hit], sent: Sent) -> list[Hit]:
-    """The packet chosen anew, from more of the index's passages than fit, and those offered. A short one stays short."""
+    """The packet chosen anew, from the index's best passages and those offered. A short one stays short."""
     from memlab.recall.corpus import Corpus
     from memlab.recall.gate import FULL, SHORT
     from memlab.recall.search import passages

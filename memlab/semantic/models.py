@@ -1,0 +1,56 @@
+"""Where a model comes from and where its converted form lies. Importing this needs none of the extra's libraries."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from memlab.errors import MemlabError
+from memlab.store.files import digest, make_private
+
+DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
+_LIBRARIES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
+_NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
+_WANTED = ("1_Pooling/config.json", "config_sentence_transformers.json")
+
+
+def check_installed() -> None:
+    if missing := [name for name in _LIBRARIES if not find_spec(name)]:
+        raise MemlabError("t2_not_installed", f"{missing[0]} is not installed. Run: pip install 'memlab[semantic]'")
+
+
+def folder_named(model: str) -> Path | None:
+    """The folder that the setting names; None for a name on Hugging Face."""
+    return path if (path := Path(model).expanduser()).is_absolute() else None
+
+
+def converted(home: Path, model: str) -> Path:
+    """It exists once the model is ready."""
+    return home / "t2" / "models" / digest(model, 16)
+
+
+def prepare(home: Path, model: str) -> None:
+    from filelock import FileLock
+
+    from memlab.semantic.convert import convert
+
+    target = converted(home, model)
+    make_private(target.parent)
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        source = folder_named(model) or _download(model)
+        if missing := [name for name in _NEEDED if not (source / name).is_file()]:
+            raise MemlabError("bad_model", f"The model {model} lacks {', '.join(missing)}.")
+        with TemporaryDirectory(dir=target.parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            convert(source, draft)
+            draft.rename(target)
+
+
+def _download(model: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    return Path(snapshot_download(model, allow_patterns=[*_NEEDED, *_WANTED]))

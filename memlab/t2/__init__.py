@@ -1,0 +1,74 @@
+"""T2: a second retriever in a process of its own, behind MCP. While it is off, a hook pays one look at the settings."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from memlab.core.conversation import Conversation
+from memlab.core.extensions import Section, hookimpl
+from memlab.core.types import Hit
+from memlab.store.record import Record
+
+if TYPE_CHECKING:
+    from memlab.recall import Query
+
+FOLDER = "t2"  # in a conversation's folder: its mirror. In the home: what all conversations share
+
+
+def in_use(conversation: Conversation) -> bool:
+    """Even the smoke test writes, so T2 rests while nothing may be stored."""
+    settings = conversation.settings
+    return settings.t2 and settings.records
+
+
+@hookimpl
+def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
+    if records and in_use(conversation):
+        from memlab.t2.ledger import begin
+
+        begin(conversation, records[0].seq - 1)
+        wake(conversation)
+
+
+@hookimpl
+def memlab_recovered(conversation: Conversation) -> None:
+    if in_use(conversation):
+        wake(conversation)
+
+
+@hookimpl
+def memlab_retrieve(conversation: Conversation, query: "Query") -> Sequence[Hit] | None:
+    if not in_use(conversation):
+        return None
+    from memlab.t2.retrieve import retrieve
+
+    wake(conversation)
+    return retrieve(conversation, query)
+
+
+@hookimpl
+def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
+    if (conversation.folder / FOLDER).exists():
+        from memlab.t2 import erasing
+
+        if deleted:
+            erasing.remove(conversation)
+        else:
+            (erasing.purge if purge else erasing.hide)(conversation)
+
+
+@hookimpl
+def memlab_status(conversation: Conversation) -> Section:
+    from memlab.t2.report import section
+
+    return section(conversation)
+
+
+def wake(conversation: Conversation) -> None:
+    """Have the server started and the mirror brought up to date, if this process works in the background."""
+    conversation.later("t2", _attend)
+
+
+def _attend(conversation: Conversation) -> None:
+    from memlab.t2.worker import Worker
+
+    Worker.of(conversation.home).attend(conversation)

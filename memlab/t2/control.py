@@ -1,0 +1,83 @@
+"""What the `t2` commands do."""
+
+import shutil
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memlab.core import deadline
+from memlab.core.conversation import Conversation
+from memlab.errors import MemlabError
+from memlab.semantic import models
+from memlab.t2 import erasing, in_use, ledger, wake
+from memlab.t2.ledger import Ledger
+from memlab.t2.mirror import BREATH, Mirror
+from memlab.t2.recipe import recipe_for
+from memlab.t2.report import note
+from memlab.t2.servers import Servers
+
+_REPORT_EVERY = 8  # batches. Counting what is left reads the whole ledger
+
+
+class Cleaned(NamedTuple):
+    passages: int
+    abandoned: bool
+    models: int
+
+
+def try_out(conversation: Conversation) -> None:
+    """Run the smoke test now. Inside a host, a download and the test after it are left to the background."""
+    _check_writable(conversation)
+    recipe, servers = recipe_for(conversation.home.path, conversation.settings), Servers.of(conversation.home)
+    if deadline.current.get() is None:
+        servers.prepare(recipe, insist=True)
+    ready = servers.ready(recipe)
+    conversation.save_manifest()
+    conversation.store.apply([])  # a mirror belongs to one database, so that has to exist
+    ledger.begin(conversation, conversation.store.position)
+    if ready:
+        with Mirror.locked(conversation) as held:
+            held.server()
+        note(conversation, None)
+
+
+def backfill(conversation: Conversation, limit: int | None) -> int:
+    """Queue earlier records. In a terminal, where no background thread would, also work the queue off."""
+    if not in_use(conversation):
+        raise MemlabError("t2_off", "T2 is off here. `t2 on` turns it on.")
+    with Ledger.of(conversation) as held:
+        added = held.enrol_older(limit)
+    if progress := conversation.home.progress:
+        catch_up(conversation, progress)
+    wake(conversation)
+    return added
+
+
+def catch_up(conversation: Conversation, progress: Callable[[int, int], None]) -> None:
+    try_out(conversation)
+    total, busy = 0, True
+    while busy:
+        for _ in range(_REPORT_EVERY):
+            with Mirror.locked(conversation) as held:
+                busy = held.step()
+            time.sleep(BREATH)
+            if not busy:
+                break
+        with Ledger.of(conversation) as counted:
+            left = counted.coverage().waiting
+        total = max(total, left)
+        progress(total - left, total)
+
+
+def cleanup(conversation: Conversation) -> Cleaned:
+    passages, abandoned = erasing.cleanup(conversation) if ledger.exists(conversation.folder) else (0, False)
+    kept = models.converted(conversation.home.path, conversation.settings.t2_model.strip() or models.DEFAULT)
+    unused = [path.parent for path in kept.parent.glob("*/about.json") if path.parent != kept]
+    for folder in unused:
+        shutil.rmtree(folder)
+    return Cleaned(passages, abandoned, len(unused))
+
+
+def _check_writable(conversation: Conversation) -> None:
+    if not conversation.settings.records:
+        raise MemlabError("not_storing", "Nothing is being stored in this conversation, so there is nothing to mirror.")

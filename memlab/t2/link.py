@@ -1,0 +1,127 @@
+"""A child process that speaks MCP, for threads that may wait only so long."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError, Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import get_default_environment, stdio_client
+
+from memlab.errors import MemlabError
+from memlab.redact import redact
+
+T = TypeVar("T")
+
+# The SDK would print a server's stray output, which may quote a record, into the host's log.
+logging.getLogger("mcp.client").addHandler(logging.NullHandler())
+
+
+class Link:
+    def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
+        # The SDK adds some of our variables unless they are given. A program cannot start without the two that stay.
+        inherited = {name: "" for name in get_default_environment() if name not in ("PATH", "SYSTEMROOT")}
+        own = dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMPDIR"), str(folder))
+        self._parameters = StdioServerParameters(
+            command=command[0], args=list(command[1:]), env={**inherited, **own, **env}, cwd=folder
+        )
+        self._last_words: deque[str] = deque(maxlen=1)
+        self._client: Future[tuple[Client, list[str]]] = Future()
+        self._loop = asyncio.new_event_loop()
+        self._task = self._loop.create_task(self._hold())
+        self._thread = threading.Thread(target=self._run, name="memlab-t2-link", daemon=True)
+        self._listener: threading.Thread | None = None
+        self._mutex = threading.Lock()
+        self._closing = False
+        self._quotable = True
+        self._thread.start()
+
+    def tools(self, patience: float) -> list[str]:
+        """Waits for the server to initialize and list them."""
+        return self._wait(self._client, patience, "start")[1]
+
+    def call(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
+        client = self._wait(self._client, patience, "start")[0]
+        with self._mutex:
+            if self._task.done():
+                raise self._exited()
+            calling = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), self._loop)
+        try:
+            result = self._wait(calling, patience, f"answer {tool}")
+        finally:
+            calling.cancel()
+        texts = [part.text for part in result.content if isinstance(part, types.TextContent)]
+        if result.is_error:
+            raise MemlabError("t2_refused", f"The server refused {tool}: {_quoted(' '.join(texts))}")
+        return "\n".join(texts) or str(result.structured_content)
+
+    def stop_quoting(self) -> None:
+        """From now on its log may hold one conversation's text, which must not reach another's status."""
+        self._quotable = False
+
+    def close(self, wait: bool = True) -> None:
+        with self._mutex:
+            if not (self._closing or self._task.done()):  # a second cancellation would cut the SDK's clean-up short
+                self._closing = True
+                self._loop.call_soon_threadsafe(self._task.cancel)
+        if wait:
+            self._thread.join()
+
+    def _wait(self, future: Future[T], patience: float, what: str) -> T:
+        try:
+            error = future.exception(max(0, patience))
+        except TimeoutError:
+            raise MemlabError("t2_slow", f"The server did not {what} within {patience:.2g} s.") from None
+        except CancelledError:
+            raise self._exited() from None
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED:
+            raise self._exited()
+        if error:
+            raise MemlabError("t2_refused", f"The server failed to {what}: {_quoted(str(error))}")
+        return future.result()
+
+    def _exited(self) -> MemlabError:
+        if self._listener and self._quotable:
+            self._listener.join(0.5)
+        last = "".join(f": {_quoted(line)}" for line in list(self._last_words)) if self._quotable else "."
+        return MemlabError("t2_exited", f"The server exited{last}")
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # its end cancels the calls that are left
+            runner.run(asyncio.wait([self._task]))
+            with self._mutex:
+                runner.run(asyncio.sleep(0))  # and by now all of them have begun
+        error = None if self._task.cancelled() else self._task.exception()
+        if not self._client.done():
+            self._client.set_exception(error) if error else self._client.cancel()
+
+    async def _hold(self) -> None:
+        reading, writing = os.pipe()
+        self._listener = threading.Thread(target=self._listen, args=[reading], daemon=True)
+        self._listener.start()
+        with os.fdopen(writing, "w") as errors:
+            async with Client(stdio_client(self._parameters, errors), mode="legacy") as client:
+                errors.close()
+                page = await client.list_tools()
+                names = [tool.name for tool in page.tools]
+                while page.next_cursor:
+                    page = await client.list_tools(cursor=page.next_cursor)
+                    names += [tool.name for tool in page.tools]
+                self._client.set_result((client, names))
+                await asyncio.Event().wait()
+
+    def _listen(self, pipe: int) -> None:
+        """What a server logs never reaches a file. Its last line may explain a failed start."""
+        with os.fdopen(pipe, encoding="utf-8", errors="replace") as lines:
+            self._last_words.extend(filter(str.strip, lines))
+
+
+def _quoted(text: str) -> str:
+    return " ".join(redact(text[:2000]).split())[:200]

@@ -1,0 +1,98 @@
+"""A query put to T2, in no more time than the hook can spare."""
+
+import time
+from typing import TYPE_CHECKING
+
+from memlab.core import deadline
+from memlab.core.conversation import Conversation
+from memlab.core.types import Hit
+from memlab.errors import MemlabError
+from memlab.index.passages import LONGEST
+from memlab.recall import Query
+from memlab.store.files import digest
+from memlab.t2.ledger import Ledger, Owner, Place
+from memlab.t2.others import others
+from memlab.t2.recipe import Recipe, recipe_for
+from memlab.t2.report import note
+from memlab.t2.servers import Servers
+
+if TYPE_CHECKING:
+    from memlab.t2.server import Found
+
+NEARNESS = "nearness in meaning"
+_SURE = 0.5  # the nearness at which a passage is sent on T2's word alone
+_ALONE = 8  # such passages from one conversation
+_ENDS = 200  # characters from each end of a long prompt
+_PATIENCE = 10.0  # seconds, when somebody has asked for a search
+
+
+class _Search:
+    def __init__(self, reader: Conversation, query: Query, recipe: Recipe) -> None:
+        self.reader, self.query, self.recipe = reader, query, recipe
+        self.servers = Servers.of(reader.home)
+        text = query.text
+        self.text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+        hook = deadline.current.get()
+        usual = _PATIENCE if query.explicit else reader.settings.deadline_ms / 2000
+        self.end = time.monotonic() + (min(usual, hook.left / 2) if hook else usual)
+
+    def own(self) -> list[Hit]:
+        query, store = self.query, self.reader.store
+        if not query.explicit and not store.newest_hidden():
+            return []
+        found = self._ask(self.reader, set() if query.explicit else store.visible())
+        return _hits(self.reader, "", found if query.answered or query.explicit else _sure(found))
+
+    def of(self, other: Owner) -> list[Hit]:
+        if time.monotonic() >= self.end:
+            return []
+        hits = _hits(other, digest(other.id, 6), _sure(self._ask(other, set())))
+        held = self.reader.store.db.rows  # a fork has its parent's records, under the same ids
+        return [hit for hit in hits if not held("SELECT 1 FROM records WHERE ref = ?", hit.record.ref)]
+
+    def _ask(self, owner: Owner, skip: set[int]) -> "dict[Place, Found]":
+        with Ledger.of(owner) as ledger:
+            folder, uid = ledger.data, owner.store.meta("uid")
+            if ledger.get("identity") != [self.recipe.identity, uid] or not folder.is_dir():
+                return {}
+        server = self.servers.running(self.recipe, folder)
+        # A prompt never waits for a start, unless there is no thread to do it meanwhile.
+        may_start = self.query.explicit or not self.reader.home.background.enabled
+        if not server and may_start and (owner is self.reader or not self.recipe.process_per_folder):
+            began = time.monotonic()
+            server = self.servers.start(self.recipe, folder)
+            self.end += time.monotonic() - began
+        if not server:
+            return {}
+        with self.servers.using(server, hurried=True):
+            return server.search(folder, uid, self.text, skip, self.end - time.monotonic())
+
+
+def retrieve(conversation: Conversation, query: Query) -> list[Hit]:
+    """One hit for each passage, best first."""
+    if deadline.current.get() and not conversation.home.background.enabled and not query.explicit:
+        return []  # this process ends with the hook, sooner than a server could start
+    hits: list[Hit] = []
+    try:
+        search = _Search(conversation, query, recipe_for(conversation.home.path, conversation.settings))
+        hits += search.own()
+        for other in others(conversation):
+            hits += search.of(other)
+    except MemlabError as error:
+        note(conversation, error)
+    return sorted(hits, key=lambda hit: -hit.relevance)
+
+
+def _sure(found: "dict[Place, Found]") -> "dict[Place, Found]":
+    return dict([(place, one) for place, one in found.items() if one.nearness >= _SURE][:_ALONE])
+
+
+def _hits(owner: Owner, origin: str, found: "dict[Place, Found]") -> list[Hit]:
+    """The text comes from the store, so a server can neither invent any nor bring back what was forgotten."""
+    store = owner.store
+    records = store.many({place.seq for place in found})
+    return [
+        Hit(record, ((start, end),), (store.text(seq, start, end),), relevance, origin, why={NEARNESS: nearness})
+        for (seq, start, end), (relevance, nearness) in found.items()
+        if (record := records.get(seq)) and start < end <= min(record.size, start + LONGEST)
+    ]

@@ -1,0 +1,93 @@
+"""The thread that starts T2 and feeds it. It is not the home's background thread, which indexing must not wait for."""
+
+import threading
+import time
+
+from memlab.core.conversation import Conversation
+from memlab.core.home import IDLE_SECONDS, Home
+from memlab.errors import MemlabError
+from memlab.t2 import in_use
+from memlab.t2.mirror import BREATH, Mirror
+from memlab.t2.recipe import recipe_for
+from memlab.t2.report import note
+from memlab.t2.servers import Key, Servers, key_of
+
+_LOOK = 2.0  # seconds between looks for work that another process has queued
+
+
+class Worker:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._servers = Servers.of(home)
+        self._attended: dict[Conversation, float] = {}
+        self._keys: dict[Conversation, Key] = {}
+        self._mutex = threading.Lock()
+        self._woken = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="memlab-t2", daemon=True)
+        self._thread.start()
+
+    @classmethod
+    def of(cls, home: Home) -> "Worker":
+        return home.resources.get(__name__, lambda: cls(home))
+
+    def attend(self, conversation: Conversation) -> None:
+        with self._mutex:
+            self._attended[conversation] = time.monotonic()
+        self._woken.set()
+
+    def close(self) -> None:
+        self._woken.set()
+        self._thread.join(5)
+
+    @property
+    def _open(self) -> bool:
+        return self._home.background.enabled
+
+    def _work(self) -> None:
+        while self._open:
+            self._woken.clear()
+            with self._mutex:
+                conversations = list(self._attended)
+            busy = [conversation for conversation in conversations if self._open and self._turn(conversation)]
+            with self._mutex:
+                now = time.monotonic()
+                self._attended |= dict.fromkeys(busy, now)
+                # The latest stays, so that the server is still there for the first prompt after a break.
+                by_age = sorted(self._attended, key=self._attended.__getitem__)
+                for idle in [one for one in by_age[:-1] if now - self._attended[one] > IDLE_SECONDS]:
+                    del self._attended[idle]
+                    self._keys.pop(idle, None)
+            with self._home.faults.guard("t2"):
+                self._servers.stop(keep=frozenset(self._keys.values()))
+            if busy:
+                time.sleep(BREATH)
+            elif self._open:
+                self._woken.wait(_LOOK)
+
+    def _turn(self, conversation: Conversation) -> bool:
+        """One batch. Says whether there may be more."""
+        with conversation.faults.guard("t2"):
+            self._keys.pop(conversation, None)
+            if not in_use(conversation) or not conversation.store.db.path.exists():
+                return False
+            try:
+                return self._step(conversation)
+            except MemlabError as error:
+                if self._open:
+                    note(conversation, error)
+                return False
+        with self._mutex:  # what went wrong is no fault of the server: do not repeat it until the next hook
+            del self._attended[conversation]
+        return False
+
+    def _step(self, conversation: Conversation) -> bool:
+        recipe = recipe_for(self._home.path, conversation.settings)
+        self._servers.prepare(recipe)
+        with Mirror.locked(conversation, insist=False) as mirror:
+            try:
+                worked = mirror.step()
+            finally:
+                self._keys[conversation] = key_of(recipe, mirror.ledger.data)
+            if not mirror.server().misses:
+                note(conversation, None)
+            return worked
