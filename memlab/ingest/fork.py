@@ -6,7 +6,9 @@ from itertools import islice
 
 from memlab.core import deadline
 from memlab.core.conversation import Conversation
-from memlab.ingest.admit import admitted
+from memlab.ingest.admit import Row, admitted
+from memlab.store.record import Record
+from memlab.store.store import Store
 
 
 def fork(child: Conversation, parent: Conversation, through: str | None) -> bool:
@@ -29,7 +31,7 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
         records = iter(parent.store.select("seq <= ? ORDER BY seq", last or parent.store.position))
         while batch := list(islice(records, 500)):
             deadline.extend(0.5)
-            rows = [{**record._asdict(), "text": parent.store.text(record.seq)} for record in batch]
+            rows = [_row(parent.store, record) for record in batch]
             rows = admitted(child, rows) if child.settings.records else rows
             position = child.store.position
             child.submit(("add", {"rows": rows}), events=len(rows))
@@ -37,3 +39,8 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
     child.describe(parent=parent.id)
     child.remember({key: parent.store.meta(key) for key in ("continued", "plan")})
     return True
+
+
+def _row(store: Store, record: Record) -> Row:
+    receipts = store.db.rows("SELECT batch, at, size, after_seq, restored_at FROM receipts WHERE seq = ?", record.seq)
+    return {**record._asdict(), "text": store.text(record.seq), "receipts": receipts}

@@ -40,6 +40,8 @@ def add(db: sqlite3.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
         ).lastrowid
         chunks = ((seq, start, text[start : start + CHUNK]) for start in range(0, len(text), CHUNK))
         db.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
+        for receipt in row.get("receipts", ()):  # a fork's record may be archived already
+            db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", (seq, *receipt))
 
 
 def release_ids(db: sqlite3.Connection, ids: Sequence[str], through: int) -> None:

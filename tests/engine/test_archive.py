@@ -140,6 +140,20 @@ def test_a_crash_before_the_host_applied_it_heals(home, session):
         assert after.pre_step(visible=everything).replacements == {}
 
 
+def test_a_fork_restores_its_parents_receipts_and_the_parent_keeps_them(lab, session):
+    turn(session, "a")
+    archived = list(next_turn(session).replacements)
+    (fork := lab.session("fork")).fork_from("one")
+    fork.command("restore all")
+    assert fork.pre_step().restored == archived != session.pre_step().restored
+
+
+def test_now_between_turns_takes_the_turn_that_just_ended(session):
+    turn(session, "a")
+    session.ingest([assistant("answer", "Done.")])
+    assert len(session.command("now").data["results"]) == 12 - KEEP
+
+
 def test_off_stops_archiving_and_keeps_receipts_readable(session):
     turn(session, "a")
     next_turn(session)
