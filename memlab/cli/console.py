@@ -1,0 +1,29 @@
+"""`memlab console`."""
+
+import threading
+from contextlib import suppress
+
+import click
+
+from memlab.cli.terminal import say
+from memlab.lab import Lab
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: any free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def console(port: int | None, no_browser: bool) -> None:
+    """Open a local page that shows what memlab holds and what it did. It runs until Ctrl+C."""
+    import webbrowser
+
+    from memlab.console.server import Console
+
+    with Lab() as lab, suppress(KeyboardInterrupt):
+        served = Console(lab, port or 0)
+        say(f"The console is at {served.url}\nWhoever has this address on this machine can use it. Ctrl+C ends it.")
+        if not no_browser:  # some browsers are waited for until they close
+            threading.Thread(target=webbrowser.open, args=[served.invitation()], daemon=True).start()
+        served.run()
+
+
+COMMANDS = [console]

@@ -1,0 +1,42 @@
+"""Runs a line through the command table, after the user has answered the question that it asks, if any."""
+
+from typing import NamedTuple
+
+from memlab.commands import table
+from memlab.console import search
+from memlab.console.language import Language
+from memlab.console.render import render
+from memlab.console.visit import Visit
+from memlab.errors import MemlabError
+
+_MOST_PREVIEWED = 200
+
+
+class Answer(NamedTuple):
+    done: bool  # the command ran, and succeeded
+    message: str = ""  # plain text
+    dialog: str = ""  # HTML to show in its place
+
+
+def answer(visit: Visit, language: Language, line: str) -> Answer:
+    try:
+        command, rest = table.parse(visit.lab.home, line)
+        if not visit.id and not command.standalone:
+            raise MemlabError("no_session", "Choose a conversation first.")
+        question = command.confirm if isinstance(command.confirm, str) else command.confirm(rest)
+        if question and "confirmed" not in visit.query:
+            return Answer(False, dialog=render("dialogs/question", visit, language, question=question, line=line))
+        result = visit.session.command(line)
+    except MemlabError as error:
+        return Answer(False, language.engine(str(error)))
+    if command.name == "forget preview" and result.data.get("records"):
+        store = visit.session.conversation.store
+        records = filter(None, (store.by_ref(one["id"]) for one in result.data["records"][:_MOST_PREVIEWED]))
+        rows = [search.literally(store, record, rest) for record in records]
+        return Answer(False, dialog=render("dialogs/forget", visit, language, rows=rows, preview=result.data))
+    if "verbatim" in visit.query and result.ok:
+        return Answer(True, dialog=render("dialogs/output", visit, language, text=result.text, line=line))
+    # The page itself shows the records and notes that a command goes on to list.
+    summary, *more = result.text.split("\n")
+    sentences = [summary, *(line for line in more if " · " not in line and not line.startswith(("    ", "…")))]
+    return Answer(result.ok, language.engine("\n".join(sentences)))

@@ -1,0 +1,63 @@
+"""Who may talk to the console: a request with this run's token, addressed to this port, from the console's own page.
+
+The token is the first part of every path. A cookie would also be sent to every other port of this machine.
+"""
+
+import secrets
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LOOPBACK = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app = app
+        self._hosts = {f"{LOOPBACK}:{port}", f"localhost:{port}"}
+        self._token = token
+        self._invitation: str | None = None
+
+    def invite(self) -> str:
+        """A path that leads to the token once. Other users can read the address that a browser is started with."""
+        self._invitation = secrets.token_urlsafe(24)
+        return f"/{self._invitation}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await self._answerer(scope)(scope, receive, with_headers)
+
+    def _answerer(self, scope: Scope) -> ASGIApp:
+        headers = Headers(scope=scope)
+        host, given = headers.get("host", "").lower(), scope["path"][1:].partition("/")[0].encode()
+        if host not in self._hosts:
+            return _refusal(f"The console answers only at {min(self._hosts)}.")
+        own = f"http://{host}"
+        if headers.get("origin", own if scope["method"] in ("GET", "HEAD") else None) != own:
+            return _refusal("The console answers only its own page.")
+        if secrets.compare_digest(given, self._token.encode()):
+            return self._app
+        if self._invitation and secrets.compare_digest(given, self._invitation.encode()):
+            self._invitation = None
+            return RedirectResponse(f"/{self._token}/")
+        return _refusal("This address is not that of the running console. Open the one that `memlab console` printed.")
+
+
+def _refusal(reason: str) -> ASGIApp:
+    return PlainTextResponse(reason, 403)

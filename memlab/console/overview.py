@@ -1,0 +1,89 @@
+"""The stored conversations by project, and the names that people know them by."""
+
+import re
+import sqlite3
+from contextlib import suppress
+from typing import NamedTuple
+
+from memlab.core.conversation import Conversation
+from memlab.core.faults import Fault, Faults
+from memlab.core.home import Home
+from memlab.errors import MemlabError
+from memlab.transfer.sessions import Stored, listing
+
+_TITLE = 140  # characters
+_LISTED = 6  # conversations of each project, until the user asks for all
+
+
+class Entry(NamedTuple):
+    stored: Stored
+    title: str
+    enabled: bool
+
+
+class Group(NamedTuple):
+    project: str  # empty for conversations that have no folder
+    name: str
+    entries: list[Entry]  # latest first
+    total: int
+
+
+class Trouble(NamedTuple):
+    id: str
+    title: str
+    readable: bool
+    faults: list[Fault]
+    problems: tuple[str, ...]
+
+
+def title(conversation: Conversation) -> str:
+    """How its first prompt begins. A damaged store must still be listed, so this does not fail."""
+    with suppress(MemlabError, sqlite3.Error, OSError):
+        conversation.refresh()
+        if first := conversation.store.first("kind = 'user' AND agent IS NULL ORDER BY seq"):
+            words = " ".join(conversation.store.text(first.seq, 0, 4 * _TITLE).split())
+            return words[:_TITLE] + "…" * (len(words) > _TITLE)
+    return ""
+
+
+def project_name(project: str) -> str:
+    """Without the parts that only make it unique."""
+    return re.sub(r"^\w+::|@[0-9a-f]{8}$", "", project)
+
+
+def groups(home: Home, stored: list[Stored], opened: str | None) -> list[Group]:
+    """Every project with its latest conversations, or the `opened` one with all of them."""
+    by_project: dict[str, list[Stored]] = {}
+    for one in stored:
+        by_project.setdefault(one.project or "", []).append(one)
+    most = None if opened else _LISTED
+    return [
+        Group(project, project_name(project), [_entry(home, one) for one in members[:most]], len(members))
+        for project, members in by_project.items()
+        if opened in (None, project or "-")
+    ]
+
+
+def troubles(home: Home) -> list[Trouble]:
+    found = []
+    for one in listing(home):
+        conversation = home.conversation(one.id)
+        faults, problems = conversation.faults.all(), conversation.control.layer.problems
+        if faults or problems or one.records is None:
+            found.append(Trouble(one.id, title(conversation), one.records is not None, faults, tuple(problems)))
+    return found
+
+
+def alike(faults: Faults) -> list[Fault]:
+    """Each kind of fault once, with its count. The latest first."""
+    kinds: dict[tuple[str, str], Fault] = {}
+    for fault in reversed(faults.all()):
+        if seen := kinds.get(kind := (fault.where, fault.message)):
+            fault = seen._replace(times=seen.times + fault.times, lost=seen.lost + fault.lost)
+        kinds[kind] = fault
+    return list(kinds.values())
+
+
+def _entry(home: Home, one: Stored) -> Entry:
+    conversation = home.conversation(one.id)
+    return Entry(one, title(conversation), conversation.settings.enabled)

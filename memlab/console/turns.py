@@ -1,0 +1,81 @@
+"""What each prompt was given, and why; and what a prompt would be given now."""
+
+from typing import NamedTuple
+
+from memlab.console import search, timeline
+from memlab.console.timeline import Row
+from memlab.core.conversation import Conversation
+from memlab.core.types import Packet
+from memlab.errors import MemlabError
+from memlab.recall import explain
+from memlab.recall.query import ends
+from memlab.session import Session
+from memlab.step.packets import rebuild
+from memlab.store.store import Recall
+
+PAGE = 10
+_ASKED = 3000  # characters of a long prompt in which its matching words are looked for
+
+
+class Reason(NamedTuple):
+    row: Row
+    relevance: float
+    why: str  # empty for a rule or a pin, which is sent whatever the prompt says
+    notes: tuple[str, ...]
+
+
+class Explained(NamedTuple):
+    text: str
+    reasons: list[Reason]  # best first
+
+
+class Turn(NamedTuple):
+    recall: Recall
+    prompt: Row | None  # None after a compaction, and where it is forgotten
+    packet: Explained | None
+    altered: bool  # some of what was sent can no longer be shown
+
+
+class Page(NamedTuple):
+    turns: list[Turn]  # newest first
+    newer: int | None
+    older: int | None
+
+
+def page(conversation: Conversation, sent_only: bool, start: int | None) -> Page:
+    store, where = conversation.store, "packet_id NOT NULL" if sent_only else "1"
+    start = start or store.db.value("SELECT max(number) FROM recalls") or 0
+    recalls = store.recalls(f"number <= ? AND {where} ORDER BY number DESC LIMIT ?", start, PAGE + 1)
+    newer = store.recalls(f"number > ? AND {where} ORDER BY number LIMIT ?", start, PAGE)
+    turns = [_turn(conversation, recall) for recall in recalls[:PAGE]]
+    return Page(turns, newer[-1].number if newer else None, recalls[PAGE].number if recalls[PAGE:] else None)
+
+
+def trial(session: Session, prompt: str) -> Explained | None:
+    faults = session.conversation.faults
+    before = faults.latest
+    packet = session.recall(prompt)
+    if not packet and (fault := faults.latest) and fault is not before:  # a failure is not "nothing matched"
+        raise MemlabError(fault.code, fault.message)
+    return _explained(session.conversation, packet, prompt) if packet else None
+
+
+def _turn(conversation: Conversation, recall: Recall) -> Turn:
+    store = conversation.store
+    prompt = store.first("event_id = ?", recall.prompt) if recall.prompt else None
+    task = "kind = 'user' AND agent IS NULL AND seq <= ? ORDER BY seq DESC"
+    asking = prompt if recall.prompt else store.first(task, recall.after_seq)
+    packet = rebuild(conversation, recall)
+    held = len(recall.contents["hits"] + recall.contents["preface"]) if recall.packet_id else 0
+    return Turn(
+        recall,
+        prompt and timeline.row(store, prompt),
+        _explained(conversation, packet, ends(store, asking, _ASKED) if asking else "") if packet else None,
+        held != (len(packet.hits + packet.preface) if packet else 0),
+    )
+
+
+def _explained(conversation: Conversation, packet: Packet, prompt: str) -> Explained:
+    ranked = [(hit, "") for hit in packet.preface] + [(hit, explain(hit, prompt)) for hit in packet.hits]
+    reasons = [Reason(search.excerpt(conversation, hit, prompt), hit.relevance, why, hit.notes) for hit, why in ranked]
+    return Explained(packet.text, reasons)

@@ -1,0 +1,55 @@
+"""One request as the pages see it: the conversation that it is about, and what it asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from memlab.errors import MemlabError
+from memlab.lab import Lab
+from memlab.session import Session
+from memlab.store.files import folder_name
+
+_STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in
+
+
+@dataclass(frozen=True)
+class Visit:
+    lab: Lab
+    query: Mapping[str, str]
+
+    @property
+    def id(self) -> str:
+        """The chosen conversation; empty if there is none."""
+        return self.query.get("c", "")
+
+    @cached_property
+    def session(self) -> Session:
+        if not self.id:
+            return self.lab.session(_STAND_IN, Path.cwd())
+        if not (self.lab.home.path / "sessions" / folder_name(self.id) / "manifest.json").exists():
+            raise MemlabError("unknown_session", "There is no such conversation. It may have been deleted.")
+        session = self.lab.session(self.id)
+        session.conversation.refresh()
+        session.conversation.settle()
+        return session
+
+    def data(self, line: str) -> Mapping[str, Any]:
+        """What a command that only reads has to say."""
+        result = self.session.command(line)
+        if not result.ok and not result.data:
+            raise MemlabError(result.code, result.text)
+        return result.data
+
+    def number(self, name: str) -> int | None:
+        word = self.query.get(name, "")
+        if word and not (word.isdecimal() and len(word) < 16):
+            raise MemlabError("usage", f"`{name}` in the address must be a whole number.")
+        return int(word) if word else None
+
+    def link(self, page: str, /, **values: object) -> str:
+        """A page's address, for the same conversation unless `c` names another."""
+        query = urlencode({key: value for key, value in {"c": self.id, **values}.items() if value}, errors="replace")
+        return f"./{page}?{query}".removesuffix("?")
