@@ -17,6 +17,8 @@ def moment(at: float) -> str:
 
 def shown(value: object) -> str:
     """A setting's value as a person types it."""
+    if value is None:
+        return "unset"
     if isinstance(value, bool):
         return "on" if value else "off"
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)

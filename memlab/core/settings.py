@@ -20,26 +20,30 @@ class Setting(NamedTuple):
     safe: Any = None  # holds in place of a value that cannot be read, where the default could do harm
 
     @property
+    def type(self) -> Any:
+        return int if isinstance(self.choices, range) else type(self.default)
+
+    @property
     def allowed(self) -> str:
         if isinstance(self.choices, range):
             return f"a whole number from {self.choices[0]} to {self.choices[-1]}"
         if self.choices:
             return f"one of {', '.join(self.choices)}"
-        return {bool: "true or false", str: "text", dict: "a table"}[type(self.default)]
+        return {bool: "true or false", str: "text", dict: "a table"}[self.type]
 
     def check(self, key: str, value: object) -> Any:
         """The value as a file or a form gives it. Nothing is coerced but a name's spelling."""
         if isinstance(value, str) and isinstance(self.choices, Mapping):
             value = {chinese: name for name, chinese in self.choices.items()}.get(value, value.strip().lower())
-        if type(value) is type(self.default) and (self.choices is None or value in self.choices):
+        if type(value) is self.type and (self.choices is None or value in self.choices):
             return value
         raise MemlabError("bad_value", f"{key} must be {self.allowed}, not {value!r:.60}.")
 
     def parse(self, key: str, word: str) -> Any:
         """The value as a person types it."""
-        if isinstance(self.default, bool):
+        if self.type is bool:
             return self.check(key, _SWITCH.get(word.lower(), word))
-        if isinstance(self.default, int) and word.isdecimal() and len(word) < 10:
+        if self.type is int and word.isdecimal() and len(word) < 10:
             return self.check(key, int(word))
         return self.check(key, word)
 
@@ -54,7 +58,7 @@ class Settings:
 
     enabled: bool = _setting(True, "Record and recall. What is said while off is never stored.", EVERYWHERE, safe=False)
     inject: bool = _setting(True, "Add a packet to the human's turn automatically.", EVERYWHERE, safe=False)
-    limit: int = _setting(20, "The most hits in one packet.", EVERYWHERE, range(1, 21))
+    limit: int | None = _setting(None, "The most hits in one packet. Unset: as many as fit.", EVERYWHERE, range(1, 21))
     mode: str = _setting("turn", "When old tool results become receipts.", EVERYWHERE, MODES, safe="recall-only")
     planfirst: bool = _setting(False, "Pause archiving and recall until a plan is approved.", EVERYWHERE)
     tools: bool = _setting(True, "Offer the memory tools to the model. Takes effect when the host restarts.")
