@@ -5,7 +5,7 @@ from rigs.server import memlab
 
 
 def test_set_show_and_unset_need_no_conversation_and_keep_comments(home, session):
-    assert "limit 20 (default)" in memlab("config").stdout
+    assert "limit unset (default)" in memlab("config").stdout
     assert not home.exists()
     home.mkdir()
     (home / "config.toml").write_text("# mine\nmode = 'step'  # really\n")
@@ -13,7 +13,7 @@ def test_set_show_and_unset_need_no_conversation_and_keep_comments(home, session
     assert session.settings.limit == 5
     shown = json.loads(memlab("config", "--json").stdout)["data"]["settings"]
     assert shown["limit"] == {"value": 5, "source": "config.toml"}
-    assert "limit 20 (default)" in memlab("config", "unset", "limit").stdout
+    assert "limit unset (default)" in memlab("config", "unset", "limit").stdout
     assert (home / "config.toml").read_text() == "# mine\nmode = 'step'  # really\n"
     assert not (home / "sessions").exists()
 
@@ -69,8 +69,8 @@ def test_sharing_asks_first(home, tmp_path, scope):
 def test_a_project_has_values_of_its_own(lab, tmp_path):
     a, b = lab.session("a", tmp_path / "a"), lab.session("b", tmp_path / "b")
     assert a.command("project set limit 4").ok
-    assert (a.settings.limit, b.settings.limit) == (4, 20)
-    assert a.command("project unset limit").data["value"] == 20
+    assert (a.settings.limit, b.settings.limit) == (4, None)
+    assert a.command("project unset limit").data["value"] is None
     assert a.command("config set enabled off").ok
     assert a.command("project on").ok
     assert (a.settings.enabled, b.settings.enabled) == (True, False)

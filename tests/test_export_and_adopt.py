@@ -185,6 +185,7 @@ def edited(path, number, **fields):
         (lambda path: edited(path, 1, version=2), "export format 2"),
         (lambda path: path.read_bytes().replace(b"libfoo", b"caf\xe9"), "line 5: it is not UTF-8"),
         (lambda path: path.read_bytes() + b"[" * 100_000, "line 6"),
+        (lambda path: edited(path, 1, records=None), 'line 1: "records" must be'),
         (lambda path: b"", "header line"),
     ],
 )

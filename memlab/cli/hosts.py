@@ -80,7 +80,7 @@ def uninstall(host: str, delete_data: bool, yes: bool) -> None:
         leaving, home = lab.host(host), lab.home
         if delete_data:
             _refuse_while_in_use(lab, leaving)
-        if ids := holding_receipts(home, leaving.name):
+        if leaving.keeps_receipts and (ids := holding_receipts(home, leaving.name)):
             say(_about_receipts(leaving, ids, delete_data))
             if not delete_data and not yes and _at_terminal():
                 confirm("Uninstall anyway?", yes=False)

@@ -96,7 +96,7 @@ def _change(conversation: Conversation, scope: Scope, key: str, value: object) -
 def set_value(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
     key, word = key_and_word(rest)
     setting = setting_for(key, scope)
-    if isinstance(setting.default, dict):
+    if setting.type is dict:
         raise MemlabError("bad_value", f"{key} is a table. Edit [{key}] in {conversation.home.config.path}.")
     return _change(conversation, scope, key, setting.parse(key, word))
 

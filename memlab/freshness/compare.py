@@ -10,7 +10,7 @@ _PREFIX = re.compile(rf"\n{_NUMBER}")
 _NUMBERED = re.compile(rf"^(?:{_NUMBER}(.*)| *\d{{1,9}}[:|]?$)", re.MULTILINE)
 _PREAMBLE = re.compile(r"^(?:Output: ?|--- FILE CONTENT.*|<content>|<file>)\n?", re.MULTILINE)
 _EPILOGUE = re.compile(r"^(?:<system-reminder>|</content>|</file>|Process Group PGID: )", re.MULTILINE)
-_INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since", re.IGNORECASE)
+_INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since|^Total output lines: ", re.IGNORECASE)
 
 
 def compare(shown: str, text: str) -> Match:

@@ -56,6 +56,8 @@ def from_file(target: Conversation, path: Path) -> Adopted:
                 "bad_export", f"{path} is a Markdown export, which is for people. Adopt a JSON Lines one."
             )
         formats.check_version(path, header)
+        if header.records is None:
+            raise MemlabError("bad_export", f'{path}, line {read}: "records" must be the number of lines that follow.')
         source = target.home.conversation(header.session)
         if source is not target and _is_stored(source):
             _check_consent(source)

@@ -91,7 +91,7 @@ def remove(conversation: Conversation, records: Sequence[Record]) -> None:
         for path, header in written(conversation).items():
             if held := {ref for ref, _ in _lines(path) if ref in refs}:
                 formats.check_version(path, header)
-                first = header._replace(records=header.records - len(held)).line()
+                first = header._replace(records=header.records and header.records - len(held)).line()
                 _replace(path, chain([first], (line for ref, line in _lines(path) if ref not in held)))
 
 

@@ -21,8 +21,8 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&!|~]")
 class Header(NamedTuple):
     session: str
     markdown: bool
-    records: int = 0  # JSON Lines only: how many follow, so that a file cut short is noticed
-    version: int = VERSION
+    records: int | None  # JSON Lines only: how many follow, so that a file cut short is noticed
+    version: object = VERSION
 
     def line(self) -> str:
         fields = {"format": NAME, "version": self.version, "session": self.session}
@@ -43,8 +43,8 @@ def read_header(file: TextIO) -> tuple[Header | None, int]:
         number, line = number + 1, file.readline(_LONGEST_HEADER)
     line = line.strip()
     match _parsed(line.removeprefix("<!--").removesuffix("-->")):
-        case {"format": name, "version": int(version), "session": str(session), **more} if name == NAME:
-            records = announced if isinstance(announced := more.get("records"), int) else 0
+        case {"format": name, "version": version, "session": str(session), **more} if name == NAME:
+            records = announced if isinstance(announced := more.get("records"), int) else None
             return Header(session, line.startswith("<!--"), records, version), number
     return None, number
 
@@ -59,7 +59,8 @@ def header_of(path: Path) -> Header | None:
 def check_version(path: Path, header: Header) -> None:
     if header.version != VERSION:
         raise MemlabError(
-            "export_version", f"{path} has export format {header.version}; this memlab knows {VERSION}. Upgrade memlab."
+            "export_version",
+            f"{path} has export format {header.version!r:.20}; this memlab reads only the number {VERSION}.",
         )
 
 
