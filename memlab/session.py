@@ -45,7 +45,7 @@ class Session:
     def ingest(self, events: Iterable[Event], *, cursor: Any = None) -> Ingested:
         """Record the events. They are on disk when this returns, and the cursor moves only along with them."""
         checked = _events(events)
-        with self._guard("ingest"):
+        with self._guard("ingest", lost=len(checked)):
             return ingest(self.conversation, checked, {} if cursor is None else {"cursor": cursor})
         return Ingested(lost=len(checked))
 
@@ -72,7 +72,8 @@ class Session:
         with self._guard("step"):
             with conversation.faults.guard("store"):
                 step.position = conversation.store.position
-            ingest(conversation, checked, values)
+            with conversation.faults.guard("ingest", lost=len(checked)):
+                ingest(conversation, checked, values)
             if conversation.settings.enabled:
                 step.prompt = self._prompt(checked)
             if planning is not None:
@@ -165,8 +166,8 @@ class Session:
         return None
 
     @contextmanager
-    def _guard(self, where: str) -> Iterator[None]:
-        with self.conversation.home.background.foreground(), self.conversation.faults.guard(where):
+    def _guard(self, where: str, lost: int = 0) -> Iterator[None]:
+        with self.conversation.home.background.foreground(), self.conversation.faults.guard(where, lost):
             self.conversation.refresh()
             yield
 

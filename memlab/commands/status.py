@@ -65,6 +65,8 @@ def _store(conversation: Conversation) -> Section:
         health = "behind"
     line = f"Store: {health} · index {'unknown' if indexed is None else f'at {indexed:,}'}"
     line += f" · {count(spooled, 'write')} waiting in the spool" if spooled else ""
+    if torn := len(list(store.spool.folder.glob("*.damaged"))):
+        line += f" · {count(torn, 'spooled write')} could not be read"
     data = {"health": health.partition(":")[0], "indexed": indexed, "spooled": spooled}
     return Section("store", [line, f"Folder: {conversation.folder}"], {**data, "folder": str(conversation.folder)})
 

@@ -39,10 +39,9 @@ class Conversation:
         self.budget = Budget()
         self.unsaved: dict[str, Any] = {}  # values of `remember` that have not reached the database
         self.manifest: dict[str, Any] = {"id": id, "created": time.time(), "archives": True}
-        self._saved: dict[str, Any] | None = None
-        with suppress(OSError, ValueError, TypeError):  # the next write makes a damaged manifest anew
-            self._saved = dict(json.loads((folder / "manifest.json").read_bytes()))
-            self.manifest |= self._saved
+        self._manifest_path = folder / "manifest.json"
+        self._saved = self._read_manifest()
+        self.manifest |= self._saved
         self._settings: tuple[tuple[Layer, Layer], Settings] | None = None
         self._project: tuple[Layer, Project] | None = None
         self._busy_until = 0.0
@@ -145,7 +144,9 @@ class Conversation:
         if (project := self.project) and self.manifest.get("project") != project.name:
             self.manifest["project"] = project.name
         if self.manifest != self._saved:
-            replace_file(self.folder / "manifest.json", json.dumps(self.manifest, indent=2) + "\n")
+            changed = {key: value for key, value in self.manifest.items() if value != self._saved.get(key)}
+            self.manifest |= self._read_manifest() | changed  # another process may have added to it
+            replace_file(self._manifest_path, json.dumps(self.manifest, indent=2) + "\n")
             self._saved = dict(self.manifest)
 
     def set_control(self, values: Mapping[str, Any]) -> None:
@@ -218,13 +219,18 @@ class Conversation:
             self.home.tombstones.db.refresh()
             if self.store.db.refresh():
                 self.resources.close()
-            if self._saved and not stat(self.folder / "manifest.json"):
-                self._saved = None
+            if self._saved and not stat(self._manifest_path):
+                self._saved = {}
 
     def close(self) -> None:
         """Close its files. They open again on the next use."""
         self.resources.close()
         self.store.db.close()
+
+    def _read_manifest(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):  # the next write makes a damaged one anew
+            return dict(json.loads(self._manifest_path.read_bytes()))
+        return {}
 
     def _drain(self, _: "Conversation") -> None:
         self.settle()

@@ -49,12 +49,12 @@ class Faults:
         self.latest: Fault | None = None  # in this process
 
     @contextmanager
-    def guard(self, where: str) -> Iterator[None]:
+    def guard(self, where: str, lost: int = 0) -> Iterator[None]:
         """Count whatever the block raises, and go on after it."""
         try:
             yield
         except Exception as error:  # noqa: BLE001
-            self.record(where, error)
+            self.record(where, error, lost)
 
     def record(self, where: str, error: Exception, lost: int = 0) -> None:
         """Never raises: what the disk refuses waits in memory, where `status` finds it too."""

@@ -34,7 +34,7 @@ class Event:
     def __post_init__(self) -> None:
         def refuse(name: str, allowed: str) -> MemlabError:
             value = getattr(self, name)
-            found = repr(value) if name in ("id", "kind") else f"a {type(value).__name__}"
+            found = repr(value) if name in ("id", "kind", "at") else f"a {type(value).__name__}"
             return MemlabError("bad_event", f"An event's {name} must be {allowed}, not {found:.60}.")
 
         if not isinstance(self.id, str) or not 0 < len(self.id) <= 1024:
@@ -43,8 +43,8 @@ class Event:
             raise refuse("kind", f"one of {', '.join(get_args(Kind))}")
         if not isinstance(self.text, str):
             raise refuse("text", "a string")
-        if not isinstance(self.at, datetime | None):
-            raise refuse("at", "a datetime or None")
+        if self.at is not None and not (isinstance(self.at, datetime) and 1970 <= self.at.year < 3000):
+            raise refuse("at", "None or a datetime of the years 1970 to 2999")
         for name in ("author", "tool", "call_id", "agent"):
             if not isinstance(getattr(self, name), str | None):
                 raise refuse(name, "a string or None")

@@ -47,7 +47,9 @@ def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
     conversation.faults.drop_messages()
     conversation.home.faults.drop_messages()
     with store.db.locked():
-        deleted = _kept_files(conversation.folder)
+        # A second try after a crash has only the empty text to look for, which every file holds.
+        pieces = {piece for text in texts for piece in _probes([text]) or [text]}
+        deleted = [path for path in _kept_files(conversation.folder) if _held(path, pieces, conversation)]
         for path in deleted:
             path.unlink()
     store.db.scrub()

@@ -13,11 +13,12 @@ from memlab.errors import MemlabError
 from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
 
 Row = dict[str, Any]
+_NAMES = ("author", "tool", "call_id", "agent")
 _OWN_CALLS = 200  # how many of our latest tool calls are remembered, to know their results by
 
 
 def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[str, Any]) -> Ingested:
-    """Store the events, and with them the named values (such as a host's cursor). Raises nothing."""
+    """Store the events, and with them the named values (such as a host's cursor)."""
     settings = conversation.settings
     if not events and not values:
         return Ingested()
@@ -113,14 +114,13 @@ def row_for(conversation: Conversation, event: Event) -> Row | None:
         return None
     stripped = "" if text == event.text else "cut"
     text, altered = clean(conversation, text)
-    names = {name: (value := getattr(event, name)) and well_formed(value) for name in ("author", "tool", "call_id")}
+    names = {name: well_formed(getattr(event, name) or "") or None for name in _NAMES}
     return {
         **names,
         "event_id": well_formed(event.id),
         "kind": event.kind,
         "at": event.at.timestamp() if event.at else time.time(),
         "is_error": bool(event.is_error),
-        "agent": event.agent or None,
         "altered": "image" if event.image else altered or stripped,
         "state": "agent" if event.agent else "shown",
         "text": text,

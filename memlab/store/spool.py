@@ -25,9 +25,7 @@ class Spool:
             return []
 
     def read(self, path: Path) -> list[Change]:
-        """A file that a power cut tore is set aside as `.damaged`, so that it holds up nothing behind it."""
-        try:
-            return [(name, arguments) for name, arguments in json.loads(path.read_bytes())]
-        except (ValueError, TypeError):
-            path.rename(path.with_suffix(".damaged"))
-            return []
+        return [(name, arguments) for name, arguments in json.loads(path.read_bytes())]
+
+    def set_aside(self, path: Path) -> None:
+        path.rename(path.with_suffix(".damaged"))

@@ -40,9 +40,13 @@ class Store:
         """A transaction that starts after everything in the spool."""
         with self.db.locked(patience):
             for path in self.spool.waiting():
-                with self.db.write() as db:
-                    self._run(db, self.spool.read(path))
-                path.unlink(missing_ok=True)
+                try:
+                    with self.db.write() as db:
+                        self._run(db, self.spool.read(path))
+                except (ValueError, TypeError, KeyError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                    self.spool.set_aside(path)  # torn by a power cut, say: it must not hold up all that follows
+                else:
+                    path.unlink()
             with self.db.write() as db:
                 yield db
 

@@ -93,6 +93,7 @@ def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(sess
     folder = session.conversation.folder
     session.command("export")
     (folder / "records.v0.kept").write_text(SECRET.text)
+    (folder / "records.v00.kept").write_text("other words")
     session.conversation.faults.record("test", ValueError(SECRET.text))
     with Server() as server:
         assert "zebra-4471" in server.hook(prompt(QUESTION))
@@ -105,6 +106,7 @@ def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(sess
         assert indexed(session, "quokkafern") == 0
         assert "zebra-4471" not in server.hook(prompt(f"again, {QUESTION}"))
     assert session.command("forget undo all").code == "nothing_to_undo"
+    assert [path.name for path in folder.glob("*.kept")] == ["records.v00.kept"]
     assert "Shelf 3" in session.command("recall shelf 3").text
 
 
