@@ -83,3 +83,13 @@ def test_a_project_that_is_off_gets_zero_bytes_and_no_catching_up(lab, home, tra
     assert texts(lab.session(begun.id)) == ["said after", "answered after"]
     assert texts(lab.session(transcript.id)) == turn("first words", "first answer")
     assert files_holding(home, "zebra") == []
+
+
+@pytest.mark.parametrize("switch", ["off", "no-store"])
+def test_a_copy_of_such_a_run_under_another_id_is_not_caught_up_either(lab, home, transcript, switch):
+    transcript.live_turn("about zebra-4471", "zebra answer", os.environ | {"MEMLAB": switch})
+    fork = Transcript(transcript.path.parent, transcript.workspace)
+    fork.path.write_text(transcript.path.read_text().replace(transcript.id, fork.id))
+    fork.turn("its own words", "its own answer")
+    assert memlab("import", str(fork.path)).returncode == 0
+    assert texts(lab.session(fork.id)) == ["its own words", "its own answer"]
