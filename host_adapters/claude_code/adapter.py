@@ -14,6 +14,7 @@ from host_adapters.claude_code.binding import Calls
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
+from host_adapters.neighbours import last_used
 from host_adapters.replies import reply
 from memlab import Check, Host, Imported, Lab, MemlabError, Session, is_own_tool
 
@@ -49,7 +50,7 @@ class ClaudeCode(Host):
             return self._answer_mod(session, fields)
         answer = self._follow(session, fields)
         if fields.event == "SessionStart" and fields.text("source") == "clear":
-            left = previous if previous not in ("", id) else self._last_used_beside(session)
+            left = previous if previous not in ("", id) else last_used(session)
             return reply(fields.event, notice=left and session.offer_continue(left))
         return answer
 
@@ -119,16 +120,6 @@ class ClaudeCode(Host):
             result = session.command(payload.text("command"))
             answer = {"text": result.display, "ok": result.ok}
         return json.dumps({**answer, "chip": _chip(session)})
-
-    def _last_used_beside(self, session: Session) -> str | None:
-        """For `memlab hook`, whose process did not see the conversation that was cleared."""
-        home, own = self.lab.home, session.conversation.manifest
-        others = [
-            (home.last_use(folder), str(manifest["id"]))
-            for folder, manifest in home.manifests()
-            if manifest["id"] != session.id and all(manifest.get(key) == own.get(key) for key in ("host", "workspace"))
-        ]
-        return max(others)[1] if others else None
 
 
 def _chip(session: Session) -> str:

@@ -40,7 +40,7 @@ def catch_up(host: Host, follower: Follower, most: float = math.inf) -> None:
 def import_transcript(host: Host, path: Path) -> Imported | None:
     rows = (row for row in islice(Rows(path), _HEAD) if row.get("type") in ("user", "assistant"))
     first = next((row for row in rows if isinstance(row.get("sessionId"), str) and "message" in row), None)
-    if first is None:
+    if first is None or first.get("agentId") == "model-calls":  # the host's log of its own requests, such as summaries
         return None
     name, cwd = folder_of(path).name, first.get("cwd")
     id = name if _UUID.fullmatch(name) else first["sessionId"]

@@ -53,6 +53,10 @@ class Hook:
             self._save(message.event(message.id(payload.agent), payload.agent))
             return ""
         turn = payload.text("prompt_id") or os.urandom(8).hex()
+        if message.role == messages.NOTICE and self.follower.path:  # the host rewords some, so its row is the record
+            self._begin_round(turn, [])
+            self._save()
+            return ""
         event = self.follower.hear(message, turn, self.named)
         self._begin_round(turn, [event])
         if event.kind == "user":

@@ -81,6 +81,18 @@ def test_a_rewritten_file_is_read_anew_without_doubles(host, claude):
     assert host.import_transcript(claude.path) == (claude.session, 1, 0, 0)
 
 
+@pytest.mark.parametrize("order", [sorted, lambda paths: sorted(paths, reverse=True)])
+def test_a_folder_gives_subagents_once_and_not_the_hosts_own_requests(host, claude, order):
+    root, folder = claude.path, claude.path.with_suffix("") / "subagents"
+    for name, agent in (("agent-a1.jsonl", "a1"), ("model-calls/calls.jsonl.record", "model-calls")):
+        claude.path = folder / name
+        claude.path.parent.mkdir(parents=True, exist_ok=True)
+        claude.answer_row(f"From {agent}.", isSidechain=True, agentId=agent)
+    for path in order([root, *folder.rglob("*.jsonl*")]):
+        host.import_transcript(path)
+    assert sorted(claude.records) == sorted([*RECORDS, ("assistant", "From a1.")])
+
+
 def test_the_hosts_own_words_are_no_records(host, claude):
     claude.row("user", "A skill's body", isMeta=True)
     claude.row("user", "<command-name>/compact</command-name>")

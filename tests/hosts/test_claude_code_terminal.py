@@ -8,6 +8,8 @@ from rigs.claude_records import facts, imported_facts, records
 from rigs.model import Call, Reply
 from rigs.terminal import wait_until
 
+from memlab import replace_file
+
 ONE = "11111111-1111-4111-8111-111111111111"
 TWO = "22222222-2222-4222-8222-222222222222"
 
@@ -31,6 +33,26 @@ def search(claude, terminal):
     """What the model gets from memory_search."""
     call = Call(SEARCH, {"query": "ledger migration"})
     return turn(claude, terminal, "Use the tool", call).text.rpartition(call.id)[2]
+
+
+def add_a_plugin_that_prompts(claude):
+    module = """export function register(on) {
+      on('session.start', async ($, e, next) => {
+        await $.command.register({ name: 'nudge', description: 'Submits a prompt' })
+        return next(e)
+      })
+      on('command.run', { command: 'nudge' }, ($) => {
+        $.clock.after(100, () => $.prompt.submit({ text: "Not the user's words" }))
+        return {}
+      })
+    }"""
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "nudge"}',
+        "hooks/hooks.json": '{"modules": ["./register.js"]}',
+        "hooks/register.js": module,
+    }
+    for name, text in files.items():
+        replace_file(claude.config / "skills" / "nudge" / name, text)
 
 
 def test_the_command_and_the_chip(claude, home):
@@ -84,6 +106,7 @@ def test_tools_stay_in_their_conversation_across_terminals_and_clear(claude):
 
 def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, tmp_path):
     gate, release = claude.project / "gate", threading.Event()
+    add_a_plugin_that_prompts(claude)
     with claude.terminal("--session-id", ONE) as terminal:
         terminal.wait_for("memlab on")
         wait = Call("Bash", {"command": "until [ -e gate ]; do sleep 0.1; done; echo opened"})
@@ -99,6 +122,7 @@ def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, t
         release.set()
         wait_until(lambda: ("assistant", "Answer to the late one.") in records(home, ONE))
         turn(claude, terminal, "! echo from-the-shell")
+        assert "Not the user's words" in turn(claude, terminal, "/nudge").text
         terminal.submit("/memory-lab inject off")
         terminal.wait_for("inject off (")
 

@@ -6,10 +6,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from memlab import PACKET_MARK, Lab
 from rigs import npm
 from rigs.model import Call, MockModel, Reply, strings
 from rigs.terminal import Terminal
+
+from memlab import PACKET_MARK, Lab
 
 VERSION = "2.1.358"
 KEY = "sk-dummy"

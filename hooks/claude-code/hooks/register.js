@@ -2,10 +2,13 @@
 import { command } from './command.js' // written by `memlab install`
 
 const PACKET_MARK = '[memlab recall'
+const HUMAN_ORIGINS = ['composer', 'bridge', 'sdk', 'unclassified']
+const byMachine = new Set()
 let chip = ''
 let interactive = false
 let asked = 0
 let forkCheck
+let connecting
 
 async function ask($, fields = {}) {
   const number = ++asked
@@ -34,6 +37,12 @@ async function reportFork($) {
   if (rows.some((row) => row.role === 'assistant')) await ask($, { forked_at: rows.map((row) => row.uuid) })
 }
 
+// The terminal takes input before the server is up, and a hook that finds it down is dropped. Waits once at most.
+function serverUp($) {
+  if (interactive) connecting ??= Promise.race([$.mcp.connect('memlab'), $.clock.sleep(5000)])
+  return connecting
+}
+
 // The terminal renders a command's output as Markdown, which would turn `__init__` into a bold "init".
 function verbatim(text) {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
@@ -60,6 +69,7 @@ export function register(on) {
   })
 
   on('session.load', async ($, e, next) => {
+    await serverUp($)
     const result = await next(e)
     if (interactive) void ask($)
     return result
@@ -71,9 +81,19 @@ export function register(on) {
     return { text: interactive ? verbatim(text) : text, isTextDisplayOnly: true, exitCode: ok ? 0 : 1 }
   })
 
+  // The hook's `source` would tell a timer's or another agent's prompt from the user's, but the host leaves it out.
+  on('prompt.submit', async ($, e, next) => {
+    if (!HUMAN_ORIGINS.includes(e.origin.kind)) byMachine.add(e.text)
+    try {
+      return await next(e)
+    } finally {
+      byMachine.delete(e.text)
+    }
+  })
+
   on('classic.UserPromptSubmit', async ($, e, next) => {
-    await (forkCheck ??= reportFork($))
-    return watchForPacket($, e, next)
+    await Promise.all([(forkCheck ??= reportFork($)), serverUp($)])
+    return watchForPacket($, byMachine.has(e.prompt) ? { source: 'system', ...e } : e, next)
   })
   on('classic.SessionStart', watchForPacket)
   on('classic.PostToolBatch', watchForPacket)
