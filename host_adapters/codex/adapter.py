@@ -1,0 +1,155 @@
+"""Answers Codex's hooks. Codex starts a server for each thread, a subagent's included."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from host_adapters.codex import plugin
+from host_adapters.codex.rollout import Rollout, agent_of, header_of
+from host_adapters.following import as_text
+from host_adapters.neighbours import last_used
+from host_adapters.replies import block, reply
+from memlab import Check, Event, Host, Imported, Lab, MemlabError, Session, command_in
+
+_IN_A_HOOK = 2**23  # bytes of rollout; a longer history is read in the background
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+
+    def __init__(self, lab: Lab) -> None:
+        super().__init__(lab)
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # for each conversation's cursor
+        self._behind: set[str] = set()
+        self._agents: dict[str, Rollout] = {}
+
+    def hook(self, payload: Mapping[str, Any]) -> str:
+        if not payload.get("session_id"):
+            raise MemlabError("bad_payload", "A hook of Codex came without a session_id.")
+        session = self.session(payload["session_id"], payload.get("cwd"))
+        if payload.get("transcript_path", "") is None:  # --ephemeral, or a side conversation: Codex saves nothing
+            return _command(session, payload, "This conversation is ephemeral, so memlab does not record it.") or ""
+        path = Path(payload.get("agent_transcript_path") or payload.get("transcript_path") or "")
+        header = header_of(path) if path.is_file() else {}
+        if agent := payload.get("agent_id") or (header and agent_of(header)):
+            self._follow_agent(session, path, agent, payload)
+            return ""
+        session.conversation.describe(process=os.getppid())
+        if session.id in self._behind:
+            return _answer(Rollout(session, path), payload, writes=False)
+        with self._locks[session.id]:
+            log = Rollout(session, path)
+            if header and self._too_long(log):
+                self._behind.add(session.id)
+                self.later(session, "history", lambda: self._read_history(session, path))
+            elif header:
+                log.read()
+            else:
+                log.waiting += _heard(log, payload)
+            return _answer(log, payload, writes=session.id not in self._behind)
+
+    def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
+        """`sessionId` is the root's also in a subagent's thread."""
+        return self.session(meta["sessionId"]) if meta.get("sessionId") else super().bind(tool, arguments, meta)
+
+    def present(self) -> bool:
+        return codex_home().is_dir()
+
+    def install(self) -> list[str]:
+        return plugin.install(self, codex_home())
+
+    def uninstall(self) -> list[str]:
+        return plugin.uninstall(codex_home())
+
+    def doctor(self) -> list[Check]:
+        return plugin.doctor(self, codex_home())
+
+    def transcripts(self) -> list[Path]:
+        return [codex_home() / "sessions", codex_home() / "archived_sessions"]
+
+    def import_transcript(self, path: Path) -> Imported | None:
+        if not (header := header_of(path)):
+            return None
+        session, agent = self.session(header.get("session_id") or header["id"], header.get("cwd")), agent_of(header)
+        log = Rollout(session, path, agent)
+        log.read()
+        log.save()
+        if agent:
+            session.agent_ended(agent)
+        return log.imported
+
+    def _too_long(self, log: Rollout) -> bool:
+        unread: int = log.path.stat().st_size - log.state.get("place", [0])[0]
+        return unread > _IN_A_HOOK and self.lab.home.background.enabled
+
+    def _read_history(self, session: Session, path: Path) -> None:
+        try:
+            with self._locks[session.id]:
+                log = Rollout(session, path)
+                log.read()
+                log.save()
+        finally:
+            self._behind.discard(session.id)
+
+    def _follow_agent(self, session: Session, path: Path, agent: str, payload: Mapping[str, Any]) -> None:
+        with self._locks[agent]:
+            log = self._agents.setdefault(agent, Rollout(session, path, agent))
+            if path.is_file():
+                log.read()
+            else:
+                log.waiting += _heard(log, payload)
+            log.save()
+            if payload.get("hook_event_name") == "SubagentStop":
+                session.agent_ended(agent)
+                del self._agents[agent]
+
+
+def _answer(log: Rollout, payload: Mapping[str, Any], writes: bool) -> str:
+    session, event = log.session, payload.get("hook_event_name", "")
+    if writes:
+        log.save()
+    if event == "UserPromptSubmit":
+        prompt = log.message("user", payload["prompt"], payload.get("turn_id"))
+        return _command(session, payload) or _step(session, event, prompt)
+    if event == "SessionStart" and payload.get("source") == "compact" and log.mid_turn:
+        return _step(session, event)
+    if event == "SessionStart" and payload.get("source") == "clear":
+        offer = (left := last_used(session, process=os.getppid())) and session.offer_continue(left)
+        return reply(event, notice=offer and offer.replace("/memory-lab", "$memory-lab"))
+    return ""
+
+
+def _command(session: Session, payload: Mapping[str, Any], instead: str | None = None) -> str | None:
+    if (line := command_in(payload.get("prompt") or "")) is None:
+        return None
+    return block("UserPromptSubmit", instead or session.command(line).display)
+
+
+def _step(session: Session, event: str, *events: Event) -> str:
+    step = session.pre_step(events)
+    return reply(event, context=step.packet and step.packet.text, notice=step.notice)
+
+
+def _heard(log: Rollout, payload: Mapping[str, Any]) -> list[Event]:
+    """What the hook itself says, for when the rollout is not there to read."""
+    log.state["turn"] = payload.get("turn_id") or log.state.get("turn")
+    match payload.get("hook_event_name"):
+        case "PostToolUse":
+            id, name = payload["tool_use_id"], payload["tool_name"]
+            return [
+                log.tool("tool_call", id, as_text(payload["tool_input"]), tool=name),
+                log.tool("tool_result", id, as_text(payload["tool_response"]), tool=name),
+            ]
+        case "Stop" | "SubagentStop":
+            return [log.message("assistant", payload.get("last_assistant_message") or "")]
+        case "PostCompact" if not log.agent:
+            log.session.compacted()
+    return []

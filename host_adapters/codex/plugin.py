@@ -1,0 +1,67 @@
+"""Installs memlab as `codex plugin add` would from a local marketplace, without needing that program on PATH."""
+
+import shutil
+from pathlib import Path
+
+from host_adapters.codex import settings, trust
+from host_adapters.codex.settings import MARKETPLACE, PLUGIN
+from host_adapters.installing import check_server, hook_files, read_json, serve_command, write_json
+from memlab import Check, Host, replace_file
+
+_FILES = (".codex-plugin/plugin.json", "hooks/hooks.json")
+_PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt": "Does this get recorded?"}
+
+
+def install(host: Host, codex: Path) -> list[str]:
+    marketplace, config = codex / MARKETPLACE, codex / "config.toml"
+    text = settings.with_plugin(config, marketplace)
+    program, *arguments = serve_command(host)
+    server = {
+        "command": program,
+        "args": arguments,
+        "env_vars": ["MEMLAB", "MEMLAB_HOME"],  # Codex passes on only the variables that are named
+        "startup_timeout_sec": 30,
+        "default_tools_approval_mode": "approve",
+    }
+    for folder in (marketplace / "memlab", _loaded(codex)):
+        for name in _FILES:
+            write_json(folder / name, read_json(hook_files("codex") / name))
+        write_json(folder / ".mcp.json", {"mcpServers": {"memlab": server}})
+    listed = {"name": "memlab", "source": {"source": "local", "path": "./memlab"}}
+    write_json(marketplace / ".agents/plugins/marketplace.json", {"name": MARKETPLACE, "plugins": [listed]})
+    replace_file(config, text)
+    return [
+        f"Added the plugin {PLUGIN} to {config}.",
+        "Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word.",
+        f"So, unless you have done it for this very install: {trust.HOW}.",
+        "In Codex the command is `$memory-lab`.",
+    ]
+
+
+def uninstall(codex: Path) -> list[str]:
+    settings.remove_plugin(codex / "config.toml")
+    cache = _loaded(codex).parents[1]
+    folders = [folder for folder in (codex / MARKETPLACE, cache) if folder.exists()]
+    for folder in folders:
+        shutil.rmtree(folder)
+    for folder in cache.parents[:2]:
+        if folders and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+    return [f"Removed the plugin {PLUGIN} from {codex}." if folders else "memlab was not installed in Codex."]
+
+
+def doctor(host: Host, codex: Path) -> list[Check]:
+    folder, again = _loaded(codex), f"memlab install {host.name}"
+    if not folder.exists() and not (codex / MARKETPLACE).exists():
+        return []
+    server = read_json(folder / ".mcp.json").get("mcpServers", {}).get("memlab")
+    if not server or any(read_json(folder / name) != read_json(hook_files("codex") / name) for name in _FILES):
+        return [Check(False, f"{host.title}: {folder} is damaged or out of date", again)]
+    if not settings.read(codex / "config.toml").get("plugins", {}).get(PLUGIN, {}).get("enabled"):
+        return [Check(False, f"{host.title}: the plugin is not enabled in {codex / 'config.toml'}", again)]
+    return [check_server(host, [server["command"], *server["args"]], _PROBE), trust.check(codex)]
+
+
+def _loaded(codex: Path) -> Path:
+    """The copy that Codex runs."""
+    return codex / "plugins" / "cache" / MARKETPLACE / "memlab" / "local"

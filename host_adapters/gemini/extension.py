@@ -1,0 +1,85 @@
+"""Installs memlab as an extension: one folder of its own, and no change to the user's settings."""
+
+import os
+import re
+import secrets
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from host_adapters.installing import check_hook, hook_command, hook_files, read_json, serve_command, write_json
+from memlab import Check, Host, replace_file
+
+_MANIFEST, _HOOKS, _COMMAND = "gemini-extension.json", "hooks/hooks.json", "commands/memory-lab.toml"
+_PROBE = {"hook_event_name": "BeforeAgent", "session_id": "doctor", "prompt": "Does this get recorded?"}
+# settings.json may hold comments, so it is searched, not parsed.
+_HOOKS_OFF = re.compile(
+    r'^[^/\n]*"hooksConfig"\s*:\s*\{[^{}]*?("enabled"\s*:\s*false|"disabled"\s*:\s*\[[^\]]*"memlab")', re.MULTILINE
+)
+
+
+def install(host: Host, gemini: Path, seal_name: str) -> list[str]:
+    folder = _folder(gemini)
+    seal = _server(folder).get("env", {}).get(seal_name) or secrets.token_hex(16)
+    manifest = read_json(hook_files("gemini") / _MANIFEST)
+    program, *arguments = serve_command(host)
+    manifest["mcpServers"] = {"memlab": {"command": program, "args": arguments, "env": {seal_name: seal}}}
+    write_json(folder / _HOOKS, _hooks(hook_command(host), {seal_name: seal}))
+    replace_file(folder / _COMMAND, (hook_files("gemini") / _COMMAND).read_text("utf-8"))
+    write_json(folder / _MANIFEST, manifest)
+    return [f"Wrote the extension {folder}."]
+
+
+def uninstall(gemini: Path) -> list[str]:
+    folder = _folder(gemini)
+    if not folder.exists():
+        return ["memlab was not installed in Gemini CLI."]
+    shutil.rmtree(folder)
+    if not any(folder.parent.iterdir()):
+        folder.parent.rmdir()
+    return [f"Removed the extension {folder}."]
+
+
+def doctor(host: Host, gemini: Path) -> list[Check]:
+    folder = _folder(gemini)
+    if not folder.exists():
+        return []
+    server = _server(folder)
+    arguments = server.get("args", [])
+    command = [server.get("command", ""), *hook_command(host)[1:-1], *arguments[-1:]]
+    if read_json(folder / _HOOKS) != _hooks(command, server.get("env", {})) or not (folder / _COMMAND).is_file():
+        return [Check(False, f"{host.title}: {folder} is damaged or out of date", f"memlab install {host.name}")]
+    checks = [Check(True, f"{host.title}: the extension is in {folder}"), check_hook(host, command, _PROBE)]
+    overrides = read_json(folder.parent / "extension-enablement.json").get("memlab", {}).get("overrides", [])
+    if off := [rule.removeprefix("!") for rule in overrides if rule.startswith("!")]:
+        text = f"{host.title}: the extension is disabled in {', '.join(off)}"
+        checks.append(Check(False, text, "gemini extensions enable memlab"))
+    settings = gemini / "settings.json"
+    if settings.is_file() and _HOOKS_OFF.search(settings.read_text("utf-8")):
+        mend = "take `enabled: false` and `memlab` out of its hooksConfig"
+        checks.append(Check(False, f"{host.title}: {settings} turns memlab's hooks off", mend))
+    return checks
+
+
+def _folder(gemini: Path) -> Path:
+    return gemini / "extensions" / "memlab"
+
+
+def _server(folder: Path) -> dict[str, Any]:
+    return dict(read_json(folder / _MANIFEST).get("mcpServers", {}).get("memlab", {}))
+
+
+def _hooks(command: list[str], env: dict[str, str]) -> dict[str, Any]:
+    hooks = read_json(hook_files("gemini") / _HOOKS)
+    for groups in hooks["hooks"].values():
+        for group in groups:
+            group["hooks"][0] |= {"command": _shell_line(command), "env": env}
+    return hooks
+
+
+def _shell_line(command: list[str]) -> str:
+    """Gemini CLI blocks the prompt on any exit code above 1, such as the shell's own once Python has been removed."""
+    if os.name == "nt":  # PowerShell
+        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in command) + "; exit 0"
+    return f"{shlex.join(command)}; exit 0"

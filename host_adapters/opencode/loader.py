@@ -1,0 +1,62 @@
+"""Installs the one file that OpenCode loads by itself. It imports the plugin from this package, so upgrades reach it."""
+
+import json
+import re
+from pathlib import Path
+
+from host_adapters.installing import check_server, hook_files, serve_command
+from memlab import Check, Host, MemlabError, replace_file
+
+_MARK = "// Written by `memlab install opencode`; `memlab uninstall opencode` removes it."
+_COMMAND = re.compile(r"memlab\(input, (\[.*\])\)")
+_PROBE = {
+    "event": "idle",
+    "session": {"id": "doctor", "time": {"created": 1}},
+    "cursor": 0,
+    "messages": [{"info": {"role": "user", "time": {"created": 1}}, "parts": [{"type": "text", "text": "Recorded?"}]}],
+}
+
+
+def install(host: Host, config: Path) -> list[str]:
+    path = _path(config)
+    if path.exists() and not _ours(path):
+        raise MemlabError("bad_host_file", f"{path} is not memlab's own file. It was left as it is.")
+    replace_file(path, _source(serve_command(host)))
+    return [f"Wrote the plugin {path}."]
+
+
+def uninstall(config: Path) -> list[str]:
+    path = _path(config)
+    if not _ours(path):
+        return ["memlab was not installed in OpenCode."]
+    path.unlink()
+    if not path.parent.is_symlink() and not any(path.parent.iterdir()):
+        path.parent.rmdir()
+    return [f"Removed the plugin {path}."]
+
+
+def doctor(host: Host, config: Path) -> list[Check]:
+    path = _path(config)
+    if not _ours(path):
+        return []
+    found = _COMMAND.search(source := path.read_text("utf-8"))
+    if not found or source != _source(command := json.loads(found[1])):
+        text = f"{host.title}: {path} is damaged, or loads another copy of memlab"
+        return [Check(False, text, f"memlab install {host.name}")]
+    return [Check(True, f"{host.title}: the plugin is in {path.parent}"), check_server(host, command, _PROBE)]
+
+
+def _path(config: Path) -> Path:
+    return config / "plugins" / "memlab.js"
+
+
+def _ours(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(_MARK.encode())
+
+
+def _source(command: list[str]) -> str:
+    plugin = json.dumps(str(hook_files("opencode") / "index.js"))
+    return (
+        f"{_MARK}\nimport {{ memlab }} from {plugin}\n\n"
+        f"export const Memlab = (input) => memlab(input, {json.dumps(command)})\n"
+    )

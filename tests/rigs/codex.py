@@ -1,0 +1,82 @@
+"""Runs the real Codex CLI against the mock model, in a scratch home with an empty environment."""
+
+import json
+import os
+import uuid
+
+from rigs import npm
+from rigs.model import DIALECTS
+from rigs.scratch import Scratch
+
+VERSION = "0.177.4"
+CONFIG = """\
+# My own settings.
+model = "mock-model"
+model_provider = "mock"   # on loopback
+check_for_update_on_startup = false
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+
+[features]
+daemon_auto_start = false
+daemon_updates = false
+remote_plugin = false
+apps = false
+
+[projects.{project}]
+trust_level = "trusted"
+"""
+FULL = 990_000  # a token count that makes Codex compact before its next request
+
+
+def responses(request, reply, tokens):
+    id = uuid.uuid4().hex[:20]
+    yield {"type": "response.created", "response": {"id": id}}
+    items = []
+    if reply.text:
+        content = [{"type": "output_text", "text": reply.text}]
+        items.append({"type": "message", "role": "assistant", "id": f"msg_{id}", "content": content})
+    for call in reply.calls:
+        namespace, _, name = call.name.rpartition(".")
+        item = {"type": "function_call", "call_id": call.id, "name": name, "arguments": json.dumps(call.input)}
+        items.append(item | ({"namespace": namespace} if namespace else {}))
+    for item in items:
+        yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": tokens, "output_tokens": 5, "total_tokens": tokens + 5}
+    yield {"type": "response.completed", "response": {"id": id, "status": "completed", "output": items, "usage": usage}}
+
+
+DIALECTS["/responses"] = responses
+
+
+class Codex(Scratch):
+    def __init__(self, root, model):
+        super().__init__(root, model)
+        packages = npm.install("@openai/codex", VERSION) / "@openai"
+        binary = next(path for path in packages.glob("codex-*/vendor/*/bin/codex*") if path.stem == "codex")
+        self.command = [str(binary)]
+        self.config = self.home / ".codex" / "config.toml"
+        self.config.parent.mkdir()
+        self.config.write_text(CONFIG.format(url=model.url, project=json.dumps(str(self.project))))
+        self.env |= {"MOCK_KEY": "dummy", "PATH": os.pathsep.join([str(binary.parent), os.defpath])}
+
+    def ask(self, prompt, *options, trusted=True, **env):
+        """One headless run. Returns the conversation's id."""
+        trust = ["--dangerously-bypass-hook-trust"] if trusted else []
+        done = self.run(*self.command, "exec", "--json", "--skip-git-repo-check", *trust, *options, prompt, **env)
+        return json.loads(done.stdout.splitlines()[0])["thread_id"]
+
+    def rollout(self, thread):
+        return next(self.config.parent.glob(f"sessions/**/*{thread}.jsonl"))

@@ -1,0 +1,58 @@
+"""Runs the real Gemini CLI against the mock model, in a scratch home with an empty environment."""
+
+import json
+import shutil
+
+from rigs import npm
+from rigs.model import DIALECTS
+from rigs.scratch import Scratch
+
+VERSION = "0.72.0"
+SETTINGS = """\
+{
+  // My own settings.
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "model": {"name": "gemini-2.5-flash"},
+  "privacy": {"usageStatisticsEnabled": false},
+  "telemetry": {"enabled": false},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "tools": {"useRipgrep": false}
+}
+"""
+FULL = 900_000  # a token count that makes Gemini compress before its next request
+
+
+def gemini(request, reply, tokens):
+    parts = [{"text": reply.text}] if reply.text else []
+    parts += [{"functionCall": {"name": call.name, "args": call.input}} for call in reply.calls]
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": tokens, "candidatesTokenCount": 5, "totalTokenCount": tokens + 5},
+    }
+
+
+DIALECTS[":streamGenerateContent"] = DIALECTS[":generateContent"] = gemini
+
+
+class Gemini(Scratch):
+    def __init__(self, root, model):
+        super().__init__(root, model)
+        program = npm.install("@google/gemini-cli", VERSION) / "@google" / "gemini-cli" / "bundle" / "gemini.js"
+        self.command = [shutil.which("node"), str(program), "--yolo"]
+        self.folder = self.home / ".gemini"
+        self.folder.mkdir()
+        (self.folder / "settings.json").write_text(SETTINGS)
+        self.env |= {
+            "GEMINI_API_KEY": "dummy",
+            "GOOGLE_GEMINI_BASE_URL": model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+
+    def ask(self, prompt, *options, **env):
+        """One headless run. Returns the conversation's id."""
+        done = self.run(*self.command, "--output-format", "json", *options, "-p", prompt, **env)
+        return json.loads(done.stdout)["session_id"]
+
+    def transcript(self, session):
+        return max(self.folder.glob(f"tmp/*/chats/*{session[:8]}.jsonl"), key=lambda path: path.stat().st_size)
