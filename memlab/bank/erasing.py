@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from memlab.bank import NOTES, export, writing
+from memlab.bank import NOTES, export, reading, writing
 from memlab.bank.notebook import Note, Notebook, check_writable
 from memlab.core.conversation import Conversation
 from memlab.core.home import Home
@@ -39,6 +39,18 @@ def forgotten(conversation: Conversation, records: Sequence[Record], purge: bool
         export.withdraw(conversation.home)
     if purge:  # also where nothing was found: an earlier attempt may have failed just here
         _scrub(conversation.home)
+
+
+def touched(conversation: Conversation, records: Sequence[Record], request: str) -> tuple[list[str], list[str]]:
+    """For a preview: the ids of the notes made from these records, and of other notes and rules with these words."""
+    sql = f"SELECT DISTINCT note FROM evidence WHERE {_OF_RECORDS}"
+    made = [id for (id,) in Notebook.of(conversation.home).db.rows(sql, *_chosen(conversation, records))]
+    words = request.strip("\"'").casefold().split()
+    return made, [
+        id
+        for id, note in reading.listed(conversation).items()
+        if id not in made and any(all(word in one.text.casefold() for word in words) for one in note.revisions)
+    ]
 
 
 def recovered(conversation: Conversation, records: Sequence[Record]) -> None:

@@ -75,8 +75,6 @@ def act(conversation: Conversation, action: str, ref: str) -> tuple[Item, Note |
                 writing.revise(db, notebook, other, f"gave way to {id}", state="retired")
             if note.now.state == "proposed":
                 writing.revise(db, notebook, note, "accepted")
-                if action == "resolve":  # `revise` has seen the rivals as they were before this transaction
-                    db.execute("DELETE FROM conflicts WHERE ?1 IN (note, other)", (id,))
         return item, notebook.get(id)
 
 

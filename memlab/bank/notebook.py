@@ -160,6 +160,7 @@ class Notebook:
     def __init__(self, home: Home) -> None:
         self.db = Database(home.path / NOTES / "notes.db", [first_schema], home.path / NOTES / "notes.lock")
         self._loaded: tuple[int | None, dict[object, dict[str, Note]]] = None, {}
+        self._writing = False  # what a transaction sees is not kept, since it may be rolled back
 
     @classmethod
     def of(cls, home: Home) -> "Notebook":
@@ -168,21 +169,27 @@ class Notebook:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         with self.db.write() as db:
-            yield db
+            self._writing = True
+            try:
+                yield db
+            finally:
+                self._writing = False
             db.execute("UPDATE version SET value = random()")
 
     def notes(self, *places: str) -> dict[str, Note]:
         """Those of these places (by default all), oldest first. The same object for as long as nothing changes."""
+        where = f"place IN ({', '.join('?' * len(places))})" if places else "1"
+        if self._writing:
+            return self._load(where, *places)
         self.db.refresh()
         if (version := self.db.value("SELECT value FROM version")) != self._loaded[0] or len(self._loaded[1]) > 16:
             self._loaded = version, {}
         loaded = self._loaded[1]
         if places not in loaded:
-            loaded[places] = self._load(f"place IN ({', '.join('?' * len(places))})" if places else "1", *places)
+            loaded[places] = self._load(where, *places)
         return loaded[places]
 
     def get(self, id: str) -> Note:
-        """As it is now, within a write too."""
         return self._load("id = ?", id)[id]
 
     def close(self) -> None:

@@ -9,11 +9,10 @@ from memlab.core.types import Hit, utf16_length
 from memlab.errors import MemlabError
 
 BUDGET = 1500  # characters of a packet's 4000
-_LABEL = 50  # what a rule costs besides its text
 
 
 def cost(text: str) -> int:
-    return utf16_length(text) + _LABEL + 4 * text.count("\n")
+    return utf16_length(f"- {text}\n")
 
 
 def in_force(conversation: Conversation) -> list[Note]:
@@ -39,7 +38,7 @@ def check_room(notebook: Notebook, text: str, place: str, replacing: str = "") -
     if taken + cost(text) > BUDGET:
         raise MemlabError(
             "rule_budget",
-            f"That rule needs {cost(text):,} characters with its label, and {max(0, BUDGET - taken):,} of the "
+            f"That rule needs {cost(text):,} characters, and {max(0, BUDGET - taken):,} of the "
             f"{BUDGET:,} for rules are free. Shorten it, or make room with `rules delete <id>`.",
         )
 

@@ -11,11 +11,11 @@ from memlab.bank import members
 from memlab.bank.members import Member, Projects
 from memlab.bank.pending import Pending, bank_folder
 from memlab.bank.roster import Roster
-from memlab.core.faults import explain
 from memlab.core.home import Home
 from memlab.errors import MemlabError
 from memlab.index.index import PATIENCE, DamagedIndex, Index
 from memlab.store.files import replace_file, stat
+from memlab.store.salvage import is_damaged
 from memlab.store.store import Store
 
 _MOST_OPEN = 32  # stores, of three files each; macOS allows a process 256
@@ -121,8 +121,8 @@ class Bank:
         try:
             yield
         except (DamagedIndex, sqlite3.DatabaseError) as error:
-            if explain(error).code not in ("index_damaged", "store_damaged"):
-                raise
+            if not isinstance(error, DamagedIndex) and not is_damaged(self.roster.db):
+                raise  # a conversation's own store, which is for `memlab doctor`
             self.home.faults.record("bank", DamagedIndex(self.folder))
             if not self.home.environment.values:
                 with self.index.locked(), self.roster.db.locked():
@@ -159,7 +159,15 @@ class Bank:
                 else:
                     self.pending.remove(folder)
             left = None if until is None else max(0.01, until - time.monotonic())
-            self.index.update({number: member.store for number, member in found.items()}, left)
+            try:
+                self.index.update({number: member.store for number, member in found.items()}, left)
+            except sqlite3.DatabaseError as error:  # damage deep in a store: go through them one by one
+                if len(folders) == 1:
+                    self.home.faults.record("bank", error)
+                    self.pending.remove(folders[0])
+                for folder in folders if len(folders) > 1 else ():
+                    self._index([folder], until)
+                return
             done = []
             for number, member in found.items():
                 # A writer marks after it commits, so a record that this check misses leaves a new mark.

@@ -1,39 +1,47 @@
 """The record that a note comes from."""
 
 import time
+from contextlib import closing
 
+from memlab.bank.members import Member
 from memlab.bank.notebook import Evidence, Note
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.index.terms import terms
+from memlab.store.store import Store
 
 _COVERED = 0.6  # the share of a note's terms that a passage must hold to be its source
 
 
 def evidence_for(conversation: Conversation, text: str, who: str) -> Evidence:
-    """The passage of this conversation that says it, the user's own first. Without one, the command is the source."""
+    """The passage that says it: this conversation's before a shared one's, and the user's own words first.
+
+    Without one, the command itself is the source.
+    """
     from memlab.recall import Query, find
 
     wanted = set(terms(text))
-    hits = find(conversation, Query(text, explicit=True)) if wanted and conversation.store.position else []
     passages = [
-        (hit.record.kind == "user", covered, hit.record.seq, hit.record.ref, span)
-        for hit in hits
+        (not hit.origin, hit.record.kind == "user", covered, hit.record.at, hit.origin, hit.record.ref, span)
+        for hit in (find(conversation, Query(text, explicit=True)) if wanted else ())
         for span, passage in zip(hit.spans, hit.passages, strict=True)
-        if not hit.origin and (covered := len(wanted.intersection(terms(passage))) / len(wanted)) >= _COVERED
+        if hit.record.kind != "note" and (covered := len(wanted & {*terms(passage)}) / len(wanted)) >= _COVERED
     ]
-    if not passages:
-        return Evidence(0, who, time.time(), conversation.id)
-    *_, ref, (start, end) = max(passages)
-    return Evidence(0, who, time.time(), conversation.id, ref, start, end)
+    for *_, origin, ref, (start, end) in sorted(passages, reverse=True):
+        store = conversation.source(origin)
+        if isinstance(store, Store) and (holder := Member.at(conversation.home, store.db.path.parent)):
+            return Evidence(0, who, time.time(), holder.id, ref, start, end)
+    return Evidence(0, who, time.time(), conversation.id)
 
 
 def source_text(conversation: Conversation, note: Note) -> str | None:
-    """The passage that the note's present words came from, if there is one."""
+    """The passage that the note's present words came from, unless its conversation is off or kept out."""
     for evidence in note.support:
-        store = conversation.home.conversation(evidence.conversation).store
-        if evidence.record and (record := store.by_ref(evidence.record)):
-            return store.text(record.seq, evidence.start, evidence.end).strip()
+        holder = Member(conversation.home, evidence.conversation)
+        if evidence.record and (holder.id == conversation.id or holder.is_open(note.place.partition(" ")[2])):
+            with closing(holder.store.db):
+                if record := holder.store.by_ref(evidence.record):
+                    return holder.store.text(record.seq, evidence.start, evidence.end).strip()
     return None
 
 

@@ -21,12 +21,15 @@ _CUES = {
     "preference": r"\b(prefer\w*|i (\w+ )?(like|love|hate|want|dislike)|rather|favou?rite|always|never|please)\b"
     r"|^(use|avoid|keep|answer|reply|write|call me|don't|do not)\b|喜欢|偏好|习惯|总是|始终|不要|请|别用|尽量",
 }
-_WORD = re.compile(f"[{UNSPACED}]|[:=]|(?:(?<!\\S)-+)?[^\\W{UNSPACED}]+(?:[./:@-][^\\W{UNSPACED}]+)*[+#%]*|[<>]")
+_PUNCTUATION = ".,;!?'\"`()。、“”-"  # any other sign may be what tells two statements apart
+_WORD = re.compile(
+    f"[{UNSPACED}]|[:=]|(?:(?<!\\S)-+)?[^\\W{UNSPACED}]+(?:[./:@-][^\\W{UNSPACED}]+)*[+#%]*|[^\\w\\s{_PUNCTUATION}]|!="
+)
 _CONTRACTED = re.compile(
     r"\b(?:(?:ca|wo|do|does|did|is|are|was|were|should|must)n'?t|cannot)\b|n't\b|'(?:s|re|ll|ve)\b"
 )
 _FILLER_WORDS = """
-a an the we i you our my your it that please always now also just really do does did will can should must remember note
+a an the we i our my it that please always now also just really do does did will should must remember note
 again anymore longer here ok okay 的 了 我 们 请 都 要 会 吧 啊
 """
 _FILLER = frozenset(_FILLER_WORDS.split())
@@ -94,7 +97,7 @@ def _spelled_out(found: re.Match[str]) -> str:
     word = found[0]
     if word.startswith("'"):
         return " is" if word in ("'s", "'re") else ""
-    return " is not" if word.startswith(("is", "are")) else " not"
+    return " is not" if word.startswith(("is", "are")) else " can not" if word.startswith("ca") else " not"
 
 
 def _without_is(statement: Shape) -> list[str]:

@@ -33,7 +33,10 @@ def find_project(workspace: Path, folders: Mapping[str, object], repo_files: boo
     """`saved` is the project that a conversation was in so far. Only the user's choice moves it out of a repository."""
     root = _root(workspace)
     git = root and _git_folder(root)
-    chosen = {Path(os.path.expanduser(folder)).resolve(): name for folder, name in folders.items()}  # noqa: PTH111
+    chosen = {}
+    for written, bank in folders.items():
+        with suppress(OSError, RuntimeError, ValueError):  # no such path can exist here, so no workspace is in it
+            chosen[Path(written).expanduser().resolve()] = bank
     places = [workspace, *workspace.parents, *([_main(git), *_main(git).parents] if git else [])]
     if folder := next((place for place in places if place in chosen), None):
         return Project(str(chosen[folder]), f"your setting `folders` names it for {folder}")

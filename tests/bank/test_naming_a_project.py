@@ -107,6 +107,10 @@ def test_a_file_that_names_nothing_is_passed_over(repository, content):
     assert name(folder, repo_files=True) == "git::github.com/acme/shop"
 
 
+def test_a_setting_for_an_impossible_folder_is_passed_over(repository):
+    assert name(repository("clone"), {"a\0b": "x", "~nobody-at-all/y": "y"}) == "git::github.com/acme/shop"
+
+
 def test_no_git_is_needed(repository, monkeypatch):
     folder = repository("clone")
     monkeypatch.setenv("PATH", os.devnull)

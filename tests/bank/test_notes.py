@@ -214,6 +214,14 @@ def test_forgetting_a_record_reaches_the_note_made_from_it(a, b, files_with):
     assert files_with("zebrafinch") == []
 
 
+def test_forgetting_reaches_a_note_that_another_conversation_made_from_the_record(a, b, files_with):
+    a.run("share on")
+    ref = a.say("The vault code word is zebrafinch")
+    assert b.propose("Vault code word: zebrafinch").ok
+    a.run(f"forget purge {ref}")
+    assert b.run("notes").data["notes"] == files_with("zebrafinch") == []
+
+
 def test_a_purge_takes_only_the_revision_that_came_from_the_record(a, files_with):
     ref = a.say("The vault code word is zebrafinch")
     id = a.note("The vault code word is zebrafinch")

@@ -199,12 +199,15 @@ def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
         (home / "faults.jsonl").unlink()
 
 
-def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home):
+@pytest.mark.parametrize("intact", [0, 0.8])
+def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
     broken = chat("broken")
-    broken.say("The invoice queue is broken.")
+    broken.say("Something broken. " * 20_000)
     a.say(FACT)
     lab.close()
-    (broken.session.conversation.folder / "records.db").write_bytes(b"garbage" * 1000)
+    path = broken.session.conversation.folder / "records.db"
+    content = path.read_bytes()
+    path.write_bytes(content[: int(len(content) * intact)].ljust(len(content), b"x"))
     with Lab(home) as again:
         reader = chat("reader", lab=again)
         reader.run("share on")

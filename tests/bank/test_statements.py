@@ -39,6 +39,7 @@ CONFLICTS = [
     ("Use pnpm", "Do not use pnpm"),
     ("The cache is enabled", "The cache isn't enabled"),
     ("The cache is enabled", "The cache is disabled"),
+    ("Guests can comment", "Guests cannot comment"),
     ("Always squash commits", "Never squash commits"),
     ("I prefer tabs over spaces", "I prefer spaces over tabs"),
     ("Use pnpm, not npm", "Use npm, not pnpm"),
@@ -64,6 +65,10 @@ UNRELATED = [
     ("Run lint before tests", "Run lint after lunch"),
     ("测试端口是5432", "生产端口是5433"),
     ("👍", "👎"),
+    ("I review the pull requests", "You review the pull requests"),
+    ("Settings live under ~/.config", "Settings live under .config"),
+    ("Retry while status != 200", "Retry while status = 200"),
+    ("A seat costs $5", "A seat costs €5"),
 ]
 
 
