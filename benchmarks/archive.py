@@ -3,16 +3,15 @@
 usage: python benchmarks/archive.py FOLDER_OF_SETS
 """
 
-import json
-import lzma
 import sys
 import tempfile
 import time
-from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-from memlab import Event, Lab
+import sets
+
+from memlab import Lab
 
 CACHED = 0.1  # the price of a character in an unchanged prefix
 
@@ -43,19 +42,7 @@ def replay(events, mode):
 
 
 def main(folder):
-    with lzma.open(Path(folder, "coding.jsonl.xz"), "rt", encoding="utf-8") as lines:
-        histories = [
-            [
-                Event(
-                    **{
-                        **{key: row[key] for key in row if key != "conversation"},
-                        "at": datetime.fromisoformat(row["at"]),
-                    }
-                )
-                for row in json.loads(line)["events"]
-            ]
-            for line in lines
-        ]
+    histories = [list(map(sets.event, history["events"])) for history in sets.histories(Path(folder), "coding")]
     plain = [replay(events, None) for events in histories]
     print(
         "| mode | characters sent | cost | both, as a mean of histories | tool step: median, slowest |\n"

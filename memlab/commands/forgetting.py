@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import partial
 
+from memlab.bank.erasing import touched
 from memlab.commands.wording import count, facts, label, listing, moment
 from memlab.core.conversation import Conversation
 from memlab.core.extensions import Command
@@ -14,13 +15,12 @@ from memlab.forget.purge import purge
 from memlab.forget.select import copies, including_forgotten, matching
 from memlab.store.changes import EACH
 from memlab.store.record import Record
+from memlab.transfer import exports_holding
 
 ELSEWHERE = "The host's own transcript and context, and the model provider, still have their copies."
 
 
 def preview(conversation: Conversation, request: str) -> CommandResult:
-    from memlab.transfer import exports_holding
-
     store = conversation.store
     records = matching(store, request)
     others = dict(copies(conversation, records)) if records else {}
@@ -29,8 +29,12 @@ def preview(conversation: Conversation, request: str) -> CommandResult:
     }
     if store.position:
         store.apply([("set_meta", {"values": {"forget": chosen}})])
+    made, staying = touched(conversation, records, request)
+    notes = [f"Also the note {id}, which was made from one of them" for id in made]
+    notes += [f"{id} has these words too, and stays; `notes delete {id}` or `rules delete` erases it" for id in staying]
     if not records:
-        return CommandResult("No record matches, so there is nothing to forget.", {"records": []})
+        text = "\n".join(["No record matches, so there is nothing to forget.", *notes])
+        return CommandResult(text, {"records": [], "notes_staying": staying})
     exports = [str(path) for path in exports_holding(conversation, records)]
     receipts = [record.ref for record in records if record.state in ("archiving", "archived", "restoring")]
     lines = [
@@ -38,8 +42,10 @@ def preview(conversation: Conversation, request: str) -> CommandResult:
         *(label(one) + " · pinned" * one.pinned + " · live receipt" * (one.ref in receipts) for one in records),
         *(f"Also in the export {path}" for path in exports),
         *(f"Also {count(len(held), 'record')} in conversation {one.id}" for one, held in others.items()),
+        *notes,
     ]
     data = {"records": list(map(facts, records)), "receipts": receipts, "exports": exports}
+    data |= {"notes": made, "notes_staying": staying}
     return CommandResult("\n".join(lines), {**data, "copies": {one.id: len(held) for one, held in others.items()}})
 
 

@@ -61,7 +61,7 @@ class Faults:
         explained = explain(error)
         self.latest = Fault(time.time(), where, explained.code, str(explained), lost=lost)
         self._unwritten = _fold([*self._unwritten, self.latest])
-        with suppress(OSError):
+        with suppress(Exception):
             if self._writable():
                 make_private(self.path.parent)
                 with self.path.open("a", encoding="utf-8") as log:

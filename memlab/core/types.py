@@ -43,8 +43,8 @@ class Event:
             raise refuse("kind", f"one of {', '.join(get_args(Kind))}")
         if not isinstance(self.text, str):
             raise refuse("text", "a string")
-        if self.at is not None and not (isinstance(self.at, datetime) and 1970 <= self.at.year < 3000):
-            raise refuse("at", "None or a datetime of the years 1970 to 2999")
+        if self.at is not None and not (isinstance(self.at, datetime) and 1900 <= self.at.year < 3000):
+            raise refuse("at", "None or a datetime of the years 1900 to 2999")
         for name in ("author", "tool", "call_id", "agent"):
             if not isinstance(getattr(self, name), str | None):
                 raise refuse(name, "a string or None")

@@ -1,0 +1,66 @@
+"""One server, many conversations: its memory, threads and open files should stay flat.
+
+usage: python benchmarks/soak.py FOLDER_OF_SETS [EVENTS] [CONVERSATIONS]
+"""
+
+import sys
+import tempfile
+import time
+from itertools import count, cycle
+from pathlib import Path
+from statistics import median
+
+import psutil
+import sets
+
+from memlab import Lab
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from rigs.server import Server, payload
+
+CALLS = 4  # in a turn, which with their results, the prompt and the answer makes ten events
+TURNS = 5  # in a row in one conversation; then it is compacted
+
+
+def hooks(texts, conversations):
+    """Yields each hook with the number of events in it."""
+    for turn in count():
+        session, id = f"soak-{turn // TURNS % conversations}", f"turn-{turn}"
+        yield payload("UserPromptSubmit", session, prompt_id=id, prompt=next(texts["user"])), 1
+        for call in range(CALLS):
+            given = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": f"{id}-{call}"}
+            result = {"stdout": next(texts["tool_result"])[:4000], "stderr": ""}
+            yield payload("PostToolUse", session, prompt_id=id, tool_response=result, **given), 2
+        yield payload("Stop", session, prompt_id=id, last_assistant_message=next(texts["assistant"])), 1
+        if turn % TURNS == TURNS - 1:
+            yield payload("SessionStart", session, source="compact"), 0
+
+
+def main(folder, events=100_000, conversations=200):
+    rows = [fields for history in sets.histories(Path(folder), "coding") for fields in history["events"]]
+    texts = {
+        kind: cycle([row["text"] for row in rows if row["kind"] == kind]) for kind in {row["kind"] for row in rows}
+    }
+    print("| events | resident MB | threads | open files | median hook, ms |\n" + "|---" * 5 + "|")
+    with tempfile.TemporaryDirectory() as home:
+        with Server(env={"MEMLAB_HOME": home}) as server:
+            process, sent, times, step = psutil.Process(server.process.pid), 0, [], int(events) // 5
+            for hook, held in hooks(texts, int(conversations)):
+                start = time.perf_counter()
+                server.hook(hook)
+                times.append(time.perf_counter() - start)
+                if (sent := sent + held) % step == 0 and held:
+                    held_open = process.num_fds() if psutil.POSIX else process.num_handles()
+                    usage = f"{process.memory_info().rss / 1e6:.0f} | {process.num_threads()} | {held_open}"
+                    print(f"| {sent:,} | {usage} | {median(times) * 1000:.1f} |", flush=True)
+                    times = []
+                if sent >= int(events):
+                    break
+        with Lab(home) as lab:
+            statuses = [lab.session(one["id"]).command("status").data for _, one in lab.home.manifests()]
+    stored, faults = (sum(status[part]["total"] for status in statuses) for part in ("records", "faults"))
+    print(f"\n{sent:,} events sent, {stored:,} stored in {len(statuses)} conversations, {faults} faults")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
