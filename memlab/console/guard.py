@@ -15,7 +15,6 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -36,9 +35,11 @@ class Guard:
         return f"/{self._invitation}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        caching = "private, max-age=86400" if scope["path"].startswith(f"/{self._token}/static/") else "no-store"
+
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update({**_HEADERS, "Cache-Control": caching})
             await send(message)
 
         await self._answerer(scope)(scope, receive, with_headers)

@@ -43,6 +43,7 @@ templates.filters |= {
     "clock": lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
     "shown": shown,
     "pieces": pieces,
+    "slug": lambda words: "-".join(words.split()),
     "share": lambda part, whole, scale: round(part / whole * scale, 1),
 }
 

@@ -13,7 +13,7 @@ from memlab.store.record import Record
 from memlab.store.store import Store
 
 _ROOM = 24_000  # characters of passages: about fifty results
-_LEAD = 70  # characters shown before the first match
+_LEAD = 48  # characters shown before the first match
 
 
 def results(conversation: Conversation, words: str) -> list[Row]:
@@ -28,9 +28,8 @@ def excerpt(conversation: Conversation, hit: Hit, words: str, typing: bool = Fal
     text = _around(texts[best], marks[best][0][0] if marks[best] else 0)
     place = "" if hit.origin else place_of(conversation.store, hit.record)
     in_passage = next(iter(highlights(hit.passages[best], words, typing)), (0, 0))[0]
-    return Row(
-        hit.record, place, text, highlights(text, words, typing), hit.ref, (hit.spans[best][0] + in_passage) // PAGE + 1
-    )
+    page = (hit.spans[best][0] + in_passage) // PAGE + 1
+    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, page, hit.notes)
 
 
 def literally(store: Store, record: Record, request: str) -> Row:

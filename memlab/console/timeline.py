@@ -29,6 +29,7 @@ class Row(NamedTuple):
     marks: Sequence[tuple[int, int]] = ()
     ref: str = ""  # as `read` takes it
     page: int = 1  # of `read`, where the text is
+    notes: Sequence[str] = ()  # a hit's remarks, such as "file changed since"
     forgotten: str = ""  # hidden, purging or purged
 
 

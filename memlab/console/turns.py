@@ -21,7 +21,6 @@ class Reason(NamedTuple):
     row: Row
     relevance: float
     why: str  # empty for a rule or a pin, which is sent whatever the prompt says
-    notes: tuple[str, ...]
 
 
 class Explained(NamedTuple):
@@ -77,5 +76,5 @@ def _turn(conversation: Conversation, recall: Recall) -> Turn:
 
 def _explained(conversation: Conversation, packet: Packet, prompt: str) -> Explained:
     ranked = [(hit, "") for hit in packet.preface] + [(hit, explain(hit, prompt)) for hit in packet.hits]
-    reasons = [Reason(search.excerpt(conversation, hit, prompt), hit.relevance, why, hit.notes) for hit, why in ranked]
+    reasons = [Reason(search.excerpt(conversation, hit, prompt), hit.relevance, why) for hit, why in ranked]
     return Explained(packet.text, reasons)

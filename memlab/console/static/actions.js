@@ -58,8 +58,12 @@ document.addEventListener('input', ({ target }) => {
   typing = setTimeout(showResults, 60)
 })
 
+// What a closed dialog showed may just have been forgotten.
+dialog.addEventListener('close', () => dialog.open || dialog.replaceChildren())
+
 // A refresh has replaced the link that opened the drawer, so the browser cannot return the focus by itself.
 drawer.addEventListener('close', () => {
+  if (drawer.open) return
   drawer.replaceChildren()
   if (!opener.isConnected) (byId(opener.id) ?? byId('main')).focus()
 })

@@ -49,7 +49,7 @@ function swap(old, fresh) {
 export async function showResults() {
   const fresh = await part('results', location.href, byId('live').value)
   if (!fresh) return
-  byId('results').replaceWith(fresh)
+  swap(byId('results'), fresh)
   byId('announcer').textContent = fresh.querySelector('[data-announce], .empty h2')?.textContent ?? ''
 }
 
