@@ -41,9 +41,10 @@ def cover(conversation: Conversation, seq: int) -> None:
 
     done = coverage(conversation) or 0
     if done >= seq:
-        return None
+        return
     if (hook := deadline.current.get()) is None:
-        return catch_up(conversation)
+        catch_up(conversation)
+        return
     backlog = conversation.store.db.value("SELECT sum(size) FROM records WHERE seq > ? AND seq <= ?", done, seq) or 0
     if backlog < HUGE or not conversation.home.background.enabled:
         try:

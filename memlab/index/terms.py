@@ -21,10 +21,11 @@ UNSPACED = (
 )
 LONGEST_TERM = 80
 
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+# These three are left to the cache of `re`: compiling them takes milliseconds, and ASCII text needs none.
+_UNSPACED = f"[{UNSPACED}]"
 # `\w` lacks the vowel signs of the Indic scripts, which would cut their words apart.
-_RUNS = re.compile(f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[./\\-\u0900-\u0963\u0966-\u0dff])+)")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\u2060\ufeff]")
+_RUNS = f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[./\\-\u0900-\u0963\u0966-\u0dff])+)"
+_ACCENTS = "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\u2060\ufeff]"
 _JOINTS = re.compile(r"[_./-]+")
 _HUMPS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HEX = re.compile(r"(?=.*[0-9])[0-9a-f]{7,}")
@@ -63,7 +64,7 @@ def stem(word: str) -> str:
 
 
 def is_unspaced(term: str) -> bool:
-    return _IS_UNSPACED.match(term) is not None
+    return not term.isascii() and re.match(_UNSPACED, term) is not None
 
 
 def _part_terms(part: str) -> str:
@@ -93,9 +94,9 @@ def _chunk_terms(chunk: bytes) -> str:
     text = chunk.decode(errors="ignore")
     if text.isascii():
         return _word_terms(text)
-    text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    text = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text)))
     terms: list[str] = []
-    for run, word in _RUNS.findall(text):
+    for run, word in re.findall(_RUNS, text):
         if run:
             terms += map(add, run, run[1:])
             terms += run

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from tantivy import Query
@@ -28,8 +27,7 @@ class Clue(NamedTuple):
     query: Query
 
 
-@dataclass(frozen=True)
-class Clues:
+class Clues(NamedTuple):
     words: list[Clue]  # lightest first
     total: float  # the weight of all that the question says, found or not
     author: Query | None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memlab.index.index import Feed, Index
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Corpus:
     index: Index
     origin: Callable[[int], str]  # a source's label in a hit

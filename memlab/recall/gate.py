@@ -9,7 +9,8 @@ from memlab.recall.query import Query
 from memlab.recall.question import Question
 from memlab.recall.rank import Ranked
 
-FULL, SHORT = 4000, 1100
+FULL, HALF, SHORT = 4000, 2200, 1200
+_CLEAR, _STRONG = 0.3, 1.0  # evidence beyond what is needed
 _WITNESSES = 20
 _IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
 
@@ -24,12 +25,20 @@ def room_for(query: Query, question: Question, clues: Clues, passages: Sequence[
     surplus = _evidence(clues, passages[:_WITNESSES]) - _needed(question, looks_back, size)
     if surplus < 0 and not (question.period and question.looks_back):
         return 0
-    in_view = sum(clue.weight for clue in clues.words if clue.term in question.in_view) / clues.total >= _IN_VIEW
-    if looks_back and question.asks:
+    if question.asks and looks_back:
         return FULL
-    if in_view:
-        return SHORT if looks_back or question.asks or surplus > 1 else 0
-    return FULL if looks_back or question.asks or question.personal or surplus > 0.3 else SHORT
+    if not question.in_view:  # just after a compaction, the model has the least to go on
+        return FULL if looks_back or question.asks or question.personal or surplus > _CLEAR else SHORT
+    if sum(clue.weight for clue in clues.words if clue.term in question.in_view) >= _IN_VIEW * clues.total:
+        return SHORT if looks_back or question.asks or surplus > _STRONG else 0
+    if question.asks:
+        return FULL if question.past or surplus > _CLEAR else SHORT
+    return HALF if looks_back else SHORT
+
+
+def smallness(size: int) -> float:
+    """1 for an index of up to 30 passages, falling to 0 at 300."""
+    return min(1.0, max(0.0, math.log10(300 / size)))
 
 
 def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
@@ -50,4 +59,4 @@ def _needed(question: Question, looks_back: bool, size: int) -> float:
         needed = weights.NEEDED_PAST
     else:
         needed = weights.NEEDED_QUESTION if question.asks else weights.NEEDED_OTHERWISE
-    return needed - weights.SMALL_STORE * min(1.0, max(0.0, 3 - math.log10(size)))
+    return needed - weights.SMALL_STORE * smallness(size)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -54,8 +54,7 @@ _MONTHS_OF_YEAR = {
 }
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(NamedTuple):
     first: date
     last: date
 

@@ -1,8 +1,8 @@
 """What a prompt asks for: its terms and how much each says, and the hints in its wording."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime, time
+from typing import NamedTuple
 
 from memlab.index.documents import minute_of
 from memlab.index.passages import searchable
@@ -33,8 +33,7 @@ _I_SAID = re.compile(rf"\bi(?:'d|'ve)? {_SPOKE}|\b(?:did|have|do|am|was) i\b|\bm
 _TROUBLE = re.compile(r"error|fail|panic|crash|complain|\bbroke|exception|warning|报错|错误|失败|异常")
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     terms: dict[str, float]  # how much each says, up to 1, before its rarity is known
     borrowed: list[str]  # for a follow-up such as "why did that fail?", the terms of the turn before
     in_view: frozenset[str]  # the terms of the latest messages that the model sees

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from memlab.core.types import Hit
 from memlab.index.documents import split_place, split_span
 from memlab.index.snapshot import Snapshot
+from memlab.index.terms import spaced_terms
 from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
-from memlab.recall.gate import room_for
+from memlab.recall.gate import room_for, smallness
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query
 from memlab.recall.question import read
@@ -40,8 +41,9 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
         ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
+        floor = weights.FLOOR + weights.SMALL_FLOOR * smallness(snapshot.size)
         quotes = _quotes(snapshot, corpus, ranked)
-        return _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
+        return _hits(corpus, _choose(corpus, quotes, room - FRAME, floor, sent or {}))
 
 
 def passages(corpus: Corpus, query: Query) -> list[Hit]:
@@ -65,7 +67,7 @@ def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Ite
             yield Quote(passage, source, seq, (start, end), text)
 
 
-def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> list[list[Quote]]:
+def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, sent: Sent) -> list[list[Quote]]:
     """The best passages that fit and say something new, grouped by record."""
     chosen: dict[tuple[int, int], list[Quote]] = {}
     best, covered, repeats, misfits = 0.0, 0, 0, 0
@@ -73,11 +75,11 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> l
     for quote in quotes:
         score, flags, record = quote.ranked.score, quote.ranked.flags, (quote.source, quote.seq)
         best = max(best, score)
-        if score < weights.FLOOR * best:
-            break
-        if not flags and score < weights.FLOOR_NO_OWN_WORD * best:
+        if score < floor * best and not flags & ~covered:
+            if score < weights.FLOOR * best:
+                break
             continue
-        own = set(quote.text.encode(errors="replace").translate(_NO_DIGITS).split())
+        own = set(spaced_terms(quote.text).encode().translate(_NO_DIGITS).split())
         if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
             repeats += 1
             if repeats > weights.REPEATS or record in chosen:

@@ -8,7 +8,8 @@ _ENGLISH = """
 yes yeah yep yup no nope ok okay k kk sure fine good great nice cool perfect awesome excellent lovely right correct
 alright thanks thank thx ty cheers please pls continue proceed go ahead keep going carry next done stop wait hold hi
 hello hey bye goodbye morning night lgtm look looks sound sounds works worked makes sense got agree agreed approved let
-lets try retry now lot much many well job work sorry oh ah lol haha hmm wow y n resume finish see understood exactly indeed really
+lets try retry now lot much many well job work sorry oh ah lol haha hmm wow y n resume finish see understood
+exactly indeed really
 appreciate appreciated help seems better amazing brilliant never mind nevermind step left off one more time today
 """
 _CHINESE = """

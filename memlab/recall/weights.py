@@ -55,7 +55,7 @@ NEEDED_OTHERWISE = 1.65
 SMALL_STORE = 0.3  # less is needed in a small store, where few words match by chance
 
 # What is left out of a packet, as a share of the best score.
-FLOOR = 0.25
-FLOOR_NO_OWN_WORD = 0.3
+FLOOR = 0.14
+SMALL_FLOOR = 0.16  # added in a small store, where everything is near the match
 NEW_WORDS = 0.2  # the share of a passage's words that the packet must not have yet
 REPEATS = 2  # passages that may fall short of that, since a changed number can be the whole point
