@@ -29,7 +29,7 @@ window.__ModuleLoader__.load({
         inputMode: 'numeric',
         autoComplete: 'off',
         value: text,
-        placeholder: String(inherited),
+        placeholder: String(inherited ?? t('limit.auto')),
         'aria-invalid': invalid,
         onChange: (event) => setText(event.target.value),
         onBlur: save,
@@ -39,11 +39,11 @@ window.__ModuleLoader__.load({
       return h(Fragment, null, row(label, input), invalid && note(t('range', { min, max }), 'alert'))
     }
 
-    function Archive({ t, state, run }) {
+    function Archive({ t, state, run, tick }) {
       const [chosen, choose] = useState(state.mode)
       const [queued, setQueued] = useState()
       useEffect(() => choose(state.mode), [state.mode])
-      useEffect(() => setQueued(undefined), [state.receipts, state.mode])
+      useEffect(() => setQueued(undefined), [tick, state.mode])
       const decide = (mode) => {
         document.getElementById(`memlab-mode-${mode}`).focus() // the buttons that hold the focus are about to go
         if (mode === state.mode) choose(mode)
@@ -81,22 +81,35 @@ window.__ModuleLoader__.load({
 
     function Hit({ hit: { id, who, text } }) {
       const [whole, setWhole] = useState(false)
-      const props = { type: 'button', className: 'memlab-hit', 'aria-expanded': whole, onClick: () => setWhole(!whole) }
+      const props = {
+        type: 'button',
+        className: 'memlab-hit',
+        'aria-expanded': whole,
+        onClick: () => setWhole(!whole),
+      }
       const line = (words) => h('span', { className: 'memlab-note' }, words)
       return h('li', null, h('button', props, line(`${who} · ${id}`), line(text)))
     }
 
     function LastPacket({ t, hits }) {
-      const list = h('ul', { className: 'memlab-hits' }, hits.map((hit) => h(Hit, { key: hit.id, hit })))
+      const list = h(
+        'ul',
+        { className: 'memlab-hits' },
+        hits.map((hit) => h(Hit, { key: hit.id, hit })),
+      )
       return h('section', null, h('h2', null, t('packet')), hits.length ? list : note(t('packet.none')))
     }
 
-    function Controls({ t, state, run, problem }) {
+    function Controls({ t, state, run, tick, problem }) {
       const toggle = (key, command, extra) =>
         row(
           h('span', { title: t(`${key}.hint`) }, t(key)),
           extra,
-          h(ui.Switch, { label: t(key), checked: state[key], onChange: (on) => run(`${command} ${on ? 'on' : 'off'}`) }),
+          h(ui.Switch, {
+            label: t(key),
+            checked: state[key],
+            onChange: (on) => run(`${command} ${on ? 'on' : 'off'}`),
+          }),
         )
       return h(
         Fragment,
@@ -111,7 +124,7 @@ window.__ModuleLoader__.load({
           h(Limit, { t, limit: state.limit, run }),
           problem && note(problem, 'alert'),
         ),
-        h(Archive, { t, state, run }),
+        h(Archive, { t, state, run, tick }),
         h(LastPacket, { t, hits: state.hits }),
       )
     }
@@ -123,7 +136,14 @@ window.__ModuleLoader__.load({
       // Takes the focus, keeps Tab inside, closes on Escape and hands the focus back.
       ui.useModalLayer(panelRef, position !== null, () => setOpen(false))
       const style = position ?? { visibility: 'hidden', left: 0, top: 0 }
-      const props = { ref: panelRef, className: 'memlab-panel', role: 'dialog', 'aria-label': label, tabIndex: -1, style }
+      const props = {
+        ref: panelRef,
+        className: 'memlab-panel',
+        role: 'dialog',
+        'aria-label': label,
+        tabIndex: -1,
+        style,
+      }
       // React passes a portal's events up to the composer, which would take the focus on a click.
       const keep = (event) => event.stopPropagation()
       return createPortal(h('div', { ...props, onMouseDown: keep, onClick: keep }, children), document.body)
@@ -171,7 +191,7 @@ window.__ModuleLoader__.load({
         h('span', { className: 'memlab-chip-label' }, label),
         count > 0 && h('span', { className: 'memlab-count' }, count),
       )
-      const body = state ? h(Controls, { t, state, run, problem: failure ?? problem }) : note(reply.text, 'alert')
+      const body = state ? h(Controls, { t, state, run, tick, problem: failure ?? problem }) : note(reply.text, 'alert')
       return h(Fragment, null, chip, open && h(Popover, { anchorRef, label: t('title'), setOpen }, body))
     }
 

@@ -30,7 +30,7 @@ window.__ModuleLoader__.load({
         return h(ui.SettingsValueField, {
           ...{ id, label, hint, disabled, ...staged },
           numeric: true,
-          placeholder: String(inherited),
+          placeholder: String(inherited ?? t('limit.auto')),
           overriddenLabel: t('overridden'),
           resetLabel: t('reset'),
           invalidLabel: t('range', field),

@@ -27,7 +27,8 @@ window.__ModuleLoader__.load({
         }
       }
 
-      const place = (slot, component) => ctx.slots.inject(slot.name, () => ctx.slots.register({ locale, ...slot }, component))
+      const place = (slot, component) =>
+        ctx.slots.inject(slot.name, () => ctx.slots.register({ locale, ...slot }, component))
       place({ name: 'conversation.input.left', id: 'memlab', order: 50, inject: () => ({ ask }) }, Chip)
       const scope = ctx.configForms.get('memlab')
       place({ name: 'plugins.row.config', key: 'dsh-memlab#memlab', inject: () => ({ ask, scope }) }, Form)

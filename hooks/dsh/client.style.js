@@ -10,17 +10,19 @@ window.__ModuleLoader__.load({
 .memlab-chip:hover, .memlab-chip[aria-expanded=true] { background: var(--dsw-alias-interactive-bg-hover) }
 .memlab-chip:focus-visible, .memlab-hit:focus-visible { outline: none;
   box-shadow: inset 0 0 0 2px var(--dsw-focus-ring-color, var(--dsw-alias-state-business-primary)) }
-.memlab-chip[data-state=off], .memlab-chip[data-state=planning], .memlab-count { color: var(--dsw-alias-label-tertiary) }
+.memlab-chip[data-state=off], .memlab-chip[data-state=planning],
+.memlab-count { color: var(--dsw-alias-label-tertiary) }
 .memlab-chip[data-state=unavailable] { color: var(--dsw-alias-state-error-primary) }
 .memlab-count { font-variant-numeric: tabular-nums }
 @container (width <= 460px) { .memlab-chip-label { display: none } }
 
 .memlab-panel { position: fixed; z-index: 1100; box-sizing: border-box; width: min(340px, 100vw - 24px);
-  max-height: calc(100vh - 24px); overflow-y: auto; padding: 12px 14px; border-radius: var(--dsw-radius-lg); outline: none;
-  background: var(--dsw-specific-menu); backdrop-filter: var(--dsw-menu-backdrop-filter);
+  max-height: calc(100vh - 24px); overflow-y: auto; padding: 12px 14px; border-radius: var(--dsw-radius-lg);
+  outline: none; background: var(--dsw-specific-menu); backdrop-filter: var(--dsw-menu-backdrop-filter);
   --dsw-elevation-stroke-color: var(--dsw-alias-border-l1); box-shadow: var(--dsw-elevation-prominent);
   color: var(--dsw-alias-label-primary); font-size: 13px; line-height: 20px }
-.memlab-panel section + section { margin-top: 8px; padding-top: 10px; border-top: .5px solid var(--dsw-alias-border-l2) }
+.memlab-panel section + section { margin-top: 8px; padding-top: 10px;
+  border-top: .5px solid var(--dsw-alias-border-l2) }
 .memlab-panel h2 { margin: 0 0 4px; color: var(--dsw-alias-label-tertiary); font: inherit; font-size: 12px }
 .memlab-row { display: flex; align-items: center; gap: 8px; min-height: 32px }
 .memlab-row > :first-child { flex: 1; min-width: 0 }
@@ -30,7 +32,8 @@ window.__ModuleLoader__.load({
 .memlab-panel .memlab-limit input::placeholder { color: var(--dsw-alias-label-tertiary) }
 .memlab-panel .memlab-modes { display: grid; margin: 6px 0 }
 .memlab-modes button { padding: 0 4px }
-.memlab-note { margin: 0; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 18px; overflow-wrap: anywhere }
+.memlab-note { margin: 0; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 18px;
+  overflow-wrap: anywhere }
 .memlab-note[role=alert] { color: var(--dsw-alias-state-error-primary) }
 .memlab-hits { max-height: 176px; margin: 0 -6px; padding: 0; overflow-y: auto; list-style: none }
 .memlab-hit { display: block; width: 100%; padding: 3px 6px; border: 0; border-radius: var(--dsw-radius-sm);

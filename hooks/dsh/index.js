@@ -7,7 +7,7 @@ import { Link } from './link.js'
 import { swap } from './log.js'
 import { within } from './server.js'
 
-const START_MS = 10_000 // how long DSH's start waits for the tool list
+const START_MS = 20_000 // the longest that DSH's start waits for the tool list; its SDK gives up at 30 s
 const ASKED_MS = 125_000 // for what a person or the model asked for; the server gives that two minutes
 const SLACK_MS = 1_500 // on top of the deadline that the server keeps by itself
 const installed = JSON.parse(readFileSync(new URL('./installed.json', import.meta.url), 'utf8'))
@@ -116,7 +116,8 @@ export async function apply(ctx, config) {
   ctx.inject(['connection', 'sessionController'], (scope) => {
     async function respond({ sessionId, line }) {
       if (sessionId === undefined) return within(ASKED_MS, link.ask('settings'))
-      const session = ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent?.session
+      const session =
+        ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent?.session
       if (!session) return null // such as a finished subagent; it gets no chip
       const notice = notices.get(session)
       notices.delete(session)
@@ -127,7 +128,12 @@ export async function apply(ctx, config) {
       methods: ['POST'],
       requestBody: 'buffered',
       fetch: async (request) =>
-        Response.json(await request.json().then(respond).catch((error) => ({ ok: false, text: unavailable(error) }))),
+        Response.json(
+          await request
+            .json()
+            .then(respond)
+            .catch((error) => ({ ok: false, text: unavailable(error) })),
+        ),
     })
     // The chip asks again whenever this number changes.
     const asIs = { parse: (value) => value }

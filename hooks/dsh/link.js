@@ -56,7 +56,7 @@ export class Link {
       // After a crash the store may be ahead of the log that DSH resumed. Sending events twice does no harm.
       this.#cursors.set(session, cursor > session.seq ? 0 : cursor)
     }
-    for (let seq = this.#cursors.get(session), whole = true; ; ) {
+    for (let seq = this.#cursors.get(session), whole = true; ;) {
       const batch = batchFrom(session, seq)
       const last = batch.cursor === session.seq
       const asked = last && wanted() ? { ...request, ...this.#context(session) } : { event: 'record' }

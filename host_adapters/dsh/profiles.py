@@ -57,11 +57,7 @@ def uninstall() -> list[str]:
     _remove(dsh_home() / PACKAGE)
     if not removed:
         return [f"memlab is in no profile of {dsh_home()}."]
-    return [
-        f"Removed the plugin from these profiles: {', '.join(removed)}.",
-        "Receipts stay in the conversations that have them. To get their originals back, install again,"
-        " run `/memory-lab restore all` there and send one message.",
-    ]
+    return [f"Removed the plugin from these profiles: {', '.join(removed)}."]
 
 
 def doctor(host: Host) -> list[Check]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from host_adapters.spill import unseen
+
 # The shell keeps the end of each stream, and DSH may then cut the middle out of what is left.
 _NOTICES = re.compile(
     r"^\[output truncated; full output: (.{1,1000})\]$| Full formatted result stored at: (.{1,1000}?)\. Use read ",
@@ -17,19 +19,19 @@ _NOTICES = re.compile(
 
 def unseen_parts(result: str, session_id: str) -> Iterator[tuple[str, str]]:
     """For each file that the result names: its name, and its text less the first and last lines, which were shown."""
-    named = dict.fromkeys(stream or whole for stream, whole in _NOTICES.findall(result))
+    named = dict.fromkeys(stream or formatted for stream, formatted in _NOTICES.findall(result))
     shown = set(result.splitlines()) if named else set()
     for name in named:
         try:
             path = Path(name).resolve()
             if not _is_spill(path, session_id):
                 continue
-            lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
+            whole = path.read_text(encoding="utf-8", errors="replace")
         except (OSError, ValueError):
             continue
-        if unseen := [number for number, line in enumerate(lines) if line not in shown]:
-            yield path.name, "\n".join(lines[unseen[0] : unseen[-1] + 1])
-            shown.update(lines)
+        if part := unseen(whole, shown):
+            yield path.name, part
+            shown.update(part.split("\n"))
 
 
 def _is_spill(path: Path, session_id: str) -> bool:

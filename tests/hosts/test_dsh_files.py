@@ -41,7 +41,7 @@ def test_install_is_idempotent_and_uninstall_removes_only_ours(host, manifests, 
         assert manifest["dsh"]["profile"]["bundles"] == ["base", "theirs", "dsh-memlab"]
         assert (path.parent / manifest["dependencies"]["dsh-memlab"].removeprefix("file:") / "index.js").is_file()
 
-    assert "restore all" in " ".join(host.uninstall())
+    assert "desktop, web" in host.uninstall()[0]
     assert {path: json.loads(text) for path, text in tree(tmp_path / "dsh").items()} == dict.fromkeys(
         manifests, MANIFEST
     )
