@@ -11,7 +11,8 @@ from typing import Any
 
 from memlab.core.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.errors import MemlabError
-from memlab.store.files import make_private, replace_file, stat
+from memlab.store.files import replace_file, stat
+from memlab.store.lock import Lock
 
 
 @dataclass
@@ -86,10 +87,7 @@ class SettingsFile(ABC):
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
-        from filelock import FileLock
-
-        make_private(self.path.parent)
-        with FileLock(self.path.with_suffix(".lock"), timeout=10):
+        with Lock(self.path.with_suffix(".lock")).held():
             if problems := self.layer.all_problems:
                 raise MemlabError("bad_settings_file", f"{' '.join(problems)} The file was left as it is.")
             yield

@@ -4,18 +4,14 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.store.files import make_private, stat
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from memlab.store.files import stat
+from memlab.store.lock import PATIENCE, Lock
 
 Migration = Callable[[sqlite3.Connection], None]
-PATIENCE = 10.0  # seconds that a person's command waits for a lock
 
 
 def run_script(db: sqlite3.Connection, script: str) -> None:
@@ -28,11 +24,10 @@ class Database:
     def __init__(self, path: Path, migrations: Sequence[Migration], lock_path: Path) -> None:
         self.path = path
         self._migrations = migrations
-        self._lock_path = lock_path
+        self._lock = Lock(lock_path)
         self._mutex = threading.RLock()  # always taken after the file lock, never before it
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self._holder: int | None = None  # the thread that has the file lock
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a query. A database that does not exist yet has no rows, and reading does not create it."""
@@ -54,21 +49,8 @@ class Database:
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
         """Hold the cross-process write lock. Re-entrant."""
-        if self._holder == threading.get_ident():  # filelock is re-entrant too, but takes 0.1 ms over it
+        with self._lock.held(patience), self._mutex:
             yield
-            return
-        make_private(self.path.parent)
-        try:
-            self._lock.acquire(timeout=patience, poll_interval=0.003)
-        except TimeoutError:
-            raise MemlabError("store_busy", f"Another process holds the write lock {self._lock_path}.") from None
-        try:
-            with self._mutex:
-                self._holder = threading.get_ident()
-                yield
-        finally:
-            self._holder = None
-            self._lock.release()
 
     @contextmanager
     def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
@@ -106,12 +88,6 @@ class Database:
             if self._connection:
                 self._connection.close()
                 self._connection = None
-
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        return FileLock(self._lock_path)
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = self.path.stat().st_ino

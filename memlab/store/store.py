@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlab.store.changes import BY_NAME, CHUNK, EACH, POSITION, Change
-from memlab.store.database import PATIENCE, Database
+from memlab.store.database import Database
+from memlab.store.lock import PATIENCE
 from memlab.store.record import Record
 from memlab.store.schema import MIGRATIONS
 from memlab.store.spool import Spool

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from memlab.store.changes import EACH
-from memlab.store.database import PATIENCE, Database, run_script
+from memlab.store.database import Database, run_script
+from memlab.store.lock import PATIENCE
 
 Content = tuple[str, str]  # an event's id and its redacted text
 
