@@ -37,7 +37,7 @@ def catch_up(conversation: Conversation, seconds: float | None = None) -> None:
 
 def cover(conversation: Conversation, seq: int) -> None:
     """Make the records up to `seq` searchable, as far as the running hook can afford. The rest follows later."""
-    from memlab.index.index import HUGE
+    from memlab.index.documents import HUGE
 
     done = coverage(conversation) or 0
     if done >= seq:

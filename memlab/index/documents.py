@@ -5,8 +5,8 @@ traits  the minute, a hash of the call id, and the bits of `Trait`.
 span    a hash of the terms, the passage's start in its record, and its length.
 """
 
-import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,10 +17,15 @@ from memlab.store.record import Record, Source
 NUMBER_BITS, SEQ_BITS = 20, 26
 MINUTE_SHIFT, CALL_SHIFT = 32, 16
 KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
+HUGE = 1_000_000  # characters, of a record that takes a noticeable time to index
 ZONE_RECORDS, ZONE_PASSAGES = 4, 8
 
 _WINDOW = 65_536  # characters read from the store at a time
-_TROUBLE = re.compile(r" (?:error|fail|panic|except|traceback|fatal|warn|cannot|undefin|denied|错误|失败|报错) ")
+_TROUBLE = frozenset(terms("error fail panic exception traceback fatal warning cannot undefined denied")) | {
+    "错误",
+    "失败",
+    "报错",
+}
 
 
 class Trait:
@@ -31,6 +36,7 @@ class Trait:
     FIRST = 1 << 7
     LAST = 1 << 8
     TROUBLE = 1 << 9  # it speaks of an error, or its call failed
+    HUGE = 1 << 10
     ALL = (1 << CALL_SHIFT) - 1
 
 
@@ -80,31 +86,38 @@ def passage_zone(place: int) -> str:
     return f"{place // ZONE_PASSAGES:x}+"
 
 
-def documents(source: int, store: Source, record: Record, number: int = 0, offset: int = 0) -> Iterator[Document]:
-    """The documents of a record, from the passage that has this number and starts at this offset."""
-    text = store.text(record.seq, offset, offset + _WINDOW)
+def documents(
+    source: int, store: Source, record: Record, number: int = 0, offset: int = 0, text: str | None = None
+) -> Iterator[Document]:
+    """The documents of a record, from the passage that has this number and offset. `text` saves reading it."""
+    text = store.text(record.seq, offset, offset + _WINDOW) if text is None else text
     head = store.text(record.seq, 0, 40) if offset else text
     json, place = is_json(head), place_of(source, record.seq, number)
-    tags = " ".join([source_tag(source), *map(author_tag, terms(record.author or ""))])
+    tags = _tags(source, record.author)
     near = f"{tags} {record_zone(place >> NUMBER_BITS)}"
     shared = _record_traits(record) | Trait.LISTING * is_numbered(head)
     while text:
-        base, more = offset, offset + len(text) < record.size
+        base, offset = offset, offset + len(text)
+        edge = len(text) - 2 * LONGEST if offset < record.size else len(text)
         for start, end in cut(text):
-            if more and start > len(text) - 2 * LONGEST:  # the window's edge could have moved this cut
+            if start > edge:  # the end of the window could have moved this cut
                 offset = base + start
                 break
             words = spaced_terms(searchable(text[start:end], json=json))
             left = record.size - base - end
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
-            traits |= Trait.TROUBLE * bool(_TROUBLE.search(f" {words} "))
+            if not _TROUBLE.isdisjoint(words.split()):
+                traits |= Trait.TROUBLE
             zone = near if number < ZONE_PASSAGES or left < LONGEST else f"{tags} {passage_zone(place)}"
             span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)
             place, number = place + 1, number + 1
-        else:
-            offset = base + len(text)
-        text = store.text(record.seq, offset, offset + _WINDOW) if more else ""
+        text = store.text(record.seq, offset, offset + _WINDOW) if offset < record.size else ""
+
+
+@lru_cache(64)
+def _tags(source: int, author: str | None) -> str:
+    return " ".join([source_tag(source), *map(author_tag, terms(author or ""))])
 
 
 def _record_traits(record: Record) -> int:
@@ -115,6 +128,7 @@ def _record_traits(record: Record) -> int:
     return (
         minute_of(record.at) << MINUTE_SHIFT
         | call << CALL_SHIFT
+        | Trait.HUGE * (record.size > HUGE)
         | Trait.TROUBLE * record.is_error
         | min(7, (record.size // LONGEST).bit_length()) << Trait.BULK_SHIFT
         | KINDS.index(kind if kind in KINDS else "note")

@@ -6,35 +6,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
 import tantivy
 
 from memlab.errors import MemlabError
-from memlab.index.documents import Document, documents, place_of, source_tag, split_place, split_span
+from memlab.index.backlog import opens_huge_record, pending, progress_at
+from memlab.index.documents import Document, place_of, source_tag
 from memlab.index.passages import cut, is_json, searchable
 from memlab.index.snapshot import SCHEMA, TERMS, Progress, Snapshot, between, gap_tag, progress_tag
 from memlab.index.terms import terms
 from memlab.store.files import make_private, stat
-from memlab.store.record import Record, Source
+from memlab.store.store import Store
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
-HUGE = 1_000_000  # characters. What stands before such a record is committed first
+_AS_JSON = f'{{"{TERMS}":"%s","tags":"%s","place":%d,"traits":%d,"span":%d}}'
 _BATCH = 100_000  # passages a commit
+_CLEARING = 0.5  # seconds that a reader waits for a rebuild
 _BREATH = 8  # passages between two pauses: about a tenth of a millisecond
-
-
-class Feed(Source, Protocol):
-    """What the index needs of a store. Its seqs start at 1 and are never reused; `meta("uid")` names it."""
-
-    @property
-    def position(self) -> int: ...
-    def after(self, seq: int, limit: int = -1) -> list[Record]: ...
-    def many(self, seqs: Iterable[int]) -> dict[int, Record]: ...
-    def meta(self, key: str) -> Any: ...
 
 
 class DamagedIndex(MemlabError):
@@ -52,14 +44,11 @@ class Index:
 
     def snapshot(self) -> Snapshot | None:
         """The latest commit of any process, or None if there is no index yet."""
-        if (found := stat(self._meta)) is None:
-            self._open = None
-            return None
-        version, known = (found.st_ino, found.st_mtime_ns, found.st_size), self._open
-        if known is None or known[0] != version:
-            with self.reading():
-                known = self._open = version, Snapshot(self._tantivy().searcher())
-        return known[1]
+        try:
+            return self._latest()
+        except DamagedIndex:
+            with self.locked(_CLEARING):  # somebody may have been in the middle of `clear`
+                return self._latest()
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -72,7 +61,7 @@ class Index:
                 raise DamagedIndex(self.folder) from error
             raise
 
-    def covered(self, source: int, store: Feed) -> int:
+    def covered(self, source: int, store: Store) -> int:
         """The seq up to which the store's records are all searchable."""
         if (snapshot := self.snapshot()) is None:
             return 0
@@ -81,7 +70,7 @@ class Index:
             gaps = snapshot.gaps(source)
         return min(store.many(gaps), default=last + 1) - 1 if gaps else last
 
-    def update(self, stores: Mapping[int, Feed], seconds: float | None = None) -> None:
+    def update(self, stores: Mapping[int, Store], seconds: float | None = None) -> None:
         """Index what is new in these sources. With `seconds`, stop after that long and keep what was done.
 
         Raises DamagedIndex, after which the owner calls `clear` and updates every source.
@@ -106,7 +95,7 @@ class Index:
             if self.folder.exists():
                 shutil.rmtree(self.folder)
 
-    def leftovers(self, stores: Iterable[Feed], text: str) -> int:
+    def leftovers(self, stores: Iterable[Store], text: str) -> int:
         """How many terms of the text the index holds, although no record of these stores has them."""
         if (snapshot := self.snapshot()) is None:
             return 0
@@ -114,7 +103,7 @@ class Index:
         held = {term for start, end in cut(text) for term in terms(searchable(text[start:end], json=json))}
         with self.reading():
             held = set(filter(snapshot.frequency, held))
-        remaining = (entry for store in stores for record in store.after(0) for entry in documents(0, store, record))
+        remaining = (entry for store in stores for entry in pending(0, store, Progress(), store.position))
         while held and (document := next(remaining, None)):
             held.difference_update(document.terms.split())
         return len(held)
@@ -144,9 +133,19 @@ class Index:
         make_private(self.folder.parent)
         return FileLock(self.folder.with_suffix(".lock"))
 
-    def _tantivy(self) -> tantivy.Index:
+    def _latest(self) -> Snapshot | None:
+        if (found := stat(self._meta)) is None:
+            self._open = None
+            return None
+        version, known = (found.st_ino, found.st_mtime_ns, found.st_size), self._open
+        if known is None or known[0] != version:
+            with self.reading():
+                known = self._open = version, Snapshot(self._tantivy().searcher())
+        return known[1]
+
+    def _tantivy(self, create: bool = False) -> tantivy.Index:
         """A new handle each time: one that is kept has a stale list of files once another process has written."""
-        index = tantivy.Index(SCHEMA, str(self.folder))
+        index = tantivy.Index(SCHEMA, str(self.folder)) if create else tantivy.Index.open(str(self.folder))
         index.config_reader("manual")
         return index
 
@@ -154,7 +153,7 @@ class Index:
     def _writer(self) -> Iterator[tantivy.IndexWriter]:
         make_private(self.folder)
         with self.reading():
-            writer = self._tantivy().writer(15_000_000, 1)
+            writer = self._tantivy(create=True).writer(15_000_000, 1)
             try:
                 writer.garbage_collect_files()  # what a killed writer left would block this one
                 yield writer
@@ -164,7 +163,7 @@ class Index:
                 self._open = None
 
     @staticmethod
-    def _progress(snapshot: Snapshot, source: int, store: Feed) -> Progress:
+    def _progress(snapshot: Snapshot, source: int, store: Store) -> Progress:
         """An index that is ahead of its store was made before the store was restored from a copy."""
         progress = snapshot.progress(source, store.meta("uid"))
         return progress if progress.seq <= store.position + 1 else Progress()
@@ -173,33 +172,35 @@ class Index:
     def _delete(writer: tantivy.IndexWriter, source: int) -> None:
         writer.delete_documents_by_query(between("place", place_of(source, 0), place_of(source + 1, 0) - 1))
 
-    def _commit(self, stores: Mapping[int, Feed], until: float | None) -> bool:
+    def _commit(self, stores: Mapping[int, Store], until: float | None) -> bool:
         """Write one batch. Says whether more is left."""
         behind = {source: store for source, store in stores.items() if self.covered(source, store) < store.position}
         if not behind:
             return False
-        snapshot, written, more = self.snapshot(), 0, False
+        snapshot, written = self.snapshot(), 0
         with self._writer() as writer:
             for source, store in behind.items():
-                progress = self._resume(writer, snapshot, source, store)
-                for document, progress in self._pending(source, store, progress):  # noqa: B020
-                    if document:
-                        self._add(writer, document)
-                        written += 1
-                        if written % _BREATH:
-                            continue
-                    if not self._waiting:
-                        self._breathe()
-                    late = until is not None and time.monotonic() > until
-                    if more := late or written >= _BATCH or (document is None and written > 0):
+                last = store.position
+                progress = finished = Progress(last + 1)
+                for document in pending(source, store, self._resume(writer, snapshot, source, store), last):
+                    if written and not written % _BREATH:
+                        if not self._waiting:
+                            self._breathe()
+                        if written >= _BATCH or (until is not None and time.monotonic() > until):
+                            progress = progress_at(document)
+                            break
+                    if written and opens_huge_record(document):
+                        progress = progress_at(document)
                         break
+                    self._add(writer, document)
+                    written += 1
                 mark = progress_tag(source, store.meta("uid"))
                 self._add(writer, Document("", mark, place_of(source, *progress[:2]), 0, progress.offset))
-                if more:
-                    break
-        return more
+                if progress != finished:
+                    return True
+        return False
 
-    def _resume(self, writer: tantivy.IndexWriter, snapshot: Snapshot | None, source: int, store: Feed) -> Progress:
+    def _resume(self, writer: tantivy.IndexWriter, snapshot: Snapshot | None, source: int, store: Store) -> Progress:
         """Where to go on. A source starts again if it is another database now, or a skipped record has come back."""
         if snapshot is None:
             return Progress()
@@ -211,31 +212,6 @@ class Index:
         return Progress()
 
     @staticmethod
-    def _pending(source: int, store: Feed, at: Progress) -> Iterator[tuple[Document | None, Progress]]:
-        """Each document that is due, with the progress once it is written. None marks a good moment to commit."""
-        last = store.position
-        while at.seq <= last:
-            records = {record.seq: record for record in store.after(at.seq - 1, 64)}
-            for seq in range(at.seq, min(last, max(records, default=last)) + 1):
-                if (record := records.get(seq)) is None:
-                    yield Document("", gap_tag(source), place_of(source, seq), 0, 0), Progress(seq + 1)
-                else:
-                    if record.size > HUGE and not at.offset:
-                        yield None, at
-                    held = None
-                    for document in documents(source, store, record, at.number, at.offset):
-                        if held:
-                            yield held, Progress(seq, split_place(document.place)[2], split_span(document.span)[1])
-                        held = document
-                    yield held or Document("", "", place_of(source, seq), 0, 0), Progress(seq + 1)
-                at = Progress(seq + 1)
-
-    @staticmethod
     def _add(writer: tantivy.IndexWriter, document: Document) -> None:
-        entry = tantivy.Document()
-        entry.add_text(TERMS, document.terms)
-        entry.add_text("tags", document.tags)
-        entry.add_unsigned("place", document.place)
-        entry.add_unsigned("traits", document.traits)
-        entry.add_unsigned("span", document.span)
-        writer.add_document(entry)
+        # Terms and tags hold nothing that JSON would escape, and one call is much cheaper than one for each field.
+        writer.add_json(_AS_JSON % document)

@@ -17,7 +17,7 @@ _PASSAGE = re.compile(
 )
 _ESCAPE = re.compile(r'\\(?:u(?!d[89a-f]|00[01])[0-9a-f]{4}|["\\/nrt])', re.IGNORECASE)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "", '"': '"', "\\": "\\", "/": "/"}
-_LINE_NUMBER = re.compile(r"^ *\d+[→\t]", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"\n *\d+[→\t]")
 _PADDING = re.compile(r"\n(?:[ \t\r]*(?:\d+→)?\n)+(?: +(?=\d+[→\t]))?|\n +(?=\d+[→\t])")
 
 
@@ -32,11 +32,13 @@ def is_json(text: str) -> bool:
 
 def is_numbered(text: str) -> bool:
     """Whether it is a file as hosts list one, with a number before each line."""
-    return _LINE_NUMBER.match(text) is not None
+    return _LINE_NUMBER.match(f"\n{text[:40]}") is not None
 
 
 def unescaped(passage: str) -> str:
     """A stretch of JSON as a person reads it. It may begin or end inside a string, so no parser can do this."""
+    if "\\\\" not in passage:  # then no backslash is itself escaped, and the common escapes need no pattern
+        passage = passage.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"')
     return _ESCAPE.sub(_unescape, passage)
 
 
@@ -47,7 +49,9 @@ def _unescape(match: re.Match[str]) -> str:
 
 def searchable(passage: str, *, json: bool) -> str:
     """A passage without what only its format put there."""
-    return _LINE_NUMBER.sub("", unescaped(passage) if json else passage)
+    if json:
+        passage = unescaped(passage)
+    return _LINE_NUMBER.sub("\n", f"\n{passage}")[1:] if "→" in passage or "\t" in passage else passage
 
 
 def readable(passage: str, *, json: bool) -> str:

@@ -7,7 +7,7 @@ from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
 
 from memlab.index.documents import MINUTE_SHIFT, source_tag, split_place
 
-TERMS = "terms_3"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_4"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 
 
@@ -74,6 +74,7 @@ def from_sources(sources: Iterable[int]) -> Query:
 
 class Snapshot:
     def __init__(self, searcher: Searcher) -> None:
+        searcher.doc_freq(TERMS, "")  # raises for an index of another version
         self._searcher = searcher
         self._marks: dict[str, list[tuple[int, int]]] = {}
         self.size = searcher.num_docs

@@ -21,11 +21,11 @@ UNSPACED = (
 )
 LONGEST_TERM = 80
 
-# These three are left to the cache of `re`: compiling them takes milliseconds, and ASCII text needs none.
+# These patterns are left to the cache of `re`: compiling them takes milliseconds, and ASCII text needs none.
 _UNSPACED = f"[{UNSPACED}]"
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\u2060\ufeff"
 # `\w` lacks the vowel signs of the Indic scripts, which would cut their words apart.
-_RUNS = f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[./\\-\u0900-\u0963\u0966-\u0dff])+)"
-_ACCENTS = "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\u2060\ufeff]"
+_RUNS = f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[./\\-\u0900-\u0963\u0966-\u0dff{_MARKS}])+)"
 _JOINTS = re.compile(r"[_./-]+")
 _HUMPS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HEX = re.compile(r"(?=.*[0-9])[0-9a-f]{7,}")
@@ -91,18 +91,25 @@ def _word_terms(word: str) -> str:
 
 
 def _chunk_terms(chunk: bytes) -> str:
-    text = chunk.decode(errors="ignore")
-    if text.isascii():
-        return _word_terms(text)
-    text = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text)))
+    return _word_terms(chunk.decode()) if chunk.isascii() else _foreign_terms(chunk.decode())
+
+
+def _foreign_terms(text: str) -> str:
     terms: list[str] = []
-    for run, word in re.findall(_RUNS, text):
+    for run, word in re.findall(_RUNS, unicodedata.normalize("NFC", text)):
         if run:
             terms += map(add, run, run[1:])
             terms += run
-        else:
+        elif word.isascii() or (plain := _plain(word)) == word:
             terms.append(_word_terms(word))
+        else:
+            terms.append(_foreign_terms(plain))
     return " ".join(terms)
+
+
+def _plain(word: str) -> str:
+    """Without accents, invisible characters and full-width forms."""
+    return unicodedata.normalize("NFC", re.sub(f"[{_MARKS}]", "", unicodedata.normalize("NFKD", word)))
 
 
 _parts: _Memo[str] = _Memo(_part_terms)

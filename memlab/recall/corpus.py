@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from memlab.index.index import Feed, Index
+from memlab.index.index import Index
+from memlab.store.store import Store
 
 
 @dataclass(eq=False, repr=False)
 class Corpus:
     index: Index
     origin: Callable[[int], str]  # a source's label in a hit
-    store: Callable[[int], Feed | None]  # asked only for the sources of chosen passages; None if it may not be read
+    store: Callable[[int], Store | None]  # asked only for the sources of chosen passages; None if it may not be read
     without: Collection[int] = ()  # sources to leave out
     visible: Collection[int] = ()  # the seqs of source 0 that the model still sees

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from memlab.index.terms import terms
 from memlab.recall import weights
 from memlab.recall.clues import Clues
 from memlab.recall.query import Query
@@ -27,9 +28,10 @@ def room_for(query: Query, question: Question, clues: Clues, passages: Sequence[
         return 0
     if question.asks and looks_back:
         return FULL
-    if not question.in_view:  # just after a compaction, the model has the least to go on
+    if not query.recent_visible:  # just after a compaction, the model has the least to go on
         return FULL if looks_back or question.asks or question.personal or surplus > _CLEAR else SHORT
-    if sum(clue.weight for clue in clues.words if clue.term in question.in_view) >= _IN_VIEW * clues.total:
+    in_view = set(terms(query.recent))
+    if sum(clue.weight for clue in clues.words if clue.term in in_view) >= _IN_VIEW * clues.total:
         return SHORT if looks_back or question.asks or surplus > _STRONG else 0
     if question.asks:
         return FULL if question.past or surplus > _CLEAR else SHORT

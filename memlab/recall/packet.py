@@ -36,6 +36,13 @@ def compose(
     tools: bool = True,
 ) -> Packet | None:
     """The packet of the preface and of the best hits that fit. None if that is nothing."""
+    if (
+        hits
+        and not preface
+        and len(hits) <= (limit or len(hits))
+        and measure(text := render(hits, 0, (), tools)) <= cap
+    ):
+        return Packet(text, tuple(hits))
     rules = [hit for hit in preface if hit.record.kind == "rule"]
     ahead = [hit for hit in preface if hit.record.kind != "rule"]
     while rules and measure(render((), len(hits), rules, tools)) > cap:

@@ -36,7 +36,6 @@ _TROUBLE = re.compile(r"error|fail|panic|crash|complain|\bbroke|exception|warnin
 class Question(NamedTuple):
     terms: dict[str, float]  # how much each says, up to 1, before its rarity is known
     borrowed: list[str]  # for a follow-up such as "why did that fail?", the terms of the turn before
-    in_view: frozenset[str]  # the terms of the latest messages that the model sees
     unfinished: str  # the start of a word that is still being typed
     period: range  # the minutes that it names, if any
     looks_back: bool  # it points at this conversation's past
@@ -88,7 +87,6 @@ def read(query: Query) -> Question:
     return Question(
         said,
         [term for term, weight in before.items() if weight == 1 and term not in said],
-        frozenset(terms(query.recent) if query.recent_visible else ()),
         last_word(text) if query.typing else "",
         range(0) if query.task else _minutes(prose, query.at or datetime.now()),
         *(bool(cue.search(prose)) for cue in (_LOOKS_BACK, _PAST, _ASKS, _PERSONAL, _YOU_SAID, _I_SAID, _TROUBLE)),

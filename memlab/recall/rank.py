@@ -77,7 +77,7 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
 
 def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> dict[int, float]:
     """The places that BM25 likes best among those that the model cannot see, with their scores."""
-    parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
+    parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words[-weights.SEED_CLUES :]]
     if about:
         parts.append(Query.const_score_query(match.during(about), weights.PERIOD_SEED))
     query = match.any_of(parts)

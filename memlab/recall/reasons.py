@@ -21,10 +21,14 @@ def highlights(text: str, query_text: str, typing: bool = False) -> list[tuple[i
         start, end = found.span()
         if found[1] and found[0] + found[1] in wanted:
             end += 1
-        elif wanted.isdisjoint(terms(found[0])) and not (begun and found[0].lower().startswith(begun)):
+        elif not any(term in wanted or (begun and term.startswith(begun)) for term in _forms(found[0])):
             continue
         spans.append((spans.pop()[0] if spans and spans[-1][1] >= start else start, end))
     return spans
+
+
+def _forms(word: str) -> list[str]:
+    return [*terms(word), word.lower()]
 
 
 def explain(hit: Hit, prompt_text: str) -> str:

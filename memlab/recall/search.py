@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from memlab.core.types import Hit
 from memlab.index.documents import split_place, split_span
+from memlab.index.english import STOP_WORDS
+from memlab.index.slices import slices
 from memlab.index.snapshot import Snapshot
-from memlab.index.terms import spaced_terms
 from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
@@ -20,7 +22,12 @@ from memlab.recall.spans import Sent, Span, overlaps
 
 _CONSIDERED = 100
 _EVEN = 0.4  # the score whose relevance is one half
-_NO_DIGITS = bytes.maketrans(b"0123456789", b"0" * 10)
+_BATCH = 14
+# Words in lower case, with all digits alike, so that the lines of a log count as repeats.
+_PLAIN = bytes(
+    48 if chr(b) in "0123456789" else b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256)
+)
+_STOP_WORDS = frozenset(map(str.encode, STOP_WORDS))
 
 
 class Quote(NamedTuple):
@@ -57,14 +64,21 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
 
 
 def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:
-    """The passages that can be read, each read only when it is asked for. What was said twice comes once."""
-    store_of, said = cache(corpus.store), set()
+    """The passages that can be read, read a few at a time. What was said twice comes once."""
+    distinct: dict[int, tuple[Ranked, int, int, Span]] = {}
     for passage, packed in zip(ranked, snapshot.values("span", [passage.address for passage in ranked]), strict=True):
         words, start, end = split_span(packed)
         source, seq, _ = split_place(passage.place)
-        if words not in said and (store := store_of(source)) and (text := store.text(seq, start, end)):
-            said.add(words)
-            yield Quote(passage, source, seq, (start, end), text)
+        distinct.setdefault(words, (passage, source, seq, (start, end)))
+    store_of, waiting = cache(corpus.store), iter(distinct.values())
+    while batch := list(islice(waiting, _BATCH)):
+        texts: dict[int, str] = {}
+        for source in {source for _, source, _, _ in batch}:
+            if store := store_of(source):
+                own = [entry for entry in batch if entry[1] == source]
+                found = slices(store, [(seq, *span) for _, _, seq, span in own])
+                texts.update(zip([passage.place for passage, *_ in own], found, strict=True))
+        yield from (Quote(*entry, text) for entry in batch if (text := texts.get(entry[0].place)))
 
 
 def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, sent: Sent) -> list[list[Quote]]:
@@ -79,7 +93,7 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, se
             if score < weights.FLOOR * best:
                 break
             continue
-        own = set(spaced_terms(quote.text).encode().translate(_NO_DIGITS).split())
+        own = set(quote.text.encode().translate(_PLAIN).split()) - _STOP_WORDS
         if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
             repeats += 1
             if repeats > weights.REPEATS or record in chosen:

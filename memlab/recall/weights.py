@@ -11,6 +11,7 @@ TYPO = 0.8
 BORROWED = 0.5  # from the turn before, for a follow-up
 
 # How far the ranker looks. These set its cost.
+SEED_CLUES = 23  # the heaviest words, with which BM25 searches
 POOL = 100  # passages that BM25 proposes
 SEEDS = 30  # of which so many have their surroundings scored
 REACH = 2  # records on each side of a seed, at least
