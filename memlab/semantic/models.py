@@ -3,10 +3,10 @@
 import os
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from memlab.errors import MemlabError
 from memlab.store.files import digest, make_private
+from memlab.store.lock import Lock
 
 DEFAULT = "ibm-granite/granite-embedding-107m-multilingual"
 _LIBRARIES = ("huggingface_hub", "numpy", "onnx", "onnxruntime", "safetensors", "tokenizers")
@@ -30,23 +30,19 @@ def converted(home: Path, model: str) -> Path:
 
 
 def prepare(home: Path, model: str) -> None:
-    from filelock import FileLock
-
     from memlab.semantic.convert import convert
 
     target = converted(home, model)
-    make_private(target.parent)
-    with FileLock(target.with_suffix(".lock")):
+    with Lock(target.with_suffix(".lock")).held(None):
         if target.exists():
             return
         source = folder_named(model) or _download(model)
         if missing := [name for name in _NEEDED if not (source / name).is_file()]:
             raise MemlabError("bad_model", f"The model {model} lacks {', '.join(missing)}.")
-        with TemporaryDirectory(dir=target.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir()
-            convert(source, draft)
-            draft.rename(target)
+        draft = target.with_suffix(".draft")  # one that a killed process left is overwritten
+        make_private(draft)
+        convert(source, draft)
+        draft.rename(target)
 
 
 def _download(model: str) -> Path:

@@ -1,5 +1,6 @@
 """From vectors to a ranking, on scales that hold for any model."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from memlab.semantic.vectors import Embed, Vector, Vectors
 # An answer often lacks the question's subject, which the passages around it supply: five before, itself, five after.
 _AROUND = np.array([0.1, 0.1, 0.1, 0.1, 0.6, 1.1, 0.4, 0.1, 0.1, 0.1, 0.1], np.float32) / 2
 _FEW = 20  # passages. With fewer, a conversation's own centre is less sure than the model's
+_SURE, _SPREAD = 0.25, 0.05
 _UNRELATED = [
     "The ferry leaves at a quarter past nine.",
     "TypeError: cannot read properties of undefined",
@@ -51,11 +53,14 @@ def best(held: Vectors, question: Vector, chance: Chance, skip: Sequence[int], l
     distinct: dict[int, int] = {}
     for row in rows[np.argsort(-scores[rows])[: 10 * limit]].tolist():
         distinct.setdefault(digests[row], row)
+    nearness = (cosines - chance.cosine) / (1 - chance.cosine)
+    sure = _SURE + _SPREAD * math.sqrt(2 * math.log(len(held.ids)))  # the best of many comes nearer by chance
     return [
         {
             "id": held.ids[row],
             "relevance": round(min(1.0, max(0.0, float(scores[row]))), 3),
-            "nearness": round((float(cosines[row]) - chance.cosine) / (1 - chance.cosine), 3),
+            "nearness": round(float(nearness[row]), 3),
+            "sure": bool(nearness[row] >= sure),
         }
         for row in list(distinct.values())[:limit]
     ]

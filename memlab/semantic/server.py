@@ -4,6 +4,8 @@ import asyncio
 import ctypes
 import json
 import os
+import shutil
+import sqlite3
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from memlab.core.faults import explain
+from memlab.errors import MemlabError
 from memlab.semantic import vectors
 from memlab.semantic.ranking import best, chance_of
 from memlab.semantic.vectors import Embed, Vectors
@@ -64,7 +68,15 @@ class _Handlers:
 
     async def call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         thread, job = self._jobs[params.name]
-        answer = await asyncio.wrap_future(thread.submit(job, **params.arguments or {}))
+        arguments = params.arguments or {}
+        try:
+            answer = await asyncio.wrap_future(thread.submit(job, **arguments))
+        except (sqlite3.Error, OSError, MemlabError) as error:
+            fault = explain(error)
+            if damaged := fault.code == "store_damaged":
+                shutil.rmtree(arguments["folder"])  # the client fills a missing folder again
+            text = "Its vectors were damaged, and are being made again." if damaged else str(fault)
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=json.dumps(answer))])
 
     def _write(self, folder: str, passages: list[dict[str, Any]]) -> None:

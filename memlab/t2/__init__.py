@@ -41,8 +41,10 @@ def memlab_retrieve(conversation: Conversation, query: "Query") -> Sequence[Hit]
         return None
     from memlab.t2.retrieve import retrieve
 
-    wake(conversation)
-    return retrieve(conversation, query)
+    try:
+        return retrieve(conversation, query)
+    finally:
+        wake(conversation)
 
 
 @hookimpl
@@ -54,6 +56,7 @@ def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> 
             erasing.remove(conversation)
         else:
             (erasing.purge if purge else erasing.hide)(conversation)
+            wake(conversation)  # to refill the mirror or, with T2 off, to end the server again
 
 
 @hookimpl

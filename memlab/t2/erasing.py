@@ -48,9 +48,7 @@ def remove(conversation: Conversation) -> int:
             with _or_incomplete():
                 mirror.delete(places)
         mirror.wipe()
-        ledger.db.close()
-        for path in ledger.folder.glob(f"{ledger.db.path.name}*"):
-            path.unlink()
+        ledger.discard()
         return len(places)
 
 

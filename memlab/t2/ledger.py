@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from memlab.core.conversation import Conversation
+from memlab.core.faults import explain
 from memlab.store.changes import EACH, set_meta
 from memlab.store.database import Database, run_script
+from memlab.store.files import stat
 from memlab.store.store import Store
 from memlab.t2 import FOLDER
 
 _FILE = "ledger.db"
+_TRIES = 4
 
 
 class Owner(Protocol):
@@ -48,9 +51,10 @@ def first_schema(db: sqlite3.Connection) -> None:
             seq INTEGER PRIMARY KEY,
             backfill INTEGER NOT NULL,
             reached INTEGER NOT NULL DEFAULT 0,  -- characters
-            done INTEGER NOT NULL DEFAULT 0
+            done INTEGER NOT NULL DEFAULT 0,
+            failures INTEGER NOT NULL DEFAULT 0
         );
-        CREATE INDEX waiting ON records (backfill, reached, seq DESC) WHERE NOT done;
+        CREATE INDEX waiting ON records (failures, backfill, reached, seq DESC) WHERE NOT done;
         CREATE TABLE passages (seq INTEGER, start INTEGER, end INTEGER, PRIMARY KEY (seq, start, end)) WITHOUT ROWID;
         CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID
         """,
@@ -113,8 +117,15 @@ class Ledger:
 
     def waiting(self, limit: int) -> list[tuple[int, int]]:
         """The next records, and how far each has got. A long one takes turns with those behind it."""
-        sql = f"SELECT seq, reached FROM records WHERE NOT done AND seq NOT IN {EACH}"
-        return self.db.rows(f"{sql} ORDER BY backfill, reached, seq DESC LIMIT ?", self._forgotten(), limit)
+        sql = f"SELECT seq, reached, failures FROM records WHERE NOT done AND seq NOT IN {EACH}"
+        rows = self.db.rows(f"{sql} ORDER BY failures, backfill, reached, seq DESC LIMIT ?", self._forgotten(), limit)
+        return [(seq, reached) for rank, (seq, reached, failures) in enumerate(rows) if not (rank and failures)]
+
+    def failed(self, seqs: Sequence[int]) -> None:
+        """These go to the back, to be tried one by one and at last left to `t2 backfill`: one must not hold up all."""
+        with self.db.write() as db:
+            db.execute(f"UPDATE records SET failures = failures + 1 WHERE seq IN {EACH}", (json.dumps(seqs),))
+            db.execute("DELETE FROM records WHERE NOT done AND failures >= ?", (_TRIES,))
 
     def sending(self, places: Sequence[Place]) -> None:
         """Noted before the call, since one that fails may have been carried out all the same."""
@@ -144,6 +155,21 @@ class Ledger:
             db.execute("UPDATE records SET reached = 0, done = 0")
             set_meta(db, values)
 
+    def discard(self) -> None:
+        self.db.close()
+        for path in self.folder.glob(f"{_FILE}*"):
+            path.unlink()
+
+    def renew_if_damaged(self) -> None:
+        """Without it nobody knows what the server holds, so all is sent again, to a new folder."""
+        try:
+            self.get("cursor")
+        except sqlite3.DatabaseError as error:
+            if explain(error).code != "store_damaged":
+                raise
+            self.discard()
+            self.set(cursor=0)
+
     def coverage(self) -> Coverage:
         live, cursor = self._seqs("forgotten IS NULL"), self.get("cursor")
         rows = [row for row in self.db.rows("SELECT seq, done, backfill FROM records") if row[0] in live]
@@ -162,6 +188,12 @@ class Ledger:
 def exists(folder: Path) -> bool:
     """Whether the conversation in this folder has a mirror."""
     return (folder / FOLDER / _FILE).exists()
+
+
+def stamp(folder: Path) -> object:
+    """Changes when any process changes the ledger."""
+    found = (stat(folder / FOLDER / name) for name in (_FILE, f"{_FILE}-wal"))
+    return [(file.st_mtime_ns, file.st_size) for file in found if file and file.st_size]
 
 
 def begin(conversation: Conversation, position: int) -> None:

@@ -8,12 +8,11 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.store.files import make_private
+from memlab.store.lock import Lock
 from memlab.store.record import Record
 from memlab.t2.ledger import Ledger, Place
 from memlab.t2.recipe import Recipe, recipe_for
@@ -30,28 +29,21 @@ BREATH = 0.005  # seconds between batches, so that another process gets the lock
 
 
 class Mirror:
-    def __init__(self, conversation: Conversation, ledger: Ledger, insist: bool) -> None:
+    def __init__(self, conversation: Conversation, ledger: Ledger, background: Servers | None) -> None:
+        """`background`: the worker's servers. Without them somebody is waiting, and a failed start is tried again."""
         self.ledger = ledger
         self._conversation = conversation
-        self._servers = Servers.of(conversation.home)
+        self._servers = background or Servers.of(conversation.home)
         self._owner: str = conversation.store.meta("uid") or ""
-        self._insist = insist
+        self._insist = background is None
 
     @classmethod
     @contextmanager
-    def locked(cls, conversation: Conversation, insist: bool = True) -> Iterator["Mirror"]:
+    def locked(cls, conversation: Conversation, background: Servers | None = None) -> Iterator["Mirror"]:
         """Text is read, sent and deleted only under this lock, so that no write can overtake a deletion."""
-        with Ledger.of(conversation) as ledger:
-            make_private(ledger.folder)
-            lock = FileLock(ledger.folder / "mirror.lock")
-            try:
-                lock.acquire(_PATIENCE, poll_interval=0.002)
-            except TimeoutError:
-                raise MemlabError("store_busy", "Another process is busy with T2's mirror. Try again.") from None
-            try:
-                yield cls(conversation, ledger, insist)
-            finally:
-                lock.release()
+        with Ledger.of(conversation) as ledger, Lock(ledger.folder / "mirror.lock").held(_PATIENCE):
+            ledger.renew_if_damaged()
+            yield cls(conversation, ledger, background)
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -95,8 +87,12 @@ class Mirror:
                 progress.append((reached, not record or reached >= min(record.size, MOST_CHARACTERS), seq))
         if passages:
             self.ledger.sending(list(passages))
-            with self._servers.using(server):
-                server.write(self.ledger.data, self._owner, passages)
+            try:
+                with self._servers.using(server):
+                    server.write(self.ledger.data, self._owner, passages)
+            except MemlabError:
+                self.ledger.failed([seq for *_, seq in progress])
+                raise
         if progress:
             self.ledger.sent(progress)
         return bool(deleted or progress)
@@ -112,7 +108,7 @@ class Mirror:
 
     def wipe(self) -> None:
         """Remove the server's folder. The records that were in it wait to be sent again."""
-        self._servers.stop(within=self.ledger.folder)
+        self._servers.stop_within(self.ledger.folder)
         for folder in self.ledger.folder.glob("data-*"):
             shutil.rmtree(folder)
         if not self.outside:

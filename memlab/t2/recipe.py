@@ -23,6 +23,7 @@ _ALLOWED = {
     "search": {"folder", "query", "word", "limit", "skip"},
     "delete": {"folder", "id"},
 }
+_ONE_CORE = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 _REQUIRED = {"write": [{"id"}, {"text"}], "search": [{"query", "word"}], "delete": [{"id"}]}
 
 
@@ -72,7 +73,7 @@ def _shipped(home: Path, model: str) -> Recipe:
     return Recipe(
         name=model,
         command=[sys.executable, "-P", "-m", "memlab.semantic", "serve", str(models.converted(home, model))],
-        env={"PYTHONPATH": import_path(), "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        env={"PATH": str(Path(sys.executable).parent), "PYTHONPATH": import_path(), **_ONE_CORE},
         write=Call("write", {"folder": "{folder}", "passages": [passage]}),
         search=Call("search", {"folder": "{folder}", "query": "{query}", "limit": "{limit}", "skip": "{skip}"}),
         delete=Call("delete", {"folder": "{folder}", "ids": ["{id}"]}),

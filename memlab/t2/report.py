@@ -32,10 +32,8 @@ def health(conversation: Conversation) -> dict[str, Any]:
 def _reason(conversation: Conversation, ledger: Ledger) -> tuple[str, str]:
     settings = conversation.settings
     if not in_use(conversation):
-        return (
-            "off",
-            "T2 rests while nothing is stored." if settings.t2 else "T2 is off. `t2 on` adds search by meaning.",
-        )
+        why = "T2 rests while nothing is stored." if settings.t2 else "T2 is off. `t2 on` adds search by meaning."
+        return "off", why
     from memlab.t2.recipe import recipe_for
     from memlab.t2.servers import Servers
 
@@ -46,6 +44,8 @@ def _reason(conversation: Conversation, ledger: Ledger) -> tuple[str, str]:
         return mistake.code, str(mistake)
     if error := ledger.get("error"):
         return error["code"], error["message"]
+    if ledger.get("one_shot"):
+        return "one_shot", "Each hook is a process of its own here, too brief to start T2. Only searches use it."
     if not ready:
         return "downloading", f"{recipe.name} is fetched in the background from the next message on."
     if not ledger.get("tested") or (ledger.get("identity") or [""])[0] != recipe.identity:

@@ -1,6 +1,7 @@
 """A query put to T2, in no more time than the hook can spare."""
 
 import time
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memlab.core import deadline
@@ -9,8 +10,9 @@ from memlab.core.types import Hit
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST
 from memlab.recall import Query
+from memlab.recall.question import read
 from memlab.store.files import digest
-from memlab.t2.ledger import Ledger, Owner, Place
+from memlab.t2.ledger import Ledger, Owner, Place, exists
 from memlab.t2.others import others
 from memlab.t2.recipe import Recipe, recipe_for
 from memlab.t2.report import note
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
     from memlab.t2.server import Found
 
 NEARNESS = "nearness in meaning"
-_SURE = 0.5  # the nearness at which a passage is sent on T2's word alone
-_ALONE = 8  # such passages from one conversation
+_ALONE = 8  # passages from one conversation that are sent on T2's word alone
 _ENDS = 200  # characters from each end of a long prompt
 _PATIENCE = 10.0  # seconds, when somebody has asked for a search
 
@@ -36,15 +37,23 @@ class _Search:
         usual = _PATIENCE if query.explicit else reader.settings.deadline_ms / 2000
         self.end = time.monotonic() + (min(usual, hook.left / 2) if hook else usual)
 
+    @cached_property
+    def asks(self) -> bool:
+        """Most orders are near something done earlier, so only a question gets a packet that no word supports."""
+        question = read(self.query)
+        return self.query.explicit or question.asks or question.looks_back or self.text.rstrip().endswith(("?", "？"))
+
     def own(self) -> list[Hit]:
         query, store = self.query, self.reader.store
-        if not query.explicit and not store.newest_hidden():
+        if not query.explicit and not (store.newest_hidden() and (query.answered or self.asks)):
             return []
         found = self._ask(self.reader, set() if query.explicit else store.visible())
-        return _hits(self.reader, "", found if query.answered or query.explicit else _sure(found))
+        if not query.answered:
+            found = found | _sure(found) if query.explicit else _sure(found)
+        return _hits(self.reader, "", found)
 
     def of(self, other: Owner) -> list[Hit]:
-        if time.monotonic() >= self.end:
+        if time.monotonic() >= self.end or not self.asks:
             return []
         hits = _hits(other, digest(other.id, 6), _sure(self._ask(other, set())))
         held = self.reader.store.db.rows  # a fork has its parent's records, under the same ids
@@ -70,7 +79,11 @@ class _Search:
 
 def retrieve(conversation: Conversation, query: Query) -> list[Hit]:
     """One hit for each passage, best first."""
-    if deadline.current.get() and not conversation.home.background.enabled and not query.explicit:
+    one_shot = deadline.current.get() is not None and not conversation.home.background.enabled
+    if query.prompt and exists(conversation.folder):
+        with Ledger.of(conversation) as ledger:
+            ledger.set(one_shot=one_shot or None)
+    if one_shot and not query.explicit:
         return []  # this process ends with the hook, sooner than a server could start
     hits: list[Hit] = []
     try:
@@ -84,7 +97,8 @@ def retrieve(conversation: Conversation, query: Query) -> list[Hit]:
 
 
 def _sure(found: "dict[Place, Found]") -> "dict[Place, Found]":
-    return dict([(place, one) for place, one in found.items() if one.nearness >= _SURE][:_ALONE])
+    sure = [(place, one) for place, one in found.items() if one.sure][:_ALONE]
+    return {place: one._replace(relevance=max(one.relevance, one.nearness)) for place, one in sure}
 
 
 def _hits(owner: Owner, origin: str, found: "dict[Place, Found]") -> list[Hit]:
@@ -93,6 +107,6 @@ def _hits(owner: Owner, origin: str, found: "dict[Place, Found]") -> list[Hit]:
     records = store.many({place.seq for place in found})
     return [
         Hit(record, ((start, end),), (store.text(seq, start, end),), relevance, origin, why={NEARNESS: nearness})
-        for (seq, start, end), (relevance, nearness) in found.items()
+        for (seq, start, end), (relevance, nearness, _) in found.items()
         if (record := records.get(seq)) and start < end <= min(record.size, start + LONGEST)
     ]

@@ -21,19 +21,21 @@ from memlab.t2.recipe import Call, Recipe, fields, fill
 PATIENCE = 60.0  # seconds for a start, a write or a deletion. No hook waits for these
 _LIMIT = 200  # so that most of T1's candidates get T2's opinion
 _WORDS = 4
+_TRUSTED = 0.5
 _PROBE = "lighthouse"
 
 
 class Found(NamedTuple):
     relevance: float
     nearness: float  # how alike passage and query are by themselves, from 0 to 1
+    sure: bool  # whether it may be sent on T2's word alone
 
 
 class Server:
     def __init__(self, recipe: Recipe, shared: Path, folder: Path) -> None:
         """`folder` counts only for a server that has to be told it at the start."""
         self.recipe = recipe
-        self.misses = 0  # searches in a row that came too late
+        self.misses = 0  # searches in a row that failed
         self._shared, self._folder = shared, folder
         places = {"folder": str(folder), "shared": str(shared)}
         program, *arguments = fill(list(recipe.command), places)
@@ -81,14 +83,18 @@ class Server:
         replies = [self._link.call(call.tool, one, end - time.monotonic()) for one in call.filled(values, items)]
         if self.recipe.model:
             hits = json.loads(replies[0])
-            return {at: Found(hit["relevance"], hit["nearness"]) for hit in hits for at in _places(owner, hit["id"])}
+            return {
+                at: Found(hit["relevance"], hit["nearness"], hit["sure"])
+                for hit in hits
+                for at in _places(owner, hit["id"])
+            }
         scores: dict[Place, float] = defaultdict(float)
         for places in (_places(owner, reply) for reply in replies):
             for rank, place in enumerate(places):
                 scores[place] += 1 / (5 + len(places) + rank)  # a word that finds little says more
         best = sorted((place for place in scores if place.seq not in skip), key=scores.__getitem__, reverse=True)
         relevances = {place: self.recipe.relevance * scores[place] / scores[best[0]] for place in best[:_LIMIT]}
-        return {place: Found(relevance, relevance) for place, relevance in relevances.items()}
+        return {place: Found(relevance, relevance, relevance >= _TRUSTED) for place, relevance in relevances.items()}
 
     def close(self, wait: bool = True) -> None:
         self._link.close(wait)

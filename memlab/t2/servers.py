@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -36,6 +36,7 @@ class Servers:
         self._home = home
         self._tested: dict[Key, Server] = {}
         self._failures: dict[Key, _Failure] = {}
+        self._in_use: list[Server] = []
         self._starting = threading.Lock()
         self._untested: Server | None = None
         self._preparing: subprocess.Popen[str] | None = None
@@ -57,12 +58,14 @@ class Servers:
         with self._starting:
             if server := self._tested.get(key):
                 return server
+            if self._closed:
+                raise MemlabError("t2_exited", "memlab is closing.")
             with self._counted(key, insist):
                 if not self.ready(recipe):
                     raise MemlabError("t2_no_model", "The model is not there yet. `memlab t2 on` fetches it.")
                 self._untested = server = Server(recipe, self._home.path / FOLDER / "server", folder)
                 try:
-                    if not self._closed:
+                    if not self._closed:  # meanwhile
                         server.smoke_test()
                         self._tested[key] = server
                 finally:
@@ -73,18 +76,20 @@ class Servers:
     @contextmanager
     def using(self, server: "Server", hurried: bool = False) -> Iterator[None]:
         """Give up on a server that has exited or hangs. A search that had little time may be late now and then."""
+        self._in_use.append(server)
         try:
             yield
         except MemlabError as error:
-            server.misses += error.code == "t2_slow"
-            if error.code == "t2_exited" or (
-                error.code == "t2_slow" and (server.misses >= _MOST_MISSES or not hurried)
-            ):
+            server.misses += hurried
+            hangs = error.code == "t2_slow" and (server.misses >= _MOST_MISSES or not hurried)
+            if hangs or error.code == "t2_exited":
                 for key in [key for key, one in list(self._tested.items()) if one is server]:
                     self._failed(key, error)
                     self._tested.pop(key, None)
                 server.close(wait=False)
             raise
+        finally:
+            self._in_use.remove(server)
         if hurried:
             server.misses = 0
 
@@ -110,11 +115,14 @@ class Servers:
                 if child.wait():
                     raise MemlabError("t2_no_model", f"The model {recipe.model} could not be prepared. {cause}")
 
-    def stop(self, keep: frozenset[Key] = frozenset(), within: Path | None = None) -> None:
-        """End the servers that are not to be kept or, with `within`, only those that work in this folder."""
-        for key in self._tested.keys() - keep:
-            if (within is None or (key[1] and key[1].parent == within)) and (server := self._tested.pop(key, None)):
-                server.close()
+    def keep_only(self, wanted: Collection[Key]) -> None:
+        self._stop(
+            key for key, server in list(self._tested.items()) if key not in wanted and server not in self._in_use
+        )
+
+    def stop_within(self, parent: Path) -> None:
+        """End the servers that were started for a folder in this one."""
+        self._stop(key for key in list(self._tested) if key[1] and key[1].parent == parent)
 
     def close(self) -> None:
         self._closed = True
@@ -122,7 +130,12 @@ class Servers:
             self._preparing.kill()
         if self._untested:
             self._untested.close()
-        self.stop()
+        self._stop(list(self._tested))
+
+    def _stop(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            if server := self._tested.pop(key, None):
+                server.close()
 
     @contextmanager
     def _counted(self, key: Key, insist: bool) -> Iterator[None]:

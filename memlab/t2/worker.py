@@ -6,7 +6,7 @@ import time
 from memlab.core.conversation import Conversation
 from memlab.core.home import IDLE_SECONDS, Home
 from memlab.errors import MemlabError
-from memlab.t2 import in_use
+from memlab.t2 import in_use, ledger
 from memlab.t2.mirror import BREATH, Mirror
 from memlab.t2.recipe import recipe_for
 from memlab.t2.report import note
@@ -21,6 +21,7 @@ class Worker:
         self._servers = Servers.of(home)
         self._attended: dict[Conversation, float] = {}
         self._keys: dict[Conversation, Key] = {}
+        self._settled: dict[Conversation, object] = {}  # how things stood when there last was nothing to do
         self._mutex = threading.Lock()
         self._woken = threading.Event()
         self._thread = threading.Thread(target=self._work, name="memlab-t2", daemon=True)
@@ -57,8 +58,9 @@ class Worker:
                 for idle in [one for one in by_age[:-1] if now - self._attended[one] > IDLE_SECONDS]:
                     del self._attended[idle]
                     self._keys.pop(idle, None)
+                    self._settled.pop(idle, None)
             with self._home.faults.guard("t2"):
-                self._servers.stop(keep=frozenset(self._keys.values()))
+                self._servers.keep_only(set(self._keys.values()))
             if busy:
                 time.sleep(BREATH)
             elif self._open:
@@ -67,11 +69,16 @@ class Worker:
     def _turn(self, conversation: Conversation) -> bool:
         """One batch. Says whether there may be more."""
         with conversation.faults.guard("t2"):
+            state = self._attended[conversation], conversation.settings, ledger.stamp(conversation.folder)
+            if self._settled.get(conversation) == state:
+                return False
             self._keys.pop(conversation, None)
             if not in_use(conversation) or not conversation.store.db.path.exists():
                 return False
             try:
-                return self._step(conversation)
+                if not (worked := self._step(conversation)):
+                    self._settled[conversation] = state
+                return worked
             except MemlabError as error:
                 if self._open:
                     note(conversation, error)
@@ -83,11 +90,11 @@ class Worker:
     def _step(self, conversation: Conversation) -> bool:
         recipe = recipe_for(self._home.path, conversation.settings)
         self._servers.prepare(recipe)
-        with Mirror.locked(conversation, insist=False) as mirror:
+        with Mirror.locked(conversation, self._servers) as mirror:
             try:
                 worked = mirror.step()
             finally:
                 self._keys[conversation] = key_of(recipe, mirror.ledger.data)
-            if not mirror.server().misses:
+            if not mirror.server().misses or not mirror.ledger.get("tested"):
                 note(conversation, None)
             return worked

@@ -25,7 +25,7 @@ def call(tool, folder=control, id="", text="", query=""):
     if mode() == f"hang on {tool}":
         (control / "hanging").touch()
         time.sleep(600)
-    if mode() == f"refuse {tool}":
+    if mode() == f"refuse {tool}" or "poison" in text:
         return f"I refuse {query}"
     if tool == "ask":
         # Its one idea of meaning: a word and the same word backwards.

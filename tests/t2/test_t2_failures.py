@@ -1,6 +1,8 @@
+import json
+
 import pytest
 from rigs.events import user
-from rigs.server import Server, prompt
+from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
 
 QUESTION = "what was the staging port?"
@@ -92,3 +94,26 @@ def test_even_a_hung_server_ends_when_memlab_is_killed(lab, session, jar, workin
         wait_until(lambda: (jar.folder / "hanging").exists())
         server.process.kill()
     wait_until(lambda: not jar.running)
+
+
+def test_a_record_that_the_server_refuses_holds_up_no_other(session, jar, mirrored, working):
+    session.ingest([user("b", "poison"), user("c", "harmless")])
+    assert mirrored(session) == {"records": 3, "mirrored": 2, "waiting": 0, "backfill": 0, "to_delete": 0}
+    assert session.command("t2").data["errors"][0]["code"] == "t2_refused"
+    assert session.command("t2 backfill").data["added"] == 1
+
+
+def test_a_damaged_ledger_is_made_anew(session, jar, mirrored, working):
+    session.command("t2 off")
+    wait_until(lambda: not jar.running)
+    (session.conversation.folder / "t2" / "ledger.db").write_bytes(b"garbage" * 1000)
+    assert session.command("t2 on").ok
+    assert mirrored(session)["mirrored"] == 1
+    assert jar.texts(session) == ["the staging port is 6543"]
+
+
+def test_a_hook_in_a_process_of_its_own_uses_t1_and_status_says_why(lab, session, jar, working):
+    lab.close()
+    assert "6543" in memlab("hook", "claude-code", input=json.dumps(prompt(QUESTION))).stdout
+    assert len(jar.starts) == 1
+    assert session.command("status").data["t2"]["code"] == "one_shot"
