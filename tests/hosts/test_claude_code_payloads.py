@@ -6,9 +6,10 @@ import sys
 import threading
 
 import pytest
-from rigs.claude import ERROR, QUESTION, SEARCH
+from rigs.claude import SEARCH
 from rigs.claude_records import facts, imported_facts, on_disk
 from rigs.claude_script import Script
+from rigs.scratch import ERROR, QUESTION
 from rigs.terminal import wait_until
 
 from memlab import MemlabError
@@ -25,7 +26,7 @@ def claude(host, tmp_path):
 
 
 def fail_the_build(claude):
-    claude.prompt("Find out why the ledger migration fails")
+    claude.prompt("Find out why the ledger_v7 migration fails")
     claude.bash(ERROR)
 
 
@@ -51,7 +52,7 @@ def test_a_compaction_in_mid_turn_gets_one_packet(claude):
 
 def test_a_compaction_that_was_announced_but_failed_hides_nothing(claude):
     fail_the_build(claude)
-    claude.user_row("Find out why the ledger migration fails")
+    claude.user_row("Find out why the ledger_v7 migration fails")
     claude.hook("PreCompact", trigger="auto")
     assert not claude.prompt(QUESTION)
 
@@ -66,7 +67,7 @@ def test_a_subagents_compaction_is_not_the_conversations(claude):
 @pytest.mark.parametrize("kept", [True, False])
 def test_the_tail_that_a_compaction_keeps_is_not_recalled(claude, hook_first, kept):
     fail_the_build(claude)
-    claude.user_row("Find out why the ledger migration fails")
+    claude.user_row("Find out why the ledger_v7 migration fails")
     tail = claude.tool_rows(ERROR)
     claude.hook("Stop")
     steps = [lambda: claude.hook("SessionStart", source="compact"), lambda: claude.boundary_row(tail if kept else [])]
@@ -78,7 +79,7 @@ def test_the_tail_that_a_compaction_keeps_is_not_recalled(claude, hook_first, ke
 @pytest.mark.parametrize(
     "fields",
     [
-        {"prompt": "<task-notification>\n<summary>ledger migration failed</summary>\n</task-notification>"},
+        {"prompt": "<task-notification>\n<summary>ledger_v7 migration failed</summary>\n</task-notification>"},
         {"prompt": QUESTION, "source": "loop_wakeup"},
         {"prompt": QUESTION, "agent_id": "a1"},
         {"prompt": f"This session is being continued from a previous conversation. {QUESTION}"},

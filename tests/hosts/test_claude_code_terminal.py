@@ -3,9 +3,10 @@
 import threading
 
 import pytest
-from rigs.claude import ERROR, QUESTION, SEARCH, installed, packets
+from rigs.claude import SEARCH, installed
 from rigs.claude_records import facts, imported_facts, records
 from rigs.model import Call, Reply
+from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
 
 from memlab import replace_file
@@ -15,9 +16,14 @@ TWO = "22222222-2222-4222-8222-222222222222"
 
 
 @pytest.fixture
-def claude(tmp_path, home):
-    with installed(tmp_path, home) as claude:
+def claude(tmp_path):
+    with installed(tmp_path) as claude:
         yield claude
+
+
+@pytest.fixture
+def data(claude):
+    return claude.memlab_home
 
 
 def turn(claude, terminal, prompt, *replies):
@@ -31,7 +37,7 @@ def turn(claude, terminal, prompt, *replies):
 
 def search(claude, terminal):
     """What the model gets from memory_search."""
-    call = Call(SEARCH, {"query": "ledger migration"})
+    call = Call(SEARCH, {"query": "ledger_v7 migration"})
     return turn(claude, terminal, "Use the tool", call).text.rpartition(call.id)[2]
 
 
@@ -55,7 +61,7 @@ def add_a_plugin_that_prompts(claude):
         replace_file(claude.config / "skills" / "nudge" / name, text)
 
 
-def test_the_command_and_the_chip(claude, home):
+def test_the_command_and_the_chip(claude, data):
     with claude.terminal("--session-id", ONE) as terminal:
         assert "failed" not in terminal.wait_for("memlab on")
         turn(claude, terminal, "Run the build of __init__", claude.build())
@@ -76,7 +82,7 @@ def test_the_command_and_the_chip(claude, home):
         terminal.wait_for("memlab off")
         terminal.submit("/clear")
         assert "failed" not in terminal.wait_for("memlab on")
-    assert ("user", "Anything else?") not in records(home, ONE)
+    assert ("user", "Anything else?") not in records(data, ONE)
 
 
 def test_tools_stay_in_their_conversation_across_terminals_and_clear(claude):
@@ -98,13 +104,13 @@ def test_tools_stay_in_their_conversation_across_terminals_and_clear(claude):
         assert ERROR in search(claude, first)
 
     (cleared,) = {path.stem for path in claude.config.glob("projects/*/*.jsonl")} - {ONE, TWO}
-    call = Call(SEARCH, {"query": "ledger migration"})
+    call = Call(SEARCH, {"query": "ledger_v7 migration"})
     claude.model.script(call)
     claude.ask("Use the tool", "--resume", cleared)
     assert ERROR in claude.model.last.text.rpartition(call.id)[2]
 
 
-def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, tmp_path):
+def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, data, tmp_path):
     gate, release = claude.project / "gate", threading.Event()
     add_a_plugin_that_prompts(claude)
     with claude.terminal("--session-id", ONE) as terminal:
@@ -114,13 +120,13 @@ def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, t
         terminal.submit("Wait for the gate")
         wait_until(lambda: claude.model.steps)
         terminal.submit("Typed during a tool")
-        wait_until(lambda: ("user", "Typed during a tool") in records(home, ONE))
+        wait_until(lambda: ("user", "Typed during a tool") in records(data, ONE))
         gate.touch()
         wait_until(lambda: "Typed during a tool" in claude.model.last.text)
         terminal.submit("Typed during the answer")
-        wait_until(lambda: ("user", "Typed during the answer") in records(home, ONE))
+        wait_until(lambda: ("user", "Typed during the answer") in records(data, ONE))
         release.set()
-        wait_until(lambda: ("assistant", "Answer to the late one.") in records(home, ONE))
+        wait_until(lambda: ("assistant", "Answer to the late one.") in records(data, ONE))
         turn(claude, terminal, "! echo from-the-shell")
         assert "Not the user's words" in turn(claude, terminal, "/nudge").text
         terminal.submit("/memory-lab inject off")
@@ -132,15 +138,15 @@ def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, home, t
 
     (branch,) = {path.stem for path in claude.config.glob("projects/*/*.jsonl")} - {ONE}
     assert "inject off" in claude.ask("/memory-lab status", "--resume", branch)["result"]
-    parent = facts(home, ONE)
+    parent = facts(data, ONE)
     assert parent == imported_facts(claude.transcript(ONE), tmp_path / "alone")
-    assert [text for kind, text in records(home, ONE) if kind == "user"] == [
+    assert [text for kind, text in records(data, ONE) if kind == "user"] == [
         "Wait for the gate",
         "Typed during a tool",
         "Typed during the answer",
     ]
-    assert ("tool_result", "from-the-shell") in records(home, ONE)
-    assert [fact[1] for fact in sorted(set(facts(home, branch)) - set(parent), key=lambda fact: fact[1])] == [
+    assert ("tool_result", "from-the-shell") in records(data, ONE)
+    assert [fact[1] for fact in sorted(set(facts(data, branch)) - set(parent), key=lambda fact: fact[1])] == [
         "assistant",
         "user",
     ]
