@@ -63,7 +63,7 @@ def table_command(
                 session = lab.session(session_id, Path.cwd())
             else:
                 session = choose(lab, session_id, changes)
-            if question := command.confirm if isinstance(command.confirm, str) else command.confirm(rest):
+            if question := command.question(rest):
                 confirm(question, yes)
             with progress_bar(name) as lab.home.progress:
                 result = session.command(line)

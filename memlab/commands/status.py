@@ -13,6 +13,7 @@ from memlab.core.types import CommandResult, Kind
 from memlab.errors import MemlabError
 from memlab.step import plan
 from memlab.step.inject import OUTCOMES
+from memlab.store.store import VISIBLE
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
 
@@ -22,7 +23,7 @@ def _records(conversation: Conversation) -> Section:
     rows = db.rows("SELECT kind, count(*), sum(size) FROM records WHERE forgotten IS NULL GROUP BY kind")
     kinds = dict.fromkeys(get_args(Kind), 0) | {kind: number for kind, number, _ in rows}
     total, characters = sum(kinds.values()), sum(size for *_, size in rows)
-    seen = len(conversation.store.select("state != 'gone' AND state IN ('shown', 'agent')"))
+    seen = db.value(f"SELECT count(*) FROM records WHERE {VISIBLE} AND forgotten IS NULL") or 0
     position = conversation.store.position
     lines = [
         f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "

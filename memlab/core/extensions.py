@@ -24,6 +24,10 @@ class Command(NamedTuple):
     creates: bool = False  # `--session` may name a conversation that does not exist yet
     standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
 
+    def question(self, rest: str) -> str:
+        """What to ask before running it; empty if nothing."""
+        return self.confirm if isinstance(self.confirm, str) else self.confirm(rest)
+
     @property
     def usage(self) -> str:
         return f"{self.name} {self.args}".strip()

@@ -15,6 +15,8 @@ from memlab.store.schema import MIGRATIONS
 from memlab.store.spool import Spool
 
 COLUMNS = ", ".join(Record._fields)
+# SQLite uses the partial index on `state` only for a query that repeats its condition, `state != 'gone'`.
+VISIBLE = "state != 'gone' AND state IN ('shown', 'agent')"
 
 
 class Recall(NamedTuple):
@@ -112,7 +114,7 @@ class Store:
 
     def visible(self) -> set[int]:
         """The seqs of records that automatic recall leaves alone."""
-        rows = self.db.rows("SELECT seq FROM records WHERE state != 'gone' AND state IN ('shown', 'agent')")
+        rows = self.db.rows(f"SELECT seq FROM records WHERE {VISIBLE}")
         return {seq for (seq,) in rows}
 
     def recalls(self, where: str, *parameters: object) -> list[Recall]:
