@@ -14,6 +14,7 @@ from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
 
 Row = dict[str, Any]
 _NAMES = ("author", "tool", "call_id", "agent")
+_BEFORE_START = 600  # seconds by which a host's run may be older than our process
 _OWN_CALLS = 200  # how many of our latest tool calls are remembered, to know their results by
 
 
@@ -48,7 +49,7 @@ def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[
 
     counts = {"duplicate": len(events) - len(fresh)}
     try:
-        rows = admitted(conversation, rows) if settings.records else _buried(conversation, rows)
+        rows = admitted(conversation, rows) if settings.records else _buried(conversation, rows, "cursor" in values)
     except (MemlabError, sqlite3.Error, OSError) as error:  # unchecked, a forgotten text could come back
         conversation.faults.record("tombstones", error, lost=len(rows))
         return Ingested(**counts, refused=len(fresh) - len(rows), lost=len(rows))
@@ -98,10 +99,12 @@ def _make_room(conversation: Conversation, repeats: Sequence[Event]) -> set[str]
     return ids
 
 
-def _buried(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
+def _buried(conversation: Conversation, rows: Sequence[Row], from_log: bool) -> list[Row]:
     """Memory is off: leave what stops a later catch-up, and admit nothing."""
     tombstones = conversation.home.tombstones
     tombstones.pause(conversation.scopes[0], patience=HOOK_PATIENCE)
+    if from_log and conversation.home.environment.values:  # what the log had before this run was not said in it
+        rows = [row for row in rows if row["at"] > conversation.home.started - _BEFORE_START]
     if rows:
         tombstones.add([(row["event_id"], row["text"]) for row in rows], HOOK_PATIENCE)
     return []

@@ -162,6 +162,19 @@ def test_off_still_holds_when_the_file_is_edited_back_on(session, home):
     assert texts(session) == ["after"]
 
 
+def test_a_run_with_memory_off_costs_no_earlier_history(home, monkeypatch):
+    now = datetime.now(UTC)
+    log = [user("old", "said last week", at=now - timedelta(days=7)), user("new", "said in that run", at=now)]
+    with monkeypatch.context() as run:
+        run.setenv("MEMLAB", "off")
+        with Lab(home) as lab:
+            lab.session("one").ingest(log, cursor=2)
+    with Lab(home) as lab:
+        assert lab.session("one").cursor is None
+        lab.session("one").ingest(log, cursor=2)
+        assert texts(lab.session("one")) == ["said last week"]
+
+
 def test_a_subagents_events_are_recallable_once_it_ends(session):
     step = session.pre_step(
         [user("task", "find the port", agent="scout"), *tool("t", "gateway port 7443", agent="scout")]
