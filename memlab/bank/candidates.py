@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from contextlib import closing
 from datetime import date
+from itertools import islice
 from typing import NamedTuple
 
 from memlab.bank import members, reading
@@ -15,10 +16,19 @@ from memlab.store.changes import make_ref
 from memlab.store.files import digest
 
 TIMES = 3
+MOST_PROMPTS = 3000  # the latest ones are read
 _APART = 6 * 3600  # an evening that runs past midnight is not two days
 _LONGEST_PROMPT = 2000  # more is a paste
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+# Courtesy, and remarks on something that only the conversation of the moment names.
+_PASSING = re.compile(
+    r"^\W*(?:that|this|it|they|these|those|there|wow|sounds|looks|i['’]ll|i['’]m|i think)\b|\bthank"
+    r"|\b(?:that|this|it|they|there)(?:['’]s|['’]re| is| are)\b|^[这那它]|谢谢",
+    re.IGNORECASE,
+)
+_PROMPTS = """SELECT ref, event_id, at, text FROM records JOIN chunks USING (seq)
+              WHERE kind = 'user' AND agent IS NULL AND forgotten IS NULL AND size <= ? ORDER BY seq DESC LIMIT ?"""
 
 
 class Saying(NamedTuple):
@@ -56,25 +66,28 @@ def find(conversation: Conversation) -> list[Candidate]:
 
 
 def _sayings(conversation: Conversation) -> Iterator[Saying]:
+    for id, (ref, event_id, at, text) in islice(_prompts(conversation), MOST_PROMPTS):
+        for found in _SENTENCE.finditer(_CODE.sub(lambda code: "\n" * len(code[0]), text)):
+            if _is_statement(sentence := found[0].strip()):
+                name = f"{digest(f'{event_id} {at}', 16)}:{found.start()}"
+                yield Saying(at, name, sentence, Evidence(0, "user", at, id, ref, *found.span()))
+
+
+def _prompts(conversation: Conversation) -> Iterator[tuple[str, tuple[str, str, float, str]]]:
+    """What the user typed, from the latest conversation back, each with the conversation's id."""
     home, project = conversation.home, conversation.project
-    for member in members.conversations(home, project.name) if project else [members.Member(home, conversation.id)]:
-        id, store = member.id, member.store
-        if project and id != conversation.id and not member.is_open(project.name):
-            continue
-        with closing(store.db), conversation.faults.guard("candidates"):
-            for record in store.select("kind = 'user' AND agent IS NULL AND size <= ?", _LONGEST_PROMPT):
-                prose = _CODE.sub(lambda code: "\n" * len(code[0]), store.text(record.seq))
-                for found in _SENTENCE.finditer(prose):
-                    if _is_statement(text := found[0].strip()):
-                        name = f"{digest(f'{record.event_id} {record.at}', 16)}:{found.start()}"
-                        yield Saying(
-                            record.at, name, text, Evidence(0, "user", record.at, id, record.ref, *found.span())
-                        )
+    found = members.conversations(home, project.name) if project else [members.Member(home, conversation.id)]
+    for member in sorted(found, key=lambda member: -home.last_use(member.folder)):
+        rows = []
+        if not project or member.id == conversation.id or member.is_open(project.name):
+            with closing(member.store.db), conversation.faults.guard("candidates"):
+                rows = member.store.db.rows(_PROMPTS, _LONGEST_PROMPT, MOST_PROMPTS)
+        yield from ((member.id, row) for row in rows)
 
 
 def _is_statement(text: str) -> bool:
-    """Not a question, a secret, or an order such as "go on" or "run the tests"."""
-    if len(text) > 300 or MASK in text or is_question(text):
+    """Not a question, a secret, a passing remark, or an order such as "go on" or "run the tests"."""
+    if len(text) > 300 or MASK in text or is_question(text) or (_PASSING.search(text) and not _is_wish(text)):
         return False
     words = shape(text).words
     size = sum(1 if word.isascii() else 0.5 for word in words)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _ENOUGH = 0.15  # of the prompt, as the ranker counts it. Less than for history, since the user chose to keep a note
 _COVERED = 0.4  # or of the note, for a long prompt that is about much else
+_EVEN = 0.4  # the score whose relevance is one half, as for history
 _MOST = 8  # notes in a packet, besides those that they conflict with
 _ASKS_PAST = re.compile(
     r"\b(?:was|were|did)\b.*\bbefore\b|\bbefore\W*$|\b(?:previous|former|original)(?:ly)?\b"
@@ -35,22 +36,21 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
     index = conversation.resources.get("notes", NoteIndex)
     question, hits = read(query), {}
     asks_past = query.explicit or bool(_ASKS_PAST.search(query.text[:600]))
-
-    def allowed(note: Note, revision: Revision) -> bool:
-        return (revision is note.now or asks_past) and reading.recallable(conversation, note)
-
-    for note, revision, hit in index.search(notes, query, allowed):
+    for note, revision, ranked in index.search(notes, question):
+        if not (revision is note.now or asks_past) or not reading.recallable(conversation, note):
+            continue
         terms = weighted_terms(revision.text)
         shared = sum(weight * question.terms.get(term, 0) for term, weight in terms.items())
         covered = shared / (sum(terms.values()) or 1)
-        if not query.explicit and hit.why.get("match", 0) < _ENOUGH and (covered < _COVERED or shared < 2):
+        if not query.explicit and ranked.match < _ENOUGH and (covered < _COVERED or shared < 2):
             continue
-        found = replace(hit, relevance=round(max(hit.relevance, 0.8 * covered), 3))
+        relevance = round(max(ranked.score / (ranked.score + _EVEN), 0.8 * covered), 3)
+        why = {"score": round(ranked.score, 3), "match": round(ranked.match, 2)}
         others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
         past = [(note, one) for one, _ in note.periods[:-1] if asks_past and one.state != "quarantined"][-3:]
         for one, said in [(note, note.now), *past, *((other, other.now) for other in others)]:
             if said.seq not in hits:
-                hits[said.seq] = _hit(conversation, one, said, found, notes)
+                hits[said.seq] = replace(_hit(conversation, one, said, notes), relevance=relevance, why=why)
         if len(hits) >= _MOST:
             break
     return list(hits.values())
@@ -70,7 +70,7 @@ def review(conversation: Conversation, hits: list[Hit]) -> None:
             hits[at] = replace(hit, notes=(*hit.notes, f"since corrected, see note:{found.ref}"))
 
 
-def _hit(conversation: Conversation, note: Note, revision: Revision, found: Hit, notes: dict[str, Note]) -> Hit:
+def _hit(conversation: Conversation, note: Note, revision: Revision, notes: dict[str, Note]) -> Hit:
     if revision is note.now:
         others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
         remarks = [f"conflicts with note:{other.ref}" for other in others]
@@ -78,5 +78,4 @@ def _hit(conversation: Conversation, note: Note, revision: Revision, found: Hit,
     else:
         until = next(after.since for one, after in pairwise(note.periods) if one.revision is revision)
         remarks = [f"held until {date.fromtimestamp(until)}"]
-    spans, why = ((0, len(revision.text)),), found.why
-    return Hit(note.record(revision), spans, (revision.text,), found.relevance, "note", tuple(remarks), why)
+    return note.hit(revision, *remarks)

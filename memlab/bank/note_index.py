@@ -1,21 +1,22 @@
 """The notes of one conversation's places as an index in memory, made again whenever they change."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tantivy
 
 from memlab.bank.notebook import Note, Revision
-from memlab.core.types import Hit
-from memlab.index.documents import documents
+from memlab.index.documents import documents, split_place
 from memlab.index.index import Index
 from memlab.index.snapshot import SCHEMA, Snapshot
-from memlab.recall import Query
+from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
-from memlab.recall.search import passages
+from memlab.recall.question import Question
+from memlab.recall.rank import Ranked, rank
 from memlab.store.record import Record
+
+_CONSIDERED = 40
 
 
 class _Entry(NamedTuple):
@@ -24,28 +25,11 @@ class _Entry(NamedTuple):
     note: Note
     revision: Revision
 
-    @property
-    def record(self) -> Record:
-        return self.note.record(self.revision)._replace(seq=1, author=None)
-
-    @property
-    def position(self) -> int:
-        return 1
-
     def get(self, seq: int) -> Record:
-        return self.record
+        return self.note.record(self.revision)._replace(seq=seq, author=None)
 
     def by_ref(self, ref: str) -> Record:
-        return self.record
-
-    def after(self, seq: int, limit: int = -1) -> list[Record]:
-        return [self.record][seq:]
-
-    def many(self, seqs: Iterable[int]) -> dict[int, Record]:
-        return {1: self.record}
-
-    def meta(self, key: str) -> Any:
-        return None
+        return self.get(1)
 
     def text(self, seq: int, start: int = 0, end: int | None = None) -> str:
         return self.revision.text[start:end]
@@ -65,7 +49,7 @@ class _InMemory(Index):
         index.config_reader("manual")
         writer = index.writer(15_000_000, 1)
         for source, entry in enumerate(self.entries):
-            for document in documents(source, entry, entry.record):
+            for document in documents(source, entry, entry.get(1)):
                 self._add(writer, document)
         writer.commit()
         writer.wait_merging_threads()
@@ -80,16 +64,13 @@ class NoteIndex:
     def __init__(self) -> None:
         self._built: _InMemory | None = None
 
-    def search(
-        self, notes: dict[str, Note], query: Query, allowed: Callable[[Note, Revision], bool]
-    ) -> Iterator[tuple[Note, Revision, Hit]]:
+    def search(self, notes: dict[str, Note], question: Question) -> Iterator[tuple[Note, Revision, Ranked]]:
         """The best matches, however weak, best first."""
         if (index := self._built) is None or index.notes is not notes:
             index = self._built = _InMemory(notes)
-        entries = index.entries
-        corpus = Corpus(index, str, lambda source: entries[source] if allowed(*entries[source]) else None)
-        for hit in passages(corpus, replace(query, prompt=None)):
-            yield *entries[int(hit.origin)], hit
+        snapshot, corpus = index.snapshot(), Corpus(index, str, lambda _: None)
+        for ranked in rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED):
+            yield *index.entries[split_place(ranked.place)[0]], ranked
 
     def close(self) -> None:
         self._built = None

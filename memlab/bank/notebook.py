@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from memlab.bank import NOTES
 from memlab.core.conversation import Conversation
 from memlab.core.home import Home
+from memlab.core.types import Hit
 from memlab.errors import MemlabError
 from memlab.store.database import Database, run_script
 from memlab.store.record import Record
@@ -147,6 +148,10 @@ class Note:
                 periods = [*earlier, Period(revision, last.since)]
             after[revision.number] = periods
         return periods
+
+    def hit(self, revision: Revision, *remarks: str) -> Hit:
+        """A note is always quoted whole."""
+        return Hit(self.record(revision), ((0, len(revision.text)),), (revision.text,), 1.0, self.origin, remarks)
 
     def record(self, revision: Revision) -> Record:
         ref, size = f"{self.id}@{revision.number}", len(revision.text)

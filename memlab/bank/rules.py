@@ -20,10 +20,7 @@ def in_force(conversation: Conversation) -> list[Note]:
 
 
 def preface(conversation: Conversation) -> list[Hit]:
-    return [
-        Hit(rule.record(rule.now), ((0, len(rule.now.text)),), (rule.now.text,), 1.0, "rule")
-        for rule in in_force(conversation)
-    ]
+    return [rule.hit(rule.now) for rule in in_force(conversation)]
 
 
 def check_room(notebook: Notebook, text: str, place: str, replacing: str = "") -> None:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memlab.bank import BANKS, members
@@ -69,18 +70,18 @@ def source(conversation: Conversation, origin: str) -> Store | None:
 
 def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
     """Reaches every bank that the conversation was ever in. A deleted passage's terms stay in an index's files."""
-    for path in conversation.home.path.glob(f"{BANKS}/*/index"):
+    for folder in filter(Path.is_dir, conversation.home.path.glob(f"{BANKS}/*")):
         from memlab.bank.shared import Bank
 
-        bank = Bank.at(conversation.home, path.parent)
+        bank = Bank.at(conversation.home, folder)
         with bank.index.locked(), bank.mending():
-            if bank.roster.find("id", conversation.id) or not bank.roster.all():
-                if purge:
-                    bank.clear()
-                else:
-                    bank.drop(conversation.id)
-                    bank.pending.add(conversation.folder)
-            if deleted:
+            known = bank.roster.all()
+            if purge and (conversation.id in known or not known):  # an index that lost its roster may hold anything
+                bank.clear()
+            elif conversation.id in known:
+                bank.drop(conversation.id)
+                bank.pending.add(conversation.folder)
+            if deleted and conversation.id in known:
                 bank.roster.remove(conversation.id)
     if purge and not deleted:
         catch_up(conversation, _AFTER_PURGE)

@@ -23,7 +23,7 @@ _CUES = {
 }
 _PUNCTUATION = ".,;!?'\"`()。、“”-"  # any other sign may be what tells two statements apart
 _WORD = re.compile(
-    f"[{UNSPACED}]|[:=]|(?:(?<!\\S)-+)?[^\\W{UNSPACED}]+(?:[./:@-][^\\W{UNSPACED}]+)*[+#%]*|[^\\w\\s{_PUNCTUATION}]|!="
+    f"[{UNSPACED}]|!=|[:=]|(?:(?<!\\S)-+)?[^\\W{UNSPACED}]+(?:[./:@-][^\\W{UNSPACED}]+)*[+#%]*|[^\\w\\s{_PUNCTUATION}]"
 )
 _CONTRACTED = re.compile(
     r"\b(?:(?:ca|wo|do|does|did|is|are|was|were|should|must)n'?t|cannot)\b|n't\b|'(?:s|re|ll|ve)\b"
@@ -35,6 +35,7 @@ again anymore longer here ok okay 的 了 我 们 请 都 要 会 吧 啊
 _FILLER = frozenset(_FILLER_WORDS.split())
 _NEGATIONS = {"not", "no", "never", "avoid", "不", "没", "勿", "禁"}
 _IS = {"is", "are", "be", ":", "=", "equals", "是", "为"}
+_NO_KEY = {"this", "you", "error", "problem", "issu", "result", "output", "这", "那", "但", "就", "还"}
 _BEFORE_VALUE = {"is", "use", "prefer", "to", "on", "in", "at", "with", "by", "用", "到", "在", "成"}
 _QUESTION = re.compile(
     r"[?？]\W*$|[吗呢]\W*$|^(what|why|how|where|which|who|is|are|does|did)\b|为什么|怎么", re.IGNORECASE
@@ -49,8 +50,8 @@ class Shape(NamedTuple):
     def key(self) -> tuple[str, ...]:
         """What it gives a value to: `timeout` in "timeout = 30" and in "the timeout is 45 s"."""
         at = self.words.index("is") if "is" in self.words else 0
-        vague = {"this", "there", "these", "error", "problem", "issu", "result", "output", "这", "那", "但", "就", "还"}
-        return self.words[:at] if at <= 6 and at < len(self.words) - 1 and not vague & {*self.words[:at]} else ()
+        short = at <= 6 and 0 < len(self.words) - at - 1 <= 6
+        return self.words[:at] if short and _NO_KEY.isdisjoint(self.words[:at]) else ()
 
 
 def classify(text: str) -> str:

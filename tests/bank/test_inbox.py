@@ -37,6 +37,7 @@ def test_what_was_said_three_times_over_two_days_is_a_candidate(chat, a, b, stra
         (["Always use pnpm"] * 3, [MONDAY + timedelta(hours=13.9, minutes=minutes) for minutes in (0, 9, 18)]),
         (["Always use pnpm", "Never use pnpm", "Always use pnpm"], DAYS),
         (["Please continue. Run the tests. Thanks!"] * 3, DAYS),
+        (["That's super helpful, thank you! It is still failing on the second step."] * 3, DAYS),
         (["Why does the nightly build keep failing?"] * 3, DAYS),
         ([f"Fix the failing {name} unit test" for name in ("login", "cart", "mail")], DAYS),
         (["The database password: Zx9-quokka-771"] * 3, DAYS),

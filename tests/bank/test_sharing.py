@@ -1,7 +1,8 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from rigs.server import memlab
+from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
 
 from memlab import Lab
@@ -213,3 +214,20 @@ def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
         reader.run("share on")
         assert FACT in reader.recall(QUESTION)
     (home / "faults.jsonl").unlink()
+
+
+def test_what_four_servers_store_at_once_is_all_recalled_though_they_are_killed(a, lab):
+    lab.home.config.update({"share": True, "deadline_ms": 25000})
+    folder = str(a.session.conversation.workspace)
+
+    def talk(animal):
+        with Server() as server:
+            for turn in range(12):
+                server.hook({**prompt(f"Feed the {animal}{turn} exporter", animal), "cwd": folder})
+            server.process.kill()
+
+    animals = ["okapi", "quokka", "tapir", "wombat"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(talk, animals))
+    for name in (f"{animal}{turn}" for animal in animals for turn in range(12)):
+        assert a.run(f"recall {name}").data["hits"][0]["text"] == f"Feed the {name} exporter"

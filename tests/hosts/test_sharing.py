@@ -6,6 +6,7 @@ import pytest
 from rigs import claude as claude_rig
 from rigs import dsh as dsh_rig
 from rigs.model import Call
+from rigs.scratch import packets
 
 FACT = "The invoice queue is called billing-v7."
 QUESTION = "What is the invoice queue called?"
@@ -21,10 +22,9 @@ def clone(folder, origin):
 
 @pytest.fixture
 def hosts(tmp_path):
-    with (
-        dsh_rig.installed(tmp_path / "dsh", "sdk") as dsh,
-        claude_rig.installed(tmp_path / "claude", dsh.memlab_home) as claude,
-    ):
+    with dsh_rig.installed(tmp_path / "dsh", "sdk") as dsh, claude_rig.installed(tmp_path / "claude") as claude:
+        claude.memlab_home = dsh.memlab_home
+        claude.memlab("install", "claude-code")
         clone(dsh.project, "git@github.com:acme/shop.git")
         clone(claude.project, "https://github.com/acme/shop")
         dsh.start()
@@ -34,7 +34,7 @@ def hosts(tmp_path):
 def seen(claude, prompt, *options):
     """What a new conversation's packets hold."""
     claude.ask(prompt, *options)
-    return "".join(claude_rig.packets(claude.model.last))
+    return "".join(packets(claude.model.last))
 
 
 def test_a_fact_from_dsh_reaches_claude_code_after_share_on_and_in_no_other_project(hosts, tmp_path):
@@ -47,11 +47,11 @@ def test_a_fact_from_dsh_reaches_claude_code_after_share_on_and_in_no_other_proj
     assert FACT in packet and "(from dsh)" in packet
 
     claude.ask("The mail relay is called postbox-9.")
-    [packet] = dsh_rig.packets(dsh.say("second", "What is the mail relay called?"))
+    [packet] = packets(dsh.say("second", "What is the mail relay called?"))
     assert "postbox-9" in packet and "(from claude-code)" in packet
 
     shop, claude.project = claude.project, clone(tmp_path / "shop", "https://github.com/other/shop")
-    assert claude.memlab("share", "on", "--yes").returncode == 0
+    claude.memlab("share", "on", "--yes")
     assert seen(claude, QUESTION) == "" and "billing-v7" not in claude.model.last.text
 
     claude.project = shop
@@ -64,10 +64,10 @@ def test_notes_and_rules_cross_without_sharing_but_the_models_note_waits(hosts):
     dsh.say("first", "Hello", Call("memory_note", {"text": "The mail relay is called postbox-9."}), "Noted.")
     dsh.command("first", f"/memory-lab remember {FACT}")
     claude.ask("/memory-lab rule Never force-push.")
-    assert "Never force-push." in dsh_rig.packets(dsh.say("first", "Carry on."))[0]
+    assert "Never force-push." in packets(dsh.say("first", "Carry on."))[0]
 
     session = claude.ask(QUESTION)["session_id"]
-    [packet] = claude_rig.packets(claude.model.last)
+    [packet] = packets(claude.model.last)
     assert packet.index("Never force-push.") < packet.index(FACT)
     claude.ask("/compact", "--resume", session)
     assert seen(claude, "What is the mail relay called?", "--resume", session).count("Never force-push.") == 1
@@ -80,3 +80,13 @@ def test_notes_and_rules_cross_without_sharing_but_the_models_note_waits(hosts):
     claude.model.script(Call(NOTE, {"text": "Releases are cut on Fridays."}), "Noted.")
     claude.ask("Note the release day", "--allowedTools", NOTE)  # the host asks the user about a tool that writes
     assert "Releases are cut on Fridays." in dsh.command("first", "/memory-lab inbox")
+
+
+def test_an_imported_conversation_is_shared_like_any_other(tmp_path):
+    with claude_rig.installed(tmp_path / "claude") as claude:
+        clone(claude.project, "https://github.com/acme/shop")
+        past = claude.ask(FACT, MEMLAB_HOME=str(tmp_path / "another home"))["session_id"]
+        claude.memlab("share", "on", "--yes")
+        assert seen(claude, QUESTION) == ""
+        claude.memlab("import", str(claude.transcript(past)))
+        assert FACT in seen(claude, QUESTION)
