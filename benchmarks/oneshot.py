@@ -20,7 +20,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 LIMITS = {"tool": 8, "prompt": 10}
-WORDS = ["cache", "index", "parser", "socket", "worker", "schema", "deploy", "router", "timeout", "buffer", "queue", "lock", "config", "token", "retry"]
+WORDS = ["cache", "index", "parser", "socket", "worker", "schema", "deploy", "router", "timeout", "lock", "token"]
 
 
 class Chat:

@@ -118,9 +118,9 @@ def _answer(log: Rollout, payload: Mapping[str, Any], writes: bool) -> str:
         log.save()
     if event == "UserPromptSubmit":
         prompt = log.message("user", payload["prompt"], payload.get("turn_id"))
-        return _command(session, payload) or _step(session, event, prompt)
+        return _command(session, payload) or _step(log, event, prompt)
     if event == "SessionStart" and payload.get("source") == "compact" and log.mid_turn:
-        return _step(session, event)
+        return _step(log, event)
     if event == "SessionStart" and payload.get("source") == "clear":
         offer = (left := last_used(session, process=os.getppid())) and session.offer_continue(left)
         return reply(event, notice=offer and offer.replace("/memory-lab", "$memory-lab"))
@@ -133,9 +133,9 @@ def _command(session: Session, payload: Mapping[str, Any], instead: str | None =
     return block("UserPromptSubmit", instead or session.command(line).display)
 
 
-def _step(session: Session, event: str, *events: Event) -> str:
-    step = session.pre_step(events)
-    return reply(event, context=step.packet and step.packet.text, notice=step.notice)
+def _step(log: Rollout, event: str, *events: Event) -> str:
+    step = log.session.pre_step(events, planning=log.state.get("planning"))
+    return reply(event, context=step.packet.text if step.packet else None, notice=step.notice)
 
 
 def _heard(log: Rollout, payload: Mapping[str, Any]) -> list[Event]:

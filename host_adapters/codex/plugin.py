@@ -35,6 +35,7 @@ def install(host: Host, codex: Path) -> list[str]:
         "Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word.",
         f"So, unless you have done it for this very install: {trust.HOW}.",
         "In Codex the command is `$memory-lab`.",
+        "For a run without memory use `MEMLAB=off codex --no-daemon`: Codex's background server does not get MEMLAB.",
     ]
 
 

@@ -28,7 +28,7 @@ def agent_of(header: Json) -> str | None:
 
 
 class Rollout(Log):
-    """`state` has `turn`, and `said`: how often each message has occurred in that turn."""
+    """`state` has `turn`, `planning`, and `said`: how often each message has occurred in that turn."""
 
     def __init__(self, session: Session, path: Path, agent: str | None = None) -> None:
         super().__init__(session, path, agent)
@@ -63,7 +63,7 @@ class Rollout(Log):
     def events_in(self, row: Json) -> Iterator[Event]:
         payload, at = row["payload"], datetime.fromisoformat(row["timestamp"])
         if row["type"] == "compacted" and not self.agent:
-            self._compacted(payload.get("replacement_history") or ())
+            self._compacted(payload.get("replacement_history") or [])
         elif row["type"] in ("event_msg", "response_item"):
             for event in self._events(payload, at):
                 if self._since_compaction is not None:
@@ -74,6 +74,7 @@ class Rollout(Log):
         match payload["type"]:
             case "task_started":
                 self.state |= {"turn": payload.get("turn_id") or at.isoformat(), "said": {}}
+                self.state["planning"] = payload.get("collaboration_mode_kind") == "plan"
             case "task_complete" | "turn_aborted":
                 self.state["said"] = {}
             case "item_completed":
@@ -133,13 +134,15 @@ class Rollout(Log):
             self._since_compaction = [event.id for event in reader.waiting]
 
 
-def _past(path: Path, header: Json) -> Iterator[Json]:
+def _past(path: Path, header: Json, children: tuple[Path, ...] = ()) -> Iterator[Json]:
+    """The rows that come before this file's own."""
     base = header.get("history_base") or {}
-    codex = next((folder.parent for folder in path.parents if folder.name.endswith("sessions")), path.parent)
+    codex = next((folder.parent for folder in path.parents if folder.name.endswith("sessions")), None)
     if _THREAD.fullmatch(base.get("thread_id", "")):
-        found = codex.glob(f"{'**' if codex == path.parent else '*sessions/**'}/rollout-*{base['thread_id']}.jsonl*")
-        if (parent := next(found, None)) and parent.name < path.name:
-            yield from _past(parent, header_of(parent))
+        name = f"rollout-*{base['thread_id']}.jsonl*"
+        found = codex.glob(f"*sessions/**/{name}") if codex else path.parent.glob(name)
+        if (parent := next(found, None)) and parent not in children:
+            yield from _past(parent, header_of(parent), (*children, path))
             yield from (row for row in Rows(parent) if row.get("ordinal", 0) < base["end_ordinal_exclusive"])
 
 

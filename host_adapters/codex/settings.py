@@ -27,7 +27,7 @@ def with_plugin(path: Path, marketplace: Path) -> str:
     """The file's text with the plugin enabled. Hook trust that is there already stays."""
     text = _text(path)
     settings = _parse(path, text)
-    tables = {
+    tables: dict[str, dict[str, object]] = {
         f"marketplaces.{MARKETPLACE}": {"source_type": "local", "source": str(marketplace)},
         f'plugins."{PLUGIN}"': {"enabled": True},
     }

@@ -1,6 +1,7 @@
 """Answers Gemini CLI's hooks. Each is a new process, so whatever a hook does not need is imported late."""
 
 import os
+import time
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from memlab import Check, Event, Host, Imported, MemlabError, Session, command_i
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server
 _TICKET = "conversation"
+_JUST_NOW = 60  # seconds
 
 
 def gemini_folder() -> Path:
@@ -32,10 +34,9 @@ class Gemini(Host):
         session, event = self.session(payload["session_id"], payload.get("cwd")), payload.get("hook_event_name", "")
         match event:
             case "BeforeTool" if is_own_tool(payload["tool_name"]):
-                return reply(event, tool_input={_TICKET: _ticket(session.id)})
+                return reply(event, tool_input={**payload["tool_input"], _TICKET: _ticket(session.id)})
             case "SessionStart" if payload.get("source") == "clear":
-                left = last_used(session, cleared=True)
-                return reply(event, notice=left and session.offer_continue(left))
+                return reply(event, notice=self._offer(session))
             case "SessionEnd" if payload.get("reason") == "clear":
                 if session.conversation.folder.exists():
                     session.conversation.describe(cleared=True)
@@ -96,6 +97,13 @@ class Gemini(Host):
         log.read()
         _end_turn(log)
         return log.imported
+
+    def _offer(self, session: Session) -> str | None:
+        """The hook that ended the cleared conversation has just marked it, unless that one was empty."""
+        home, left = self.lab.home, last_used(session, cleared=True)
+        if left and time.time() - home.last_use(home.conversation(left).folder) < _JUST_NOW:
+            return session.offer_continue(left)
+        return None
 
 
 def _ticket(id: str) -> str:
@@ -158,4 +166,4 @@ def _own_id(payload: Mapping[str, Any]) -> str:
 
 def _step(session: Session, event: str, *events: Event) -> str:
     step = session.pre_step(events)
-    return reply(event, context=step.packet and step.packet.text, notice=step.notice)
+    return reply(event, context=step.packet.text if step.packet else None, notice=step.notice)

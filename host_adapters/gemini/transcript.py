@@ -41,7 +41,9 @@ class Transcript(Log):
         return next((id for id, found in self.state.get("open", {}).items() if found == wanted), None)
 
     def events_in(self, row: Json) -> Iterator[Event]:
-        if "$rewindTo" in row:
+        if "projectHash" in row:  # the top of a file
+            self.state.pop("turn", None)
+        elif "$rewindTo" in row:
             self.state |= {"rewritten": True, "turn": f"{row['$rewindTo']}-again"}
             self._unanswered = None
         elif patch := row.get("$patch"):
@@ -133,7 +135,7 @@ class _Replay(Transcript):
             if asked and (prompt := {id for id in ids if id.startswith("user-")}):
                 self._rows[asked["id"]] = self._by_text[_key(asked)] = prompt
                 ids -= prompt
-            self._rows[row["id"]] = ids
+            self._rows[row["id"]] = ids | set(map(messages.result_id, self.state["open"]))
             self._by_text[_key(row)] = {id for id in ids if id.startswith("assistant-")}
         elif "id" in row:  # perhaps a copy: it shows whatever it repeats
             calls = [part["functionCall"] for part in messages.parts_of(row["content"]) if "functionCall" in part]

@@ -72,7 +72,7 @@ class OpenCode(Host):
             return {"cursor": 0 if agent else session.cursor or 0}
         messages, cursor = payload["messages"], payload["cursor"]
         if not agent and not cursor and not _begin(session, info, messages):
-            _offer(session, payload.get("previous"), messages)
+            _offer(session, payload.get("previous"), messages, told=event != "command")
         reply: Json = {"cursor": _record(session, agent, messages, cursor)}
         match event:
             case "step" if not agent:
@@ -98,10 +98,10 @@ def _begin(session: Session, info: Json, messages: list[Json]) -> bool:
     return bool(inherited)
 
 
-def _offer(session: Session, previous: str | None, messages: list[Json]) -> None:
+def _offer(session: Session, previous: str | None, messages: list[Json], told: bool) -> None:
     """After /new, the session exists only from its first prompt or command."""
     fresh = not any(map(finished, messages))
-    if fresh and previous and previous != session.id and (offer := session.offer_continue(previous)):
+    if fresh and previous and previous != session.id and (offer := session.offer_continue(previous)) and told:
         session.conversation.tell(offer)
 
 

@@ -1,4 +1,4 @@
-"""Installs the one file that OpenCode loads by itself. It imports the plugin from this package, so upgrades reach it."""
+"""Installs the one file that OpenCode loads by itself. It imports the plugin from here, so upgrades reach it."""
 
 import json
 import re

@@ -33,9 +33,11 @@ def events_in(message: Json, agent: str | None = None) -> Iterator[Event]:
     texts = [part for part in parts if part["type"] == "text" and not (part.get("synthetic") or part.get("ignored"))]
     if texts and (role == "user" or finished(message)) and not is_summary(message):
         yield Event(f"{role}-{key}", role, "\n\n".join(part["text"] for part in texts), at, agent=agent)
-    for part in parts:
-        if part["type"] == "tool" and part["state"]["status"] in ("completed", "error"):
-            yield from _tool(part, f"{key}-{part['callID']}", agent)
+    tools = [part for part in parts if part["type"] == "tool" and part["state"]["status"] in ("completed", "error")]
+    events = [event for part in tools for event in _tool(part, f"{key}-{part['callID']}", agent)]
+    yield from sorted(
+        events, key=lambda event: event.kind != "tool_call"
+    )  # as they happened: a step's calls come first
 
 
 def shown_ids(outline: Sequence[Sequence[Any]]) -> Iterator[str]:

@@ -16,6 +16,7 @@ model_provider = "mock"   # on loopback
 check_for_update_on_startup = false
 approval_policy = "never"
 sandbox_mode = "danger-full-access"
+mcp_optional_startup_grace_ms = 60000   # on a loaded machine, the first request would go without our tools
 
 [model_providers.mock]
 name = "mock"

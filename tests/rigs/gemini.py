@@ -4,7 +4,7 @@ import json
 import shutil
 
 from rigs import npm
-from rigs.model import DIALECTS
+from rigs.model import DIALECTS, Reply
 from rigs.scratch import Scratch
 
 VERSION = "0.72.0"
@@ -16,7 +16,7 @@ SETTINGS = """\
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-  "tools": {"useRipgrep": false}
+  "tools": {"useRipgrep": false, "shell": {"enableInteractiveShell": false}}
 }
 """
 FULL = 900_000  # a token count that makes Gemini compress before its next request
@@ -31,12 +31,26 @@ def gemini(request, reply, tokens):
     }
 
 
-DIALECTS[":streamGenerateContent"] = DIALECTS[":generateContent"] = gemini
+DIALECTS[":streamGenerateContent"] = gemini
+
+
+class Summaries:
+    """A compression's requests are the only ones that do not stream."""
+
+    def do_POST(self):
+        if not self.path.endswith(":generateContent"):
+            return super().do_POST()
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        return self.wfile.write(json.dumps(next(gemini(None, Reply("A summary."), 100))).encode())
 
 
 class Gemini(Scratch):
     def __init__(self, root, model):
         super().__init__(root, model)
+        model.RequestHandlerClass = type("Handler", (Summaries, model.RequestHandlerClass), {})
         program = npm.install("@google/gemini-cli", VERSION) / "@google" / "gemini-cli" / "bundle" / "gemini.js"
         self.command = [shutil.which("node"), str(program), "--yolo"]
         self.folder = self.home / ".gemini"

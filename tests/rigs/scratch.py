@@ -10,7 +10,7 @@ from rigs.terminal import Terminal
 from memlab import PACKET_MARK, Lab
 
 ERROR = "ledger_v7 migration failed: column settled_at already exists"
-QUESTION = "What was the error in the ledger_v7 migration?"
+QUESTION = "What was the error in the ledger_v7 migration"  # a `?` typed fast opens Gemini CLI's shortcuts
 
 
 def packets(request):

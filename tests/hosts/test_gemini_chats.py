@@ -1,0 +1,117 @@
+"""Chat files and payloads that a quick run of the real host does not give, and the extension's files."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from rigs.scratch import ERROR, QUESTION
+
+from memlab import MemlabError
+
+
+class Chat:
+    def __init__(self, lab, folder):
+        self.host = lab.host("gemini")
+        self.path = folder / "chat.jsonl"
+        self.write({"sessionId": "s", "projectHash": "0"})
+
+    def write(self, *rows):
+        with self.path.open("a") as file:
+            file.writelines(json.dumps({"timestamp": datetime.now(UTC).isoformat(), **row}) + "\n" for row in rows)
+
+    def hook(self, event, **fields):
+        return self.host.hook({"hook_event_name": event, "session_id": "s", "transcript_path": str(self.path)} | fields)
+
+    def turn(self, id, prompt, output="fine"):
+        answer = self.hook("BeforeAgent", prompt=prompt)
+        call = {"id": id, "name": "tool", "args": {}, "status": "success", "timestamp": datetime.now(UTC).isoformat()}
+        self.write(
+            {"id": f"{id}u", "type": "user", "content": [{"text": prompt}]},
+            {"id": f"{id}g", "type": "gemini", "model": "m", "content": "", "toolCalls": [call | result(id, output)]},
+        )
+        self.hook("AfterAgent")
+        return answer
+
+    @property
+    def prompts(self):
+        store = self.host.session("s").conversation.store
+        return [store.text(record.seq) for record in store.after(0) if record.kind == "user"]
+
+
+def result(id, output):
+    return {"result": [{"functionResponse": {"id": id, "response": {"output": output}}}]}
+
+
+@pytest.fixture
+def chat(lab, tmp_path):
+    return Chat(lab, tmp_path)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    (tmp_path / ".gemini").mkdir()
+    return tmp_path / ".gemini"
+
+
+def test_a_result_that_the_host_has_masked_is_recalled(chat):
+    chat.turn("1", "Build", ERROR)
+    chat.write({"$patch": {"updates": [{"id": "r", "content": result("1", "<tool_output_masked>…")["result"]}]}})
+    assert ERROR in chat.turn("2", QUESTION)
+
+
+def test_a_prompt_sent_again_after_a_rewind_gets_its_packet_again(chat):
+    chat.turn("1", "Build", ERROR)
+    chat.write({"$patch": {"removeIds": ["1u", "1g"]}})
+    assert ERROR in chat.turn("2", QUESTION)
+    chat.write({"$rewindTo": "2u"})
+    assert ERROR in chat.turn("3", QUESTION)
+
+
+def test_removing_the_hosts_own_notices_is_no_compression(chat):
+    chat.turn("1", "Build", ERROR)
+    chat.write({"id": "i", "type": "info", "content": "Hello"}, {"$patch": {"removeIds": ["i"]}})
+    assert chat.turn("2", QUESTION) == ""
+
+
+def test_only_the_humans_own_words_are_prompts(chat):
+    chat.turn("1", "<hook_context>from another hook</hook_context>\n\nyes")
+    chat.turn("2", "yes")
+    chat.write({"id": "ide", "type": "user", "content": [{"text": "Here is the user's editor context as JSON"}]})
+    chat.turn("3", "Read @a.txt\n--- Content from referenced files ---\nthe file")
+    copies = [{"id": "c1", "type": "user", "content": "yes"}, {"id": "c2", "type": "gemini", "content": "ok"}]
+    chat.write(*copies, {"$patch": {"removeIds": ["1u"]}})
+    chat.turn("4", "System: Potential loop detected.")
+    assert chat.prompts == ["yes", "yes", "Read @a.txt"]
+
+
+def test_a_tool_call_is_bound_only_by_the_hooks_ticket(chat, monkeypatch):
+    monkeypatch.setenv("MEMLAB_SEAL", "seal")
+    answer = chat.hook("BeforeTool", tool_name="mcp_memlab_memory_search", tool_input={"query": "x"})
+    arguments = json.loads(answer)["hookSpecificOutput"]["tool_input"]
+    assert chat.host.bind("memory_search", arguments, {}).id == "s"
+    for forged in ({}, {"conversation": "s"}, {"conversation": "t" + arguments["conversation"][1:]}):
+        with pytest.raises(MemlabError, match="refused"):
+            chat.host.bind("memory_search", forged, {})
+
+
+def test_install_is_idempotent_and_uninstall_leaves_the_folder_as_it_was(lab, folder):
+    gemini = lab.host("gemini")
+    gemini.install()
+    first = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    gemini.install()
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == first
+    (folder / "settings.json").write_text('{\n  // Mine.\n  "hooksConfig": {"enabled": false}\n}')
+    assert [check.ok for check in gemini.doctor()] == [True, True, False]
+    gemini.uninstall()
+    assert [path.name for path in folder.iterdir()] == ["settings.json"]
+
+
+def test_a_hook_whose_python_is_gone_does_not_block_the_prompt(lab, folder):
+    lab.host("gemini").install()
+    hooks = json.loads((folder / "extensions/memlab/hooks/hooks.json").read_text())["hooks"]
+    command = hooks["BeforeAgent"][0]["hooks"][0]["command"].replace(sys.executable, "/no/such/python")
+    done = subprocess.run(["bash", "-c", command], capture_output=True, stdin=subprocess.DEVNULL)
+    assert (done.returncode, b"/no/such/python" in done.stderr) == (0, True)
