@@ -23,8 +23,7 @@ def answer(visit: Visit, language: Language, line: str) -> Answer:
         command, rest = table.parse(visit.lab.home, line)
         if not visit.id and not command.standalone:
             raise MemlabError("no_session", "Choose a conversation first.")
-        question = command.confirm if isinstance(command.confirm, str) else command.confirm(rest)
-        if question and "confirmed" not in visit.query:
+        if (question := command.question(rest)) and "confirmed" not in visit.query:
             return Answer(False, dialog=render("dialogs/question", visit, language, question=question, line=line))
         result = visit.session.command(line)
     except MemlabError as error:

@@ -15,7 +15,7 @@ from starlette.staticfiles import StaticFiles
 
 from memlab.console import actions, pages
 from memlab.console.language import Language
-from memlab.console.render import render
+from memlab.console.render import compile_all, render
 from memlab.console.visit import Visit
 from memlab.core.faults import explain
 from memlab.errors import MemlabError
@@ -44,6 +44,7 @@ def make_app(lab: Lab, prefix: str) -> Starlette:
         answer = await run_in_threadpool(actions.answer, visit, _language(request), line)
         return Response(json.dumps(answer._asdict()), media_type="application/json")
 
+    lab.home.background.later("templates", compile_all)  # while the browser starts
     routes = [
         Route("/", partial(show, "conversations", pages.conversations)),
         *(Route(f"/{name}", partial(show, name, view)) for name, view in pages.PAGES.items()),

@@ -48,6 +48,11 @@ templates.filters |= {
 }
 
 
+def compile_all() -> None:
+    for name in templates.list_templates(["html"]):
+        templates.get_template(name)
+
+
 def render(name: str, visit: Visit, language: Language, **values: Any) -> str:
     words = {"_": language.page, "many": language.many, "said": language.engine, "language": language}
     return templates.get_template(f"{name}.html").render(words, visit=visit, link=visit.link, **values)

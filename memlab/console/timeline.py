@@ -8,9 +8,9 @@ from memlab.index.passages import readable
 from memlab.store.record import Record
 from memlab.store.store import COLUMNS, Store
 
-PAGE = 100
+PAGE = 50
 PREVIEW = 360  # characters
-_BANDS = 160
+_BANDS = 120
 _KEPT = "forgotten IS NULL AND "
 PLACES = {
     "context": _KEPT + "state IN ('shown', 'archiving', 'agent')",
@@ -73,13 +73,20 @@ def page(store: Store, show: str, start: int | None) -> Page:
 
 
 def bands(store: Store) -> list[Band]:
-    """The whole conversation. One query a band, since GROUP BY would sort every record."""
-    position = store.position
-    number = min(_BANDS, position)
-    counts = ", ".join(f"count(*) FILTER (WHERE {test})" for test in PLACES.values())
+    """The whole conversation. Most of a long one is compacted, so only the rest is read, through its indexes."""
+    end = store.position
+    number = min(_BANDS, end)
     found = []
     for band in range(number):
-        first, last = band * position // number + 1, (band + 1) * position // number
-        (counted,) = store.db.rows(f"SELECT {counts} FROM records WHERE seq BETWEEN ? AND ?", first, last)
-        found.append(Band(first, last, dict(zip(PLACES, counted, strict=True))))
+        first, last = band * end // number + 1, (band + 1) * end // number
+        size = store.db.value("SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?", first, last)
+        found.append(Band(first, last, dict.fromkeys(PLACES, 0) | {"compacted": size}))
+    for band, place, size in store.db.rows(
+        f"""SELECT (seq * ?1 - 1) / ?2, {_PLACE}, count(*) FROM records WHERE seq <= ?2 AND seq IN
+            (SELECT seq FROM records WHERE state != 'gone' UNION ALL SELECT seq FROM records WHERE forgotten NOT NULL)
+            GROUP BY 1, 2""",
+        *(number, end),
+    ):
+        found[band].counts["compacted"] -= size
+        found[band].counts[place] += size
     return found

@@ -172,3 +172,22 @@ def test_the_page_says_so_when_the_console_cannot_be_reached(visit, ferry):
     page.get_by_role("switch", name="Automatic recall").click()
     expect(page.locator("#toast.failed")).to_contain_text("has ended")
     expect(page.get_by_role("switch", name="Automatic recall")).to_be_checked()
+
+
+def test_a_source_or_a_shared_hit_opens_the_other_conversations_record(visit, ferry, lab, tmp_path):
+    other = lab.session("other", tmp_path / "timetable")
+    other.ingest([user("said", "The quay lights stay on until midnight.")])
+    other.command("remember The quay lights stay on until midnight.")
+    page = visit("notes?c=ferry")
+    page.locator("summary").click()
+    page.get_by_role("link", name="record").click()
+    press(page, "Pin")
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    assert [len(one.command("pins").data["pins"]) for one in (other, ferry)] == [1, 0]
+
+    ferry.command("share on")
+    page = visit("timeline?c=other")
+    page.get_by_role("searchbox").fill("certificate")
+    page.locator(".row", has_text="from dsh").first.click()
+    expect(page.locator("#drawer .full")).to_contain_text("TLS-4471")
+    expect(page.get_by_role("button", name="Forget…")).to_have_count(0)

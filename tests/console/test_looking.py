@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from rigs.events import assistant, log, tool, user
 
 from memlab import Event
+from memlab.console import timeline
 from memlab.console.pages import PAGES
 
 MARKUP = '<img src=x onerror="document.title=1"></textarea></pre><script>document.title=1</script>{{ 7*7 }}'
@@ -37,15 +38,28 @@ def test_the_timeline_says_where_each_record_is(visit, session):
     expect(page.locator(".row")).to_contain_text(["big step 0 finished"])
 
 
+def test_the_map_counts_each_record_in_its_own_band(session):
+    session.ingest([user(f"u{number}", f"line {number}") for number in range(1, 334)])
+    session.compacted([f"u{number}" for number in range(1, 334) if number % 7])
+    session.command("forget preview u7 u8 u333")
+    session.command("forget apply")
+    bands = timeline.bands(session.conversation.store)
+    assert [seq for band in bands for seq in range(band.first, band.last + 1)] == list(range(1, 334))
+    for first, last, counts in bands:
+        seqs = range(first, last + 1)
+        places = ["forgotten" if seq in (7, 8, 333) else "compacted" if seq % 7 else "context" for seq in seqs]
+        assert counts == {place: places.count(place) for place in timeline.PLACES}
+
+
 def test_paging_reaches_every_record_once_in_both_directions(visit, session):
-    session.ingest([user(f"u{number}", f"line {number}") for number in range(230)])
+    session.ingest([user(f"u{number}", f"line {number}") for number in range(130)])
     page, seen = visit("timeline?c=one"), []
-    for first, onward in ((229, "Older"), (129, "Older"), (29, "Newer")):
+    for first, onward in ((129, "Older"), (79, "Older"), (29, "Newer")):
         expect(page.locator(".row .text").first).to_have_text(f"line {first}")
         seen += page.locator(".row .text").all_inner_texts()
         page.get_by_role("link", name=onward).click()
-    assert seen == [f"line {number}" for number in reversed(range(230))]
-    expect(page.locator(".row .text").first).to_have_text("line 129")
+    assert seen == [f"line {number}" for number in reversed(range(130))]
+    expect(page.locator(".row .text").first).to_have_text("line 79")
 
 
 def test_search_follows_the_typing_and_opens_a_long_record_at_the_match(visit, ferry):
