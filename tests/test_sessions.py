@@ -103,6 +103,23 @@ def test_deleting_under_a_running_server(home):
     assert files_holding(home, "zebra") == []
 
 
+def test_a_hook_that_spools_in_the_middle_of_a_deletion_does_not_stop_it(lab, session, home, monkeypatch):
+    session.ingest([user("e", "zebra-4471")])
+    spool, rmdir = session.conversation.store.spool, os.rmdir
+    spool.folder.mkdir()
+
+    def spool_first(path, **options):
+        spool.put([])
+        rmdir(path, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "rmdir", spool_first)
+        assert delete(lab, "one")
+    assert files_holding(home, "zebra") == []
+    assert session.ingest([user("f", "okapi-9")]).stored == 1
+    assert listed()["one"]["records"] == 1
+
+
 def test_a_shared_project_drops_it_at_once(lab, home, tmp_path):
     doomed, other = lab.session("doomed", tmp_path), lab.session("other", tmp_path)
     assert other.command("config set share on").ok

@@ -3,17 +3,16 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
-
-from filelock import FileLock
 
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.store.changes import EACH
 from memlab.store.files import make_private, replace_file
+from memlab.store.lock import Lock
 from memlab.store.record import Record
 from memlab.store.store import Store
 from memlab.transfer import formats
@@ -136,15 +135,6 @@ def _replace(path: Path, parts: Iterable[str]) -> None:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def _locked(conversation: Conversation) -> Iterator[None]:
+def _locked(conversation: Conversation) -> AbstractContextManager[None]:
     """Not the store's lock, which would hold up the hooks for as long as an export takes."""
-    lock = FileLock(conversation.folder / "exports.lock", timeout=_PATIENCE)
-    try:
-        lock.acquire()
-    except TimeoutError:
-        raise MemlabError("store_busy", "An export of this conversation is being written. Try again.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    return Lock(conversation.folder / "exports.lock", "store_busy").held(_PATIENCE)

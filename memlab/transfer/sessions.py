@@ -98,8 +98,7 @@ def delete(home: Home, one: Stored, stored: Sequence[Stored], if_before: float |
     cascade(conversation, "memlab_forgotten", records=records, purge=True, deleted=True)
     with index_of(conversation).locked(), conversation.store.db.locked():
         _remove_files(conversation)
-    with suppress(OSError):  # it holds a switch, or a running host has begun it anew
-        conversation.folder.rmdir()
+    _remove_folder(conversation.folder)
     return True
 
 
@@ -109,8 +108,7 @@ def discard_if_empty(conversation: Conversation) -> None:
         with conversation.store.db.locked():
             if not conversation.store.position and not conversation.store.spool.waiting():
                 _remove_files(conversation, keep_control=True)
-        with suppress(OSError):
-            conversation.folder.rmdir()
+        _remove_folder(conversation.folder)
 
 
 def _bury(conversation: Conversation, relatives: Iterable[str]) -> list[Record]:
@@ -143,11 +141,22 @@ def _remove_files(conversation: Conversation, keep_control: bool = False) -> Non
     keep_control |= bool(control.doubted or control.values.get("private") or control.values.get("enabled") is False)
     conversation.close()
     for path in sorted(conversation.folder.iterdir(), key=lambda path: path.name == "manifest.json"):
-        if path.suffix == ".lock":
-            with suppress(OSError):  # Windows keeps a lock that is held, and removes it on release
-                path.unlink()
-        elif not (keep_control and path == conversation.control.path):
+        if path == conversation.store.spool.folder:  # a running host that meets our lock writes here meanwhile
+            for waiting in path.iterdir():
+                waiting.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.rmdir()
+        elif path.suffix != ".lock" and not (keep_control and path == conversation.control.path):
             remove(path)
+
+
+def _remove_folder(folder: Path) -> None:
+    """Once its locks are released, as Windows needs. It stays if it holds a switch, or a host has begun it anew."""
+    with suppress(OSError):
+        if all(path.suffix == ".lock" for path in folder.iterdir()):
+            for path in folder.glob("*.lock"):
+                path.unlink()
+            folder.rmdir()
 
 
 def remove(path: Path) -> None:
