@@ -46,7 +46,10 @@ export class Link {
   #hook(payload) {
     const death = this.#death
     this.#death = undefined
-    return this.#server.hook({ ...payload, form: this.#form(), death })
+    return this.#server.hook({ ...payload, form: this.#form(), death }).catch((error) => {
+      this.#death ??= death
+      throw error
+    })
   }
 
   async #send(session, request, wanted) {

@@ -13,11 +13,11 @@ ERROR = "E4471: checksum mismatch in shard amber-7"
 QUESTION = "Which shard had the checksum mismatch?"
 FILLER = "compiled without warnings\n" * 100
 
-# Runs the real server, after noting its process id and environment.
+# Runs the real server, after noting its own and its host's process id, and its environment.
 SPY = """
 import json, os, runpy, sys
 with open(sys.argv.pop(1), "a") as notes:
-    print(json.dumps({"pid": os.getpid(), "env": dict(os.environ)}), file=notes)
+    print(json.dumps({"pid": os.getpid(), "host": os.getppid(), "env": dict(os.environ)}), file=notes)
 print("a line that is not JSON", flush=True)
 runpy.run_module("memlab", run_name="__main__")
 """
@@ -84,7 +84,7 @@ def test_a_server_that_dies_or_freezes_costs_no_prompt_and_no_event(dsh):
     said = [text for record, text in dsh.records("main") if record.kind == "user"]
     assert said[3:6] == ["Said to a frozen server.", "Said under a broken config.", "Mended."]
 
-    dsh.stop()
+    os.kill(first["host"], signal.SIGKILL)
     wait_until(lambda: not any(is_running(server["pid"]) for server in servers()))
 
 
