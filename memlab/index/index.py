@@ -3,10 +3,8 @@
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tantivy
 
@@ -17,10 +15,8 @@ from memlab.index.passages import cut, is_json, searchable
 from memlab.index.snapshot import SCHEMA, TERMS, Progress, Snapshot, between, gap_tag, progress_tag
 from memlab.index.terms import terms
 from memlab.store.files import make_private, stat
+from memlab.store.lock import Lock
 from memlab.store.store import Store
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
 _AS_JSON = f'{{"{TERMS}":"%s","tags":"%s","place":%d,"traits":%d,"span":%d}}'
@@ -38,6 +34,7 @@ class Index:
     def __init__(self, folder: Path, breathe: Callable[[], None] = lambda: None) -> None:
         self.folder = folder
         self._breathe = breathe
+        self._lock = Lock(folder.with_suffix(".lock"), "index_busy")
         self._meta = folder / "meta.json"
         self._open: tuple[tuple[int, int, int], Snapshot] | None = None
         self._waiting: list[None] = []  # an entry for each thread of this process that waits for the lock
@@ -113,25 +110,14 @@ class Index:
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
-        """Hold the cross-process lock of the index. Re-entrant."""
-        self._waiting.append(None)
-        try:
-            self._lock.acquire(timeout=patience, poll_interval=0.003)
-        except TimeoutError:
-            raise MemlabError("index_busy", f"Another process is still writing the index in {self.folder}.") from None
-        finally:
-            self._waiting.pop()
-        try:
+        """Hold the cross-process lock of the index. Re-entrant. Raises `index_busy` when patience runs out."""
+        with ExitStack() as held:
+            self._waiting.append(None)
+            try:
+                held.enter_context(self._lock.held(patience))
+            finally:
+                self._waiting.pop()
             yield
-        finally:
-            self._lock.release()
-
-    @cached_property
-    def _lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        make_private(self.folder.parent)
-        return FileLock(self.folder.with_suffix(".lock"))
 
     def _latest(self) -> Snapshot | None:
         if (found := stat(self._meta)) is None:
@@ -183,13 +169,7 @@ class Index:
                 last = store.position
                 progress = finished = Progress(last + 1)
                 for document in pending(source, store, self._resume(writer, snapshot, source, store), last):
-                    if written and not written % _BREATH:
-                        if not self._waiting:
-                            self._breathe()
-                        if written >= _BATCH or (until is not None and time.monotonic() > until):
-                            progress = progress_at(document)
-                            break
-                    if written and opens_huge_record(document):
+                    if written and (opens_huge_record(document) or self._enough(written, until)):
                         progress = progress_at(document)
                         break
                     self._add(writer, document)
@@ -200,6 +180,14 @@ class Index:
                     return True
         return False
 
+    def _enough(self, written: int, until: float | None) -> bool:
+        """Whether to commit now. Every few passages it also lets a running hook go first."""
+        if written % _BREATH:
+            return False
+        if not self._waiting:  # or the hook would be waiting for us while we wait for it
+            self._breathe()
+        return written >= _BATCH or (until is not None and time.monotonic() > until)
+
     def _resume(self, writer: tantivy.IndexWriter, snapshot: Snapshot | None, source: int, store: Store) -> Progress:
         """Where to go on. A source starts again if it is another database now, or a skipped record has come back."""
         if snapshot is None:
@@ -207,7 +195,7 @@ class Index:
         progress = self._progress(snapshot, source, store)
         if progress != Progress() and not store.many(snapshot.gaps(source)):
             return progress
-        if snapshot.has_tag(source_tag(source)) or snapshot.has_tag(gap_tag(source)):
+        if snapshot.tagged(source_tag(source)) or snapshot.tagged(gap_tag(source)):
             self._delete(writer, source)
         return Progress()
 

@@ -7,7 +7,7 @@ from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
 
 from memlab.index.documents import MINUTE_SHIFT, source_tag, split_place
 
-TERMS = "terms_4"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_5"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 
 
@@ -83,8 +83,9 @@ class Snapshot:
         """How many passages have this term."""
         return self._searcher.doc_freq(TERMS, text)
 
-    def has_tag(self, text: str) -> bool:
-        return self._searcher.doc_freq("tags", text) > 0
+    def tagged(self, text: str) -> int:
+        """How many passages have this tag."""
+        return self._searcher.doc_freq("tags", text)
 
     def count(self, query: Query) -> int:
         return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
@@ -117,7 +118,7 @@ class Snapshot:
 
     def _marked(self, mark: str, limit: int) -> list[tuple[int, int]]:
         if mark not in self._marks:
-            limit = min(limit, self._searcher.doc_freq("tags", mark))
+            limit = min(limit, self.tagged(mark))
             hits = self._searcher.search(tag(mark), limit, count=False, order_by_field="place").hits if limit else []
             spans = self.values("span", [address for _, address in hits])
             self._marks[mark] = [(place, span) for (place, _), span in zip(hits, spans, strict=True)]

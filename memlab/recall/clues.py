@@ -35,8 +35,8 @@ class Clues(NamedTuple):
 
 def gather(snapshot: Snapshot, question: Question) -> Clues:
     counts = {term: snapshot.frequency(term) for term in question.terms}
-    names = [term for term in counts if len(term) > 1 and snapshot.has_tag(author_tag(term))]
-    says = question.terms | dict.fromkeys(names, weights.FILLER)
+    names = [term for term in counts if len(term) > 1 and snapshot.tagged(author_tag(term))]
+    says = question.terms | dict.fromkeys(names, weights.NAME)
     words = [_clue(snapshot, term, says[term], count) for term, count in counts.items() if count]
     unknown = {term for term, count in counts.items() if not count and term not in names}
     for clue in list(_guesses(snapshot, question, unknown)):
@@ -57,7 +57,7 @@ def _rarity(snapshot: Snapshot, count: int) -> float:
 def _clue(snapshot: Snapshot, term: str, says: float, count: int, guess: Query | None = None) -> Clue:
     weight = says * _rarity(snapshot, count)
     # A guess proves less than the word itself, and so does a pair of characters, which is often half a word.
-    proof = weight / _rarity(snapshot, 1) * (0.5 if guess else 0.7 if is_unspaced(term) else 1.0)
+    proof = says * weight / _rarity(snapshot, 1) * (0.7 if guess or is_unspaced(term) else 1.0)
     return Clue(weight, proof, says, term, guess or match.term(term))
 
 
@@ -85,7 +85,8 @@ def _synonyms(snapshot: Snapshot, says: dict[str, float]) -> Iterator[Clue]:
         taken.update(others)
         if counts := {other: count for other in others if (count := snapshot.frequency(other))}:
             query = match.any_of(map(match.term, counts))
-            yield _clue(snapshot, term, weight * weights.SYNONYM, sum(counts.values()), query)
+            translated = is_unspaced(term) and not snapshot.frequency(term)
+            yield _clue(snapshot, term, weight * (1 if translated else weights.SYNONYM), sum(counts.values()), query)
 
 
 def _borrowed(snapshot: Snapshot, question: Question) -> list[Clue]:

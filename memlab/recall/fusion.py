@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memlab.core.types import Hit
+from memlab.index.terms import terms
+from memlab.recall import weights
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.spans import Sent, Span, overlaps
 
 _RANK_DAMPING = 20
 _LONG_LIST = 100
+_FIRST = 0.6  # lifts a retriever's very best passages, which may share no word with the prompt
 _LEAST = 0.2  # of a blended score, where the index's best passage has 1
 
 
@@ -33,25 +36,37 @@ def blend(ranked: Sequence[Hit], offered: Sequence[Hit], sent: Sent, room: int) 
     scores = {key: hit.why["score"] / best for key, hit in passages.items()}
     # What a long list leaves out was hardly worse than its last entry.
     unlisted = min(hit.relevance for hit in offered) if len(offered) >= _LONG_LIST else 0.0
-    for hit in offered:
+    ahead = {}
+    for rank, hit in enumerate(offered):
         key = hit.record.seq, hit.spans
         scores[key] = scores.get(key, 0.0) + hit.relevance - unlisted
+        ahead[key] = _FIRST / (2 + rank)
         passages[key] = _merged(passages[key], hit) if key in passages else hit
+    good = [key for key, score in scores.items() if score + unlisted >= _LEAST]
+    good.sort(key=lambda key: -scores[key] - ahead.get(key, 0.0))
+    return _fitting([passages[key] for key in good], sent, room - FRAME)
 
+
+def _fitting(passages: Sequence[Hit], sent: Sent, room: int) -> list[Hit]:
+    """Those that fit and say something new, as one hit for each record."""
     chosen: dict[int, Hit] = {}
-    said, left = set(), room - FRAME
-    for key in sorted(scores, key=scores.__getitem__, reverse=True):
-        hit, seq = passages[key], key[0]
-        if scores[key] + unlisted < _LEAST or left < LABEL:
-            break
-        if (words := " ".join(hit.text.split())) in said:
+    said: set[str] = set()
+    words: set[str] = set()
+    repeats = 0
+    for hit in passages:
+        seq, text = hit.record.seq, " ".join(hit.text.split())
+        cost = len(text) + (3 if seq in chosen else LABEL + 3)
+        if text in said or (cost > room and said):
             continue
-        said.add(words)
-        cost = len(words) + (2 if seq in chosen else LABEL)
-        if any(overlaps(span, sent.get((hit.origin, seq), ())) for span in hit.spans):
-            left -= cost  # it is in the model's context, and needs no lesser passage in its place
-        elif cost <= left or not chosen:
-            left -= cost
+        said.add(text)
+        own = set(terms(text))
+        if len(own - words) < weights.NEW_WORDS * len(own):
+            repeats += 1
+            if repeats > weights.REPEATS or seq in chosen:
+                continue
+        words |= own
+        if not any(overlaps(span, sent.get((hit.origin, seq), ())) for span in hit.spans):
+            room -= cost
             chosen[seq] = _merged(chosen[seq], hit) if seq in chosen else hit
     return list(chosen.values())
 

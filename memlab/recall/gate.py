@@ -13,6 +13,7 @@ from memlab.recall.rank import Ranked
 FULL, HALF, SHORT = 4000, 2200, 1200
 _CLEAR, _STRONG = 0.3, 1.0  # evidence beyond what is needed
 _WITNESSES = 20
+_WHOLE = 0.9
 _IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
 
 
@@ -45,11 +46,13 @@ def smallness(size: int) -> float:
 
 def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
     """Rare words that stand together are seldom chance, and neither is a match for most of what was asked."""
-    together = max(
-        sum(clue.proof for bit, clue in enumerate(clues.words) if flags >> bit & 1)
+    held = [
+        [clue for bit, clue in enumerate(clues.words) if flags >> bit & 1]
         for flags in {passage.flags for passage in passages}
-    )
-    return together + 2 * max(passage.match for passage in passages)
+    ]
+    together = max(sum(clue.proof for clue in own) for own in held)
+    whole = any(sum(clue.weight for clue in own) > _WHOLE * clues.total for own in held)
+    return together + 2 * max(passage.match for passage in passages) + 0.7 * whole
 
 
 def _needed(question: Question, looks_back: bool, size: int) -> float:
@@ -61,4 +64,4 @@ def _needed(question: Question, looks_back: bool, size: int) -> float:
         needed = weights.NEEDED_PAST
     else:
         needed = weights.NEEDED_QUESTION if question.asks else weights.NEEDED_OTHERWISE
-    return needed - weights.SMALL_STORE * smallness(size)
+    return max(weights.NEEDED_PERSONAL, needed - weights.SMALL_STORE * smallness(size))

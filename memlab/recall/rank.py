@@ -7,7 +7,7 @@ a question are often not in the answer itself, but in the call that produced it 
 import math
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 from tantivy import DocAddress, Occur, Query
@@ -16,7 +16,7 @@ from memlab.index import snapshot as match
 from memlab.index.documents import (
     MINUTE_SHIFT,
     NUMBER_BITS,
-    ZONE_PASSAGES,
+    ZONE_HEAD,
     ZONE_RECORDS,
     Trait,
     passage_zone,
@@ -30,7 +30,10 @@ from memlab.recall.corpus import Corpus
 from memlab.recall.question import Question
 from memlab.recall.surroundings import shares
 
+_Seed = tuple[int, float, int]  # a place, its BM25 score and its traits
+
 _DAY = 24 * 60
+_EVEN = 0.4  # the score whose relevance is one half
 _LEAST = 0.02  # the share of a passage that only its date speaks for
 
 
@@ -41,6 +44,11 @@ class Ranked(NamedTuple):
     flags: int  # a bit for each clue in the passage itself
     address: DocAddress
 
+    @property
+    def relevance(self) -> float:
+        """From 0 to 1, and comparable between indexes."""
+        return round(self.score / (self.score + _EVEN), 3)
+
 
 def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, limit: int) -> list[Ranked]:
     """The best passages of those that the model cannot see, best first."""
@@ -50,12 +58,11 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
     if not (seeds := _seeds(snapshot, corpus, clues, about)):
         return []
     queries = [clues.author or Query.empty_query(), *(clue.query for clue in clues.words)]
-    flags, addresses = snapshot.flags(_around(islice(seeds, weights.SEEDS)), queries, weights.MOST_SCORED)
+    flags, addresses = snapshot.flags(_around(snapshot, seeds[: weights.SEEDS]), queries, 2 * weights.SCORED)
     places, traits = snapshot.values("place", addresses), snapshot.values("traits", addresses)
     matches = shares(places, flags, traits, [0.0, *(clue.weight / clues.total for clue in clues.words)])
 
-    best = max(seeds.values())
-    favour = {place: weights.BM25 * score / best for place, score in seeds.items()}
+    favour = {place: weights.BM25 * score / seeds[0][1] for place, score, _ in seeds}
     unfavoured = 0.8 * min(favour.values()) if len(seeds) > weights.SEEDS else 0.0
     hints = question.i_said, question.you_said, question.trouble
     scored = []
@@ -71,13 +78,13 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
             boost += weights.AUTHOR
         if place >> NUMBER_BITS not in visible:
             scored.append(((share + _LEAST) * math.exp(boost), place, share, own >> 1, address))
-    scored.sort(key=lambda passage: passage[0], reverse=True)
-    return sorted(map(Ranked._make, scored[: 2 * limit]), reverse=True)[:limit]  # of equals, the newest
+    scored.sort(reverse=True)  # of equals, the newest first
+    return list(map(Ranked._make, scored[:limit]))
 
 
-def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> dict[int, float]:
-    """The places that BM25 likes best among those that the model cannot see, with their scores."""
-    parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words[-weights.SEED_CLUES :]]
+def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> list[_Seed]:
+    """The places that BM25 likes best among those that the model cannot see, best first."""
+    parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
     if about:
         parts.append(Query.const_score_query(match.during(about), weights.PERIOD_SEED))
     query = match.any_of(parts)
@@ -87,13 +94,13 @@ def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> di
     if corpus.without:
         query = query.and_must_not_match(match.from_sources(corpus.without))
 
-    def best(query: Query) -> dict[int, float]:
+    def best(query: Query) -> list[_Seed]:
         scores, addresses = snapshot.best(query, weights.POOL)
-        return dict(zip(snapshot.values("place", addresses), scores, strict=True))
+        return list(zip(snapshot.values("place", addresses), scores, snapshot.values("traits", addresses), strict=True))
 
     found = best(query)
-    seeds = {place: score for place, score in found.items() if place >> NUMBER_BITS not in corpus.visible}
-    if len(found) == weights.POOL and len(seeds) < weights.SEEDS:  # rare, and dearer than sifting afterwards
+    seeds = [seed for seed in found if seed[0] >> NUMBER_BITS not in corpus.visible]
+    if len(found) == weights.POOL and len(seeds) < weights.SEEDS // 2:  # rare, and dearer than sifting afterwards
         return best(query.and_must_not_match(_records(corpus.visible)))
     return seeds
 
@@ -103,14 +110,22 @@ def _records(seqs: Collection[int]) -> Query:
     return match.any_of(match.between("place", place_of(0, run[0]), place_of(0, run[-1] + 1) - 1) for run in runs)
 
 
-def _around(places: Iterable[int]) -> Query:
+def _around(snapshot: Snapshot, seeds: Iterable[_Seed]) -> Query:
+    """The surroundings of the first places, until they hold as many passages as there is time to score."""
     zones: set[str] = set()
-    for place in places:
+    size = 0
+    for place, _, traits in seeds:
         record, number = divmod(place, 1 << NUMBER_BITS)
         first, last = max(0, record - weights.REACH), record + weights.REACH
-        zones.update(map(record_zone, (*range(first, last, ZONE_RECORDS), last)))
-        if number >= ZONE_PASSAGES - 2:
-            zones.update(map(passage_zone, (place - 2, place + 2)))
+        if traits & Trait.KIND == Trait.CALL:  # its result may come after those of other calls
+            last += weights.REACH
+        near = {*map(record_zone, (*range(first, last, ZONE_RECORDS), last))}
+        if number >= ZONE_HEAD - 2:
+            near.update(map(passage_zone, (place - 2, place + 2)))
+        size += sum(map(snapshot.tagged, near - zones))
+        zones |= near
+        if size >= weights.SCORED:
+            break
     return match.any_of(map(match.tag, zones))
 
 
@@ -125,6 +140,9 @@ def _prior(traits: int, hints: tuple[bool, bool, bool]) -> float:
         + weights.LISTING * bool(traits & Trait.LISTING)
         + weights.FIRST * bool(traits & Trait.FIRST)
         + weights.LAST * bool(traits & Trait.LAST)
+        + weights.SLIGHT * bool(traits & Trait.SLIGHT)
+        + weights.TELLS * bool(traits & Trait.TELLS)
+        + weights.ASKS * bool(traits & Trait.ASKS)
         + weights.I_SAID * (i_said and kind == Trait.USER)
         + weights.YOU_SAID * (you_said and kind == Trait.ASSISTANT)
         + weights.TROUBLE * bool(trouble and traits & Trait.TROUBLE)

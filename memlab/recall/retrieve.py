@@ -7,9 +7,12 @@ from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
 from memlab.index import cover, index_of, repair
 from memlab.recall.fusion import blend, fuse, unseen
+from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query, with_recent
 from memlab.recall.smalltalk import is_small_talk
 from memlab.recall.spans import Sent
+
+_GROWTH = 500  # characters that other retrievers may add to the index's packet
 
 
 def find(conversation: Conversation, query: Query) -> list[Hit]:
@@ -48,8 +51,9 @@ def _blended(conversation: Conversation, query: Query, found: list[Hit], offered
     store = conversation.store
     visible = () if query.explicit else store.visible()
     corpus = Corpus(index_of(conversation), lambda _: "", lambda _: store, visible=visible)
-    long = query.explicit or query.task or sum(len(hit.text) for hit in found) > SHORT
-    return blend(passages(corpus, query) if found else [], offered, sent, query.room or (FULL if long else SHORT))
+    grown = FRAME + sum(LABEL + len(hit.text) for hit in found) + _GROWTH
+    room = query.room or FULL if query.explicit or query.task else min(FULL, max(SHORT, grown))
+    return blend(passages(corpus, query) if found else [], offered, sent, room)
 
 
 def _search(

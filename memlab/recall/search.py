@@ -20,9 +20,8 @@ from memlab.recall.question import read
 from memlab.recall.rank import Ranked, rank
 from memlab.recall.spans import Sent, Span, overlaps
 
-_CONSIDERED = 100
-_EVEN = 0.4  # the score whose relevance is one half
-_BATCH = 14
+_CONSIDERED = 80
+_BATCH = 16
 # Words in lower case, with all digits alike, so that the lines of a log count as repeats.
 _PLAIN = bytes(
     48 if chr(b) in "0123456789" else b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256)
@@ -126,8 +125,7 @@ def _hits(corpus: Corpus, groups: list[list[Quote]]) -> list[Hit]:
             spans = _joined(group)
             quoted = tuple(texts.get(span) or stores[source].text(seq, *span) for span in spans)
             why = {"score": round(best.score, 3), "match": round(best.match, 2)}
-            relevance = round(best.score / (best.score + _EVEN), 3)
-            hits.append(Hit(record, spans, quoted, relevance, corpus.origin(source), why=why))
+            hits.append(Hit(record, spans, quoted, best.relevance, corpus.origin(source), why=why))
     return hits
 
 

@@ -4,14 +4,15 @@ A clue's strength near a passage is one byte of a large integer, so that adding 
 once. That keeps a thousand passages to about a millisecond without an array library.
 """
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from operator import mul
 
 from memlab.index.documents import CALL_SHIFT, MINUTE_SHIFT, NUMBER_BITS, Trait
 from memlab.recall import weights
 
+_FINE = 1 << 16
 _BITS_TO_BYTES = bytes.maketrans(b"01", b"\0\1")
 # The second sign of a clue says less than the first.
 _SATURATED = bytes(round(strength * (255 + weights.HALF) / (strength + weights.HALF)) for strength in range(256))
@@ -26,12 +27,18 @@ def shares(places: Sequence[int], flags: Sequence[int], traits: Sequence[int], w
         for place, clues in held.items():
             if (neighbour := place - distance) in strengths:
                 strengths[neighbour] += strength * clues
-    size, worth = len(worth), [value / 255 for value in worth]
-    share = {
-        near: sum(map(mul, worth, near.to_bytes(size, "little").translate(_SATURATED)))
-        for near in set(strengths.values())
-    }
-    return [share[strengths[place]] for place in places]
+    return _weighted(strengths.values(), worth)
+
+
+def _weighted(strengths: Collection[int], worth: Sequence[float]) -> list[float]:
+    """The same trick the other way round: a clue at a time, with four bytes of an integer for each passage."""
+    size, count = len(worth), len(strengths)
+    table = b"".join([near.to_bytes(size, "little") for near in strengths]).translate(_SATURATED)
+    column, total = bytearray(4 * count), 0
+    for clue, value in enumerate(worth):
+        column[::4] = table[clue::size]
+        total += round(value * _FINE) * int.from_bytes(column, "little")
+    return [share / (255 * _FINE) for share in struct.unpack(f"<{count}I", total.to_bytes(4 * count, "little"))]
 
 
 def _by_record(held: dict[int, int], traits: dict[int, int]) -> dict[int, int]:

@@ -3,6 +3,7 @@
 # How much a word of the prompt says, against an ordinary word of the same rarity.
 FILLER = 0.2  # about the asking: "remind", "exactly"
 COMMON = 0.6  # in any text on any subject: "first", "write"
+NAME = 0.2  # of a speaker, which counts as AUTHOR instead
 LETTER = 0.4
 CHARACTER = 0.25  # a lone character of a script without spaces
 GRAMMAR = 0.25  # a pair with a character that does grammar
@@ -11,11 +12,10 @@ TYPO = 0.8
 BORROWED = 0.5  # from the turn before, for a follow-up
 
 # How far the ranker looks. These set its cost.
-SEED_CLUES = 23  # the heaviest words, with which BM25 searches
-POOL = 100  # passages that BM25 proposes
-SEEDS = 30  # of which so many have their surroundings scored
+POOL = 60  # passages that BM25 proposes
+SEEDS = 36  # of which so many have their surroundings scored
 REACH = 2  # records on each side of a seed, at least
-MOST_SCORED = 900
+SCORED = 480  # passages, after which no further seed is taken
 PERIOD_SEED = 8.0  # what a named time and a named author add to a BM25 score
 AUTHOR_SEED = 2.0
 
@@ -39,6 +39,9 @@ KIND = (0.18, 0.0, -0.07, 0.2, 0.3)  # user, assistant, tool call, tool result, 
 BULK = (-0.04, -0.04, -0.085, -0.085, -0.04)  # for each doubling of a record's length, by kind
 LISTING = -0.1
 FIRST = 0.08
+SLIGHT = 0.0
+TELLS = 0.0
+ASKS = 0.0
 LAST = 0.13
 TROUBLE = 0.1  # an error, when the prompt asks about one
 YOU_SAID = 0.33
