@@ -5,7 +5,6 @@ traits  the minute, a hash of the call id, and the bits of `Trait`.
 span    a hash of the terms, the passage's start in its record, and its length.
 """
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +21,6 @@ HUGE = 1_000_000  # characters, of a record that takes a noticeable time to inde
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
 
 _WINDOW = 65_536  # characters read from the store at a time
-_TELLS = re.compile(r"\b(?:I|[Ww]e)(?:'ve)? (?:\w+ )?(?:\w+ed|got|went|had|made|took|bought|was|were)\b|\b[Mm]y\b")
 _TROUBLE = frozenset(terms("error fail panic exception traceback fatal warning cannot undefined denied")) | {
     "错误",
     "失败",
@@ -39,9 +37,6 @@ class Trait:
     LAST = 1 << 8
     TROUBLE = 1 << 9  # it speaks of an error, or its call failed
     HUGE = 1 << 10
-    SLIGHT = 1 << 11  # of a message: it has few words
-    TELLS = 1 << 12  # of a message: the speaker tells of themselves
-    ASKS = 1 << 13  # of a message: it ends in a question
     ALL = (1 << CALL_SHIFT) - 1
 
 
@@ -111,11 +106,8 @@ def documents(
             words = spaced_terms(searchable(text[start:end], json=json))
             left = record.size - base - end
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
-            if not _TROUBLE.isdisjoint(listed := words.split()):
+            if not _TROUBLE.isdisjoint(words.split()):
                 traits |= Trait.TROUBLE
-            if shared & Trait.KIND < Trait.CALL:
-                traits |= Trait.SLIGHT * (len(listed) < 8) | Trait.ASKS * (text[end - 1] in "?？")
-                traits |= Trait.TELLS * bool(_TELLS.search(text, start, end))
             zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
             span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)

@@ -1,5 +1,7 @@
 """An index folder that several processes read and write. It holds the passages of any number of sources."""
 
+import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,6 +22,8 @@ from memlab.store.store import Store
 
 PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
 _AS_JSON = f'{{"{TERMS}":"%s","tags":"%s","place":%d,"traits":%d,"span":%d}}'
+# The system said no (a full disk, no permission), so a rebuild would not help. 2 is a missing file.
+_REFUSAL = r"(?:os error|Os \{ code:) (?!2\b)(\d+)"
 _BATCH = 100_000  # passages a commit
 _CLEARING = 0.5  # seconds that a reader waits for a rebuild
 _BREATH = 8  # passages between two pauses: about a tenth of a millisecond
@@ -55,6 +59,8 @@ class Index:
         except BaseException as error:
             if type(error) is ValueError or type(error).__name__ == "PanicException":
                 self._open = None
+                if refusal := re.search(_REFUSAL, str(error)):
+                    raise OSError(int(refusal[1]), os.strerror(int(refusal[1])), str(self.folder)) from error
                 raise DamagedIndex(self.folder) from error
             raise
 

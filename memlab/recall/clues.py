@@ -57,7 +57,9 @@ def _rarity(snapshot: Snapshot, count: int) -> float:
 def _clue(snapshot: Snapshot, term: str, says: float, count: int, guess: Query | None = None) -> Clue:
     weight = says * _rarity(snapshot, count)
     # A guess proves less than the word itself, and so does a pair of characters, which is often half a word.
-    proof = says * weight / _rarity(snapshot, 1) * (0.7 if guess or is_unspaced(term) else 1.0)
+    # An everyday word is rare in a store only by chance.
+    doubt = 0.7 if guess or is_unspaced(term) else vocabulary.lighter().get(term, 1.0)
+    proof = doubt * weight / _rarity(snapshot, 1)
     return Clue(weight, proof, says, term, guess or match.term(term))
 
 

@@ -58,7 +58,7 @@ def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
 def _needed(question: Question, looks_back: bool, size: int) -> float:
     if looks_back:
         return weights.NEEDED_LOOKING_BACK
-    if question.personal or question.period:
+    if question.personal or question.period or question.borrowed:
         needed = weights.NEEDED_PERSONAL
     elif question.past:
         needed = weights.NEEDED_PAST

@@ -42,6 +42,7 @@ class Ranked(NamedTuple):
     place: int
     match: float  # the share of the question that it and its surroundings hold
     flags: int  # a bit for each clue in the passage itself
+    kind: int  # of its record, as in Trait
     address: DocAddress
 
     @property
@@ -77,7 +78,7 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
         if own & 1:
             boost += weights.AUTHOR
         if place >> NUMBER_BITS not in visible:
-            scored.append(((share + _LEAST) * math.exp(boost), place, share, own >> 1, address))
+            scored.append(((share + _LEAST) * math.exp(boost), place, share, own >> 1, trait & Trait.KIND, address))
     scored.sort(reverse=True)  # of equals, the newest first
     return list(map(Ranked._make, scored[:limit]))
 
@@ -140,9 +141,6 @@ def _prior(traits: int, hints: tuple[bool, bool, bool]) -> float:
         + weights.LISTING * bool(traits & Trait.LISTING)
         + weights.FIRST * bool(traits & Trait.FIRST)
         + weights.LAST * bool(traits & Trait.LAST)
-        + weights.SLIGHT * bool(traits & Trait.SLIGHT)
-        + weights.TELLS * bool(traits & Trait.TELLS)
-        + weights.ASKS * bool(traits & Trait.ASKS)
         + weights.I_SAID * (i_said and kind == Trait.USER)
         + weights.YOU_SAID * (you_said and kind == Trait.ASSISTANT)
         + weights.TROUBLE * bool(trouble and traits & Trait.TROUBLE)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memlab.core.types import Hit
-from memlab.index.documents import split_place, split_span
+from memlab.index.documents import NUMBER_BITS, Trait, split_place, split_span
 from memlab.index.english import STOP_WORDS
 from memlab.index.slices import slices
 from memlab.index.snapshot import Snapshot
@@ -21,6 +21,7 @@ from memlab.recall.rank import Ranked, rank
 from memlab.recall.spans import Sent, Span, overlaps
 
 _CONSIDERED = 80
+_MISFITS = 6  # passages too long for the room that is left, before the search for a shorter one ends
 _BATCH = 16
 # Words in lower case, with all digits alike, so that the lines of a log count as repeats.
 _PLAIN = bytes(
@@ -47,9 +48,10 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
         ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
-        floor = weights.FLOOR + weights.SMALL_FLOOR * smallness(snapshot.size)
+        if smallness(snapshot.size):
+            ranked = _without_bystanders(ranked)
         quotes = _quotes(snapshot, corpus, ranked)
-        return _hits(corpus, _choose(corpus, quotes, room - FRAME, floor, sent or {}))
+        return _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
 
 
 def passages(corpus: Corpus, query: Query) -> list[Hit]:
@@ -60,6 +62,18 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
     with corpus.index.reading():
         ranked = rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED)
         return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])
+
+
+def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
+    """In a small store everything is near a match. What has no word of the question must be a reply to one that has."""
+    replies: set[tuple[int, int]] = set()
+    for passage in ranked:
+        if passage.flags:
+            record = passage.place >> NUMBER_BITS
+            replies |= {(record, passage.kind), (record + 1, Trait.ASSISTANT)}
+            if passage.kind == Trait.CALL:
+                replies.update((record + distance, Trait.RESULT) for distance in range(1, 2 * weights.REACH + 1))
+    return [passage for passage in ranked if (passage.place >> NUMBER_BITS, passage.kind) in replies] or ranked
 
 
 def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:
@@ -80,7 +94,7 @@ def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Ite
         yield from (Quote(*entry, text) for entry in batch if (text := texts.get(entry[0].place)))
 
 
-def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, sent: Sent) -> list[list[Quote]]:
+def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> list[list[Quote]]:
     """The best passages that fit and say something new, grouped by record."""
     chosen: dict[tuple[int, int], list[Quote]] = {}
     best, covered, repeats, misfits = 0.0, 0, 0, 0
@@ -88,10 +102,8 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, se
     for quote in quotes:
         score, flags, record = quote.ranked.score, quote.ranked.flags, (quote.source, quote.seq)
         best = max(best, score)
-        if score < floor * best and not flags & ~covered:
-            if score < weights.FLOOR * best:
-                break
-            continue
+        if score < weights.FLOOR * best:
+            break
         own = set(quote.text.encode().translate(_PLAIN).split()) - _STOP_WORDS
         if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
             repeats += 1
@@ -99,7 +111,7 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, floor: float, se
                 continue
         cost = len(quote.text) + (2 if record in chosen else LABEL)
         if cost > room:
-            if (misfits := misfits + 1) > 3:
+            if (misfits := misfits + 1) > _MISFITS:
                 break
             continue
         room, covered = room - cost, covered | flags

@@ -3,7 +3,7 @@
 # How much a word of the prompt says, against an ordinary word of the same rarity.
 FILLER = 0.2  # about the asking: "remind", "exactly"
 COMMON = 0.6  # in any text on any subject: "first", "write"
-NAME = 0.2  # of a speaker, which counts as AUTHOR instead
+NAME = 0.05  # of a speaker, which counts as AUTHOR instead
 LETTER = 0.4
 CHARACTER = 0.25  # a lone character of a script without spaces
 GRAMMAR = 0.25  # a pair with a character that does grammar
@@ -21,7 +21,7 @@ AUTHOR_SEED = 2.0
 
 # How strongly a word counts for a passage, by where it stands. All together must stay under 256.
 HALF = 37  # the strength that earns about half of the word's weight
-OWN = 22
+OWN = 17
 PASSAGES = {-2: 10, -1: 17, 1: 6, 2: 7}  # by distance within the record
 BY_BULK = (3, 3, 3, 2, 2, 1, 1, 1)  # multiplies the rest: a long record has many words by chance
 SAME_RECORD = 1
@@ -34,19 +34,16 @@ PAUSE = 360  # minutes of silence across which nothing counts
 
 # Logarithms of what a score is multiplied by.
 BM25 = 0.3  # for BM25's own favourite; less for the others
-NO_OWN_WORD = -0.17
+NO_OWN_WORD = -0.1
 KIND = (0.18, 0.0, -0.07, 0.2, 0.3)  # user, assistant, tool call, tool result, note
 BULK = (-0.04, -0.04, -0.085, -0.085, -0.04)  # for each doubling of a record's length, by kind
 LISTING = -0.1
 FIRST = 0.08
-SLIGHT = 0.0
-TELLS = 0.0
-ASKS = 0.0
 LAST = 0.13
 TROUBLE = 0.1  # an error, when the prompt asks about one
 YOU_SAID = 0.33
 I_SAID = 0.5
-AUTHOR = 0.33
+AUTHOR = 0.5
 NEAR_PERIOD = 0.47
 IN_PERIOD = 0.92
 
@@ -58,8 +55,7 @@ NEEDED_QUESTION = 1.5
 NEEDED_OTHERWISE = 1.65
 SMALL_STORE = 0.3  # less is needed in a small store, where few words match by chance
 
-# What is left out of a packet, as a share of the best score.
-FLOOR = 0.14
-SMALL_FLOOR = 0.16  # added in a small store, where everything is near the match
+# What is left out of a packet.
+FLOOR = 0.14  # of the best score
 NEW_WORDS = 0.2  # the share of a passage's words that the packet must not have yet
 REPEATS = 2  # passages that may fall short of that, since a changed number can be the whole point

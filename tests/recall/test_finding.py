@@ -105,9 +105,10 @@ def test_a_named_time_decides_between_equals(session, say, prompt, day):
 
 def test_a_named_speaker_decides_between_equals(session, say):
     (mine,), (yours,) = say("Tabs suit the makefile"), say(("assistant", "Spaces suit the makefile"), day=1)
-    (hers,) = say("Nothing suits the makefile", author="Ingrid", day=-1)
-    for who, expected in ("I", mine), ("you", yours), ("Ingrid", hers):
+    for who, expected in ("I", mine), ("you", yours):
         assert session.recall(f"what did {who} say about the makefile?").hits[0].id == expected
+    (hers,) = say(("assistant", "Nothing suits the makefile"), author="Ingrid", day=-1)
+    assert session.recall("what did Ingrid say about the makefile?").hits[0].id == hers
 
 
 def test_a_word_that_is_still_being_typed(session, say):

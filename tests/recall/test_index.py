@@ -56,6 +56,26 @@ def test_a_damaged_index_is_rebuilt(session, say, pattern, damage):
     assert {fault.code for fault in session.conversation.faults.all()} <= {"index_damaged"}
 
 
+def test_a_full_disk_does_not_cost_the_index(home, session, say):
+    pytest.importorskip("resource", reason="file size limits are POSIX")
+    say(FACT)
+    before = set((session.conversation.folder / "index").glob("*.term"))
+    script = """if True:
+        import resource, sys
+        from memlab import Event, Lab
+        from memlab.index import catch_up
+        session = Lab(sys.argv[1], background=False).session("one")
+        session.ingest([Event("big", "user", " ".join(f"word{n}" for n in range(9000)))])
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        catch_up(session.conversation)
+    """
+    run = subprocess.run([sys.executable, "-c", script, str(home)], capture_output=True, text=True)
+    assert run.stderr.splitlines()[-1].startswith("OSError")
+    assert before and all(path.exists() for path in before)
+    session.compacted()
+    assert "word8999" in session.recall("word8999").text
+
+
 def test_an_index_of_another_database_is_not_believed(lab, session, say, recalled):
     other = lab.session("other")
     other.ingest([Event("a", "user", "The walrus is asleep")])

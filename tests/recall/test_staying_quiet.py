@@ -31,6 +31,12 @@ def test_one_decision_among_300_continues(session, say):
     assert packet.text.count("continue") <= 1
 
 
+def test_a_small_store_is_not_sent_whole(say, recalled):
+    say("Lunch is at noon.", "Which pier does the ferry use?", ("assistant", "Number seven."), "Now paint the fence.")
+    text = recalled("remind me of the ferry's pier")
+    assert "Number seven" in text and "Lunch" not in text and "fence" not in text
+
+
 def test_what_is_in_context_is_left_to_explicit_search(session, say, recalled):
     say("Lunch is at noon.")
     say(FACT, hidden=False)
