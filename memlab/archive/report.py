@@ -29,7 +29,8 @@ def section(conversation: Conversation) -> Section:
     receipts, saved = sum(row[1] for row in live), sum(row[2] for row in live)
     restoring = sum(number for state, number, _ in rows if state in ("restoring", "returning"))
     due = next_pass(make_plan(conversation))
-    lines = [f"Archive: {receipts:,} receipts in context save {saved:,} characters a request", f"  next pass: {due}"]
+    held = f"{receipts:,} receipt{'s' * (receipts != 1)}, saving {saved:,} characters in each request"
+    lines = [f"Archive: {held}", f"  next pass: {due}"]
     lines += [f"  {restoring:,} to be restored at the next step"] if restoring else []
     usage = conversation.remembered("usage") or {}
     if usage.get("context_tokens") is not None:

@@ -15,16 +15,20 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
     """Copy what is not copied yet. False if nothing is known of the parent."""
     if child.manifest.get("parent") == parent.id:
         return True
-    if child.settings.project_off or child.home.environment.values or not parent.folder.exists():
+    if child.settings.project_off or child.home.environment.values:
+        return False
+    tombstones = child.home.tombstones  # a parent that only ever ran with MEMLAB=off has pauses, but no folder
+    own = {start for start, _ in tombstones.pauses(child.scopes[0])}
+    for start, end in tombstones.pauses(parent.scopes[0]):
+        if start not in own:
+            tombstones.pause(child.scopes[0], start, time.time() if end == math.inf else end)
+    if not parent.folder.exists():
         return False
     parent.settle()
     controls = parent.control.layer
     if controls.values or controls.doubted:
         doubt = {"enabled": False} if "enabled" in controls.doubted else {}
         child.set_control({**controls.values, **doubt, **child.control.layer.values})
-    tombstones = child.home.tombstones
-    for start, end in tombstones.pauses(parent.scopes[0]):
-        tombstones.pause(child.scopes[0], start, time.time() if end == math.inf else end)
 
     last = parent.store.db.value("SELECT seq FROM records WHERE event_id = ?", through) if through else None
     if last or not through:  # otherwise the point of the fork is unknown, and the host's replay brings the past

@@ -175,6 +175,17 @@ def test_a_run_with_memory_off_costs_no_earlier_history(home, monkeypatch):
         assert texts(lab.session("one")) == ["said last week"]
 
 
+def test_a_fork_of_a_run_with_memory_off_stores_nothing_said_in_it(home, monkeypatch):
+    with monkeypatch.context() as run:
+        run.setenv("MEMLAB", "off")
+        with Lab(home) as lab:
+            lab.session("parent").ingest([user("seen", "a hook carried this")])
+    unseen = assistant("unseen", "no hook carried this", at=datetime.now(UTC))
+    with Lab(home) as lab:
+        lab.session("fork").fork_from("parent")
+        assert lab.session("fork").ingest([unseen, user("new", "said in the fork")]) == Ingested(1, refused=1)
+
+
 def test_a_subagents_events_are_recallable_once_it_ends(session):
     step = session.pre_step(
         [user("task", "find the port", agent="scout"), *tool("t", "gateway port 7443", agent="scout")]
