@@ -30,7 +30,6 @@ PAGES = {
     "packets": "packets?",
     "context size": "context?",
     "controls": "controls?",
-    "conversations": "?",
 }
 SEARCHES = (
     "test",
