@@ -27,6 +27,7 @@ from typing import Any
 from sets import History, Score, event, histories, load_history, packets_for
 
 from memlab import Event, Lab, Session
+from memlab.bank.shared import Bank
 from memlab.index.passages import cut
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -123,10 +124,10 @@ def speed(folder: Path, cache: Path, conversations: int, passages: int, prompts:
         built.touch()
     with Lab(home, background=False) as lab:
         start = time.perf_counter()
-        share(lab.session("setup", home))
-        print(
-            f"{conversations:,} conversations, {passages:,} passages; `share on`: {time.perf_counter() - start:.1f} s"
-        )
+        share(setup := lab.session("setup", home))
+        size = Bank.of(lab.home, setup.conversation.project.name).index.snapshot().size
+        print(f"{conversations:,} conversations; `share on` took {time.perf_counter() - start:.1f} s", flush=True)
+        print(f"{size:,} entries in the index, for {passages:,} passages and what earlier runs wrote", flush=True)
     asked = [one["text"] for name in _TEXT for past in histories(folder, name) for one in past["questions"]]
     asked = asked[:: max(1, len(asked) // prompts)][:prompts]
     texts = [one.text[:2000] for one in islice(real_events(folder), 5000) if len(one.text) >= 2000]

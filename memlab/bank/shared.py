@@ -85,6 +85,7 @@ class Bank:
         until = None if seconds is None else time.monotonic() + seconds
         try:
             with self.index.locked(patience), self.mending():
+                self.index.snapshot()  # an index in an older format counts as damaged, though nothing is pending
                 if not self._is_whole():
                     self.clear()
                 if not self.is_surveyed():

@@ -200,6 +200,15 @@ def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
         (home / "faults.jsonl").unlink()
 
 
+def test_share_on_mends_the_index_before_it_returns(a, home):
+    a.say(FACT)
+    a.run("share on")
+    (bank_of(a).index.folder / "meta.json").write_text("garbage")
+    memlab("share", "on", "--yes", cwd=a.session.conversation.workspace).check_returncode()
+    assert indexed(a, "zebrafinch")
+    (home / "faults.jsonl").unlink()
+
+
 @pytest.mark.parametrize("intact", [0, 0.8])
 def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
     broken = chat("broken")
