@@ -34,7 +34,10 @@ def run(session: Session, line: str) -> dict:
 
 def mirrored(lab: Lab, name: str, history: History) -> Session:
     session = lab.session(name)
-    if not session.conversation.store.position:
+    if session.conversation.store.position:
+        shutil.rmtree(session.conversation.folder / "index", ignore_errors=True)  # the ranker may have changed
+        session.compacted()
+    else:
         load_history(session, history)
     run(session, "t2 on")
     began = time.monotonic()

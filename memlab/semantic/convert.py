@@ -68,20 +68,13 @@ def convert(source: Path, target: Path) -> None:
         name.removeprefix("bert.").removeprefix("roberta."): value
         for name, value in load_file(source / "model.safetensors").items()
     }
-    head = [name for name in _HEADS[kind] if f"{name}.weight" in weights]
-    scores = len(head) == 2
-    first_token = scores or _json(source / "1_Pooling" / "config.json").get("pooling_mode_cls_token", False)
+    first_token = _json(source / "1_Pooling" / "config.json").get("pooling_mode_cls_token", False)
 
     graph = _Graph(weights, config)
     x = graph.add("LayerNormalization", "tokens", *graph.pair("embeddings.LayerNorm"), epsilon=config["layer_norm_eps"])
     for number in range(layers := config["num_hidden_layers"]):
         x = graph.layer(x, f"encoder.layer.{number}", first_token and number == layers - 1)
-    x = graph.add("ReduceMean", x, axes=[1], keepdims=0)
-    if scores:
-        x = graph.add("Tanh", graph.add("Gemm", x, *graph.pair(head[0]), transB=1))
-        x = graph.add("Gemm", x, *graph.pair(head[1]), transB=1)
-    else:
-        x = graph.add("LpNormalization", x)
+    x = graph.add("LpNormalization", graph.add("ReduceMean", x, axes=[1], keepdims=0))
     tokens = helper.make_tensor_value_info("tokens", onnx.TensorProto.FLOAT, [1, "length", config["hidden_size"]])
     result = helper.make_tensor_value_info(x, onnx.TensorProto.FLOAT, [1, "width"])
     model = helper.make_model(
@@ -96,11 +89,8 @@ def convert(source: Path, target: Path) -> None:
         np.save(target / f"{table}.npy", weights[f"embeddings.{table}_embeddings.weight"][start:].astype(np.float16))
     shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     prompts = _json(source / "config_sentence_transformers.json").get("prompts", {})
-    about = {"scores": scores, "query": prompts.get("query", ""), "passage": prompts.get("document", "")}
+    about = {"query": prompts.get("query", ""), "passage": prompts.get("document", "")}
     (target / "about.json").write_text(json.dumps(about), encoding="utf-8")
-
-
-_HEADS = {"bert": ("pooler.dense", "classifier"), "xlm-roberta": ("classifier.dense", "classifier.out_proj")}
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -25,8 +25,8 @@ class Encoder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
 
-    def __call__(self, text: str | tuple[str, str]) -> NDArray[np.float32]:
-        """A text's vector, of length 1; or, from a cross-encoder, the one score of a question and a passage."""
+    def __call__(self, text: str) -> NDArray[np.float32]:
+        """A text's vector, of length 1."""
         encoded = self._tokenizer.encode(
             text, encode_special_tokens=True, padding=None, truncation=Truncation(MOST_TOKENS)
         )

@@ -10,7 +10,9 @@ import numpy as np
 from memlab.semantic.vectors import Embed, Vector, Vectors
 
 # An answer often lacks the question's subject, which the passages around it supply: five before, itself, five after.
-_AROUND = np.array([0.1, 0.1, 0.1, 0.1, 0.6, 1.1, 0.4, 0.1, 0.1, 0.1, 0.1], np.float32) / 2
+_AROUND = np.array([0.1, 0.1, 0.1, 0.1, 0.6, 1.1, 0.4, 0.1, 0.1, 0.1, 0.1], np.float32) * 0.6
+_WHOLE = 0.25  # how much the mean of its record counts
+_BULK = 0.04  # for each tenfold of a record's passages: a long one has a near passage by chance
 _FEW = 20  # passages. With fewer, a conversation's own centre is less sure than the model's
 _SURE, _SPREAD = 0.25, 0.05
 _UNRELATED = [
@@ -49,6 +51,8 @@ def best(held: Vectors, question: Vector, chance: Chance, skip: Sequence[int], l
     order, reach = np.lexsort((starts, records)), len(_AROUND) // 2
     scores = np.empty_like(centred)
     scores[order] = np.correlate(np.pad(centred[order], reach), _AROUND)
+    _, record, sizes = np.unique(records, return_inverse=True, return_counts=True)
+    scores += (_WHOLE * np.bincount(record, centred) / sizes - _BULK * np.log10(sizes))[record]
     rows = np.flatnonzero(~np.isin(records, skip))
     distinct: dict[int, int] = {}
     for row in rows[np.argsort(-scores[rows])[: 10 * limit]].tolist():

@@ -1,7 +1,6 @@
 """A query put to T2, in no more time than the hook can spare."""
 
 import time
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memlab.core import deadline
@@ -31,21 +30,22 @@ class _Search:
     def __init__(self, reader: Conversation, query: Query, recipe: Recipe) -> None:
         self.reader, self.query, self.recipe = reader, query, recipe
         self.servers = Servers.of(reader.home)
-        text = query.text
+        self.question, text = read(query), query.text
         self.text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
         hook = deadline.current.get()
         usual = _PATIENCE if query.explicit else reader.settings.deadline_ms / 2000
         self.end = time.monotonic() + (min(usual, hook.left / 2) if hook else usual)
 
-    @cached_property
-    def asks(self) -> bool:
+    def _wanted(self, answered: bool) -> bool:
         """Most orders are near something done earlier, so only a question gets a packet that no word supports."""
-        question = read(self.query)
-        return self.query.explicit or question.asks or question.looks_back or self.text.rstrip().endswith(("?", "？"))
+        question = self.question
+        if self.query.explicit or question.borrowed:  # "why did that fail?" means nothing by itself
+            return self.query.explicit
+        return answered or question.asks or question.looks_back or self.text.rstrip().endswith(("?", "？"))
 
     def own(self) -> list[Hit]:
         query, store = self.query, self.reader.store
-        if not query.explicit and not (store.newest_hidden() and (query.answered or self.asks)):
+        if not self._wanted(query.answered) or not (query.explicit or store.newest_hidden()):
             return []
         found = self._ask(self.reader, set() if query.explicit else store.visible())
         if not query.answered:
@@ -53,7 +53,7 @@ class _Search:
         return _hits(self.reader, "", found)
 
     def of(self, other: Owner) -> list[Hit]:
-        if time.monotonic() >= self.end or not self.asks:
+        if time.monotonic() >= self.end or not self._wanted(answered=False):
             return []
         hits = _hits(other, digest(other.id, 6), _sure(self._ask(other, set())))
         held = self.reader.store.db.rows  # a fork has its parent's records, under the same ids

@@ -45,6 +45,7 @@ class Worker:
         return self._home.background.enabled
 
     def _work(self) -> None:
+        self._woken.wait()  # until the first conversation is there, no server would count as wanted
         while self._open:
             self._woken.clear()
             with self._mutex:
