@@ -26,7 +26,6 @@ BUILT_IN = [
     "memlab.bank",
     "memlab.t2",
 ]
-BUILT_IN = [name for name in BUILT_IN if __import__("importlib.util").util.find_spec(name)]  # TEMPORARY
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred
 

@@ -10,7 +10,6 @@ from memlab.lab import Lab
 
 # Each has a list COMMANDS of click commands.
 MODULES = ["demo", "hosts", "doctor", "importing", "sessions", "console"]
-MODULES = [name for name in MODULES if __import__("importlib.util").util.find_spec(f"{__name__}.{name}")]  # TEMPORARY
 
 
 @click.group(cls=TableGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -21,7 +21,6 @@ MODULES = [
     "inbox",
     "t2",
 ]
-MODULES = [name for name in MODULES if __import__("importlib.util").util.find_spec(f"{__name__}.{name}")]  # TEMPORARY
 
 
 @hookimpl
