@@ -1,9 +1,9 @@
 """What one `memlab hook gemini` costs, as a multiple of `python -c pass` in the same run.
 
-    python benchmarks/oneshot.py [--rounds 30] [--turns 300] [--secrets] [--imports tool|prompt]
+    python benchmarks/oneshot.py [--rounds 30] [--turns 300] [--secrets] [--cpu] [--imports tool|prompt]
 
-The conversation has been compressed, so each prompt searches the index and gets a packet. Bytecode is cached, as after
-an install. Exits with 1 if a hook is over its limit.
+The conversation has been compressed, so each prompt searches the index. Bytecode is cached, as after an install.
+Exits with 1 if a hook is over its limit.
 """
 
 import argparse
@@ -23,10 +23,18 @@ LIMITS = {"tool": 8, "prompt": 10}
 WORDS = ["cache", "index", "parser", "socket", "worker", "schema", "deploy", "router", "timeout", "lock", "token"]
 
 
+def children_cpu() -> float:
+    import resource
+
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 class Chat:
     """Writes a chat file as Gemini CLI does, and starts the hooks that go with it."""
 
-    def __init__(self, folder: Path, secrets: bool = False) -> None:
+    def __init__(self, folder: Path, secrets: bool = False, cpu: bool = False) -> None:
+        self.clock = children_cpu if cpu else time.perf_counter
         self.secrets = secrets
         self.folder = folder
         self.path = folder / "chat.jsonl"
@@ -64,9 +72,9 @@ class Chat:
 
     def run(self, *arguments: str, payload: dict | None = None) -> tuple[float, subprocess.CompletedProcess]:
         given = json.dumps(payload).encode() if payload else b""
-        start = time.perf_counter()
+        start = self.clock()
         done = subprocess.run([sys.executable, *arguments], input=given, env=self.env, capture_output=True, check=True)
-        return time.perf_counter() - start, done
+        return self.clock() - start, done
 
     def hook(self, event: str, *flags: str, **fields: object) -> tuple[float, subprocess.CompletedProcess]:
         base = {"session_id": "bench", "transcript_path": str(self.path), "cwd": str(self.folder)}
@@ -88,14 +96,17 @@ def measure(chat: Chat, rounds: int, turns: int, imports: str | None) -> dict[st
         times[name].append(seconds)
         return done.stdout
 
+    packets = 0
     for number in range(rounds + 2):
         last = number == rounds + 1
         times["pass"].append(chat.run("-c", "pass")[0])
         prompt = f"Why did shard_{number % turns}_ledger fail its checksum?"
-        if b"additionalContext" not in timed("prompt", "BeforeAgent", last, prompt=prompt):
-            sys.exit(f"No packet for: {prompt}")
+        packets += b"additionalContext" in timed("prompt", "BeforeAgent", last, prompt=prompt)
         chat.turn(turns + number, prompt, lambda last=last, **fields: timed("tool", "AfterTool", last, **fields))
         timed("answer", "AfterAgent", last)
+    print(f"{packets} of {rounds + 2} prompts got a packet")
+    if packets < 0.75 * rounds:  # a few get none, since an earlier packet already holds their line
+        sys.exit("Too few for the median to be that of a recall.")
     return {name: values[1:-1] for name, values in times.items()}  # the first round compiles, the last may profile
 
 
@@ -105,9 +116,10 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=300, help="turns before the compression")
     parser.add_argument("--imports", choices=list(LIMITS), help="also print that hook's -X importtime")
     parser.add_argument("--secrets", action="store_true", help="put a key to redact into every tool result")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine (not on Windows)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        chat = Chat(Path(folder), options.secrets)
+        chat = Chat(Path(folder), options.secrets, options.cpu)
         for number in range(options.turns):
             chat.turn(number, f"Run check {number}.")
         chat.write({"$patch": {"removeIds": chat.rows}})

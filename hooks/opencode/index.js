@@ -6,15 +6,17 @@ import { apply, contextTokens, isPrompt, outline } from './messages.js'
 const COMMAND = 'memory-lab'
 const START_MS = 10_000
 const SLACK_MS = 2_000 // beyond the server's own deadline, for reading the session's messages
-const TOAST_LINES = 20
+const [TOAST_COLUMNS, TOAST_ROWS] = [54, 20]
 
 export async function memlab({ client }, command) {
   const link = new Link(client, command)
   const toast = (message, variant = 'info') =>
-    client.tui.showToast({ body: { title: 'memlab', message, variant, duration: 4000 + 25 * message.length } })
+    client.tui
+      .showToast({ body: { title: 'memlab', message, variant, duration: 4000 + 25 * message.length } })
+      .catch(() => {}) // a run without a terminal has nobody to tell
   let warned = false
   const warn = (error) => {
-    if (!warned) toast(`Working without memory: ${error.message}. \`memlab doctor\` says more.`, 'warning').catch(() => {})
+    if (!warned) toast(`Working without memory: ${error.message}. Run \`memlab doctor\`.`, 'warning')
     warned = true
   }
   // OpenCode takes a plugin's tools only now.
@@ -44,15 +46,18 @@ export async function memlab({ client }, command) {
     // With no answer the last receipts stay: the originals might no longer fit.
     state.receipts = reply.receipts ?? state.receipts
     state.restored.push(...(reply.restored ?? []).map((text) => ({ after: user.id, text })))
-    apply(messages, state.receipts, [...state.restored, ...(reply.packet ? [{ after: user.id, text: reply.packet }] : [])])
-    if (reply.notice) toast(reply.notice).catch(() => {})
+    const packet = reply.packet ? [{ after: user.id, text: reply.packet }] : []
+    apply(messages, state.receipts, [...state.restored, ...packet])
+    if (reply.notice) toast(reply.notice)
   }
 
   async function show(id, { ok, text }) {
     if (process.argv[2] === 'run') return process.stdout.write(`${text}\n`)
-    if (text.split('\n').length <= TOAST_LINES && text.length <= 60 * TOAST_LINES) return toast(text, ok ? 'info' : 'error')
-    // An ignored part is shown in the session, and never sent to the model.
+    const rows = text.split('\n').reduce((sum, line) => sum + 1 + Math.floor(line.length / TOAST_COLUMNS), 0)
     const { agent, model } = stateOf(id)
+    // A message before the first prompt would cost the session its generated title.
+    if (rows <= TOAST_ROWS * (agent ? 1 : 2)) return toast(text, ok ? 'info' : 'error')
+    // An ignored part is shown in the session, and never sent to the model.
     const body = { noReply: true, agent, model, parts: [{ type: 'text', text, ignored: true }] }
     await client.session.prompt({ path: { id }, body })
   }

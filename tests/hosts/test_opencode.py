@@ -15,6 +15,7 @@ from memlab import RECEIPT_MARK
 def opencode(tmp_path):
     with MockModel() as model:
         opencode = OpenCode(tmp_path / "a b 项目", model)
+        opencode.before = opencode.files(opencode.folder)
         opencode.memlab("install", "opencode")
         yield opencode
         assert opencode.faults() == []
@@ -117,7 +118,7 @@ def test_the_command_and_a_new_session_in_the_terminal(opencode):
     assert len(model.steps) == 4
 
 
-def test_the_host_works_on_without_python_and_doctor_says_so(opencode):
+def test_the_host_works_on_without_python_or_the_package_and_uninstall_leaves_its_settings(opencode):
     assert "records it" in opencode.memlab("doctor").stdout
     plugin = opencode.folder / "plugins" / "memlab.js"
     plugin.write_text(plugin.read_text().replace(sys.executable, "/no/such/python"))
@@ -125,3 +126,12 @@ def test_the_host_works_on_without_python_and_doctor_says_so(opencode):
     assert "Hello" in opencode.model.last.text
     assert "memory_search" not in opencode.model.last.tools
     assert "/no/such/python does not run memlab" in opencode.memlab("doctor", check=False).stdout
+
+    plugin.write_text(plugin.read_text().replace("index.js", "gone.js"))
+    opencode.ask("Still there")
+    assert "Still there" in opencode.model.last.text
+    assert "loads another copy" in opencode.memlab("doctor", check=False).stdout
+
+    opencode.memlab("uninstall", "opencode")
+    assert not plugin.parent.exists()
+    assert opencode.before.items() <= opencode.files(opencode.folder).items(), "OpenCode adds files of its own"
