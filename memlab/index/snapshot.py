@@ -1,6 +1,7 @@
 """One committed state of an index, and the questions that the ranker may ask of it."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple, cast
 
 from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
@@ -9,6 +10,7 @@ from memlab.index.documents import MINUTE_SHIFT, source_tag, split_place
 
 TERMS = "terms_5"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
+_SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
 
 
 def _schema() -> SchemaBuilder:
@@ -92,7 +94,7 @@ class Snapshot:
 
     def best(self, query: Query, limit: int) -> tuple[Sequence[float], list[DocAddress]]:
         hits = self._searcher.search(query, limit, count=False).hits
-        return [score for score, _ in hits], [address for _, address in hits]
+        return list(map(_SCORE, hits)), list(map(_ADDRESS, hits))
 
     def flags(self, within: Query, queries: Sequence[Query], limit: int) -> tuple[list[int], list[DocAddress]]:
         """The passages of `within`, each with a bit for every query that it matches, the last query's highest.

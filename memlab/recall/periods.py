@@ -150,7 +150,7 @@ def period_in(text: str, today: date) -> Period | None:
         if any(map(text.__contains__, hint.split("|"))) and (matches := list(re.finditer(form, text))):
             try:
                 periods = [read(match.groupdict(), today) for match in matches]
-            except ValueError:  # no such date: "May 45"
+            except (ValueError, OverflowError):  # no such date: "May 45"
                 continue
             return Period(min(period.first for period in periods), max(period.last for period in periods))
     return None

@@ -5,9 +5,9 @@ a question are often not in the answer itself, but in the call that produced it 
 """
 
 import math
-from collections.abc import Collection, Iterable
-from functools import lru_cache
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from tantivy import DocAddress, Occur, Query
@@ -63,24 +63,39 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
     places, traits = snapshot.values("place", addresses), snapshot.values("traits", addresses)
     matches = shares(places, flags, traits, [0.0, *(clue.weight / clues.total for clue in clues.words)])
 
-    favour = {place: weights.BM25 * score / seeds[0][1] for place, score, _ in seeds}
-    unfavoured = 0.8 * min(favour.values()) if len(seeds) > weights.SEEDS else 0.0
-    hints = question.i_said, question.you_said, question.trouble
-    scored = []
-    for place, share, own, trait, address in zip(places, matches, flags, traits, addresses, strict=True):
-        boost = favour.get(place, unfavoured) + _prior(trait & Trait.ALL, hints)
-        if about and trait >> MINUTE_SHIFT in about:
-            boost += weights.IN_PERIOD if trait >> MINUTE_SHIFT in period else weights.NEAR_PERIOD
-        elif not share:
-            continue
-        if own < 2:
-            boost += weights.NO_OWN_WORD
-        if own & 1:
-            boost += weights.AUTHOR
-        if place >> NUMBER_BITS not in visible:
-            scored.append(((share + _LEAST) * math.exp(boost), place, share, own >> 1, trait & Trait.KIND, address))
-    scored.sort(reverse=True)  # of equals, the newest first
-    return list(map(Ranked._make, scored[:limit]))
+    scores = _scores(question, seeds, places, matches, flags, traits)
+    if about:
+        near, within = math.exp(weights.NEAR_PERIOD), math.exp(weights.IN_PERIOD)
+        for i, trait in enumerate(traits):
+            if (minute := trait >> MINUTE_SHIFT) in about:
+                scores[i] *= within if minute in period else near
+    newest_first = sorted(range(len(places)), key=places.__getitem__, reverse=True)  # which decides between equals
+    order = (
+        i
+        for i in sorted(newest_first, key=scores.__getitem__, reverse=True)
+        if places[i] >> NUMBER_BITS not in visible and (matches[i] or traits[i] >> MINUTE_SHIFT in about)
+    )
+    return [
+        Ranked(scores[i], places[i], matches[i], flags[i] >> 1, traits[i] & Trait.KIND, addresses[i])
+        for i in islice(order, limit)
+    ]
+
+
+def _scores(
+    question: Question, seeds: list[_Seed], places: list[int], matches: list[float], flags: list[int], traits: list[int]
+) -> list[float]:
+    favour = {place: math.exp(weights.BM25 * score / seeds[0][1]) for place, score, _ in seeds}
+    unfavoured = favour[seeds[-1][0]] ** 0.8 if len(seeds) > weights.SEEDS else 1.0
+    prior, mask = _priors(question.i_said, question.you_said, question.trouble), Trait.ALL
+    # Two things in its flags count: whether it is by the named author, and whether it has any word itself.
+    by_flags = [math.exp(weights.AUTHOR * author + weights.NO_OWN_WORD * bare) for bare in (1, 0) for author in (0, 1)]
+    return [
+        (share + _LEAST)
+        * favour.get(place, unfavoured)
+        * prior(trait & mask)
+        * by_flags[own if own < 2 else own & 1 | 2]
+        for place, share, own, trait in zip(places, matches, flags, traits, strict=True)
+    ]
 
 
 def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> list[_Seed]:
@@ -130,18 +145,22 @@ def _around(snapshot: Snapshot, seeds: Iterable[_Seed]) -> Query:
     return match.any_of(map(match.tag, zones))
 
 
-@lru_cache(4096)
-def _prior(traits: int, hints: tuple[bool, bool, bool]) -> float:
-    """How likely a passage of this sort is to hold an answer, as a logarithm."""
-    i_said, you_said, trouble = hints
-    kind = traits & Trait.KIND
-    return (
-        weights.KIND[kind]
-        + weights.BULK[kind] * ((traits & Trait.BULK) >> Trait.BULK_SHIFT)
-        + weights.LISTING * bool(traits & Trait.LISTING)
-        + weights.FIRST * bool(traits & Trait.FIRST)
-        + weights.LAST * bool(traits & Trait.LAST)
-        + weights.I_SAID * (i_said and kind == Trait.USER)
-        + weights.YOU_SAID * (you_said and kind == Trait.ASSISTANT)
-        + weights.TROUBLE * bool(trouble and traits & Trait.TROUBLE)
-    )
+@cache
+def _priors(i_said: bool, you_said: bool, trouble: bool) -> Callable[[int], float]:
+    """How likely a passage with these traits is to hold the answer to a question with these hints."""
+
+    @cache
+    def prior(traits: int) -> float:
+        kind = traits & Trait.KIND
+        return math.exp(
+            weights.KIND[kind]
+            + weights.BULK[kind] * ((traits & Trait.BULK) >> Trait.BULK_SHIFT)
+            + weights.LISTING * bool(traits & Trait.LISTING)
+            + weights.FIRST * bool(traits & Trait.FIRST)
+            + weights.LAST * bool(traits & Trait.LAST)
+            + weights.I_SAID * (i_said and kind == Trait.USER)
+            + weights.YOU_SAID * (you_said and kind == Trait.ASSISTANT)
+            + weights.TROUBLE * bool(trouble and traits & Trait.TROUBLE)
+        )
+
+    return prior

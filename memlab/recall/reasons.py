@@ -4,6 +4,7 @@ import re
 
 from memlab.core.types import Hit
 from memlab.index.terms import UNSPACED, terms
+from memlab.recall.packet import PASSED_OVER
 
 _MOST_WORDS = 8
 
@@ -36,9 +37,8 @@ def explain(hit: Hit, prompt_text: str) -> str:
     text = hit.text
     words = list({text[start:end].casefold(): text[start:end] for start, end in highlights(text, prompt_text)}.values())
     matched = f"has {', '.join(words[:_MOST_WORDS])}" if words else "has none of the prompt's words itself"
-    why = dict(hit.why)
+    why = {name: value for name, value in hit.why.items() if name not in ("score", PASSED_OVER)}
     parts = [f"relevance {hit.relevance:.2f}", matched]
-    why.pop("score", None)  # the relevance says the same
     if "match" in why:
         parts.append(f"with its surroundings it covers {why.pop('match'):.0%} of the prompt")
     return "; ".join([*parts, *(f"{name} {value:.2f}" for name, value in why.items())])

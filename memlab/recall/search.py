@@ -1,6 +1,7 @@
 """One corpus searched: from a query to the hits of a packet."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
 from memlab.recall.gate import room_for, smallness
-from memlab.recall.packet import FRAME, LABEL
+from memlab.recall.packet import FRAME, LABEL, PASSED_OVER
 from memlab.recall.query import Query
 from memlab.recall.question import read
 from memlab.recall.rank import Ranked, rank
@@ -51,7 +52,14 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
         if smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
         quotes = _quotes(snapshot, corpus, ranked)
-        return _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
+        hits = _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
+    if hits:
+        floor = weights.FLOOR * ranked[0].score
+        matching = {split_place(passage.place)[:2] for passage in ranked if passage.flags and passage.score >= floor}
+        others = {(corpus.origin(source), seq) for source, seq in matching}
+        others -= {*(sent or ()), *((hit.origin, hit.record.seq) for hit in hits)}
+        hits[0] = replace(hits[0], why={**hits[0].why, PASSED_OVER: len(others)})
+    return hits
 
 
 def passages(corpus: Corpus, query: Query) -> list[Hit]:
