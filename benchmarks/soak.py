@@ -6,14 +6,16 @@ usage: python benchmarks/soak.py FOLDER_OF_SETS [EVENTS] [CONVERSATIONS]
 import sys
 import tempfile
 import time
+from collections import Counter
 from itertools import count, cycle
 from pathlib import Path
 from statistics import median
+from typing import get_args
 
 import psutil
 import sets
 
-from memlab import Lab
+from memlab import Kind, Lab
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from rigs.server import Server, payload
@@ -38,9 +40,8 @@ def hooks(texts, conversations):
 
 def main(folder, events=100_000, conversations=200):
     rows = [fields for history in sets.histories(Path(folder), "coding") for fields in history["events"]]
-    texts = {
-        kind: cycle([row["text"] for row in rows if row["kind"] == kind]) for kind in {row["kind"] for row in rows}
-    }
+    rows = [row for row in rows if len(row["text"]) > 30 and row["text"][0].isalnum()]  # none of the host's own notices
+    texts = {kind: cycle([row["text"] for row in rows if row["kind"] == kind]) for kind in get_args(Kind)}
     print("| events | resident MB | threads | open files | median hook, ms |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as home:
         with Server(env={"MEMLAB_HOME": home}) as server:
@@ -57,9 +58,11 @@ def main(folder, events=100_000, conversations=200):
                 if sent >= int(events):
                     break
         with Lab(home) as lab:
-            statuses = [lab.session(one["id"]).command("status").data for _, one in lab.home.manifests()]
-    stored, faults = (sum(status[part]["total"] for status in statuses) for part in ("records", "faults"))
-    print(f"\n{sent:,} events sent, {stored:,} stored in {len(statuses)} conversations, {faults} faults")
+            stored, faults = 0, lab.home.faults.all()
+            for _, manifest in lab.home.manifests():
+                conversation = lab.session(manifest["id"]).conversation
+                stored, faults = stored + conversation.store.position, faults + conversation.faults.all()
+    print(f"\n{sent:,} events sent, {stored:,} stored. Faults: {dict(Counter(one.code for one in faults)) or 'none'}")
 
 
 if __name__ == "__main__":
