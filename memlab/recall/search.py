@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from memlab.core.types import Hit
 from memlab.index.documents import NUMBER_BITS, Trait, split_place, split_span
-from memlab.index.english import STOP_WORDS
 from memlab.index.slices import slices
 from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
@@ -19,16 +18,11 @@ from memlab.recall.packet import FRAME, LABEL, PASSED_OVER
 from memlab.recall.query import Query
 from memlab.recall.question import read
 from memlab.recall.rank import Ranked, rank
-from memlab.recall.spans import Sent, Span, overlaps
+from memlab.recall.spans import Sent, Span, overlaps, plain_words
 
 _CONSIDERED = 80
 _MISFITS = 6  # passages too long for the room that is left, before the search for a shorter one ends
 _BATCH = 16
-# Words in lower case, with all digits alike, so that the lines of a log count as repeats.
-_PLAIN = bytes(
-    48 if chr(b) in "0123456789" else b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256)
-)
-_STOP_WORDS = frozenset(map(str.encode, STOP_WORDS))
 
 
 class Quote(NamedTuple):
@@ -49,16 +43,12 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
         ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
-        if smallness(snapshot.size):
-            ranked = _without_bystanders(ranked)
-        quotes = _quotes(snapshot, corpus, ranked)
-        hits = _hits(corpus, _choose(corpus, quotes, room - FRAME, sent or {}))
-    if hits:
+        ranked = _without_bystanders(ranked, snapshot.size)
+        chosen = _choose(corpus, _quotes(snapshot, corpus, ranked), room - FRAME, sent or {})
+    if hits := _hits(corpus, [group for group in chosen.values() if group]):
         floor = weights.FLOOR * ranked[0].score
         matching = {split_place(passage.place)[:2] for passage in ranked if passage.flags and passage.score >= floor}
-        others = {(corpus.origin(source), seq) for source, seq in matching}
-        others -= {*(sent or ()), *((hit.origin, hit.record.seq) for hit in hits)}
-        hits[0] = replace(hits[0], why={**hits[0].why, PASSED_OVER: len(others)})
+        hits[0] = replace(hits[0], why={**hits[0].why, PASSED_OVER: len(matching - chosen.keys())})
     return hits
 
 
@@ -69,11 +59,14 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
     question = read(query)
     with corpus.index.reading():
         ranked = rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED)
+        ranked = _without_bystanders(ranked, snapshot.size)
         return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])
 
 
-def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
+def _without_bystanders(ranked: list[Ranked], size: int) -> list[Ranked]:
     """In a small store everything is near a match. What has no word of the question must be a reply to one that has."""
+    if not smallness(size):
+        return ranked
     replies: set[tuple[int, int]] = set()
     for passage in ranked:
         if passage.flags:
@@ -102,8 +95,8 @@ def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Ite
         yield from (Quote(*entry, text) for entry in batch if (text := texts.get(entry[0].place)))
 
 
-def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> list[list[Quote]]:
-    """The best passages that fit and say something new, grouped by record."""
+def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> dict[tuple[int, int], list[Quote]]:
+    """The best passages that fit and say something new, by source and seq. Those sent before are not listed."""
     chosen: dict[tuple[int, int], list[Quote]] = {}
     best, covered, repeats, misfits = 0.0, 0, 0, 0
     words: set[bytes] = set()
@@ -112,22 +105,23 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> l
         best = max(best, score)
         if score < weights.FLOOR * best:
             break
-        own = set(quote.text.encode().translate(_PLAIN).split()) - _STOP_WORDS
+        own = plain_words(quote.text)
         if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
             repeats += 1
             if repeats > weights.REPEATS or record in chosen:
                 continue
-        cost = len(quote.text) + (2 if record in chosen else LABEL)
+        cost = len(quote.text) + (2 if chosen.get(record) else LABEL)
         if cost > room:
             if (misfits := misfits + 1) > _MISFITS:
                 break
             continue
         room, covered = room - cost, covered | flags
         words |= own
+        group = chosen.setdefault(record, [])
         # One that an earlier packet still holds takes its room too: no lesser passage is sent in its place.
         if not overlaps(quote.span, sent.get((corpus.origin(quote.source), quote.seq), ())):
-            chosen.setdefault(record, []).append(quote)
-    return list(chosen.values())
+            group.append(quote)
+    return chosen
 
 
 def _hits(corpus: Corpus, groups: list[list[Quote]]) -> list[Hit]:
