@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -162,7 +162,8 @@ def speed(folder: Path, cache: Path, conversations: int, passages: int, prompts:
         line = f"{name:32}{len(times):5} times, median {median(times) * 1000:6.1f} ms = {median(times) / unit:.2f} P"
         print(line + (f", 99th percentile {quantiles(times, n=100)[-1] / unit:.2f} P" if len(times) >= 100 else ""))
     faults = [line for path in home.rglob("faults.jsonl") for line in path.read_text(encoding="utf-8").split("\n")]
-    print(f"faults: {sum(json.loads(line)['at'] > began for line in faults if line)}")
+    codes = Counter(fault["code"] for fault in map(json.loads, filter(None, faults)) if fault["at"] > began)
+    print(f"faults: {dict(codes) or 'none'}")
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -152,16 +152,19 @@ def _search(conversation: Conversation, bank: "Bank", project: str, query: "Quer
     from memlab.recall.search import search
 
     hosts: dict[str, str | None] = {}
-    origins: dict[int, str] = {}
+    entry_of = cache(partial(bank.roster.find, "number"))
+
+    def origin(number: int) -> str:
+        return entry.origin if (entry := entry_of(number)) else "gone"
 
     @cache
     def store(number: int) -> Store | None:
-        if (entry := bank.roster.find("number", number)) is None:
+        if (entry := entry_of(number)) is None:
             return None
         member = bank.member(entry.id)
         with conversation.faults.guard("bank"):  # one damaged store costs only its own hits
             if bank.may_read(member, project) and (found := bank.read(member)).position:
-                origins[number], hosts[entry.origin] = entry.origin, member.manifest.get("host")
+                hosts[entry.origin] = member.manifest.get("host")
                 return found
         left_out.add(number)
         bank.closed[number] = member
@@ -173,7 +176,7 @@ def _search(conversation: Conversation, bank: "Bank", project: str, query: "Quer
     sent = {} if query.explicit else conversation.store.sent()
     for _ in range(4):  # again if a conversation that may not be read took some of the room
         without = frozenset(left_out)
-        hits = search(Corpus(bank.index, origins.__getitem__, store, without), replace(query, prompt=None), sent)
+        hits = search(Corpus(bank.index, origin, store, without), replace(query, prompt=None), sent)
         if left_out == without:
             break
     return [

@@ -240,3 +240,11 @@ def test_what_four_servers_store_at_once_is_all_recalled_though_they_are_killed(
         list(pool.map(talk, animals))
     for name in (f"{animal}{turn}" for animal in animals for turn in range(12)):
         assert a.run(f"recall {name}").data["hits"][0]["text"] == f"Feed the {name} exporter"
+
+
+def test_a_later_prompt_reaches_a_conversation_that_no_packet_has_quoted(chat, a, b):
+    a.run("share on")
+    a.say(FACT)
+    chat("other").say("The mail relay is called okapi.")
+    assert "okapi" not in b.prompt("What is the invoice queue?")
+    assert "okapi" in b.prompt("What is the mail relay called?")
