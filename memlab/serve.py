@@ -17,6 +17,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from memlab.core import deadline
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.host import Host
@@ -67,6 +68,7 @@ class _Handlers:
     def _tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
         if name not in [tool.name for tool in self.tools]:
             return CommandResult(f"memlab offers no tool {name!r:.40}.", code="unknown_tool")
+        deadline.current.set(deadline.Deadline(0))  # or the thread's last hook would set it; the tool's run extends it
         try:
             return self.host.bind(name, arguments, meta).tool(name, arguments)
         except MemlabError as error:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -45,6 +45,7 @@ class Conversation:
         self._settings: tuple[tuple[Layer, Layer], Settings] | None = None
         self._project: tuple[Layer, Project] | None = None
         self._busy_until = 0.0
+        self._spooled: set[str] = set()  # those of `unsaved` that hold only until the spool is taken in
         self._told: set[str] = set()
         self._notices: list[str] = []
 
@@ -98,7 +99,7 @@ class Conversation:
             return "skipped"
         try:
             self.save_manifest()
-            self.store.apply(changes, 0 if time.monotonic() < self._busy_until else HOOK_PATIENCE)
+            self._apply(changes, 0 if time.monotonic() < self._busy_until else HOOK_PATIENCE)
         except (MemlabError, sqlite3.Error, OSError) as error:
             fault = explain(error)
         else:
@@ -129,16 +130,20 @@ class Conversation:
                 self.unsaved.pop(key, None)
         elif outcome != "lost":
             self.unsaved |= values
+            self._spooled = self._spooled | set(values) if outcome == "spooled" else self._spooled - set(values)
         return outcome
 
     def remembered(self, key: str) -> Any:
+        if key in self._spooled and not self.store.spool.waiting():
+            self._spooled.discard(key)
+            self.unsaved.pop(key, None)
         return self.unsaved[key] if key in self.unsaved else self.store.meta(key)
 
     def settle(self) -> None:
         """Before a read that should see everything: take in what waits in the spool, if the lock is free."""
         with suppress(MemlabError, sqlite3.Error, OSError):
             if self.store.spool.waiting() and not self.settings.no_store:
-                self.store.apply([], HOOK_PATIENCE)
+                self._apply([], HOOK_PATIENCE)
 
     def save_manifest(self) -> None:
         if (project := self.project) and self.manifest.get("project") != project.name:
@@ -226,6 +231,17 @@ class Conversation:
         """Close its files. They open again on the next use."""
         self.resources.close()
         self.store.db.close()
+
+    def _apply(self, changes: Sequence[Change], patience: float) -> None:
+        """Records that come out of the spool on the way are announced like any others."""
+        if self.store.spool.waiting():
+            with self.store.db.locked(patience):
+                before = self.store.position
+                self.store.apply([])
+            if records := self.store.after(before):
+                self.ask("memlab_stored", records=records)
+        if changes:
+            self.store.apply(changes, patience)
 
     def _read_manifest(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, TypeError):  # the next write makes a damaged one anew

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memlab.core import deadline
+from memlab.core import clock, deadline
 from memlab.core.conversation import HOOK_PATIENCE, Conversation
 from memlab.core.types import Event, Ingested
 from memlab.errors import MemlabError
@@ -122,7 +122,7 @@ def row_for(conversation: Conversation, event: Event) -> Row | None:
         **names,
         "event_id": well_formed(event.id),
         "kind": event.kind,
-        "at": event.at.timestamp() if event.at else time.time(),
+        "at": clock.seconds(event.at) if event.at else time.time(),
         "is_error": bool(event.is_error),
         "altered": "image" if event.image else altered or stripped,
         "state": "agent" if event.agent else "shown",

@@ -61,7 +61,8 @@ def leave(
     where = f"state != 'gone' AND state != 'returning' AND {chosen[0]} AND event_id NOT IN {EACH}"
     parameters = (*chosen[1], json.dumps(keep))
     db.execute(f"REPLACE INTO departures SELECT seq, {POSITION} FROM records WHERE {where}", parameters)
-    db.execute(f"UPDATE records SET state = iif(state = 'restoring', 'returning', 'gone') WHERE {where}", parameters)
+    state = "CASE state WHEN 'restoring' THEN 'returning' ELSE 'gone' END"
+    db.execute(f"UPDATE records SET state = {state} WHERE {where}", parameters)
     leaving, kept = set(ids or ()), set(keep if keep_packets else ())
     for number, *names in db.execute("SELECT number, packet_id, prompt FROM recalls WHERE live").fetchall():
         if (ids is None or leaving.intersection(names)) and not kept.intersection(names):

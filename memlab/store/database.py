@@ -56,7 +56,7 @@ class Database:
     def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
         """One transaction under the write lock. An inner use joins the outer transaction."""
         with self.locked(patience):
-            if self._connection and self._connection.in_transaction:
+            if self._connection and self.writing:
                 yield self._connection
                 return
             self.refresh()
@@ -65,6 +65,11 @@ class Database:
             with db:
                 self._version(db)
                 yield db
+
+    @property
+    def writing(self) -> bool:
+        """Whether a transaction is open. Ask under the lock."""
+        return bool(self._connection and self._connection.in_transaction)
 
     def refresh(self) -> bool:
         """Let go of a file that another process has deleted or replaced. Says whether it did."""

@@ -42,7 +42,8 @@ class Store:
     def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
         """A transaction that starts after everything in the spool."""
         with self.db.locked(patience):
-            for path in self.spool.waiting():
+            # Not inside another transaction, which may yet be rolled back after the files are gone.
+            for path in [] if self.db.writing else self.spool.waiting():
                 try:
                     with self.db.write() as db:
                         self._run(db, self.spool.read(path))
