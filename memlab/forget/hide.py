@@ -21,11 +21,11 @@ def hide(conversation: Conversation, records: Sequence[Record]) -> None:
 
 
 def unhide(conversation: Conversation, records: Sequence[Record]) -> None:
-    from memlab.index import rebuild
+    from memlab.index import catch_up
 
     mark(conversation, records, None, "forgotten = 'hidden'")
     conversation.home.tombstones.remove(_contents(conversation, records))
-    rebuild(conversation)  # it passes over hidden records, and never looks back
+    catch_up(conversation)
     cascade(conversation, "memlab_recovered", records=records)
 
 
@@ -33,8 +33,9 @@ def mark(conversation: Conversation, records: Sequence[Record], forgotten: str |
     """Change how far these records are forgotten, and leave an audit row that has only their ids."""
     seqs = json.dumps([record.seq for record in records])
     with conversation.store.write() as db:
-        sql = f"UPDATE records SET forgotten = ? WHERE seq IN {EACH} AND {where} RETURNING ref"
-        if refs := [ref for (ref,) in db.execute(sql, (forgotten, seqs))]:
+        chosen = f"seq IN {EACH} AND {where}"
+        if refs := [ref for (ref,) in db.execute(f"SELECT ref FROM records WHERE {chosen}", (seqs,))]:
+            db.execute(f"UPDATE records SET forgotten = ? WHERE {chosen}", (forgotten, seqs))
             entry = (time.time(), forgotten or "undone", " ".join(refs))
             db.execute("INSERT INTO audit (at, action, refs) VALUES (?, ?, ?)", entry)
             reissue(conversation, records)

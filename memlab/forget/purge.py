@@ -1,10 +1,8 @@
 """Erasing records from every file of a conversation, and looking for them afterwards."""
 
 import json
-import mmap
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from typing import NamedTuple
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.forget.hide import cascade, hide, mark
+from memlab.forget.scan import holding
 from memlab.forget.select import raw_text
 from memlab.store.changes import EACH
 from memlab.store.record import Record
@@ -35,8 +34,9 @@ def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
     store = conversation.store
     texts = [raw_text(store, record) for record in records]
     probes = _probes(texts)
-    hide(conversation, records)
     seqs = json.dumps([record.seq for record in records])
+    interrupted = store.db.value(f"SELECT 1 FROM records WHERE forgotten = 'purging' AND seq IN {EACH}", seqs)
+    hide(conversation, records)
     with store.write() as db:
         mark(conversation, records, "purging", "forgotten = 'hidden'")
         for table in ("chunks", "file_versions"):
@@ -47,15 +47,16 @@ def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
     conversation.faults.drop_messages()
     conversation.home.faults.drop_messages()
     with store.db.locked():
-        # A second try after a crash has only the empty text to look for, which every file holds.
-        pieces = {piece for text in texts for piece in _probes([text]) or [text]}
-        deleted = [path for path in _kept_files(conversation.folder) if _held(path, pieces, conversation)]
+        kept = _kept_files(conversation.folder)
+        pieces = {piece for text in texts if text for piece in _probes([text]) or [text]}
+        deleted = kept if interrupted else list(holding(kept, pieces))  # a second try has no text left to look for
         for path in deleted:
             path.unlink()
     store.db.scrub()
 
     files = [path for path in conversation.folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
-    found = {path: held for path in files if (held := _held(path, probes, conversation))}
+    with store.db.locked():  # a mapped file must not shrink meanwhile
+        found = holding(files, probes)
     expected = {probe for probe in set().union(*found.values()) if _accounted_for(conversation, probe)}
     left = [path.name for path, held in found.items() if held - expected]
     left += ["the index"] if any(leftovers(conversation, text) for text in texts) else []
@@ -82,23 +83,14 @@ def _kept_files(folder: Path) -> list[Path]:
     return [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
 
 
-def _held(path: Path, probes: Iterable[str], conversation: Conversation) -> set[str]:
-    # Closing any handle of a database drops this process's POSIX locks on it, so SQLite lets go of it first.
-    with conversation.store.db.locked(), suppress(FileNotFoundError, ValueError):  # merged away, or empty
-        conversation.store.db.close()
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            return {probe for probe in probes if content.find(probe.encode()) >= 0}
-    return set()
-
-
 def _accounted_for(conversation: Conversation, probe: str) -> bool:
     """Whether something that stays holds it too: another record, an id, a path or the schema."""
     db = conversation.store.db
     if probe in json.dumps(conversation.manifest, ensure_ascii=False):
         return True
     for table in (
-        "sqlite_schema",
-        *(name for (name,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")),
+        "sqlite_master",
+        *(name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")),
     ):
         columns = [name for (name,) in db.rows("SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'", table)]
         if any(db.value(f"SELECT 1 FROM {table} WHERE instr({column}, ?) LIMIT 1", probe) for column in columns):

@@ -1,7 +1,9 @@
 """Which records a request to forget means, here and in the conversations that hold copies."""
 
 import json
+import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
@@ -14,6 +16,7 @@ from memlab.store.store import COLUMNS, Store
 
 _UNIQUE_ID = 16  # an event id this long names the same event wherever it is found; a shorter one may be a counter
 _LINEAGE = ("parent", "adopted_from")
+_RELEASED = re.compile(r"^(?:[a-z]\d\w{3}:)+")  # what an adopted record's id gains when the host uses that id anew
 
 
 def matching(store: Store, request: str) -> list[Record]:
@@ -27,7 +30,7 @@ def matching(store: Store, request: str) -> list[Record]:
     quoted = len(request) > 2 and request[0] == request[-1] and request[0] in "\"'"
     # A tool call's arguments are JSON, where a word may be escaped.
     wanted = [
-        {form.casefold() for form in (word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1])}
+        {_folded(form) for form in (word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1])}
         for word in ([request[1:-1]] if quoted else request.split())
     ]
     found = []
@@ -36,10 +39,14 @@ def matching(store: Store, request: str) -> list[Record]:
             "SELECT seq, text FROM chunks WHERE seq > ? AND seq <= ? ORDER BY seq, start", start, start + 200
         )
         for seq, group in groupby(chunks, key=lambda chunk: chunk[0]):
-            text = "".join(chunk[1] for chunk in group).casefold()
+            text = _folded("".join(chunk[1] for chunk in group))
             if all(any(form in text for form in forms) for forms in wanted):
                 found.append(seq)
     return list(store.many(found).values())
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def including_forgotten(store: Store, where: str, *parameters: object) -> list[Record]:
@@ -53,6 +60,10 @@ def raw_text(store: Store, record: Record) -> str:
     )
 
 
+def _first_id(record: Record) -> str:
+    return _RELEASED.sub("", record.event_id)
+
+
 def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tuple[Conversation, list[Record]]]:
     """The same events in forks, in parents and in conversations that adopted them."""
     home = conversation.home
@@ -61,9 +72,13 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
     links = [{id, manifest[key]} for id, (_, manifest) in manifests.items() for key in _LINEAGE if manifest.get(key)]
     while joined := [link for link in links if len(link & family) == 1]:
         family = family.union(*joined)
-    originals = {record.event_id: record for record in records}
+    originals: dict[str, list[Record]] = {}
+    for record in records:
+        for event_id in {record.event_id, _first_id(record)}:
+            originals.setdefault(event_id, []).append(record)
+    unique = [event_id for event_id in originals if len(event_id) >= _UNIQUE_ID]
     for id, (folder, _) in manifests.items():
-        ids = [event_id for event_id in originals if id in family or len(event_id) >= _UNIQUE_ID]
+        ids = list(originals) if id in family else unique
         if id == conversation.id or not ids:
             continue
         other = Store(folder)
@@ -71,13 +86,16 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
             with closing(other.db):
                 if id in family and other.spool.waiting():
                     other.apply([])
+                where = f"event_id IN {EACH}" + (" OR event_id LIKE '_____:%'" if id in family else "")
                 same = [
                     copy
-                    for copy in including_forgotten(other, f"event_id IN {EACH}", json.dumps(ids))
-                    if raw_text(other, copy) in ("", raw_text(conversation.store, originals[copy.event_id]))
+                    for copy in including_forgotten(other, where, json.dumps(ids))
+                    for original in originals.get(_first_id(copy), ())
+                    if copy.size == original.size
+                    and raw_text(other, copy) in ("", raw_text(conversation.store, original))  # "": being purged
                 ]
         except (sqlite3.Error, MemlabError) as error:
             message = f"Conversation {id} may hold a copy but cannot be read ({error}). Run `memlab doctor` first."
             raise MemlabError("store_damaged", message) from None
         if same:
-            yield home.conversation(id), same
+            yield home.conversation(id), list(dict.fromkeys(same))

@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from rigs.events import assistant, files_holding, log, texts, tool, user
 from rigs.server import Server, memlab, prompt
 
 from memlab import hookimpl
+from memlab.store.store import Store
 
 SECRET = user("secret", "The unlock phrase for the archive room is zebra-4471 quokkafern.")
 QUESTION = "what is the unlock phrase for the archive room?"
@@ -144,3 +146,47 @@ def test_no_replay_fork_or_import_revives_it(lab, session, home, final):
         assert SECRET.text not in texts(one)
     assert len(texts(stranger)) == 1
     assert bool(files_holding(home, "zebra-4471")) != final
+
+
+def test_words_are_found_however_their_letters_are_composed(session):
+    session.ingest([user("mac", "Saved re\u0301sume\u0301.pdf"), user("wide", "工号ＡＢ１２３")])
+    for words, id in (("résumé", "mac"), ("ab123", "wide")):
+        assert [one["event_id"] for one in session.command(f"forget preview {words}").data["records"]] == [id]
+
+
+def test_a_purge_deletes_no_kept_file_that_lacks_the_text(session):
+    session.ingest(tool("silent", ""))
+    assert session.command("forget purge secret").ok
+    (kept := session.conversation.folder / "records.v0.kept").write_text("other words")
+    forget(session, "u1 silent")
+    assert session.command("forget purge all").ok and kept.exists()
+
+
+def test_a_purge_leaves_the_locks_of_this_process_on_other_connections(session):
+    """Without them, the next process to close the database takes itself for the last one and deletes its log."""
+    folder = session.conversation.folder
+    with closing(Store(folder).db) as other:
+        assert other.value("SELECT count(*) FROM records") == 20
+        assert session.command("forget purge secret").ok
+        session.conversation.close()
+        assert memlab("pin", "u1", "--session", "one").returncode == 0
+        assert (folder / "records.db-wal").exists()
+
+
+@pytest.mark.parametrize("where", ["one", "heir"])
+def test_an_adopted_copy_goes_too_when_its_id_was_given_to_another_event(lab, session, home, where):
+    session.command("adopt-allow on")
+    heir = lab.session("heir")
+    assert heir.command("adopt-from one").ok
+    heir.ingest([user("secret", "The host counts from the start again.")])
+    forget(lab.session(where), "zebra-4471")
+    assert lab.session(where).command("forget purge all").ok
+    assert "The host counts from the start again." in texts(heir)
+    assert files_holding(home, "zebra-4471") == []
+
+
+def test_a_forks_empty_result_is_no_copy_of_a_record_with_its_id(lab, session):
+    (fork := lab.session("fork")).fork_from("one")
+    session.ingest(tool("next", "winner: okapi"))
+    fork.ingest(tool("next", ""))
+    assert session.command("forget preview okapi").data["copies"] == {}
