@@ -52,13 +52,17 @@ def write_json(path: Path, value: Mapping[str, Any]) -> None:
 def check_server(host: Host, command: Sequence[str], payload: Mapping[str, Any]) -> Check:
     """Start the installed command as the host would, on a scratch home, and send it one hook that records something."""
     import anyio
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, types
 
     async def call(home: str) -> None:
         server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"MEMLAB_HOME": home})
         with anyio.fail_after(30):
             async with Client(server) as client:
-                await client.call_tool("hook", dict(payload))
+                # Not `call_tool`, which warns of a tool that is not listed.
+                request = types.CallToolRequest(
+                    params=types.CallToolRequestParams(name="hook", arguments=dict(payload))
+                )
+                await client.session.send_request(request, types.CallToolResult)
 
     with tempfile.TemporaryDirectory() as home:
         try:

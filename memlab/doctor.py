@@ -5,9 +5,10 @@ import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from memlab.commands.wording import count
 from memlab.core.conversation import Conversation
 from memlab.core.faults import explain
 from memlab.core.home import Home
@@ -25,6 +26,9 @@ _MENDS = {
 
 
 def examine(home: Home) -> list[Check]:
+    if not _sqlite_suffices():
+        need = f"memlab needs SQLite 3.25 or later with its JSON functions; this Python has {sqlite3.sqlite_version}"
+        return [Check(False, need, "install memlab with a newer build of Python")]
     checks: list[Check] = []
     with _reporting(checks, f"Data folder {home.path}"):
         make_private(home.path)
@@ -51,8 +55,18 @@ def examine(home: Home) -> list[Check]:
             with _reporting(checks, f"Conversation {conversation.id}"):
                 checks += repair(conversation)
     if all(check.ok for check in checks[before:]):
-        checks.append(Check(True, f"Stores that are whole and indexed: {len(folders):,}"))
+        whole = f"{count(len(folders), 'conversation')}, whole and indexed"
+        checks.append(Check(True, whole if folders else "No conversation is stored yet"))
     return list(dict.fromkeys(checks))
+
+
+def _sqlite_suffices() -> bool:
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return sqlite3.sqlite_version_info >= (3, 25)  # for window functions
 
 
 @contextmanager
@@ -86,7 +100,8 @@ def _repair_store(conversation: Conversation) -> list[Check]:
                     """DELETE FROM records WHERE coalesce(forgotten, 'hidden') = 'hidden' AND size > (SELECT
                        coalesce(sum(length(CAST(text AS BLOB))), 0) FROM chunks WHERE chunks.seq = records.seq)"""
                 )
-                db.execute("DELETE FROM chunks WHERE seq NOT IN (SELECT seq FROM records)")
+                for table in ("chunks", "receipts", "departures", "file_versions"):  # a new record may get the seq
+                    db.execute(f"DELETE FROM {table} WHERE seq NOT IN (SELECT seq FROM records)")
                 db.execute("REPLACE INTO meta VALUES ('uid', json_quote(hex(randomblob(8))))")  # indexes start anew
             # After the spool, which may hold a cursor too: the host then sends again whatever could not be read.
             store.apply([("set_meta", {"values": {"cursor": None}})])

@@ -35,7 +35,7 @@ def salvage(database: Database, keep_in: Path) -> None:
         with tempfile.TemporaryDirectory(dir=keep_in.parent) as scratch:
             shutil.copytree(keep_in, scratch, dirs_exist_ok=True)
             with closing(sqlite3.connect(Path(scratch, database.path.name))) as old, database.write() as new:
-                for (table,) in new.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
+                for (table,) in new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
                     for number, row in enumerate(_readable(old, table)):
                         if number == 0:
                             new.execute(f"DELETE FROM {table}")  # a migration's first values give way to the old ones
@@ -48,6 +48,8 @@ def _readable(db: sqlite3.Connection, table: str) -> Iterator[Any]:
     with suppress(sqlite3.Error):
         yield from db.execute(f"SELECT * FROM {table}")
         return
+    with suppress(sqlite3.Error):  # from the other end, which is all that a table without rowids allows
+        yield from db.execute(f"SELECT * FROM {table} ORDER BY 1 DESC")
     rowid, misses = 0, 0
     while misses < _GIVE_UP_AFTER:
         try:

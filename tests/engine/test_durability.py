@@ -12,10 +12,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
-from rigs.events import files_holding, texts, user
+from rigs.events import files_holding, log, texts, tool, user
 from rigs.server import memlab
 
 from memlab import Lab
+from memlab.doctor import examine
 from memlab.store.database import Database
 from memlab.store.schema import MIGRATIONS
 
@@ -140,7 +141,7 @@ def test_a_kill_during_a_migration_leaves_the_old_store_and_the_next_try_keeps_a
 def test_a_held_lock_stops_neither_the_prompt_nor_its_recall(session, home):
     session.ingest([user("fact", "The ferry leaves from pier nine.")])
     session.compacted()
-    code = "from filelock import FileLock\nwith FileLock(sys.argv[1]):\n print('held')\n sys.stdin.read()"
+    code = "import locket\nwith locket.lock_file(sys.argv[1]):\n print('held')\n sys.stdin.read()"
     with python(code, home / "sessions/one/write.lock") as holder:
         holder.stdout.readline()
         asked = user("ask", "Which pier does the ferry leave from? password=hunter2hunter2")
@@ -234,14 +235,17 @@ def test_garbage_in_the_database_is_named_and_repaired(session, home):
     assert session.cursor is None  # so the host sends its transcript again
 
 
+def spoil_page(path, holding):
+    content = bytearray(path.read_bytes())
+    page = content.index(holding) // 4096 * 4096
+    content[page : page + 4096] = b"\xff" * 4096
+    path.write_bytes(content)
+
+
 def test_one_bad_page_costs_only_its_own_records(session, home):
     session.ingest([user(str(n), f"entry{n} " + "word " * 200) for n in range(300)])
     session.conversation.close()
-    path = home / "sessions/one/records.db"
-    content = bytearray(path.read_bytes())
-    page = content.index(b"entry150 ") // 4096 * 4096
-    content[page : page + 4096] = b"\xff" * 4096
-    path.write_bytes(content)
+    spoil_page(home / "sessions/one/records.db", b"entry150 ")
     assert memlab("doctor").returncode == 0
     saved = texts(session)
     assert 290 < len(saved) < 300 and all(text.endswith("word ") for text in saved)
@@ -273,3 +277,29 @@ def test_garbage_in_the_tombstones_stops_recording_until_it_is_repaired(session,
     assert session.ingest([user("b", "unchecked")]).lost == 1
     assert memlab("doctor").returncode == 0
     assert session.ingest([user("b", "unchecked")]).stored == 1
+
+
+def test_one_bad_page_of_the_tombstones_costs_only_its_own(lab, home):
+    tombstones, contents = lab.home.tombstones, [(str(n), "text") for n in range(5000)]
+    tombstones.add(contents)
+    middle = tombstones.db.value("SELECT hash FROM events ORDER BY hash LIMIT 1 OFFSET 1000").encode()
+    tombstones.db.scrub()
+    spoil_page(home / "tombstones.db", middle)
+    assert all(check.ok for check in examine(lab.home))
+    assert 4800 < len(tombstones.buried(contents)) < 5000
+
+
+def test_a_new_record_inherits_nothing_from_one_that_a_repair_lost(lab, session, home):
+    session.pre_step([*tool("t", log("report", 60_000)), *tool("last", "ok")])
+    session.command("compact")
+    session.conversation.close()
+    spoil_page(home / "sessions/one/records.db", b"report step 1500 ")
+    assert all(check.ok for check in examine(lab.home))
+    store = session.conversation.store
+    assert store.by_ref("t") is None and store.db.rows("SELECT * FROM receipts") == []
+
+
+def test_doctor_names_a_sqlite_that_is_too_old(lab, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    (check,) = examine(lab.home)
+    assert not check.ok and "3.25" in check.text
