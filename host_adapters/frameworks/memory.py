@@ -2,9 +2,11 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import count
 from typing import Any, NamedTuple
 
 from host_adapters.following import fingerprint
@@ -22,6 +24,10 @@ class Item(NamedTuple):
     call_id: str | None = None
     is_error: bool = False
     image: bool = False
+
+    @property
+    def keyed(self) -> bool:
+        return bool(self.key or self.call_id)
 
     @property
     def name(self) -> str:
@@ -63,7 +69,9 @@ class Memory:
 
 
 def before_request(session: Session, items: Sequence[Item]) -> Edits:
-    ids = _identify(items, session.cursor or [])
+    before = session.cursor or []
+    asked = max((at + 1 for at, item in enumerate(items) if item.kind != "user"), default=0)
+    ids = _identify(session, items, _matched(session, items, before), asked, before)
     step = session.pre_step(_events(items, ids), visible=ids, cursor=_unkeyed(items, ids))
     if step.notice:
         logging.getLogger("memlab").warning(step.notice)
@@ -76,26 +84,63 @@ def before_request(session: Session, items: Sequence[Item]) -> Edits:
 
 def after_answer(session: Session, items: Sequence[Item]) -> None:
     """A run's last answer is in no request of that run."""
-    ids = _identify(items, [])
-    session.ingest(_events(items, ids), cursor=[*(session.cursor or []), *_unkeyed(items, ids)])
+    before = session.cursor or []
+    ids = _identify(session, items, {}, 0, before)
+    session.ingest(_events(items, ids), cursor=[*before, *_unkeyed(items, ids)])
 
 
-def _identify(items: Sequence[Item], before: Sequence[str]) -> list[str]:
-    """An id for each. Messages without one are matched against the last request: the same words may be said again."""
-    ids = [item.name if item.key or item.call_id else f"{item.name}.{os.urandom(4).hex()}" for item in items]
-    loose = [at for at, id in enumerate(ids) if "." in id]
-    was, now = ([id.partition(".")[0] for id in listed] for listed in (before, [ids[at] for at in loose]))
-    for old, new, size in SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks():
-        for step in range(size):
-            at = loose[new + step]
-            asked_anew = at == len(items) - 1 and items[at].kind == "user" and old + step < len(before) - 1
-            if not asked_anew:
-                ids[at] = before[old + step]
+def _stem(session: Session, item: Item) -> str:
+    """With the conversation in it, since what is forgotten under an id is refused in every conversation."""
+    return fingerprint(f"{session.id} {item.name}")
+
+
+def _matched(session: Session, items: Sequence[Item], before: Sequence[str]) -> dict[int, str]:
+    """By place, the ids that the messages without one had in the last request."""
+    loose = [at for at, item in enumerate(items) if not item.keyed]
+    was, now = [id.partition(".")[0] for id in before], [_stem(session, items[at]) for at in loose]
+    grown = now[: len(was)] == was  # the usual case, for which the matcher would take quadratic time over repeats
+    blocks = [(0, 0, len(was))] if grown else SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
+    matched = {loose[new + step]: before[old + step] for old, new, size in blocks for step in range(size)}
+    if (last := len(items) - 1) in matched and items[last].kind == "user" and matched[last] != before[-1]:
+        del matched[last]  # it was answered, and is asked anew
+    return matched
+
+
+def _identify(
+    session: Session, items: Sequence[Item], matched: Mapping[int, str], new_from: int, before: Sequence[str]
+) -> list[str]:
+    """An id for each. One that has none is named by its words and by which saying of them it is.
+
+    Old history takes the earliest sayings, so that what was forgotten or said while off keeps the id of its tombstone.
+    """
+    ids, taken = [], set(matched.values())
+    sayings: defaultdict[str, Iterator[int]] = defaultdict(count)
+    for at, item in enumerate(items):
+        if item.keyed or at in matched:
+            ids.append(matched.get(at) or item.name)
+            continue
+        stem = _stem(session, item)
+        free = (id for number in sayings[stem] if (id := f"{stem}.{number}") not in taken)
+        if at >= new_from:
+            taken.update(before)
+            free = _unused(session, free, item.text)
+        ids.append(next(free))
     return ids
 
 
+def _unused(session: Session, ids: Iterator[str], text: str) -> Iterator[str]:
+    """Those that have neither a record nor a tombstone."""
+    conversation = session.conversation
+    with conversation.faults.guard("store"):
+        conversation.settle()
+        for id in ids:
+            if not conversation.store.known([id]) and not conversation.home.tombstones.buried([(id, text)]):
+                yield id
+    yield f"{next(ids).partition('.')[0]}.{os.urandom(4).hex()}"  # the store cannot say, and the event must not be lost
+
+
 def _unkeyed(items: Sequence[Item], ids: Sequence[str]) -> list[str]:
-    return [id for item, id in zip(items, ids, strict=True) if not (item.key or item.call_id)]
+    return [id for item, id in zip(items, ids, strict=True) if not item.keyed]
 
 
 def _events(items: Sequence[Item], ids: Sequence[str]) -> list[Event]:

@@ -1,0 +1,50 @@
+"""Messages that their framework gives no id are known again, by this process and by the next."""
+
+import pytest
+from rigs.events import texts
+
+from host_adapters.frameworks.memory import Item, after_answer, before_request
+from memlab import Lab
+from memlab.transfer.sessions import delete, listing
+
+
+def turn(session, history, prompt, answer="ok"):
+    before_request(session, asked := [*history, Item(None, "user", prompt)])
+    after_answer(session, answered := [Item(None, "assistant", answer)])
+    return asked + answered
+
+
+@pytest.mark.parametrize("kept", [0, 2, 100])
+def test_words_that_are_said_again_are_stored_again(session, kept):
+    history = []
+    for _ in range(4):
+        history = turn(session, history[-kept:] if kept else [], "continue")
+    assert texts(session) == ["continue", "ok"] * 4
+
+
+def test_a_run_with_memory_off_is_not_caught_up_and_silences_no_other_conversation(lab, monkeypatch):
+    history = turn(lab.session("one"), [], "hello")
+    monkeypatch.setenv("MEMLAB", "off")
+    with Lab() as off:
+        history = turn(off.session("one"), history, "my diagnosis", "I am sorry")
+    turn(lab.session("one"), history, "later", "yes")
+    assert texts(lab.session("one")) == ["hello", "ok", "later", "yes"]
+    turn(lab.session("two"), [], "my diagnosis")
+    assert texts(lab.session("two")) == ["my diagnosis", "ok"]
+
+
+def test_a_forgotten_message_stays_forgotten_when_the_application_sends_it_again(session):
+    history = turn(session, [], "my diagnosis", "I am sorry")
+    session.command("forget preview diagnosis")
+    session.command("forget apply")
+    history += turn(session, [], "only the latest", "fine")
+    turn(session, history, "all of it", "yes")
+    assert texts(session) == ["I am sorry", "only the latest", "fine", "all of it", "yes"]
+
+
+def test_a_deleted_conversation_is_not_stored_again_from_the_applications_history(lab, session):
+    history = turn(session, [], "my diagnosis", "I am sorry")
+    stored = listing(lab.home)
+    delete(lab.home, stored[0], stored)
+    turn(session, history, "later")
+    assert texts(session) == ["later", "ok"]
