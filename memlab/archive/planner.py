@@ -51,7 +51,7 @@ class Plan:
 def blocked(conversation: Conversation) -> str:
     settings = conversation.settings
     if not conversation.manifest["archives"]:
-        return "this host cannot change what the model sees, so it stays recall-only"
+        return "this host cannot change what the model sees"
     if not settings.records:
         return "memory is off"
     if settings.mode == "recall-only":

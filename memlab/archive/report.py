@@ -32,6 +32,7 @@ def section(conversation: Conversation) -> Section:
     held = f"{receipts:,} receipt{'s' * (receipts != 1)}, saving {saved:,} characters in each request"
     lines = [f"Archive: {held}", f"  next pass: {due}"]
     lines += [f"  {restoring:,} to be restored at the next step"] if restoring else []
+    lines = lines if conversation.manifest["archives"] else [f"Archive: {due}"]
     usage = conversation.remembered("usage") or {}
     if usage.get("context_tokens") is not None:
         window = f" of {usage['context_window']:,}" if usage.get("context_window") else ""

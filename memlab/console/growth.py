@@ -46,20 +46,20 @@ def measure(store: Store) -> Growth:
 
     # A subagent's records, and those that were adopted or inherited out of context, never were in this one.
     for seq, size, left in db.rows(
-        f"""SELECT seq, size, iif({_LEFT}, after_seq, NULL) FROM records LEFT JOIN departures USING (seq)
+        f"""SELECT seq, size, CASE WHEN {_LEFT} THEN after_seq END FROM records LEFT JOIN departures USING (seq)
             WHERE agent IS NULL AND (after_seq NOT NULL OR NOT {_LEFT})"""
     ):
         hold(plain, size, seq, left)
     receipts = db.rows(
         f"""SELECT records.size - receipts.size, receipts.after_seq, restored_at,
-                   iif({_LEFT}, departures.after_seq, NULL)
+                   CASE WHEN {_LEFT} THEN departures.after_seq END
             FROM receipts JOIN records USING (seq) LEFT JOIN departures USING (seq) WHERE state != 'archiving'"""
     )
     for size, since, restored, left in receipts:
         hold(saved, size, since, min(end if left is None else left, restored - 1 if restored else end))
     compactions = [seq for (seq,) in db.rows("SELECT DISTINCT after_seq FROM departures ORDER BY 1")]
     packets = db.rows(
-        f"""SELECT recalls.size, recalls.after_seq, live, prompt, iif({_LEFT}, departures.after_seq, NULL),
+        f"""SELECT recalls.size, recalls.after_seq, live, prompt, CASE WHEN {_LEFT} THEN departures.after_seq END,
                    lead(recalls.after_seq) OVER (ORDER BY number)
             FROM recalls LEFT JOIN records ON event_id = prompt LEFT JOIN departures USING (seq)"""
     )

@@ -1,7 +1,6 @@
 """Templates into HTML. Jinja escapes every value, and nothing here marks one as safe."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from memlab.commands.wording import moment, shown
 from memlab.console.language import Language
 from memlab.console.visit import Visit
+from memlab.core.clock import local
 
 
 def short(number: float, units: Sequence[str] = ("", "k", "M", "G")) -> str:
@@ -39,8 +39,8 @@ templates.filters |= {
     "short": short,
     "bytes": lambda size: short(size, (" B", " kB", " MB", " GB")),
     "moment": moment,
-    "day": lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d}",
-    "clock": lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
+    "day": lambda at: f"{local(at):%Y-%m-%d}",
+    "clock": lambda at: f"{local(at):%H:%M}",
     "shown": shown,
     "pieces": pieces,
     "slug": lambda words: "-".join(words.split()),

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from memlab.core.clock import local, utc
 from memlab.errors import MemlabError
 from memlab.store.record import Record
 
@@ -69,7 +69,7 @@ def as_fields(record: Record, text: str) -> dict[str, Any]:
         "id": record.ref,
         "event_id": record.event_id,
         "kind": record.kind,
-        "at": datetime.fromtimestamp(record.at, UTC).isoformat(),
+        "at": utc(record.at).isoformat(),
         "author": record.author,
         "tool": record.tool,
         "call_id": record.call_id,
@@ -90,7 +90,7 @@ def as_json(record: Record, text: str) -> str:
 def as_markdown(record: Record, text: str) -> str:
     """The text is fenced, so that a viewer renders none of it and loads nothing that it links to."""
     fence = "`" * (max(map(len, _FENCE.findall(text)), default=2) + 1)
-    when = f"{datetime.fromtimestamp(record.at).astimezone():%Y-%m-%d %H:%M %z}"
+    when = f"{local(record.at):%Y-%m-%d %H:%M %z}"
     return f"## {record.ref} · {when} · {plain(record.speaker)}\n\n{fence}text\n{text}\n{fence}\n\n"
 
 

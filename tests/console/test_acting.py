@@ -80,6 +80,17 @@ def test_forget_previews_hides_undoes_and_erases(visit, ferry, home):
     assert files_holding(home, "TLS-4471") == []
 
 
+def test_forget_refuses_a_preview_that_the_dialog_did_not_show(visit, ferry):
+    page = visit("forget?c=ferry")
+    page.get_by_label("Words or ids").fill("tls-4471")
+    press(page, "Preview")
+    expect(page.locator("#dialog mark")).to_be_visible()
+    assert ferry.command("forget preview ferry").data["records"]
+    press(page, "Forget")
+    expect(page.locator("#toast")).to_contain_text("nothing was forgotten")
+    assert ferry.command("forget status").data["records"] == []
+
+
 def test_a_keyboard_alone_searches_opens_pins_and_forgets(visit, ferry):
     page = visit("timeline?c=ferry")
     keys, row = page.keyboard, page.locator("#results .row").first

@@ -11,6 +11,7 @@ async function run(source, line) {
   const conversation = asker.closest('[data-conversation]').dataset.conversation
   const query = new URLSearchParams({ c: conversation })
   for (const flag of ['confirmed', 'verbatim']) if (flag in source.dataset || flag in asker.dataset) query.set(flag, 1)
+  if (source.dataset.previewed) query.set('previewed', source.dataset.previewed)
   source.ariaBusy = 'true'
   const answer = await fetch(`run?${query}`, { method: 'POST', body: line }).then((reply) => reply.json()).catch(offline)
   source.ariaBusy = null
