@@ -12,10 +12,14 @@ from memlab.lab import Lab
 MODULES = ["demo", "hosts", "doctor", "importing", "sessions", "console"]
 
 
-@click.group(cls=TableGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=TableGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(package_name="memlab")
 def cli() -> None:
-    """Memory for agent hosts. `memlab help` lists the /memory-lab commands, which all work here too."""
+    """Memory for coding agents. Begin with `memlab demo` or `memlab install`.
+
+    Every /memory-lab command works here too, such as `memlab status`, `memlab recall WORDS` and `memlab remember TEXT`.
+    `memlab help` lists them.
+    """
 
 
 @cli.command()
@@ -24,7 +28,7 @@ def cli() -> None:
 @click.option("--session", help="Without a host: the conversation to serve.")
 @click.option("--bank", help="Without a host: the shared project to serve.")
 def serve(host: str, home: str | None, **options: str | None) -> None:
-    """Run the MCP server that a host starts as its child."""
+    """For hosts: run the MCP server."""
     from memlab.serve import serve
 
     adapter = Lab(os.environ.get("MEMLAB_HOME") or home).host(host)
@@ -35,7 +39,7 @@ def serve(host: str, home: str | None, **options: str | None) -> None:
 @cli.command()
 @click.argument("host")
 def hook(host: str) -> None:
-    """Answer one hook of HOST: its payload on stdin, its output on stdout."""
+    """For hosts: answer one hook, from stdin to stdout."""
     from memlab.oneshot import hook_once
 
     hook_once(None, host)

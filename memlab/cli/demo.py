@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import click
 
 from memlab.cli.terminal import say
+from memlab.commands.wording import count
 from memlab.core.types import Event, Kind
 from memlab.lab import Lab
 
@@ -56,7 +57,8 @@ def demo() -> None:
         click.secho("1. An agent works, and memlab records it.", bold=True)
         for kind, text in _STORY:
             first, *rest = text.splitlines()
-            say(f"   {kind:<12}{first:.95}{f' (+{len(rest)} lines)' if rest else ''}")
+            more = f" (+{count(len(rest), 'line')})" if rest else ""
+            say(f"   {kind:<12}{first}{more}")
         click.secho("\n2. The host compacts: all of that leaves the model's context.", bold=True)
         session.compacted()
         click.secho("\n3. You ask, and memlab adds this to the model's request.", bold=True)

@@ -13,7 +13,7 @@ from memlab.lab import Lab
 
 @click.command()
 def doctor() -> None:
-    """Check the data and every installed host, repair what can be repaired, and say how to mend the rest."""
+    """Check the data and every installed host. Repairs what it can, and says how to mend the rest."""
     with Lab(background=False) as lab:
         checks = _failed(lab, None, "reinstall or remove that plugin")
         checks += examine(lab.home)

@@ -17,7 +17,10 @@ from memlab.lab import Lab
 @click.command()
 @click.argument("host", required=False)
 def install(host: str | None) -> None:
-    """Put memlab into HOST, or offer the hosts that are found. At a terminal, it offers sharing and an import."""
+    """Put memlab into HOST, or offer the hosts that are found.
+
+    HOST is claude-code, codex, dsh, gemini or opencode. At a terminal, it offers sharing and an import.
+    """
     with Lab(background=False) as lab:
         hosts = [lab.host(host)] if host else _offer(lab)
         for one in hosts:
@@ -42,7 +45,7 @@ def _offer(lab: Lab) -> list[Host]:
     found = [host for host in map(lab.host, lab.hosts()) if host.present()]
     if not found or not _at_terminal():
         names = ", ".join(host.name for host in found) or "none"
-        raise MemlabError("usage", f"Name a host: memlab install HOST. Found on this machine: {names}.")
+        raise MemlabError("usage", f"Name a host, as in `memlab install claude-code`. Found on this machine: {names}.")
     return [host for host in found if click.confirm(f"Install memlab in {host.title}?", default=True)]
 
 

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the result for programs.")
 def import_(paths: tuple[Path, ...], as_json: bool) -> None:
-    """Read past transcripts: files or whole folders, plain or compressed. Run it again to go on or to catch up."""
+    """Read past transcripts, such as ~/.claude/projects.
+
+    PATHS are files or whole folders, plain or compressed. Run it again to go on or to catch up.
+    """
     with Lab(background=False) as lab:
         report = with_progress(lab, paths)
     ok = bool(report.transcripts) and not report.failed

@@ -55,7 +55,7 @@ def _preview(lab: Lab, stored: Sequence["Stored"]) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the list for programs.")
 @click.pass_context
 def sessions(ctx: click.Context, as_json: bool) -> None:
-    """List the conversations, latest first, with project, size and last use."""
+    """List the conversations, latest first, or delete one."""
     from memlab.transfer.sessions import listing
 
     if ctx.invoked_subcommand:
@@ -92,7 +92,7 @@ def delete(id: str, yes: bool) -> None:
 @click.option("--older-than", "age", default="90", metavar="DAYS", show_default=True, help="Days since the last use.")
 @click.option("--yes", is_flag=True, help="Delete what is listed without asking.")
 def prune(age: str, yes: bool) -> None:
-    """List the conversations that have long been unused, then ask whether to delete them."""
+    """Delete long-unused conversations, after asking."""
     from memlab.transfer import sessions
 
     if not (days := re.fullmatch(r"([0-9]{1,5})d?", age)):

@@ -7,18 +7,18 @@ from memlab.core.extensions import Command, Tool, hookimpl
 # Each has a list COMMANDS, and perhaps TOOLS. This is their order in `help`.
 MODULES = [
     "status",
-    "switches",
     "reading",
+    "switches",
     "help",
-    "archiving",
-    "pins",
+    "notes",
+    "inbox",
+    "sharing",
     "forgetting",
     "copying",
     "files",
+    "archiving",
+    "pins",
     "configuring",
-    "sharing",
-    "notes",
-    "inbox",
     "t2",
 ]
 

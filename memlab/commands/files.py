@@ -22,6 +22,7 @@ _STATES = {  # in the order in which they are listed
     "unchecked": "not checked",
     "current": "current",
 }
+_UNCHECKED = "Not checked: the workspace is not on this machine, or the path leads out of it or to no readable file."
 
 
 def _check(conversation: Conversation, source: Source, records: Sequence[Record]) -> list["Checked"]:
@@ -47,7 +48,8 @@ def _report(checked: list["Checked"], noun: str, origin: str = "") -> CommandRes
     ]
     lines = [f"{_STATES[one['state']]} · {one['path']} · {one['id']} · seen {moment(one['at'])}" for one in entries]
     first = f"{count(len(checked), noun)}: {summary}." if checked else "No file of the workspace has been read yet."
-    return CommandResult("\n".join([first, *listing(lines, 40)]), {"counts": counts, f"{noun}s": entries})
+    why = [_UNCHECKED] if counts["unchecked"] else []
+    return CommandResult("\n".join([first, *why, *listing(lines, 40)]), {"counts": counts, f"{noun}s": entries})
 
 
 def file_status(conversation: Conversation, _: str) -> CommandResult:

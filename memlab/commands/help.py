@@ -23,7 +23,8 @@ def show_help(conversation: Conversation, topic: str) -> CommandResult:
         table.parse(conversation.home, first)  # raises, with a suggestion
     lines = ["memlab commands: /memory-lab <command> in a host, memlab <command> in a terminal."]
     for group, commands in grouped(chosen).items():
-        lines += ["", group, *(f"  {command.usage:<28}  {command.help}" for command in commands)]
+        width = max(len(command.usage) for command in commands)
+        lines += ["", group, *(f"  {command.usage:<{width}}  {command.help}" for command in commands)]
     listed = [{"usage": command.usage, "help": command.help, "group": command.group} for command in chosen]
     return CommandResult("\n".join(lines), {"commands": listed})
 

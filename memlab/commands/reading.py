@@ -1,6 +1,7 @@
 """Searching and reading, for the user and for the model."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memlab.commands.wording import count, facts, label, moment
@@ -14,6 +15,7 @@ from memlab.step.packets import rebuild
 from memlab.store.record import Record, Source
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
+_GLIMPSE = 160  # characters of a hit that `why` shows
 
 
 def hit_facts(hit: Hit) -> dict[str, Any]:
@@ -25,11 +27,19 @@ def search(conversation: Conversation, words: str, for_model: bool = False) -> C
 
     hits = find(conversation, Query(redacted(conversation, words), explicit=True))
     if packet := compose(hits, limit=conversation.settings.limit, tools=for_model):
-        summary = "" if for_model else f"{count(len(packet.hits), 'hit')}.\n"
-        return CommandResult(summary + packet.text, {"hits": [hit_facts(hit) for hit in packet.hits]})
+        text = packet.text if for_model else _for_people(packet.hits, len(hits))
+        return CommandResult(text, {"hits": [hit_facts(hit) for hit in packet.hits]})
     if not conversation.store.position:
         return CommandResult("Nothing has been recorded in this conversation yet.", {"hits": []})
     return CommandResult("No record matches. Try other words, or an exact name.", {"hits": []})
+
+
+def _for_people(hits: Sequence[Hit], found: int) -> str:
+    among = f" of {found:,}" if found > len(hits) else ""
+    parts = [f"{count(len(hits), 'hit')}{among}, best first. `read <id>` shows a whole record."]
+    for hit in hits:
+        parts.append(f"{' · '.join([label(hit.record, hit.ref), *hit.notes])}\n{textwrap.indent(hit.text, '    ')}")
+    return "\n\n".join(parts)
 
 
 def read(conversation: Conversation, ref: str, where: str, for_model: bool = False) -> CommandResult:
@@ -84,9 +94,24 @@ def why(conversation: Conversation, _: str) -> CommandResult:
     cause = "" if latest.prompt else ", for the task in hand after a compaction"
     lines = [f"The packet of {moment(latest.at)} held {count(len(hits), 'hit')} in {latest.size:,} characters{cause}."]
     for hit, reason in zip(hits, reasons, strict=True):
-        lines += [f"{hit.ref} · {hit.record.speaker} · {reason}", f"    {' '.join(hit.text.split()):.160}"]
+        lines += [f"{hit.ref} · {hit.record.speaker} · {reason}", f"    {_glimpse(hit.text, asked)}"]
     listed = [{**hit_facts(hit), "why": reason} for hit, reason in zip(hits, reasons, strict=True)]
     return CommandResult("\n".join(lines), {**data, "hits": listed})
+
+
+def _glimpse(text: str, asked: str) -> str:
+    """One short line of a hit, from where it has the most of the prompt's words."""
+    from memlab.recall import highlights
+
+    spans = highlights(text, asked)
+
+    def words_from(start: int) -> int:
+        return len({text[left:right].casefold() for left, right in spans if start <= left < start + _GLIMPSE // 2})
+
+    at = max((start for start, _ in spans), key=words_from, default=0) if len(text) > _GLIMPSE else 0
+    start = max(text.rfind("\n", 0, at) + 1, at - _GLIMPSE // 4)
+    rest = " ".join(text[start:].split())
+    return f"{'…' * bool(start)}{rest:.{_GLIMPSE}}{'…' * (len(rest) > _GLIMPSE)}"
 
 
 def search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
@@ -102,6 +127,7 @@ def read_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> Comma
 
 COMMANDS = [
     Command("recall", search, "Search everything that is recorded, in context or not.", "<words>", "Basics"),
+    Command("search", search, "The same as `recall`.", "<words>", "Basics"),
     Command("read", read_command, "Show a record: a page, or where it holds the words.", "<id> [page|words]", "Basics"),
     Command("why", why, "What the last packet held and why, or why there was none.", group="Basics"),
 ]

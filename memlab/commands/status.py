@@ -28,7 +28,7 @@ def _records(conversation: Conversation) -> Section:
     lines = [
         f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "
         f"{count(characters, 'character')}",
-        f"Position: {position:,} · {seen:,} in the model's context, {total - seen:,} recallable",
+        f"  {seen:,} in the model's context, {total - seen:,} recallable",
     ]
     data = {"total": total, "kinds": kinds, "characters": characters, "position": position}
     return Section("records", lines, {**data, "in_context": seen, "recallable": total - seen})
@@ -64,7 +64,11 @@ def _store(conversation: Conversation) -> Section:
         health, indexed = f"{explain(error).code}: {explain(error)}", None
     if spooled and health in ("ok", "empty"):
         health = "behind"
-    line = f"Store: {health} · index {'unknown' if indexed is None else f'at {indexed:,}'}"
+    line = f"Store: {health}"
+    if indexed is None:
+        line += " · index unknown"
+    elif indexed < store.position:
+        line += f" · the latest {count(store.position - indexed, 'record')} will be indexed when needed"
     line += f" · {count(spooled, 'write')} waiting in the spool" if spooled else ""
     if torn := len(list(store.spool.folder.glob("*.damaged"))):
         line += f" · {count(torn, 'spooled write')} could not be read"

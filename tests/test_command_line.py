@@ -1,0 +1,57 @@
+"""What a person meets at the command line: help, slips of the hand, and answers written for them."""
+
+import pytest
+from rigs.events import tool, user
+from rigs.server import memlab
+
+from memlab import PACKET_MARK, Lab
+
+ERROR = "ledger_v7 migration failed: column settled_at already exists"
+
+
+@pytest.fixture
+def built(home, tmp_path):
+    noise = [f"compiling module {number} of the ledger" for number in range(60)]
+    with Lab(home, background=False) as lab:
+        session = lab.session("abcdef-123", tmp_path)
+        session.ingest([*tool("t", "\n".join([*noise[:30], ERROR, *noise[30:]])), user("u", "Is a migration due?")])
+        yield session
+
+
+def test_help_is_found_however_it_is_asked_for():
+    assert "...\n" not in memlab("--help").stdout.partition("Commands:")[2]
+    assert memlab("help", "install").stdout == memlab("install", "--help").stdout
+    assert memlab("recall", "-h").stdout == memlab("help", "recall").stdout
+    assert "--session ID" in memlab("help").stdout
+
+
+def test_an_empty_home_says_how_to_begin(tmp_path):
+    assert "`memlab install`" in memlab("status", cwd=tmp_path).stderr
+
+
+def test_a_mistyped_option_changes_no_other_conversation(built, tmp_path):
+    refused = memlab("forget", "preview", "ledger_v7", "--sesion", "another", cwd=tmp_path)
+    assert refused.returncode == 1 and "Did you mean --session?" in refused.stderr
+    assert memlab("recall", "--version", cwd=tmp_path).returncode == 0
+    assert memlab("recall", "--", "--sesion", cwd=tmp_path).returncode == 0
+    assert "abcdef-123" in memlab("status", "--session", "abc").stderr
+
+
+def test_all_after_two_dashes_is_text(built, tmp_path):
+    saved = memlab("remember", "--", "--global", "and", "--yes", "are", "flags", cwd=tmp_path).stdout
+    assert "for this project" in saved and "    --global and --yes are flags" in saved
+
+
+@pytest.mark.parametrize("command", ["recall", "search"])
+def test_a_person_gets_the_best_hit_first_and_nothing_addressed_to_the_model(built, command):
+    result = built.command(f"{command} ledger_v7 migration settled_at")
+    assert ERROR in result.data["hits"][0]["text"]
+    assert result.text.splitlines()[2].startswith(result.data["hits"][0]["id"])
+    assert PACKET_MARK not in result.text
+    assert built.tool("memory_search", {"query": "ledger_v7"}).text.startswith(PACKET_MARK)
+
+
+def test_why_shows_the_line_that_matched(built):
+    built.compacted()
+    assert built.pre_step([user("q", "What failed in the ledger_v7 migration?")]).packet
+    assert ERROR in built.command("why").text
