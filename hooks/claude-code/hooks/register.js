@@ -93,7 +93,9 @@ export function register(on) {
 
   on('classic.UserPromptSubmit', async ($, e, next) => {
     await Promise.all([(forkCheck ??= reportFork($)), serverUp($)])
-    return watchForPacket($, byMachine.has(e.prompt) ? { source: 'system', ...e } : e, next)
+    const result = await next(byMachine.has(e.prompt) ? { source: 'system', ...e } : e)
+    if (interactive) void ask($) // also without a packet: the command line or the console may have changed a setting
+    return result
   })
   on('classic.SessionStart', watchForPacket)
   on('classic.PostToolBatch', watchForPacket)
