@@ -125,7 +125,7 @@ window.__ModuleLoader__.load({
           problem && note(problem, 'alert'),
         ),
         h(Archive, { t, state, run, tick }),
-        h(LastPacket, { t, hits: state.hits }),
+        state.enabled && h(LastPacket, { t, hits: state.hits }),
       )
     }
 

@@ -22,7 +22,8 @@ def install(host: Host, config: Path) -> list[str]:
     for name, text in _files(host).items():
         replace_file(folder / name, text)
     return [
-        f"The plugin is in {folder}.",
+        f"Wrote the plugin {folder}.",
+        "Once it runs, the footer says `memlab on`, and `/memory-lab help` lists the commands.",
         *(f"{check.text}. To mend it: {check.mend}." for check in _obstacles(config)),
     ]
 

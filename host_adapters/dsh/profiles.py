@@ -42,6 +42,7 @@ def install(host: Host) -> list[str]:
         write_json(profile / "package.json", manifest)
     return [
         f"Added the plugin to these profiles in {dsh_home()}: {', '.join(profile.name for profile in manifests)}.",
+        "Once it runs, the composer has a Memory chip, and `/memory-lab help` lists the commands.",
         f"Run `{_MEND}` again when DSH has made a new profile, and after upgrading memlab.",
     ]
 
