@@ -37,6 +37,7 @@ class Trait:
     LAST = 1 << 8
     TROUBLE = 1 << 9  # it speaks of an error, or its call failed
     HUGE = 1 << 10
+    DONE = 1 << 11  # a tool only reports success
     ALL = (1 << CALL_SHIFT) - 1
 
 
@@ -108,6 +109,8 @@ def documents(
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
             if not _TROUBLE.isdisjoint(words.split()):
                 traits |= Trait.TROUBLE
+            elif record.kind == "tool_result" and record.size <= LONGEST and "success" in words:
+                traits |= Trait.DONE
             zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
             span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memlab.core.types import Hit
-from memlab.index.terms import terms
 from memlab.recall import weights
 from memlab.recall.packet import FRAME, LABEL
-from memlab.recall.spans import Sent, Span, overlaps
+from memlab.recall.spans import Sent, Span, overlaps, plain_words
 
 _RANK_DAMPING = 20
 _LONG_LIST = 100
-_FIRST = 0.6  # lifts a retriever's very best passages, which may share no word with the prompt
-_LEAST = 0.2  # of a blended score, where the index's best passage has 1
+_LEAST = 0.15  # of a blended score, where the index's best passage has 1
 
 
 def unseen(hits: Sequence[Hit], sent: Sent) -> list[Hit]:
@@ -36,14 +34,12 @@ def blend(ranked: Sequence[Hit], offered: Sequence[Hit], sent: Sent, room: int) 
     scores = {key: hit.why["score"] / best for key, hit in passages.items()}
     # What a long list leaves out was hardly worse than its last entry.
     unlisted = min(hit.relevance for hit in offered) if len(offered) >= _LONG_LIST else 0.0
-    ahead = {}
-    for rank, hit in enumerate(offered):
+    for hit in offered:
         key = hit.record.seq, hit.spans
         scores[key] = scores.get(key, 0.0) + hit.relevance - unlisted
-        ahead[key] = _FIRST / (2 + rank)
         passages[key] = _merged(passages[key], hit) if key in passages else hit
     good = [key for key, score in scores.items() if score + unlisted >= _LEAST]
-    good.sort(key=lambda key: -scores[key] - ahead.get(key, 0.0))
+    good.sort(key=scores.__getitem__, reverse=True)
     return _fitting([passages[key] for key in good], sent, room - FRAME)
 
 
@@ -51,7 +47,7 @@ def _fitting(passages: Sequence[Hit], sent: Sent, room: int) -> list[Hit]:
     """Those that fit and say something new, as one hit for each record."""
     chosen: dict[int, Hit] = {}
     said: set[str] = set()
-    words: set[str] = set()
+    words: set[bytes] = set()
     repeats = 0
     for hit in passages:
         seq, text = hit.record.seq, " ".join(hit.text.split())
@@ -59,7 +55,7 @@ def _fitting(passages: Sequence[Hit], sent: Sent, room: int) -> list[Hit]:
         if text in said or (cost > room and said):
             continue
         said.add(text)
-        own = set(terms(text))
+        own = plain_words(text)
         if len(own - words) < weights.NEW_WORDS * len(own):
             repeats += 1
             if repeats > weights.REPEATS or seq in chosen:

@@ -156,6 +156,7 @@ def _priors(i_said: bool, you_said: bool, trouble: bool) -> Callable[[int], floa
             weights.KIND[kind]
             + weights.BULK[kind] * ((traits & Trait.BULK) >> Trait.BULK_SHIFT)
             + weights.LISTING * bool(traits & Trait.LISTING)
+            + weights.DONE * bool(traits & Trait.DONE)
             + weights.FIRST * bool(traits & Trait.FIRST)
             + weights.LAST * bool(traits & Trait.LAST)
             + weights.I_SAID * (i_said and kind == Trait.USER)

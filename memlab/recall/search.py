@@ -13,7 +13,7 @@ from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
-from memlab.recall.gate import room_for, smallness
+from memlab.recall.gate import FULL, room_for, smallness
 from memlab.recall.packet import FRAME, LABEL, PASSED_OVER
 from memlab.recall.query import Query
 from memlab.recall.question import read
@@ -43,7 +43,8 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
         ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
-        ranked = _without_bystanders(ranked, snapshot.size)
+        if room < FULL or smallness(snapshot.size):
+            ranked = _without_bystanders(ranked)
         chosen = _choose(corpus, _quotes(snapshot, corpus, ranked), room - FRAME, sent or {})
     if hits := _hits(corpus, [group for group in chosen.values() if group]):
         floor = weights.FLOOR * ranked[0].score
@@ -59,14 +60,16 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
     question = read(query)
     with corpus.index.reading():
         ranked = rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED)
-        ranked = _without_bystanders(ranked, snapshot.size)
+        if smallness(snapshot.size):
+            ranked = _without_bystanders(ranked)
         return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])
 
 
-def _without_bystanders(ranked: list[Ranked], size: int) -> list[Ranked]:
-    """In a small store everything is near a match. What has no word of the question must be a reply to one that has."""
-    if not smallness(size):
-        return ranked
+def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
+    """Only the records that have a word of the question, and the replies to them.
+
+    For a small store, where everything is near a match, and for a short packet.
+    """
     replies: set[tuple[int, int]] = set()
     for passage in ranked:
         if passage.flags:

@@ -38,6 +38,7 @@ NO_OWN_WORD = -0.1
 KIND = (0.18, 0.0, -0.07, 0.2, 0.3)  # user, assistant, tool call, tool result, note
 BULK = (-0.04, -0.04, -0.085, -0.085, -0.04)  # for each doubling of a record's length, by kind
 LISTING = -0.1
+DONE = -0.5
 FIRST = 0.08
 LAST = 0.13
 TROUBLE = 0.1  # an error, when the prompt asks about one
@@ -50,12 +51,12 @@ IN_PERIOD = 0.92
 # The evidence that a packet needs, by the prompt's wording. One word found nowhere else is worth about 1.
 NEEDED_LOOKING_BACK = 0.55
 NEEDED_PERSONAL = 1.2
-NEEDED_PAST = 1.42
-NEEDED_QUESTION = 1.5
-NEEDED_OTHERWISE = 1.65
+NEEDED_PAST = 1.38
+NEEDED_QUESTION = 1.45
+NEEDED_OTHERWISE = 1.55
 SMALL_STORE = 0.3  # less is needed in a small store, where few words match by chance
 
 # What is left out of a packet.
-FLOOR = 0.14  # of the best score
+FLOOR = 0.12  # of the best score
 NEW_WORDS = 0.2  # the share of a passage's words that the packet must not have yet
 REPEATS = 2  # passages that may fall short of that, since a changed number can be the whole point

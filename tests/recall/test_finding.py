@@ -65,6 +65,12 @@ def test_an_answer_is_found_by_the_words_of_its_question(say, chatter, recalled)
     assert "Frankfurt" in recalled("remind me of the billing service's region")
 
 
+def test_a_bare_report_of_success_ranks_below_the_change(session, say):
+    (call,) = say(("tool_call", json.dumps({"file": "ledger.py", "new": "ROUNDING = 'half-even'"})), call_id="a")
+    say(("tool_result", "ledger.py has been updated successfully."), call_id="a")
+    assert session.recall("which rounding did we put in ledger.py?").hits[0].id == call
+
+
 def test_escapes_in_a_call_hide_no_word(say, recalled):
     say(("tool_call", json.dumps({"content": 'first\nzebra = "条纹"'})))
     assert 'zebra = "条纹"' in recalled("zebra")
