@@ -8,6 +8,7 @@ histories at even positions ("tune"). Those at odd positions ("check") show how 
 
 import argparse
 import asyncio
+import logging
 import os
 import shutil
 import subprocess
@@ -78,6 +79,7 @@ async def prompt_hooks(lab: Lab, session: Session, prompts: list[str]) -> list[f
     arguments = ["-m", "memlab", "serve", "--host", "claude-code"]
     server = StdioServerParameters(command=sys.executable, args=arguments, env={"MEMLAB_HOME": str(lab.home.path)})
     seconds = []
+    logging.disable()  # the client warns at each call that `hook` is not listed
     async with Client(server, mode="legacy") as client:
         for number, prompt in enumerate([prompts[0], *prompts]):
             payload = {"hook_event_name": "UserPromptSubmit", "session_id": session.id, "prompt": prompt}
@@ -91,12 +93,13 @@ async def prompt_hooks(lab: Lab, session: Session, prompts: list[str]) -> list[f
 def speed(lab: Lab, folder: Path, name: str) -> None:
     """On the set's largest history. The hooks store their prompts, so they run in a copy of the conversation."""
     position, history = max(enumerate(histories(folder, name)), key=lambda pair: len(str(pair[1]["events"])))
-    prompts = [asked["text"] for asked in history["questions"] if not asked.get("quiet")][:50]
+    questions = [asked for one in histories(folder, name) for asked in one["questions"] if not asked.get("quiet")]
+    prompts = [asked["text"] for asked in questions[:60]]
     original = mirrored(lab, f"{name}-{position}", history).conversation
     for tier, switch in (("T1", "off"), ("T1+T2", "on")):
         original.close()
         copy = original.folder.with_name(f"timed-{os.urandom(4).hex()}")
-        shutil.copytree(original.folder, copy, ignore=shutil.ignore_patterns("manifest.json"))
+        shutil.copytree(original.folder, copy, ignore=shutil.ignore_patterns("manifest.json", "faults.jsonl"))
         session = lab.session(copy.name)
         run(session, f"t2 {switch}")
         seconds, unit = asyncio.run(prompt_hooks(lab, session, prompts)), start_of_python()

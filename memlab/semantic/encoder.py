@@ -1,11 +1,11 @@
 """Runs a converted model on the calling thread."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -16,6 +16,10 @@ class Encoder:
     """One text a run: that needs no padding, and a text's result never depends on what was sent along with it."""
 
     def __init__(self, folder: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it loads. Otherwise it reports to Microsoft
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # for Windows' own tracing, which ignores the variable
         self.about: dict[str, Any] = json.loads((folder / "about.json").read_bytes())
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._words, self._positions, self._types = (

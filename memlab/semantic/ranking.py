@@ -10,9 +10,9 @@ import numpy as np
 from memlab.semantic.vectors import Embed, Vector, Vectors
 
 # An answer often lacks the question's subject, which the passages around it supply: five before, itself, five after.
-_AROUND = np.array([0.1, 0.1, 0.1, 0.1, 0.6, 1.1, 0.4, 0.1, 0.1, 0.1, 0.1], np.float32) * 0.6
-_WHOLE = 0.25  # how much the mean of its record counts
-_BULK = 0.04  # for each tenfold of a record's passages: a long one has a near passage by chance
+_AROUND = np.array([0.1, 0.1, 0.1, 0.1, 0.6, 1.1, 0.4, 0.1, 0.1, 0.1, 0.1], np.float32) * 0.45
+_WHOLE = 0.19  # how much the mean of its record counts
+_BULK = 0.03  # for each tenfold of a record's passages: a long one has a near passage by chance
 _FEW = 20  # passages. With fewer, a conversation's own centre is less sure than the model's
 _SURE, _SPREAD = 0.25, 0.05
 _UNRELATED = [

@@ -8,6 +8,7 @@ from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST
+from memlab.index.slices import slices
 from memlab.recall import Query
 from memlab.recall.question import read
 from memlab.store.files import digest
@@ -37,11 +38,14 @@ class _Search:
         self.end = time.monotonic() + (min(usual, hook.left / 2) if hook else usual)
 
     def _wanted(self, answered: bool) -> bool:
-        """Most orders are near something done earlier, so only a question gets a packet that no word supports."""
+        """Most orders are near something done earlier, so only a question gets a packet that no word supports.
+
+        A "?" does not make one: "can you run the tests?" is an order.
+        """
         question = self.question
         if self.query.explicit or question.borrowed:  # "why did that fail?" means nothing by itself
             return self.query.explicit
-        return answered or question.asks or question.looks_back or self.text.rstrip().endswith(("?", "？"))
+        return answered or question.asks or question.looks_back or self.text.rstrip().endswith("？")
 
     def own(self) -> list[Hit]:
         query, store = self.query, self.reader.store
@@ -103,10 +107,14 @@ def _sure(found: "dict[Place, Found]") -> "dict[Place, Found]":
 
 def _hits(owner: Owner, origin: str, found: "dict[Place, Found]") -> list[Hit]:
     """The text comes from the store, so a server can neither invent any nor bring back what was forgotten."""
-    store = owner.store
-    records = store.many({place.seq for place in found})
+    records = owner.store.many({place.seq for place in found})
+    places = [
+        place
+        for place in found
+        if place.seq in records and place.start < place.end <= min(records[place.seq].size, place.start + LONGEST)
+    ]
     return [
-        Hit(record, ((start, end),), (store.text(seq, start, end),), relevance, origin, why={NEARNESS: nearness})
-        for (seq, start, end), (relevance, nearness, _) in found.items()
-        if (record := records.get(seq)) and start < end <= min(record.size, start + LONGEST)
+        Hit(records[at.seq], (at[1:],), (text,), found[at].relevance, origin, why={NEARNESS: found[at].nearness})
+        for at, text in zip(places, slices(owner.store, places), strict=True)
+        if text
     ]

@@ -36,15 +36,15 @@ def test_new_records_are_mirrored_redacted_and_their_hits_join_recall(session, j
     assert len(jar.texts(session)) == 2
     assert not files_holding(session.conversation.folder, "hunter2")
 
-    assert session.recall("feeling stressed ?") is None  # the model still sees it
+    assert session.recall("why feel stressed") is None  # the model still sees it
     assert "left drawer" in session.command("recall stressed").text
     assert "left drawer" in session.tool("memory_search", {"query": "stressed"}).text
     session.compacted()
-    assert session.recall("go and get stressed") is None  # an order needs words to match
-    packet = session.pre_step([user("c", "feeling stressed ?")]).packet
+    assert session.recall("could somebody get stressed ?") is None  # an order needs words to match
+    packet = session.pre_step([user("c", "why feel stressed")]).packet
     assert [hit.id for hit in packet.hits] == ["a"]
     assert "INVENTED" not in packet.text
-    assert session.pre_step([user("d", "still stressed ?")]).packet is None  # sent already
+    assert session.pre_step([user("d", "why still stressed")]).packet is None  # sent already
 
     session.command("t2 off")
     assert "left drawer" not in session.command("recall stressed").text
@@ -58,7 +58,7 @@ def test_a_server_that_is_not_trusted_opens_no_packet_by_itself(session, jar, mi
     session.ingest([user("b", "the staging port is 6543")])
     mirrored(session)
     session.compacted()
-    assert session.recall("stressed ?") is None
+    assert session.recall("why stressed") is None
     assert {"a", "b"} <= {hit.id for hit in session.recall("what was the staging port I said? stressed").hits}
 
 
@@ -90,12 +90,12 @@ def test_conversations_in_one_server_stay_apart_until_they_share(lab, jar, mirro
     two.ingest([user("b", "something else, and longer than what the first one said")])
     mirrored(one), mirrored(two)
     two.compacted()
-    assert two.recall("stressed ?") is None
+    assert two.recall("why stressed") is None
     lab.home.config.update({"share": True})
-    (hit,) = two.recall("stressed ?").hits
+    (hit,) = two.recall("why stressed").hits
     assert "left drawer" in two.command(f"read {hit.ref}").text
     one.command("set private on")
-    assert two.recall("stressed ?") is None
+    assert two.recall("why stressed") is None
 
 
 def test_a_long_record_is_cut_as_the_index_cuts_it_up_to_the_limit(session, jar, mirrored, monkeypatch):

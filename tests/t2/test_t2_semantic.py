@@ -7,12 +7,14 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import numpy as np
 import psutil
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from rigs.events import files_holding, user
 from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
+from tokenizers import Tokenizer
 
 from memlab.semantic import models
 from memlab.semantic.encoder import Encoder
@@ -51,13 +53,10 @@ def vectors(session):
 
 
 def test_the_converted_model_agrees_with_an_independent_export(converted):
-    import numpy as np
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    tokenizer, encoder = Tokenizer.from_file(str(converted / "tokenizer.json")).compile(), Encoder(converted)
+    import onnxruntime  # after the encoder has turned its telemetry off
 
     reference = onnxruntime.InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    tokenizer, encoder = Tokenizer.from_file(str(converted / "tokenizer.json")).compile(), Encoder(converted)
     for text in FACTS.values():
         ids = np.array([tokenizer.encode(text, padding=None).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
@@ -70,6 +69,7 @@ def test_it_finds_what_words_miss_and_stays_quiet_otherwise(session, filled):
     assert session.recall("Write me a short poem about snow") is None
     assert not session.command("recall volcano eruption").data["hits"]
     assert not files_holding(session.conversation.folder / "t2", "automobile")
+    assert not list(session.conversation.home.path.rglob("deviceid"))  # onnxruntime's telemetry would write one
     session.command("t2 off")
     assert session.recall(REWORDED) is None
 

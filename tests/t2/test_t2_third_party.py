@@ -34,7 +34,7 @@ def test_it_mirrors_finds_and_purges(home, lab, session, mirrored, place):
     with Server() as host:
         host.hook(prompt("please get started"))
         mirrored(session)
-        assert "xqzebrafishq" in host.hook(prompt("ebrafis?"))
+        assert "xqzebrafishq" in host.hook(prompt("which ebrafis?"))
         assert memlab("forget", "purge", "a", "--session", "one", "--yes").returncode == 0
         mirrored(session)
     assert not files_holding(home, "xqzebrafishq")
