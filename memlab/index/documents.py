@@ -49,8 +49,13 @@ class Document(NamedTuple):
     span: int
 
 
+def record_key(source: int, seq: int) -> int:
+    """A place without its passage number. For source 0 it is the seq."""
+    return source << SEQ_BITS | seq
+
+
 def place_of(source: int, seq: int, number: int = 0) -> int:
-    return (source << SEQ_BITS | seq) << NUMBER_BITS | number
+    return record_key(source, seq) << NUMBER_BITS | number
 
 
 def split_place(place: int) -> tuple[int, int, int]:
@@ -78,7 +83,7 @@ def author_tag(term: str) -> str:
 
 
 def record_zone(record: int) -> str:
-    """The tag of the heads and tails of a few neighbouring records. `record` is a place without its number."""
+    """The tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
     return f"{record // ZONE_RECORDS:x}"
 
 

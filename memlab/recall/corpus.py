@@ -14,3 +14,4 @@ class Corpus:
     store: Callable[[int], Store | None]  # asked only for the sources of chosen passages; None if it may not be read
     without: Collection[int] = ()  # sources to leave out
     visible: Collection[int] = ()  # the seqs of source 0 that the model still sees
+    forgotten: Collection[int] = ()  # `record_key`s that the index may still list, whose words must count for nothing

@@ -53,14 +53,17 @@ class Ranked(NamedTuple):
 
 def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, limit: int) -> list[Ranked]:
     """The best passages of those that the model cannot see, best first."""
-    period, visible = question.period, corpus.visible
+    period = question.period
+    barred = {*corpus.visible, *corpus.forgotten} if corpus.forgotten else corpus.visible
     # People plan a day on the day before, and tell of it on the days after.
     about = range(max(0, period.start - _DAY), period.stop + 3 * _DAY) if period else period
-    if not (seeds := _seeds(snapshot, corpus, clues, about)):
+    if not (seeds := _seeds(snapshot, corpus, clues, about, barred)):
         return []
     queries = [clues.author or Query.empty_query(), *(clue.query for clue in clues.words)]
     flags, addresses = snapshot.flags(_around(snapshot, seeds[: weights.SEEDS]), queries, 2 * weights.SCORED)
     places, traits = snapshot.values("place", addresses), snapshot.values("traits", addresses)
+    if corpus.forgotten:
+        flags = [own * (place >> NUMBER_BITS not in corpus.forgotten) for place, own in zip(places, flags, strict=True)]
     matches = shares(places, flags, traits, [0.0, *(clue.weight / clues.total for clue in clues.words)])
 
     scores = _scores(question, seeds, places, matches, flags, traits)
@@ -73,7 +76,7 @@ def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, l
     order = (
         i
         for i in sorted(newest_first, key=scores.__getitem__, reverse=True)
-        if places[i] >> NUMBER_BITS not in visible and (matches[i] or traits[i] >> MINUTE_SHIFT in about)
+        if places[i] >> NUMBER_BITS not in barred and (matches[i] or traits[i] >> MINUTE_SHIFT in about)
     )
     return [
         Ranked(scores[i], places[i], matches[i], flags[i] >> 1, traits[i] & Trait.KIND, addresses[i])
@@ -98,8 +101,8 @@ def _scores(
     ]
 
 
-def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> list[_Seed]:
-    """The places that BM25 likes best among those that the model cannot see, best first."""
+def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range, barred: Collection[int]) -> list[_Seed]:
+    """The places that BM25 likes best outside the barred records, best first."""
     parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
     if about:
         parts.append(Query.const_score_query(match.during(about), weights.PERIOD_SEED))
@@ -115,9 +118,9 @@ def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range) -> li
         return list(zip(snapshot.values("place", addresses), scores, snapshot.values("traits", addresses), strict=True))
 
     found = best(query)
-    seeds = [seed for seed in found if seed[0] >> NUMBER_BITS not in corpus.visible]
+    seeds = [seed for seed in found if seed[0] >> NUMBER_BITS not in barred]
     if len(found) == weights.POOL and len(seeds) < weights.SEEDS // 2:  # rare, and dearer than sifting afterwards
-        return best(query.and_must_not_match(_records(corpus.visible)))
+        return best(query.and_must_not_match(_records(barred)))
     return seeds
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
@@ -11,6 +12,9 @@ from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query, with_recent
 from memlab.recall.smalltalk import is_small_talk
 from memlab.recall.spans import Sent
+
+if TYPE_CHECKING:
+    from memlab.recall.corpus import Corpus
 
 _GROWTH = 500  # characters that other retrievers may add to the index's packet
 
@@ -44,26 +48,30 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
 
 def _blended(conversation: Conversation, query: Query, found: list[Hit], offered: list[Hit], sent: Sent) -> list[Hit]:
     """The packet chosen anew, from the index's best passages and those offered. A short one stays short."""
-    from memlab.recall.corpus import Corpus
     from memlab.recall.gate import FULL, SHORT
     from memlab.recall.search import passages
 
-    store = conversation.store
-    visible = () if query.explicit else store.visible()
-    corpus = Corpus(index_of(conversation), lambda _: "", lambda _: store, visible=visible)
+    corpus = _corpus(conversation, "", () if query.explicit else conversation.store.visible())
     grown = FRAME + sum(LABEL + len(hit.text) for hit in found) + _GROWTH
     room = query.room or FULL if query.explicit or query.task else min(FULL, max(SHORT, grown))
     return blend(passages(corpus, query) if found else [], offered, sent, room)
+
+
+def _corpus(conversation: Conversation, origin: str, visible: Collection[int]) -> "Corpus":
+    from memlab.recall.corpus import Corpus
+
+    store = conversation.store
+    forgotten = {seq for (seq,) in store.db.rows("SELECT seq FROM records WHERE forgotten IS NOT NULL")}
+    return Corpus(index_of(conversation), lambda _: origin, lambda _: store, visible=visible, forgotten=forgotten)
 
 
 def _search(
     conversation: Conversation, origin: str, query: Query, needed: int, visible: Collection[int], sent: Sent
 ) -> list[Hit]:
     from memlab.index.index import DamagedIndex
-    from memlab.recall.corpus import Corpus
     from memlab.recall.search import search
 
-    corpus = Corpus(index_of(conversation), lambda _: origin, lambda _: conversation.store, visible=visible)
+    corpus = _corpus(conversation, origin, visible)
     cover(conversation, needed)
     try:
         return search(corpus, query, sent)

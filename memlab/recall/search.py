@@ -66,18 +66,20 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
 
 
 def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
-    """Only the records that have a word of the question, and the replies to them.
+    """Only the passages with a word of the question, those beside them, and the replies to them.
 
     For a small store, where everything is near a match, and for a short packet.
     """
+    near: set[int] = set()
     replies: set[tuple[int, int]] = set()
     for passage in ranked:
         if passage.flags:
             record = passage.place >> NUMBER_BITS
-            replies |= {(record, passage.kind), (record + 1, Trait.ASSISTANT)}
+            near.update(range(passage.place - 1, passage.place + 3))
+            replies.add((record + 1, Trait.ASSISTANT))
             if passage.kind == Trait.CALL:
                 replies.update((record + distance, Trait.RESULT) for distance in range(1, 2 * weights.REACH + 1))
-    return [passage for passage in ranked if (passage.place >> NUMBER_BITS, passage.kind) in replies] or ranked
+    return [one for one in ranked if one.place in near or (one.place >> NUMBER_BITS, one.kind) in replies] or ranked
 
 
 def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:

@@ -112,6 +112,13 @@ def test_a_rebuild_leaves_no_term_of_a_forgotten_record(session, say, recalled):
     assert secret in recalled("zebra")
 
 
+def test_a_forgotten_record_lends_no_word_to_its_neighbours(session, say):
+    _, id, _ = say("Run the build", ("tool_result", "column settled_at exists"), ("assistant", "It has finished."))
+    assert len(session.command("recall settled_at").data["hits"]) == 2
+    mark_forgotten(session, id, "hidden")
+    assert session.command("recall settled_at").data["hits"] == []
+
+
 def test_processes_share_one_index(home, session):
     script = """if True:
         import sys
