@@ -46,7 +46,7 @@ def doctor(host: Host, config: Path) -> list[Check]:
         if not (folder / name).is_file() or (folder / name).read_bytes() != text.encode()
     ]
     if differing:
-        text = f"Claude Code: {', '.join(differing)} in {folder}: missing, edited, or from another install of memlab"
+        text = f"Claude Code: the plugin in {folder} is out of date or damaged ({', '.join(differing)})"
         return [Check(False, text, mend), *_obstacles(config)]
     found = Check(True, f"Claude Code: the plugin in {folder} is up to date")
     return [found, check_server(host, serve_command(host), _PROBE), *_obstacles(config)]

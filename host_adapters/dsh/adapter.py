@@ -1,9 +1,8 @@
 """Answers the plugin's requests. Each one about a session also carries that session's new log entries."""
 
+import json
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from host_adapters.dsh import panels, profiles, transcript
 from host_adapters.dsh.log import Json, Speaker, call_event_id, events_in, events_of, first_unread, is_compaction
@@ -18,7 +17,7 @@ class Dsh(Host):
     def hook(self, payload: Json) -> str:
         if death := payload.get("death"):
             self.lab.home.faults.record("dsh plugin", MemlabError("restarted", f"memlab was restarted: {death}."))
-        return orjson.dumps(self._answer(payload)).decode()
+        return json.dumps(self._answer(payload))
 
     def present(self) -> bool:
         return bool(profiles.existing())

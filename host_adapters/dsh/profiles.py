@@ -1,12 +1,11 @@
 """Puts the plugin into DSH's profiles, in the layout that `dsh plugin add` leaves, without needing pnpm."""
 
+import json
 import os
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from host_adapters.dsh.panels import FORM_KEYS, field
 from host_adapters.installing import check_server, hook_files, read_json, serve_command, write_json
@@ -82,7 +81,7 @@ def _check_profile(host: Host, profile: Path) -> Check:
         return Check(False, f"{name}: {error}", f"correct that file, then {_MEND}")
     for file, content in _package(host).items():
         if not (folder / file).is_file() or (folder / file).read_bytes() != content:
-            return Check(False, f"{name}: {file} is missing, or belongs to another copy of memlab", _MEND)
+            return Check(False, f"{name}: the plugin is out of date or damaged ({file})", _MEND)
     return Check(True, f"{name}: the plugin is installed and up to date")
 
 
@@ -111,10 +110,10 @@ def _package(host: Host) -> dict[str, bytes]:
         if path.is_file()
     }
     generated = {
-        "package.json": {**orjson.loads(files["package.json"]), "version": version("memlab")},
+        "package.json": {**json.loads(files["package.json"]), "version": version("memlab")},
         "installed.json": {"command": serve_command(host), "fields": [field(key) for key in FORM_KEYS]},
     }
-    return files | {name: orjson.dumps(value, option=orjson.OPT_INDENT_2) for name, value in generated.items()}
+    return files | {name: json.dumps(value, indent=2).encode() for name, value in generated.items()}
 
 
 def _write_package(folder: Path, host: Host) -> None:
