@@ -55,3 +55,11 @@ def test_why_shows_the_line_that_matched(built):
     built.compacted()
     assert built.pre_step([user("q", "What failed in the ledger_v7 migration?")]).packet
     assert ERROR in built.command("why").text
+
+
+def test_purge_all_counts_only_what_it_erases_now(built):
+    for words in ("settled_at", "due"):
+        built.command(f"forget preview {words}")
+        (hidden,) = built.command("forget apply").data["ids"]
+        assert built.command("forget purge all").data["ids"] == [hidden]
+    assert built.command("forget purge all").ok

@@ -24,7 +24,7 @@ def install(host: str | None) -> None:
     with Lab(background=False) as lab:
         hosts = [lab.host(host)] if host else _offer(lab)
         for one in hosts:
-            say("\n".join([*one.install(), f"memlab is installed in {one.title}. Restart it to begin."]))
+            say("\n".join([*one.install(), f"memlab is installed in {one.title}. Restart it to begin.\n"]))
         if not hosts:
             return
         if _at_terminal() and lab.home.settings.records:
@@ -53,7 +53,7 @@ def _offer_sharing(lab: Lab) -> None:
     """Asked once: the answer is saved whichever it is."""
     if "share" in lab.home.config.layer.values or lab.home.config.layer.all_problems:
         return
-    say("\nA conversation recalls only its own past. With sharing it also recalls the others of the same project.")
+    say("A conversation recalls only its own past. With sharing it also recalls the others of the same project.")
     share = click.confirm("Share memory within each project?", default=False)
     lab.home.config.update({"share": share})
     say(f"`memlab config set share {'off' if share else 'on'}` changes that.\n")

@@ -132,7 +132,7 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
 def cancel_restore(conversation: Conversation, _: str) -> CommandResult:
     with conversation.store.write() as db:
         cancelled = db.execute(
-            """UPDATE records SET state = iif(state = 'restoring', 'archiving', 'gone')
+            """UPDATE records SET state = CASE state WHEN 'restoring' THEN 'archiving' ELSE 'gone' END
                WHERE state != 'gone' AND state IN ('restoring', 'returning')"""
         ).rowcount
     return CommandResult(f"{count(cancelled, 'waiting restore')} cancelled.", {"cancelled": cancelled})

@@ -115,7 +115,9 @@ def status(conversation: Conversation, _: str) -> CommandResult:
 
 
 def erase(conversation: Conversation, ids: str) -> CommandResult:
-    if not (records := _named(conversation, ids, "forgotten IS NOT NULL")):
+    # With nothing left to erase, `all` checks the files again for what was purged before.
+    waiting = _named(conversation, ids, "forgotten IN ('hidden', 'purging')")
+    if not (records := waiting or _named(conversation, ids, "forgotten IS NOT NULL")):
         raise MemlabError("not_found", "Nothing is hidden. Name the records by id, or run `forget apply` first.")
     # This conversation last: its text is what tells a copy from another record with the same id.
     outcomes = [purge(one, held) for one, held in [*copies(conversation, records), (conversation, records)]]

@@ -1,9 +1,9 @@
 """How commands print numbers, times, values and records."""
 
 import json
-from datetime import datetime
 from typing import Any
 
+from memlab.core.clock import local
 from memlab.store.record import Record
 
 
@@ -12,7 +12,7 @@ def count(number: int, noun: str) -> str:
 
 
 def moment(at: float) -> str:
-    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}"
+    return f"{local(at):%Y-%m-%d %H:%M}"
 
 
 def shown(value: object) -> str:
