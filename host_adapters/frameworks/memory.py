@@ -120,7 +120,7 @@ def _identify(
             ids.append(matched.get(at) or item.name)
             continue
         stem = _stem(session, item)
-        free = (id for number in sayings[stem] if (id := f"{stem}.{number}") not in taken)
+        free: Iterator[str] = (id for number in sayings[stem] if (id := f"{stem}.{number}") not in taken)
         if at >= new_from:
             taken.update(before)
             free = _unused(session, free, item.text)

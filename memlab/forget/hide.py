@@ -8,7 +8,7 @@ from typing import Any
 from memlab.archive import reissue
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
-from memlab.forget.select import raw_text
+from memlab.forget.select import first_id, raw_text
 from memlab.store.changes import EACH
 from memlab.store.record import Record
 from memlab.store.tombstones import Content
@@ -50,4 +50,5 @@ def cascade(conversation: Conversation, hook: str, **arguments: Any) -> None:
 
 
 def _contents(conversation: Conversation, records: Sequence[Record]) -> list[Content]:
-    return [(record.event_id, raw_text(conversation.store, record)) for record in records]
+    texts = ((record, raw_text(conversation.store, record)) for record in records)
+    return [(id, text) for record, text in texts for id in {record.event_id, first_id(record)}]

@@ -30,6 +30,7 @@ class Purged(NamedTuple):
 def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
     """Raises unless the check finds nothing. The records count as `purging` until then."""
     from memlab.index import leftovers, rebuild
+    from memlab.index.passages import is_json, searchable
 
     store = conversation.store
     texts = [raw_text(store, record) for record in records]
@@ -59,7 +60,8 @@ def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
         found = holding(files, probes)
     expected = {probe for probe in set().union(*found.values()) if _accounted_for(conversation, probe)}
     left = [path.name for path, held in found.items() if held - expected]
-    left += ["the index"] if any(leftovers(conversation, text) for text in texts) else []
+    words = "".join(f"\n{searchable(text, json=is_json(text))}" for text in texts)  # each check reads the whole store
+    left += ["the index"] if leftovers(conversation, words) else []
     if left:
         raise MemlabError("incomplete", f"The records are hidden, but text of theirs is still in {', '.join(left)}.")
     mark(conversation, records, "purged", "forgotten = 'purging'")

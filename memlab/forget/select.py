@@ -60,7 +60,8 @@ def raw_text(store: Store, record: Record) -> str:
     )
 
 
-def _first_id(record: Record) -> str:
+def first_id(record: Record) -> str:
+    """The event id that its source and older exports know it by."""
     return _RELEASED.sub("", record.event_id)
 
 
@@ -74,7 +75,7 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
         family = family.union(*joined)
     originals: dict[str, list[Record]] = {}
     for record in records:
-        for event_id in {record.event_id, _first_id(record)}:
+        for event_id in {record.event_id, first_id(record)}:
             originals.setdefault(event_id, []).append(record)
     unique = [event_id for event_id in originals if len(event_id) >= _UNIQUE_ID]
     for id, (folder, _) in manifests.items():
@@ -90,7 +91,7 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
                 same = [
                     copy
                     for copy in including_forgotten(other, where, json.dumps(ids))
-                    for original in originals.get(_first_id(copy), ())
+                    for original in originals.get(first_id(copy), ())
                     if copy.size == original.size
                     and raw_text(other, copy) in ("", raw_text(conversation.store, original))  # "": being purged
                 ]

@@ -7,7 +7,7 @@ import tantivy
 from rigs.events import assistant, files_holding, log, texts, tool, user
 from rigs.server import Server, memlab, prompt
 
-from memlab import hookimpl
+from memlab import Lab, hookimpl
 from memlab.store.store import Store
 
 SECRET = user("secret", "The unlock phrase for the archive room is zebra-4471 quokkafern.")
@@ -190,3 +190,26 @@ def test_a_forks_empty_result_is_no_copy_of_a_record_with_its_id(lab, session):
     session.ingest(tool("next", "winner: okapi"))
     fork.ingest(tool("next", ""))
     assert session.command("forget preview okapi").data["copies"] == {}
+
+
+def test_another_handle_on_the_home_exports_nothing_forgotten(session, home):
+    with Lab(home) as other:
+        assert SECRET.text in texts(other.session("one"))
+        forget(session, "secret")
+        assert "zebra" not in Path(other.session("one").command("export").data["path"]).read_text("utf-8")
+
+
+def test_a_forget_that_could_not_be_written_is_a_failure(session, home):
+    session.command("forget preview secret")
+    (home / "tombstones.db").write_bytes(b"garbage" * 1000)
+    assert session.command("forget apply").code == "store_damaged"
+
+
+def test_a_backup_does_not_revive_what_was_forgotten_under_a_released_id(session, tmp_path):
+    backup = session.command("export").data["path"]
+    with Lab(tmp_path / "new home") as lab:
+        heir, again = lab.session("heir"), lab.session("again")
+        assert heir.command(f"adopt {backup}").ok
+        heir.ingest([user("secret", "The host counts from the start again.")])
+        forget(heir, "zebra-4471")
+        assert again.command(f"adopt {backup}").ok and SECRET.text not in texts(again)
