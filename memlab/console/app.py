@@ -1,6 +1,7 @@
 """The routes: a GET for each page, and one POST that runs a command."""
 
 import json
+import mimetypes
 import sqlite3
 from collections.abc import Callable
 from functools import partial
@@ -44,6 +45,9 @@ def make_app(lab: Lab, prefix: str) -> Starlette:
         answer = await run_in_threadpool(actions.answer, visit, _language(request), line)
         return Response(json.dumps(answer._asdict()), media_type="application/json")
 
+    # Windows takes these from its registry, where other programs leave types that a browser refuses to run.
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
+        mimetypes.add_type(kind, suffix)
     lab.home.background.later("templates", compile_all)  # while the browser starts
     routes = [
         Route("/", partial(show, "conversations", pages.conversations)),

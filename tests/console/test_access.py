@@ -1,6 +1,7 @@
 """Who the console answers. Every request goes to the console that the test has started."""
 
 import json
+import mimetypes
 import os
 import signal
 import socket
@@ -39,6 +40,12 @@ def test_every_path_needs_this_runs_token(console, ferry, lab):
             assert (status, "ferry" in text) == (403, False)
         assert ask(f"{console.origin}{start}run?c=ferry", b"off", Origin=console.origin)[0] == 403
     assert ferry.settings.enabled
+
+
+def test_scripts_keep_their_type_whatever_the_system_says(request):
+    mimetypes.add_type("text/plain", ".js")
+    console = request.getfixturevalue("console")
+    assert ask(f"{console.url}static/page.js")[2]["Content-Type"].startswith("text/javascript")
 
 
 def test_only_its_own_host_name_is_answered(console):
