@@ -93,6 +93,7 @@ LEAKS = [
     "    12→password: ⟦swordfish⟧",
     "conf/app.env:3:PASSWORD=⟦swordfish⟧",
     f"client-key-data: ⟦{A}⟧",
+    f"api_key: ⟦{HEX[:32]}.{drawn(16, 'abcdefghKLMNOPQR')}⟧ at commit {HEX}",
     # JSON and code
     '{"password": "⟦swordfish⟧", "user": "ann"}',
     '{"clientSecret":"⟦,a b⟧"}',

@@ -3,6 +3,7 @@ from rigs.events import assistant, log, tool, user
 
 from memlab import RECEIPT_MARK, Event, Lab, Usage
 from memlab.archive.planner import KEEP
+from memlab.store.lock import Lock
 
 
 def turn(session, name, results=12, size=6000, **options):
@@ -213,3 +214,44 @@ def test_status_marks_the_hosts_estimate(session):
     session.pre_step(usage=Usage(context_tokens=1200, context_window=64_000, cache_read_tokens=900))
     text = session.command("status").text
     assert "about 1,200 of 64,000 tokens (the host's estimate)" in text and "900 cache reads" in text
+
+
+def test_odd_records_at_the_head_block_nothing(session):
+    session.pre_step(
+        [
+            *tool("purged", log("purged")),
+            Event("bare call", "tool_call", "", tool="Bash", call_id="bare"),
+            Event("bare", "tool_result", log("bare"), call_id="bare"),
+            Event("orphan", "tool_result", log("orphan")),
+        ]
+    )
+    assert session.command("forget purge purged").ok
+    replaced = turn(session, "a") | next_turn(session).replacements
+    assert set(replaced) == {"bare", "orphan", *(f"a{number}" for number in range(12 - KEEP))}
+    assert session.conversation.faults.all() == []
+
+
+def test_equal_and_huge_results_come_back_each_in_its_own_place(session):
+    huge = log("same", 300_000)
+    session.pre_step([*tool("first", huge), *tool("second", huge), *tool("last", "ok")])
+    session.command("compact")
+    assert len(set(session.pre_step().replacements.values())) == 2
+    session.command("restore first")
+    assert session.pre_step().replacements == {"first": huge}
+    assert session.command("forget purge first").ok
+    session.command("restore all")
+    assert session.pre_step().replacements == {"second": huge}
+
+
+def test_a_pass_that_cannot_be_written_replaces_nothing_until_it_is(session):
+    turn(session, "a")
+    session.ingest([user("next", "ok")])
+    with Lock(session.conversation.folder / "write.lock").held():
+        assert session.pre_step().replacements == {}
+    assert len(session.pre_step().replacements) == 12 - KEEP
+
+
+def test_pin_and_unpin_report_what_changed(session):
+    turn(session, "a", 3)
+    lines = ("pin a0", "pin a0 a1", "unpin a1 a2", "unpin a2")
+    assert [len(session.command(line).data["changed"]) for line in lines] == [1, 1, 1, 0]

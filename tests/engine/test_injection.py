@@ -128,3 +128,19 @@ def test_a_failing_stage_is_counted_and_recall_goes_on(home, session):
         lab.session("one").compacted()
         assert ERROR in lab.session("one").pre_step([user("u1", QUESTION)]).packet.text
     assert "boom" in session.command("status").text
+
+
+def test_a_fact_that_is_recalled_for_twenty_turns_is_stored_once(session):
+    for number in range(20):
+        session.compacted()
+        packet = session.pre_step([user(f"ask{number}", QUESTION)]).packet
+        assert packet.text.count(ERROR) == 1
+        session.ingest([user(f"packet{number}", packet.text)])
+    assert sum(ERROR in text for text in texts(session)) == 1
+
+
+@pytest.mark.parametrize("limit", [1, 20])
+def test_each_bound_of_the_limit_recalls(session, limit):
+    assert session.command(f"set limit {limit}").ok
+    session.compacted()
+    assert ERROR in session.recall(QUESTION).text

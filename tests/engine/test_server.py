@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from rigs.events import texts, user
 from rigs.server import MEMLAB, Server, memlab, payload, prompt
@@ -117,3 +118,15 @@ def test_a_damaged_store_blocks_no_prompt(session, home):
     done = memlab("hook", "claude-code", input=json.dumps(prompt("hello")))
     assert done.returncode == 0 and "block" not in done.stdout
     assert "damaged" in memlab("status", "--session", "one").stdout
+
+
+def test_hooks_that_end_or_are_killed_leave_no_process(session, home):
+    for number in range(6):
+        with subprocess.Popen([*MEMLAB, "hook", "claude-code", "--home", str(home)], stdin=subprocess.PIPE) as hook:
+            hook.stdin.write(json.dumps(prompt(f"thanks {number}")).encode())
+            hook.stdin.close()
+            if number % 2:
+                time.sleep(number / 30)
+                hook.kill()
+    assert not [one for one in psutil.process_iter(["cmdline"]) if str(home) in (one.info["cmdline"] or ())]
+    assert {"thanks 0", "thanks 2", "thanks 4"} <= set(texts(session))
