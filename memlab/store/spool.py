@@ -4,10 +4,13 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from memlab.store.changes import Change
 from memlab.store.files import replace_file
+
+_ORDER = count()  # Windows' clock moves in steps of 16 ms
 
 
 class Spool:
@@ -15,7 +18,8 @@ class Spool:
         self.folder = folder
 
     def put(self, changes: Sequence[Change]) -> None:
-        replace_file(self.folder / f"{time.time_ns():020}-{os.urandom(4).hex()}.json", json.dumps(changes))
+        name = f"{time.time_ns():020}-{next(_ORDER):09}-{os.urandom(4).hex()}.json"
+        replace_file(self.folder / name, json.dumps(changes))
 
     def waiting(self) -> list[Path]:
         """Oldest first."""
