@@ -3,13 +3,13 @@
 import re
 from collections.abc import Hashable, Iterator
 from contextlib import closing
-from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
 from memlab.bank import members, reading
 from memlab.bank.notebook import Evidence, Notebook
 from memlab.bank.statements import classify, is_question, relation, shape
+from memlab.core.clock import local
 from memlab.core.conversation import Conversation
 from memlab.redact.view import MASK
 from memlab.store.changes import make_ref
@@ -57,7 +57,7 @@ def find(conversation: Conversation) -> list[Candidate]:
         if (
             len({saying.name.partition(":")[0] for saying in group}) >= TIMES
             and last.at - first.at >= _APART
-            and date.fromtimestamp(first.at) != date.fromtimestamp(last.at)
+            and local(first.at).date() != local(last.at).date()
             and dismissed.isdisjoint(saying.name for saying in group)
             and not any(relation(note, last.text) == "repeat" for note in notes)
         ):

@@ -1,12 +1,12 @@
 """A project's rules and notes as a MEMORY.md."""
 
 import re
-from datetime import date
 from pathlib import Path
 
 from memlab.bank import NOTES, reading
 from memlab.bank.notebook import Note, check_writable, local_place
 from memlab.bank.statements import CLASSES
+from memlab.core.clock import local
 from memlab.core.conversation import Conversation
 from memlab.core.home import Home
 from memlab.errors import MemlabError
@@ -41,7 +41,7 @@ def withdraw(home: Home) -> None:
 
 
 def _entry(note: Note, notes: dict[str, Note]) -> str:
-    remarks = [note.id, str(date.fromtimestamp(note.periods[-1].since))]
+    remarks = [note.id, str(local(note.periods[-1].since).date())]
     remarks += {"user": ["every project"], "host": [f"only in {note.place}"]}.get(note.scope, [])
     remarks += ["proposed by the model"] if note.author == "model" else []
     remarks += [f"conflicts with {other.id}" for other in reading.rivals(note, notes)]

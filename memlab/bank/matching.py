@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import replace
-from datetime import date
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from memlab.bank import reading
 from memlab.bank.notebook import Note, Notebook, Revision, places
+from memlab.core.clock import local
 from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
 from memlab.store.files import digest
@@ -77,5 +77,5 @@ def _hit(conversation: Conversation, note: Note, revision: Revision, notes: dict
         remarks += ["not confirmed by the user"] if revision.state == "proposed" else []
     else:
         until = next(after.since for one, after in pairwise(note.periods) if one.revision is revision)
-        remarks = [f"held until {date.fromtimestamp(until)}"]
+        remarks = [f"held until {local(until).date()}"]
     return note.hit(revision, *remarks)
