@@ -22,6 +22,7 @@ from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.runner import HookRun
+from memlab.wire import Wire
 
 _LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
 _M_MMAP_THRESHOLD = -3
@@ -85,7 +86,8 @@ def serve(host: Host) -> NoReturn:
     )
 
     async def run() -> None:
-        async with stdio_server() as (reading, writing):
+        wire: Any = Wire()
+        async with stdio_server(wire, wire) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     def finish() -> None:
