@@ -2,7 +2,7 @@
 
 place   source, seq and the passage's number in its record. Neighbouring passages have neighbouring places.
 traits  the minute, a hash of the call id, and the bits of `Trait`.
-span    a hash of the terms, the passage's start in its record, and its length.
+span    a hash of the text, the passage's start in its record, and its length.
 """
 
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def split_place(place: int) -> tuple[int, int, int]:
 
 
 def split_span(span: int) -> tuple[int, int, int]:
-    """The hash of the terms, the start and the end."""
+    """The hash of the text, the start and the end."""
     start = span >> 9 & (1 << 26) - 1
     return span >> 35, start, start + (span & 511)
 
@@ -109,7 +109,7 @@ def documents(
             if start > edge:  # the end of the window could have moved this cut
                 offset = base + start
                 break
-            words = spaced_terms(searchable(text[start:end], json=json))
+            words = spaced_terms(passage := searchable(text[start:end], json=json))
             left = record.size - base - end
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
             if not _TROUBLE.isdisjoint(words.split()):
@@ -117,7 +117,7 @@ def documents(
             elif record.kind == "tool_result" and record.size <= LONGEST and "success" in words:
                 traits |= Trait.DONE
             zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
-            span = (crc32(words.encode()) >> 3 << 26 | base + start) << 9 | end - start
+            span = (crc32(passage.strip().encode(errors="replace")) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)
             place, number = place + 1, number + 1
         text = store.text(record.seq, offset, offset + _WINDOW) if offset < record.size else ""

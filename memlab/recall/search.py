@@ -45,7 +45,7 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
             return []
         if room < FULL or smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
-        chosen = _choose(corpus, _quotes(snapshot, corpus, ranked), room - FRAME, sent or {})
+        chosen = _choose(corpus, _quotes(snapshot, corpus, ranked), room - FRAME, sent or {}, query.explicit)
     if hits := _hits(corpus, [group for group in chosen.values() if group]):
         floor = weights.FLOOR * ranked[0].score
         matching = {split_place(passage.place)[:2] for passage in ranked if passage.flags and passage.score >= floor}
@@ -86,9 +86,12 @@ def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Ite
     """The passages that can be read, read a few at a time. What was said twice comes once."""
     distinct: dict[int, tuple[Ranked, int, int, Span]] = {}
     for passage, packed in zip(ranked, snapshot.values("span", [passage.address for passage in ranked]), strict=True):
-        words, start, end = split_span(packed)
+        text, start, end = split_span(packed)
         source, seq, _ = split_place(passage.place)
-        distinct.setdefault(words, (passage, source, seq, (start, end)))
+        first = distinct.setdefault(text, (passage, source, seq, (start, end)))[0]
+        if first.kind == passage.kind == Trait.USER and passage.place > first.place:
+            # Under its latest date, or a decision that the user went back to would look overruled.
+            distinct[text] = first._replace(place=passage.place), source, seq, (start, end)
     store_of, waiting = cache(corpus.store), iter(distinct.values())
     while batch := list(islice(waiting, _BATCH)):
         texts: dict[int, str] = {}
@@ -97,10 +100,12 @@ def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Ite
                 own = [entry for entry in batch if entry[1] == source]
                 found = slices(store, [(seq, *span) for _, _, seq, span in own])
                 texts.update(zip([passage.place for passage, *_ in own], found, strict=True))
-        yield from (Quote(*entry, text) for entry in batch if (text := texts.get(entry[0].place)))
+        yield from (Quote(*entry, quoted) for entry in batch if (quoted := texts.get(entry[0].place)))
 
 
-def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> dict[tuple[int, int], list[Quote]]:
+def _choose(
+    corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent, explicit: bool
+) -> dict[tuple[int, int], list[Quote]]:
     """The best passages that fit and say something new, by source and seq. Those sent before are not listed."""
     chosen: dict[tuple[int, int], list[Quote]] = {}
     best, covered, repeats, misfits = 0.0, 0, 0, 0
@@ -112,8 +117,9 @@ def _choose(corpus: Corpus, quotes: Iterator[Quote], room: int, sent: Sent) -> d
             break
         own = plain_words(quote.text)
         if len(own - words) < weights.NEW_WORDS * len(own) and not flags & ~covered:
-            repeats += 1
-            if repeats > weights.REPEATS or record in chosen:
+            # Matching messages that differ in a number are all worth showing, and so is all that a search finds.
+            wanted = flags and (explicit or quote.ranked.kind in (Trait.USER, Trait.ASSISTANT))
+            if record in chosen or (not wanted and (repeats := repeats + 1) > weights.REPEATS):
                 continue
         cost = len(quote.text) + (2 if chosen.get(record) else LABEL)
         if cost > room:

@@ -97,9 +97,24 @@ def test_a_correction_comes_before_what_it_corrects(say, recalled):
 
 
 def test_a_changed_number_is_not_a_repeat(say, recalled):
-    say("The upload timeout is 30 seconds", "The upload timeout is 90 seconds")
+    said = [f"The upload timeout is {seconds} seconds" for seconds in range(10, 70, 10)]
+    say(*said)
     text = recalled("what is the upload timeout?")
-    assert "30 seconds" in text and "90 seconds" in text
+    assert all(line in text for line in said)
+
+
+def test_a_negation_is_not_a_repeat(say, recalled):
+    say("Do squash the commits", "Don't squash the commits")
+    text = recalled("should we squash commits?")
+    assert "Do squash" in text and "Don't squash" in text
+
+
+def test_a_decision_taken_again_is_the_newest(say, recalled):
+    say("Deploy to eu-1", ("assistant", "The deploy is running"))
+    say("Deploy to us-2", day=1)
+    say("Deploy to eu-1", day=2)
+    text = recalled("where do we deploy?")
+    assert text.count("eu-1") == 1 and text.index("eu-1") < text.index("us-2")
 
 
 @pytest.mark.parametrize(("prompt", "day"), [("yesterday", 19), ("on March 2", 0), ("last week", 10), ("昨天", 19)])
