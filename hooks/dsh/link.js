@@ -2,18 +2,15 @@
 import { batchFrom, lastInherited, outline } from './log.js'
 import { Server } from './server.js'
 
-export class Link {
+export class Link extends Server {
   #ctx
-  #server
   #form
-  #death // of the last server, until the next one has been told
   #cursors = new WeakMap() // session -> the first seq that the server has not confirmed
-  #queues = new Map() // session -> its latest request, while one is under way
 
   /** @param {() => object} form the values that the user saved in the settings form */
   constructor(ctx, command, form) {
+    super(command)
     this.#ctx = ctx
-    this.#server = new Server(command, { onDeath: (error) => (this.#death = error.message) })
     this.#form = form
   }
 
@@ -27,29 +24,11 @@ export class Link {
    * has stopped waiting; `wanted` says whether the request itself is still of use by then.
    */
   send(session, request, wanted = () => true) {
-    const run = () => this.#send(session, request, wanted)
-    const reply = (this.#queues.get(session) ?? Promise.resolve()).then(run, run)
-    const done = () => this.#queues.get(session) === reply && this.#queues.delete(session)
-    this.#queues.set(session, reply)
-    reply.then(done, done)
-    return reply
-  }
-
-  settled() {
-    return Promise.allSettled(this.#queues.values())
-  }
-
-  close() {
-    this.#server.close()
+    return this.inTurn(session, () => this.#send(session, request, wanted))
   }
 
   #hook(payload) {
-    const death = this.#death
-    this.#death = undefined
-    return this.#server.hook({ ...payload, form: this.#form(), death }).catch((error) => {
-      this.#death ??= death
-      throw error
-    })
+    return this.hook({ ...payload, form: this.#form() })
   }
 
   async #send(session, request, wanted) {

@@ -20,7 +20,7 @@ export async function memlab({ client }, command) {
     warned = true
   }
   // OpenCode takes a plugin's tools only now.
-  const started = await within(START_MS, link.ask({ event: 'start' })).catch(() => ({}))
+  const started = await within(START_MS, link.hook({ event: 'start' })).catch(() => ({}))
   const { tools = [], deadlineMs = 1000 } = started
   const soon = (reply) => within(deadlineMs + SLACK_MS, reply).catch(warn)
 

@@ -2,54 +2,31 @@
 import { Server } from '../shared/server.js'
 import { brief } from './messages.js'
 
-export class Link {
+export class Link extends Server {
   #client
-  #server
-  #death // of the last server, until the next one has been told
   #known = new Map() // session id -> { about, cursor }
-  #queues = new Map() // session id -> its latest request
   #latest // the conversation that was last used, which a /new leaves
 
   constructor(client, command) {
+    super(command, { hungMs: 180_000 })
     this.#client = client
-    this.#server = new Server(command, { hungMs: 180_000, onDeath: (error) => (this.#death = error.message) })
-  }
-
-  /** A request that concerns no session. */
-  ask(payload) {
-    const death = this.#death
-    this.#death = undefined
-    return this.#server.hook({ ...payload, death })
   }
 
   /** Sends the session's new messages along with `request`. It goes on after the caller has stopped waiting. */
   send(id, request) {
-    const run = () => this.#send(id, request)
-    const reply = (this.#queues.get(id) ?? Promise.resolve()).then(run, run)
-    this.#queues.set(id, reply)
-    const done = () => this.#queues.get(id) === reply && this.#queues.delete(id)
-    reply.then(done, done)
-    return reply
-  }
-
-  settled() {
-    return Promise.allSettled(this.#queues.values())
-  }
-
-  close() {
-    this.#server.close()
+    return this.inTurn(id, () => this.#send(id, request))
   }
 
   async #send(id, request) {
     if (!this.#known.has(id)) {
       const about = await this.#identify(id)
-      this.#known.set(id, { about, ...(await this.ask({ event: 'open', ...about })) })
+      this.#known.set(id, { about, ...(await this.hook({ event: 'open', ...about })) })
     }
     const known = this.#known.get(id)
     const previous = this.#latest
     if (!known.about.agent && request.event !== 'idle') this.#latest = id
     const messages = (await this.#since(id, known.cursor)).map(brief)
-    const reply = await this.ask({ ...request, ...known.about, messages, cursor: known.cursor, previous })
+    const reply = await this.hook({ ...request, ...known.about, messages, cursor: known.cursor, previous })
     known.cursor = reply.cursor
     return reply
   }

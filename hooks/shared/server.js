@@ -110,7 +110,8 @@ export class Server {
   #command
   #hungMs
   #retryMs
-  #onDeath
+  #death // of the last child, until the next one has been told
+  #queues = new Map() // key -> its latest job, while one is under way
   #child
   #ready
   #startedAt = 0
@@ -121,13 +122,11 @@ export class Server {
    * @param {number} hungMs a child that leaves a request unanswered for this long is killed; the server itself
    *   gives a command two minutes
    * @param {number} retryMs the least time between two starts, so that a broken install costs the host nothing
-   * @param {(error: Error) => void} onDeath told when a child that had been working ends by itself
    */
-  constructor(command, { hungMs = 130_000, retryMs = 5_000, onDeath = () => {} } = {}) {
+  constructor(command, { hungMs = 130_000, retryMs = 5_000 } = {}) {
     this.#command = command
     this.#hungMs = hungMs
     this.#retryMs = retryMs
-    this.#onDeath = onDeath
   }
 
   /** The result of one MCP request. It has no deadline of its own: wrap it in `within`. */
@@ -141,10 +140,30 @@ export class Server {
 
   /** The adapter's JSON answer to `payload`. */
   async hook(payload) {
-    const { content, isError } = await this.request('tools/call', { name: 'hook', arguments: payload })
-    const text = content.map((block) => block.text).join('')
-    if (isError || !text) throw new Error(text || 'the hook failed or was late')
-    return JSON.parse(text)
+    const death = this.#death
+    this.#death = undefined
+    try {
+      const { content, isError } = await this.request('tools/call', { name: 'hook', arguments: { ...payload, death } })
+      const text = content.map((block) => block.text).join('')
+      if (isError || !text) throw new Error(text || 'the hook failed or was late')
+      return JSON.parse(text)
+    } catch (error) {
+      this.#death ??= death
+      throw error
+    }
+  }
+
+  /** Runs `job` once the earlier jobs with this key have ended, however they ended. */
+  inTurn(key, job) {
+    const reply = (this.#queues.get(key) ?? Promise.resolve()).then(job, job)
+    const done = () => this.#queues.get(key) === reply && this.#queues.delete(key)
+    this.#queues.set(key, reply)
+    reply.then(done, done)
+    return reply
+  }
+
+  settled() {
+    return Promise.allSettled(this.#queues.values())
   }
 
   close() {
@@ -159,7 +178,7 @@ export class Server {
   #start() {
     this.#startedAt = performance.now()
     this.#child = new Child(this.#command, this.#hungMs, (error) => {
-      if (!this.#closed) this.#onDeath(error)
+      if (!this.#closed) this.#death = error.message
       if (this.#mayStart()) this.#start() // now, so that the next prompt does not wait for Python
     })
     this.#ready = this.#child.greet()

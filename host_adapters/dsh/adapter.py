@@ -1,23 +1,18 @@
 """Answers the plugin's requests. Each one about a session also carries that session's new log entries."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from host_adapters.dsh import panels, profiles, transcript
 from host_adapters.dsh.log import Json, Speaker, call_event_id, events_in, events_of, first_unread, is_compaction
-from memlab import RECEIPT_MARK, Check, CommandResult, Event, Host, Imported, MemlabError, Session, Usage
+from host_adapters.shim import ShimHost, run
+from memlab import RECEIPT_MARK, Check, Event, Imported, Session, Usage
 
 
-class Dsh(Host):
+class Dsh(ShimHost):
     name = "dsh"
     title = "DeepSeek Harness"
     archives = True
-
-    def hook(self, payload: Json) -> str:
-        if death := payload.get("death"):
-            self.lab.home.faults.record("dsh plugin", MemlabError("restarted", f"memlab was restarted: {death}."))
-        return json.dumps(self._answer(payload))
 
     def present(self) -> bool:
         return bool(profiles.existing())
@@ -37,14 +32,8 @@ class Dsh(Host):
     def import_transcript(self, path: Path) -> Imported | None:
         return transcript.read(self, path)
 
-    def _answer(self, payload: Json) -> Json:
+    def answer(self, payload: Json) -> Json:
         event = payload["event"]
-        if event == "start":
-            tools = [
-                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
-                for tool in self.lab.tools()
-            ]
-            return {"tools": tools, "deadlineMs": self.lab.home.settings.deadline_ms}
         if event == "settings":
             return panels.form(self.lab)
 
@@ -58,10 +47,8 @@ class Dsh(Host):
                 reply |= _step(session, speaker, payload)
             case "turn-end" if speaker.agent:
                 session.agent_ended(speaker.agent)
-            case "command":
-                reply |= _outcome(session.command(payload["line"]))
-            case "tool":
-                reply |= _outcome(session.tool(payload["name"], payload["arguments"]))
+            case "command" | "tool":
+                reply |= run(session, payload)
             case "chip":
                 reply |= panels.chip(session, payload.get("line"), payload["form"])
         return reply
@@ -136,7 +123,3 @@ def _usage(pressure: Json, totals: Json) -> Usage:
         cache_write_tokens=totals.get("cacheWriteTokens"),
         output_tokens=totals.get("outputTokens"),
     )
-
-
-def _outcome(result: CommandResult) -> Json:
-    return {"ok": result.ok, "text": result.display}

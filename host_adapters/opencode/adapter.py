@@ -10,23 +10,19 @@ from host_adapters.following import Json
 from host_adapters.neighbours import last_used
 from host_adapters.opencode import loader
 from host_adapters.opencode.messages import RESULT, created, events_in, finished, is_summary, shown_ids
-from memlab import Check, CommandResult, Host, Imported, MemlabError, Session, Usage
+from host_adapters.shim import ShimHost, run
+from memlab import Check, Imported, Session, Usage
 
 
 def config_folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
 
 
-class OpenCode(Host):
+class OpenCode(ShimHost):
     name = "opencode"
     title = "OpenCode"
     archives = True
     keeps_receipts = False
-
-    def hook(self, payload: Mapping[str, Any]) -> str:
-        if death := payload.get("death"):
-            self.lab.home.faults.record("opencode plugin", MemlabError("restarted", f"memlab was restarted: {death}."))
-        return json.dumps(self._answer(payload))
 
     def present(self) -> bool:
         return config_folder().is_dir()
@@ -58,14 +54,8 @@ class OpenCode(Host):
             session.agent_ended(agent)
         return Imported(session.id, result.stored + result.spooled, 0, result.lost)
 
-    def _answer(self, payload: Mapping[str, Any]) -> Json:
+    def answer(self, payload: Mapping[str, Any]) -> Json:
         event = payload["event"]
-        if event == "start":
-            tools = [
-                {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
-                for tool in self.lab.tools()
-            ]
-            return {"tools": tools, "deadlineMs": self.lab.home.settings.deadline_ms}
         info, agent = payload["session"], payload.get("agent")
         session = self.session(info["id"], info.get("directory"))
         if event == "open":
@@ -79,10 +69,8 @@ class OpenCode(Host):
                 reply |= _step(session, payload)
             case "idle" if agent:
                 session.agent_ended(agent)
-            case "command":
-                reply |= _outcome(session.command(payload["line"]))
-            case "tool":
-                reply |= _outcome(session.tool(payload["name"], payload["arguments"]))
+            case "command" | "tool":
+                reply |= run(session, payload)
         return reply
 
 
@@ -132,7 +120,3 @@ def _step(session: Session, payload: Mapping[str, Any]) -> Json:
         "restored": step.messages,
         "notice": step.notice,
     }
-
-
-def _outcome(result: CommandResult) -> Json:
-    return {"ok": result.ok, "text": result.display}

@@ -1,0 +1,32 @@
+"""A host whose JavaScript shim talks to the server through hooks/shared/server.js."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from memlab import Host, MemlabError, Session
+
+
+class ShimHost(Host):
+    def hook(self, payload: Mapping[str, Any]) -> str:
+        if death := payload.get("death"):
+            fault = MemlabError("restarted", f"memlab was restarted: {death}.")
+            self.lab.home.faults.record(f"{self.name} plugin", fault)
+        if payload["event"] != "start":
+            return json.dumps(self.answer(payload))
+        tools = [
+            {"name": one.name, "description": one.description, "inputSchema": one.schema} for one in self.lab.tools()
+        ]
+        return json.dumps({"tools": tools, "deadlineMs": self.lab.home.settings.deadline_ms})
+
+    @abstractmethod
+    def answer(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The reply to any request but the first."""
+
+
+def run(session: Session, payload: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's command, or the model's tool."""
+    by_user = payload["event"] == "command"
+    result = session.command(payload["line"]) if by_user else session.tool(payload["name"], payload["arguments"])
+    return {"ok": result.ok, "text": result.display}
