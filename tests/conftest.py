@@ -45,3 +45,6 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure with CI=true: {report.longrepr}"
     return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport  # for a file that skips as a whole

@@ -16,7 +16,8 @@ _WANTED = ("1_Pooling/config.json", "config_sentence_transformers.json")
 
 def check_installed() -> None:
     if missing := [name for name in _LIBRARIES if not find_spec(name)]:
-        raise MemlabError("t2_not_installed", f"{missing[0]} is not installed. Run: pip install 'memlab[semantic]'")
+        mend = 'Install memlab again from its checkout, with the extra: ".[semantic]"'
+        raise MemlabError("t2_not_installed", f"{missing[0]} is not installed. {mend}")
 
 
 def folder_named(model: str) -> Path | None:

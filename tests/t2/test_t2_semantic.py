@@ -6,10 +6,15 @@ import shutil
 import sqlite3
 import sys
 from contextlib import closing
+from importlib.util import find_spec
 
-import numpy as np
 import psutil
 import pytest
+
+if not find_spec("onnxruntime"):
+    pytest.skip("onnxruntime has no build for this Python", allow_module_level=True)
+
+import numpy as np
 from huggingface_hub import hf_hub_download, snapshot_download
 from rigs.events import files_holding, user
 from rigs.server import Server, memlab, prompt
@@ -142,4 +147,4 @@ def test_a_folder_without_a_usable_model_is_refused(lab, session, tmp_path, kind
 
 def test_without_the_extra_it_says_what_to_install(session, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert "pip install 'memlab[semantic]'" in session.command("t2 on").text
+    assert ".[semantic]" in session.command("t2 on").text
