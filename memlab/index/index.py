@@ -41,6 +41,7 @@ class Index:
         self._lock = Lock(folder.with_suffix(".lock"), "index_busy")
         self._meta = folder / "meta.json"
         self._open: tuple[tuple[int, int, int], Snapshot] | None = None
+        self._reader: tantivy.Index | None = None
         self._waiting: list[None] = []  # an entry for each thread of this process that waits for the lock
 
     def snapshot(self) -> Snapshot | None:
@@ -58,7 +59,7 @@ class Index:
             yield
         except BaseException as error:
             if type(error) is ValueError or type(error).__name__ == "PanicException":
-                self._open = None
+                self.close()
                 if refusal := re.search(_REFUSAL, str(error)):
                     raise OSError(int(refusal[1]), os.strerror(int(refusal[1])), str(self.folder)) from error
                 raise DamagedIndex(self.folder) from error
@@ -94,7 +95,7 @@ class Index:
     def clear(self) -> None:
         """Delete every file of the index."""
         with self.locked():
-            self._open = None
+            self.close()
             if self.folder.exists():
                 shutil.rmtree(self.folder)
 
@@ -112,7 +113,7 @@ class Index:
         return len(held)
 
     def close(self) -> None:
-        self._open = None
+        self._open = self._reader = None
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -127,16 +128,20 @@ class Index:
 
     def _latest(self) -> Snapshot | None:
         if (found := stat(self._meta)) is None:
-            self._open = None
+            self.close()
             return None
         version, known = (found.st_ino, found.st_mtime_ns, found.st_size), self._open
         if known is None or known[0] != version:
             with self.reading():
-                known = self._open = version, Snapshot(self._tantivy().searcher())
+                if reader := self._reader:  # it keeps the unchanged segments mapped
+                    reader.reload()
+                else:
+                    reader = self._reader = self._tantivy()
+                known = self._open = version, Snapshot(reader.searcher())
         return known[1]
 
     def _tantivy(self, create: bool = False) -> tantivy.Index:
-        """A new handle each time: one that is kept has a stale list of files once another process has written."""
+        """A writer needs a new one each time: another process may have changed the list of files."""
         index = tantivy.Index(SCHEMA, str(self.folder)) if create else tantivy.Index.open(str(self.folder))
         index.config_reader("manual")
         return index

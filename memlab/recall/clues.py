@@ -9,7 +9,7 @@ from tantivy import Query
 from memlab.index import snapshot as match
 from memlab.index.documents import author_tag
 from memlab.index.snapshot import MOST_FLAGS, Snapshot
-from memlab.index.terms import is_unspaced
+from memlab.index.terms import is_unspaced, stem
 from memlab.recall import vocabulary, weights
 from memlab.recall.question import Question
 
@@ -78,6 +78,16 @@ def _guesses(snapshot: Snapshot, question: Question, unknown: set[str]) -> Itera
         if count := snapshot.count(query):
             clue = _clue(snapshot, term, weights.TYPO, count, query)
             yield clue._replace(boost=clue.weight)  # tantivy scores every such match as 1
+        elif parts := _split(snapshot, term):
+            query = match.term(parts[0]).and_must_match(match.term(parts[1]))
+            if count := snapshot.count(query):
+                yield _clue(snapshot, term, weights.TYPO, count, query)
+
+
+def _split(snapshot: Snapshot, term: str) -> tuple[str, str] | None:
+    """Two terms of the index that a word joins, as "roadtrip" and "worktree" do."""
+    halves = ((stem(term[:at]), term[at:]) for at in range(2, len(term) - 2))
+    return next((parts for parts in halves if all(map(snapshot.frequency, parts))), None)
 
 
 def _synonyms(snapshot: Snapshot, says: dict[str, float]) -> Iterator[Clue]:

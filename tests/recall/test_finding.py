@@ -33,6 +33,8 @@ from memlab.recall import Query, explain, find, highlights
         ("src/a-b.py only runs on Linux", "why isn't src/a-b.py \"NOT (ok*"),
         ("We chose Postgres for the ledger", "which database did we choose for the ledgers?"),
         ("The attribution is recomputed on commit", "when is the atribution recomputed?"),
+        ("The work tree is dirty", "why is the worktree dirty?"),
+        ("Our road trip starts in May", "roadtrip"),
         ("The mascot is a heron", "what is the mascot of our sailing club?"),
     ],
 )
