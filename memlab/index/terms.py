@@ -11,7 +11,7 @@ from collections.abc import Callable
 from operator import add
 from typing import TypeVar
 
-import Stemmer
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from memlab.index.english import IRREGULAR, STOP_WORDS
 
@@ -50,7 +50,7 @@ class _Memo(dict[_Key, str]):
         return value
 
 
-_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english")).build()
 _stemmer_lock = threading.Lock()  # a stemmer must not be used by two threads at once
 
 
@@ -60,7 +60,7 @@ def stem(word: str) -> str:
     if word in STOP_WORDS:
         return ""
     with _stemmer_lock:
-        return str(_stemmer.stemWord(IRREGULAR.get(word, word)))[:LONGEST_TERM]
+        return "".join(_stemmer.analyze(IRREGULAR.get(word, word)))[:LONGEST_TERM]
 
 
 def is_unspaced(term: str) -> bool:

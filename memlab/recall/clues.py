@@ -86,7 +86,8 @@ def _guesses(snapshot: Snapshot, question: Question, unknown: set[str]) -> Itera
 
 def _split(snapshot: Snapshot, term: str) -> tuple[str, str] | None:
     """Two terms of the index that a word joins, as "roadtrip" and "worktree" do."""
-    halves = ((stem(term[:at]), term[at:]) for at in range(2, len(term) - 2))
+    # The stem of a long word has lost a final "e" that the stem of a short one keeps.
+    halves = ((stem(term[:at]), term[at:] + end) for at in range(2, len(term) - 2) for end in ("", "e"))
     return next((parts for parts in halves if all(map(snapshot.frequency, parts))), None)
 
 
