@@ -20,7 +20,7 @@ def test_a_read_and_an_edit_in_one_step(dsh, tmp_path):
     assert "= 7" in (dsh.project / "edited.py").read_text()
     live = dsh.command("files", "/memory-lab file-status")
     assert live.startswith("2 files: 1 changed, 1 current.\nchanged · edited.py")
-    assert "(file changed since)" in dsh.command("files", "/memory-lab recall RETRY_LIMIT edited.py")
+    assert "file changed since" in dsh.command("files", "/memory-lab recall RETRY_LIMIT edited.py")
 
     elsewhere = {"MEMLAB_HOME": str(tmp_path / "imported")}
     assert dsh.memlab("import", dsh.home / "sessions", **elsewhere).startswith("Imported")
