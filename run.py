@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
+SEMANTIC = ",semantic" if sys.version_info < (3, 15) else ""  # onnxruntime has no later wheel
 
 
 def run(tool, *arguments, cwd=ROOT):
@@ -39,10 +40,10 @@ def main(arguments):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("memlab needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
-        install("[test]")
+        install(f"[test{SEMANTIC}]")
         run("pytest", *arguments[1:])
     elif arguments == ["lint"]:
-        install("[test,lint]")
+        install(f"[test,lint{SEMANTIC}]")
         run("ruff", "check")
         run("ruff", "format", "--check")
         run("mypy")
