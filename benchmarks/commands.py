@@ -3,6 +3,7 @@
 usage: python benchmarks/commands.py FOLDER_OF_SETS [RECORDS ...]
 """
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ import sets
 from memlab import Lab
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from rigs.server import MEMLAB, Server, prompt
+from rigs.server import MEMLAB, Server
 
 IN_CONTEXT = 200  # records
 # Each group runs in its order, and leaves the store as it found it. {id} is a record that no other group has used.
@@ -64,9 +65,14 @@ def measure(events, size):
             command = [*MEMLAB, *line.split(), "--session", "timed", "--yes"]
             subprocess.run(command, env=env, check=True, capture_output=True)
 
-        times = {}
-        with Server(env=env) as server:
-            ways = [python, lambda line: server.hook(prompt(f"/memory-lab {line}", "timed")), terminal]
+        def hook(line):
+            header = {"id": "timed"}
+            reply = server.hook({"event": "command", "line": line, "header": header, "root": header, "form": {}})
+            if not json.loads(reply)["ok"]:
+                sys.exit(f"{line}: {reply}")
+
+        times, ways = {}, [python, hook, terminal]
+        with Server("dsh", env=env) as server:
             start = median(seconds(terminal, "help") for _ in range(5))
             for group in GROUPS:
                 for number, way in enumerate(ways):
@@ -75,8 +81,6 @@ def measure(events, size):
                         for line in group:
                             spent = seconds(way, line.format(id=id)) - (start if way is terminal else 0)
                             times.setdefault(line, [[], [], []])[number].append(spent * 1000)
-                    session.conversation.describe(archives=True)  # the hook's host is one that cannot archive
-                    session.conversation.save_manifest()
                     for export in session.conversation.folder.glob("exports/*.jsonl"):
                         export.unlink()
     print(f"{size:,} records: `memlab help` takes {start * 1000:.0f} ms", file=sys.stderr)
