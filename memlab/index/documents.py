@@ -21,6 +21,7 @@ HUGE = 1_000_000  # characters, of a record that takes a noticeable time to inde
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
 
 _WINDOW = 65_536  # characters read from the store at a time
+_FAILED = spaced_terms("error failed")  # what people call a failure that does not say so itself
 _TROUBLE = frozenset(terms("error fail panic exception traceback fatal warning cannot undefined denied")) | {
     "错误",
     "失败",
@@ -112,6 +113,8 @@ def documents(
             words = spaced_terms(passage := searchable(text[start:end], json=json))
             left = record.size - base - end
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
+            if record.is_error and traits & (Trait.FIRST | Trait.LAST):
+                words = f"{words} {_FAILED}"
             if not _TROUBLE.isdisjoint(words.split()):
                 traits |= Trait.TROUBLE
             elif record.kind == "tool_result" and record.size <= LONGEST and "success" in words:

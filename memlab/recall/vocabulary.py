@@ -28,7 +28,7 @@ _FILLERS_HAN = """
 
 # Each line is one idea. A prompt that has one of its words also looks, less keenly, for the others.
 _SYNONYMS = """
-error fail panic exception crash complain broke 错误 报错 失败 异常
+error fail fatal traceback panic exception crash complain broke 错误 报错 失败 异常
 bug defect issue 缺陷
 fix repair patch workaround 修复
 test spec 测试

@@ -144,3 +144,11 @@ def test_each_bound_of_the_limit_recalls(session, limit):
     assert session.command(f"set limit {limit}").ok
     session.compacted()
     assert ERROR in session.recall(QUESTION).text
+
+
+@pytest.mark.parametrize("asked", ["what was the error?", "why did it fail?", "刚才的报错是什么？"])
+def test_a_failure_is_found_though_it_does_not_call_itself_one(lab, asked):
+    session = lab.session("plain")
+    session.ingest([user("u", "Start the worker."), *tool("t", "connect ECONNREFUSED 127.0.0.1:6379", is_error=True)])
+    session.compacted()
+    assert "ECONNREFUSED" in session.pre_step([user("q", asked)]).packet.text
