@@ -28,7 +28,7 @@ def _records(conversation: Conversation) -> Section:
     lines = [
         f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "
         f"{count(characters, 'character')}",
-        f"  {seen:,} in the model's context, {total - seen:,} recallable",
+        f"  at position {position:,}: {seen:,} in the model's context, {total - seen:,} recallable",
     ]
     data = {"total": total, "kinds": kinds, "characters": characters, "position": position}
     return Section("records", lines, {**data, "in_context": seen, "recallable": total - seen})

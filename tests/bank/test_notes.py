@@ -308,3 +308,10 @@ def test_the_command_line_works_on_the_folders_project(a, b):
     rule = run("rule", "--host", "dsh", "Be brief", "--yes")["data"]
     assert run("correct", rule["id"], "Be rude")["code"] == "wrong_kind"
     assert "- Be brief" in a.prompt("hello")
+
+
+def test_a_short_note_answers_a_longer_question(lab, tmp_path):
+    session = lab.session("asking", tmp_path)
+    session.command("remember I prefer tabs")
+    assert "I prefer tabs" in session.recall("should I indent this with tabs or spaces?").text
+    assert session.recall("should I use a queue or a stack here?") is None
