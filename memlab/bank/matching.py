@@ -42,11 +42,8 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
         terms = weighted_terms(revision.text)
         shared = sum(weight * question.terms.get(term, 0) for term, weight in terms.items())
         covered = shared / (sum(terms.values()) or 1)
-        if (
-            not query.explicit
-            and ranked.match < _ENOUGH
-            and (covered < _COVERED or shared < (1 if question.asks else 2))
-        ):
+        about_it = covered >= _COVERED and shared >= min(2, len(question.terms) / 4)  # or one word of a few
+        if not (query.explicit or ranked.match >= _ENOUGH or about_it):
             continue
         relevance = round(max(ranked.score / (ranked.score + _EVEN), 0.8 * covered), 3)
         why = {"score": round(ranked.score, 3), "match": round(ranked.match, 2)}
