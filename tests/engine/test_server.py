@@ -130,3 +130,12 @@ def test_hooks_that_end_or_are_killed_leave_no_process(session, home):
                 hook.kill()
     assert not [one for one in psutil.process_iter(["cmdline"]) if str(home) in (one.info["cmdline"] or ())]
     assert {"thanks 0", "thanks 2", "thanks 4"} <= set(texts(session))
+
+
+def test_a_held_lock_costs_a_hook_neither_its_deadline_nor_its_event(session):
+    asked = "Which pier does the ferry leave from?"
+    with Server() as server:
+        with session.conversation.store.db.locked():
+            assert "pier nine" in server.hook(prompt(asked))  # a late hook's answer is empty
+            assert asked not in texts(session)
+        assert eventually(lambda: asked in texts(session))  # with no further hook
