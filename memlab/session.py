@@ -67,7 +67,7 @@ class Session:
         planning: whether the host's own plan mode is on, if it has one.
         """
         conversation, checked = self.conversation, _events(events)
-        step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts), usage=usage)
+        step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts))
         values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": usage._asdict()} if usage else {})
         with self._guard("step"):
             with conversation.faults.guard("store"):

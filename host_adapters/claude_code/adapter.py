@@ -128,7 +128,7 @@ def _chip(session: Session) -> str:
         return "memlab paused" if settings.held else "memlab off"
     state = "memlab on" if settings.records else "memlab not storing"
     with session.conversation.faults.guard("chip"):
-        last = session.conversation.store.recalls("packet_id NOT NULL ORDER BY number DESC LIMIT 1")
-        hits = sum(len(recall.contents["hits"]) + len(recall.contents["preface"]) for recall in last)
+        last = session.conversation.store.last_recall(with_packet=True)
+        hits = len(last.contents["hits"]) + len(last.contents["preface"]) if last else 0
         return f"{state} · {hits} hit{'s' * (hits != 1)}" if hits else state
     return "memlab fault: see /memory-lab status"

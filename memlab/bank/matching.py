@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _ENOUGH = 0.15  # of the prompt, as the ranker counts it. Less than for history, since the user chose to keep a note
 _COVERED = 0.4  # or of the note, for a long prompt that is about much else
-_EVEN = 0.4  # the score whose relevance is one half, as for history
 _MOST = 8  # notes in a packet, besides those that they conflict with
 _ASKS_PAST = re.compile(
     r"\b(?:was|were|did)\b.*\bbefore\b|\bbefore\W*$|\b(?:previous|former|original)(?:ly)?\b"
@@ -45,7 +44,7 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
         about_it = covered >= _COVERED and shared >= min(2, len(question.terms) / 4)  # or one word of a few
         if not (query.explicit or ranked.match >= _ENOUGH or about_it):
             continue
-        relevance = round(max(ranked.score / (ranked.score + _EVEN), 0.8 * covered), 3)
+        relevance = round(max(ranked.relevance, 0.8 * covered), 3)
         why = {"score": round(ranked.score, 3), "match": round(ranked.match, 2)}
         others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
         past = [(note, one) for one, _ in note.periods[:-1] if asks_past and one.state != "quarantined"][-3:]

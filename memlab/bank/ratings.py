@@ -20,8 +20,8 @@ _MOST = 3  # ratings count up to this many
 def rate(conversation: Conversation, value: int) -> tuple[Hit, ...]:
     """Rate the hits of the last packet 1 or -1. A second rating of a packet replaces the first."""
     check_writable(conversation)
-    latest = conversation.store.recalls("packet_id NOT NULL ORDER BY number DESC LIMIT 1")
-    if not latest or not (packet := rebuild(conversation, latest[0])) or not packet.hits:
+    latest = conversation.store.last_recall(with_packet=True)
+    if not latest or not (packet := rebuild(conversation, latest)) or not packet.hits:
         raise MemlabError(
             "no_packet", "There is nothing to rate: this conversation's last packet, if any, has no hits."
         )

@@ -78,7 +78,7 @@ def why(conversation: Conversation, _: str) -> CommandResult:
     from memlab.recall import explain
 
     store = conversation.store
-    latest = next(iter(store.recalls("1 ORDER BY number DESC LIMIT 1")), None)
+    latest = store.last_recall()
     if not conversation.settings.enabled:
         return CommandResult("No packet: memory is off.", {"outcome": "off", "hits": []})
     if latest is None:

@@ -40,7 +40,7 @@ def _recalls(conversation: Conversation) -> Section:
     tried, injected = sum(outcomes.values()), outcomes.pop("injected", 0)
     failed = outcomes.pop("failed", 0) + outcomes.pop("late", 0)
     characters = store.db.value("SELECT sum(size) FROM recalls") or 0
-    last = next(iter(store.recalls("1 ORDER BY number DESC LIMIT 1")), None)
+    last = store.last_recall()
     lines = [
         f"Recalls: {tried:,} tried, {injected:,} injected ({count(characters, 'character')}), "
         f"{sum(outcomes.values()):,} skipped, {failed:,} failed",

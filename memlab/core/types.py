@@ -125,7 +125,6 @@ class Step:
     prompt: Event | None = None  # the human's message that opens this turn, redacted
     visible: frozenset[str] | None = None
     receipts: frozenset[str] = frozenset()
-    usage: Usage | None = None
     position: int | None = None  # the seq of the latest record before this step's events
     paused: bool = False  # the user is planning: no archiving, no recall
 

@@ -46,7 +46,7 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
     if not settings.enabled:
         return
     prompt = step.prompt
-    latest = next(iter(store.recalls("1 ORDER BY number DESC LIMIT 1")), None)
+    latest = store.last_recall()
     # A recall that is only in the spool, or that no-store never writes, still counts as done.
     done, done_at = conversation.unsaved.get("recalled") or (None, 0)
     if prompt and prompt.id != done and not store.db.rows("SELECT 1 FROM recalls WHERE prompt = ?", prompt.id):

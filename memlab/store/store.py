@@ -122,6 +122,10 @@ class Store:
         rows = map(Recall._make, self.db.rows(f"SELECT * FROM recalls WHERE {where}", *parameters))
         return [row._replace(contents=json.loads(row.contents)) for row in rows]
 
+    def last_recall(self, with_packet: bool = False) -> Recall | None:
+        which = "packet_id NOT NULL" if with_packet else "1"
+        return next(iter(self.recalls(f"{which} ORDER BY number DESC LIMIT 1")), None)
+
     def sent(self) -> dict[tuple[str, int], list[tuple[int, int]]]:
         """The spans that packets still hold in context, by (origin, seq)."""
         spans: dict[tuple[str, int], list[tuple[int, int]]] = {}
