@@ -13,6 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import resolve_bundled_launch_args
 from rigs.model import Call, MockModel, Reply
+from rigs.scratch import run_in
 from rigs.terminal import wait_until
 
 from memlab import PACKET_MARK, Lab
@@ -161,17 +162,7 @@ class Dsh:
             host.wait(60)
 
     def _run(self, *command, **env):
-        done = subprocess.run(
-            command,
-            env=self.env | env,
-            cwd=self.project,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=180,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+        return run_in(self.project, command, self.env | env).stdout
 
 
 @contextmanager

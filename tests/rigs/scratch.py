@@ -17,6 +17,20 @@ def packets(request):
     return re.findall(rf"{re.escape(PACKET_MARK)}.*?\[end of memlab recall", request.text, re.DOTALL)
 
 
+def run_in(folder, command, env, check=True):
+    done = subprocess.run(
+        list(map(str, command)),
+        env=env,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=180,
+    )
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
 class Scratch:
     def __init__(self, root, model):
         self.model = model
@@ -41,17 +55,7 @@ class Scratch:
         (self.memlab_home / "config.toml").write_text(f"deadline_ms = 10000\n{settings}")
 
     def run(self, *command, check=True, **env):
-        done = subprocess.run(
-            list(map(str, command)),
-            env=self.env | env,
-            cwd=self.project,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=180,
-        )
-        assert not (check and done.returncode), done.stdout + done.stderr
-        return done
+        return run_in(self.project, command, self.env | env, check)
 
     def memlab(self, *arguments, check=True):
         """The host itself gets no MEMLAB_HOME: it must find the home by what `install` wrote."""
