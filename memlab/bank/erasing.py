@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from pathlib import Path
 
 from memlab.bank import NOTES, export, reading, writing
 from memlab.bank.notebook import Note, Notebook, check_writable
@@ -22,23 +21,27 @@ def delete(conversation: Conversation, ref: str, *, rule: bool = False) -> Note:
     with notebook.write() as db:
         note, aimed = writing.target(conversation, ref, rule)
         writing.check_aim(note, aimed)
+        signs = _signs(notebook, [note.id])
         _erase(db, [note.id])
-    _scrub(conversation.home)
+    _scrub(conversation.home, signs)
     return note
 
 
 def forgotten(conversation: Conversation, records: Sequence[Record], purge: bool, deleted: bool) -> None:
     """A revision goes with any record that it was made from, and a note goes with its present revision."""
     notebook, chosen = Notebook.of(conversation.home), _chosen(conversation, records)
+    signs = [record.ref for record in records]  # a note's evidence names them
     if deleted:
         _outlive(conversation)
+        signs = [conversation.id]
     elif made := notebook.db.rows(f"SELECT DISTINCT note, revision FROM evidence WHERE {_OF_RECORDS}", *chosen):
+        signs += _signs(notebook, [id for id, _ in made])
         with notebook.write() as db:
             db.execute(f"UPDATE evidence SET forgotten = 1 WHERE {_OF_RECORDS}", chosen)
             _erase_revisions(db, made if purge else [])
         export.withdraw(conversation.home)
     if purge:  # also where nothing was found: an earlier attempt may have failed just here
-        _scrub(conversation.home)
+        _scrub(conversation.home, signs)
 
 
 def touched(conversation: Conversation, records: Sequence[Record], request: str) -> tuple[list[str], list[str]]:
@@ -77,12 +80,18 @@ def _outlive(conversation: Conversation) -> None:
         db.execute("UPDATE evidence SET record = NULL, start = 0, end = 0 WHERE conversation = ?", (id,))
 
 
-def _scrub(home: Home) -> None:
+def _signs(notebook: Notebook, ids: Sequence[str]) -> list[str]:
+    """What shows that a file holds one of these notes."""
+    texts = notebook.db.rows(f"SELECT text FROM revisions WHERE note IN {EACH}", json.dumps(ids))
+    return [*ids, *(text for (text,) in texts)]
+
+
+def _scrub(home: Home, signs: Sequence[str]) -> None:
     """Leave no deleted row in any file: the log, an export, a copy from before a migration or a repair."""
+    from memlab.store.traces import delete_kept  # it loads `subprocess`, which a hook does without
+
     export.withdraw(home)
-    for pattern in ("*.kept*", "damaged/**/*"):
-        for path in filter(Path.is_file, (home.path / NOTES).glob(pattern)):
-            path.unlink()
+    delete_kept(home.path / NOTES, signs)
     Notebook.of(home).db.scrub()
 
 

@@ -21,7 +21,7 @@ INDEX_DELAY = 2.0  # seconds. Every commit makes the next prompt of each host op
 _OVERDUE = 2 * INDEX_DELAY  # the writer has ended, or has no thread
 _FEW = 8  # a longer backlog is left to the thread
 _SLICE = 3.0  # seconds of indexing before other jobs and processes get their turn
-_AFTER_PURGE = 20.0
+_LONGEST_WAIT = 20.0  # seconds of indexing that a command waits for
 
 
 def stored(conversation: Conversation) -> None:
@@ -83,8 +83,10 @@ def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
                 bank.pending.add(conversation.folder)
             if deleted and conversation.id in known:
                 bank.roster.remove(conversation.id)
-    if purge and not deleted:
-        catch_up(conversation, _AFTER_PURGE)
+    if purge and not deleted and conversation.settings.share:
+        conversation.later("bank", _in_background)
+        if not conversation.home.background.enabled:
+            catch_up(conversation, _LONGEST_WAIT)
 
 
 def switch(conversation: Conversation, project: str, on: bool) -> None:
@@ -141,7 +143,7 @@ def _cover(conversation: Conversation, bank: "Bank", query: "Query") -> None:
         return
     overdue = len(waiting) <= _FEW and time.time() - min(waiting.values(), default=0) > _OVERDUE
     if query.explicit:
-        catch_up(conversation, min(_AFTER_PURGE, hook.left / 2))
+        catch_up(conversation, min(_LONGEST_WAIT, hook.left / 2))
     elif first or overdue:
         catch_up(conversation, max(0.0, hook.left / 3))
     conversation.later("bank", _in_background, INDEX_DELAY if len(waiting) <= _FEW else 0)

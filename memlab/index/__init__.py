@@ -1,6 +1,7 @@
 """The search index of a conversation: derived from its store, and rebuilt when missing, stale or damaged."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from memlab.core import deadline
@@ -10,9 +11,10 @@ from memlab.errors import MemlabError
 if TYPE_CHECKING:
     from memlab.index.index import DamagedIndex, Index
 
-__all__ = ["OWN", "catch_up", "cover", "coverage", "index_of", "leftovers", "rebuild", "repair"]
+__all__ = ["OWN", "catch_up", "cover", "coverage", "emptied", "index_of", "repair"]
 
 OWN = 0  # the only source in a conversation's own index
+_BETWEEN_PROMPTS = 10_000_000  # characters that the background thread indexes before a person has typed again
 
 
 def index_of(conversation: Conversation) -> "Index":
@@ -45,8 +47,7 @@ def cover(conversation: Conversation, seq: int) -> None:
     if (hook := deadline.current.get()) is None:
         catch_up(conversation)
         return
-    backlog = conversation.store.db.value("SELECT sum(size) FROM records WHERE seq > ? AND seq <= ?", done, seq) or 0
-    if backlog < HUGE or not conversation.home.background.enabled:
+    if _backlog(conversation, done, seq) < HUGE or not conversation.home.background.enabled:
         try:
             catch_up(conversation, max(0.0, hook.left / 2))
         except MemlabError as error:
@@ -71,14 +72,24 @@ def repair(conversation: Conversation, damage: "DamagedIndex") -> None:
         index_of(conversation).clear()
 
 
-def rebuild(conversation: Conversation) -> None:
-    """Make the index anew. No term of a record that is gone stays in any of its files."""
+@contextmanager
+def emptied(conversation: Conversation) -> Iterator[None]:
+    """Within the block the index has no file. Deleting a passage would leave its terms, which no byte search sees.
+
+    It is made anew afterwards: here only if the next prompt would otherwise find it unfinished.
+    """
+    from memlab.index.documents import HUGE
+
     index = index_of(conversation)
     with index.locked():
         index.clear()
-        index.update({OWN: conversation.store})
+        yield
+    in_time = _BETWEEN_PROMPTS if conversation.home.background.enabled else HUGE
+    if _backlog(conversation, 0, conversation.store.newest_hidden()) >= in_time:
+        catch_up(conversation)
+    conversation.later("index", catch_up)
 
 
-def leftovers(conversation: Conversation, text: str) -> int:
-    """How many terms of a purged text the index still holds, although no remaining record has them."""
-    return index_of(conversation).leftovers([conversation.store], text)
+def _backlog(conversation: Conversation, after: int, through: int) -> int:
+    """The characters of these records."""
+    return conversation.store.db.value("SELECT sum(size) FROM records WHERE seq > ? AND seq <= ?", after, through) or 0

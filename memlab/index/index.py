@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -13,9 +13,7 @@ import tantivy
 from memlab.errors import MemlabError
 from memlab.index.backlog import opens_huge_record, pending, progress_at
 from memlab.index.documents import Document, place_of, source_tag
-from memlab.index.passages import cut, is_json, searchable
 from memlab.index.snapshot import SCHEMA, TERMS, Progress, Snapshot, between, gap_tag, progress_tag
-from memlab.index.terms import terms
 from memlab.store.files import make_private, stat
 from memlab.store.lock import Lock
 from memlab.store.store import Store
@@ -98,19 +96,6 @@ class Index:
             self.close()
             if self.folder.exists():
                 shutil.rmtree(self.folder)
-
-    def leftovers(self, stores: Iterable[Store], text: str) -> int:
-        """How many terms of the text the index holds, although no record of these stores has them."""
-        if (snapshot := self.snapshot()) is None:
-            return 0
-        json = is_json(text)
-        held = {term for start, end in cut(text) for term in terms(searchable(text[start:end], json=json))}
-        with self.reading():
-            held = set(filter(snapshot.frequency, held))
-        remaining = (entry for store in stores for entry in pending(0, store, Progress(), store.position))
-        while held and (document := next(remaining, None)):
-            held.difference_update(document.terms.split())
-        return len(held)
 
     def close(self) -> None:
         self._open = self._reader = None

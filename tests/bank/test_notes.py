@@ -5,6 +5,7 @@ import pytest
 from rigs.server import memlab
 
 from memlab import Lab
+from memlab.bank.notebook import Notebook
 
 PORT = "Which port does the staging database use?"
 SECRET = "The staging database password: Zx9-quokka-771"
@@ -315,3 +316,15 @@ def test_a_short_note_answers_a_longer_question(lab, tmp_path):
     session.command("remember I prefer tabs")
     assert "I prefer tabs" in session.recall("should I indent this with tabs or spaces?").text
     assert session.recall("should I use a queue or a stack here?") is None
+
+
+@pytest.mark.parametrize("line", ["forget purge {ref}", "notes delete {id}"])
+def test_erasing_deletes_only_the_kept_copies_that_hold_the_note(a, home, files_with, line):
+    a.note("Releases are cut on Fridays")
+    (older := home / "notes" / "damaged" / "older").mkdir(parents=True)
+    notes = Notebook.of(a.session.conversation.home).db
+    notes.rows("VACUUM INTO ?", str(older / "notes.db"))
+    ref, id = a.say("The vault code word is zebrafinch"), a.note("The vault code word is zebrafinch")
+    notes.rows("VACUUM INTO ?", str(home / "notes" / "notes.v1.kept"))
+    a.run(line.format(ref=ref, id=id))
+    assert "notes.v1.kept" not in files_with("zebrafinch") and (older / "notes.db").exists()

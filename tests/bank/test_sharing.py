@@ -103,8 +103,8 @@ def test_forget_holds_at_once_and_purge_leaves_no_term(a, b, files_with):
     a.run("forget undo")
     assert FACT in b.recall(QUESTION)
     a.run(f"forget purge {ref}")
-    assert not indexed(b, "zebrafinch") and files_with("zebrafinch") == []
-    assert "okapi" in a.recall("What is the mail relay called?")
+    assert files_with("zebrafinch") == []
+    assert "okapi" in a.recall("What is the mail relay called?") and not indexed(b, "zebrafinch")
 
 
 def test_a_deleted_conversation_is_gone_at_once(a, b):

@@ -105,11 +105,27 @@ def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(sess
         assert "erased for good" in purged.stdout, purged.stderr
         session.conversation.close()  # reading a database's bytes would drop this process's locks on it
         assert files_holding(home, "zebra-4471") == files_holding(home, "quokkafern") == []
-        assert indexed(session, "quokkafern") == 0
         assert "zebra-4471" not in server.hook(prompt(f"again, {QUESTION}"))
+        assert "Shelf 7" in server.hook(prompt("Was shelf 7 of the library sorted?"))
+        assert indexed(session, "quokkafern") == 0
     assert session.command("forget undo all").code == "nothing_to_undo"
     assert [path.name for path in folder.glob("*.kept")] == ["records.v00.kept"]
     assert "Shelf 3" in session.command("recall shelf 3").text
+
+
+def test_the_prompt_after_a_purge_at_a_terminal_recalls_from_a_large_store(session):
+    session.ingest([assistant(f"long{number}", "filler words " * 9000) for number in range(10)])
+    session.ingest([user("late", "The spare key lies under the heron statue.")])
+    session.compacted()
+    with Server() as server:
+        assert memlab("forget", "purge", "secret", "--session", "one", "--yes").returncode == 0
+        assert "heron statue" in server.hook(prompt("Where did I say the spare key lies?"))
+
+
+def test_text_is_found_where_two_reads_of_a_file_meet(session):
+    stray = session.conversation.folder / "stray.txt"
+    stray.write_text("." * (2**20 - 4) + "zebra-4471")
+    assert session.command("forget purge secret").code == "incomplete"
 
 
 def test_purge_does_not_claim_what_it_could_not_do(lab, session):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlab import Event, Lab
-from memlab.index import catch_up, coverage, index_of, leftovers, rebuild
+from memlab.index import catch_up, coverage, emptied, index_of
 from memlab.index.documents import documents, split_span
 from memlab.index.index import Index
 from memlab.index.passages import LONGEST, cut
@@ -105,9 +105,10 @@ def test_a_rebuild_leaves_no_term_of_a_forgotten_record(session, say, recalled):
     conversation, secret = session.conversation, "the mascot is zebra-4471"
     _, id = say(FACT, secret)
     mark_forgotten(session, id, "hidden")
-    assert "zebra" not in recalled("mascot") and leftovers(conversation, secret) > 0
-    rebuild(conversation)
-    assert leftovers(conversation, secret) == 0 and FACT in recalled("mascot")
+    assert "zebra" not in recalled("mascot") and index_of(conversation).snapshot().frequency("zebra")
+    with emptied(conversation):
+        assert not index_of(conversation).folder.exists()
+    assert FACT in recalled("mascot") and not index_of(conversation).snapshot().frequency("zebra")
     mark_forgotten(session, id, None)
     assert secret in recalled("zebra")
 
