@@ -23,7 +23,7 @@ from memlab.host import Host, Imported
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
 from memlab.session import Session
-from memlab.store.files import replace_file
+from memlab.store.files import digest, replace_file
 from memlab.store.record import Record
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "Tool",
     "Usage",
     "command_in",
+    "digest",
     "hookimpl",
     "hookspecs",
     "is_own_tool",

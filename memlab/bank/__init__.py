@@ -45,9 +45,9 @@ def memlab_retrieve_notes(conversation: Conversation, query: "Query") -> list[Hi
 def memlab_retrieve(conversation: Conversation, query: "Query") -> list[Hit] | None:
     if not conversation.settings.share:
         return None
-    from memlab.bank import sharing
+    from memlab.bank import recalling
 
-    return sharing.find(conversation, query)
+    return recalling.find(conversation, query)
 
 
 @hookimpl
@@ -61,11 +61,11 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
 
 @hookimpl
 def memlab_source(conversation: Conversation, origin: str) -> Source | None:
-    from memlab.bank import reading, sharing
+    from memlab.bank import reading, recalling
 
     if origin in ("note", "rule"):
         return reading.NoteSource(conversation) if conversation.settings.enabled else None
-    return sharing.source(conversation, origin)
+    return recalling.source(conversation, origin)
 
 
 @hookimpl

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from memlab.bank import members, reading
-from memlab.bank.notebook import Evidence, Notebook
+from memlab.bank.note import Evidence
+from memlab.bank.notebook import Notebook
 from memlab.bank.statements import classify, is_question, relation, shape
 from memlab.core.clock import local
 from memlab.core.conversation import Conversation

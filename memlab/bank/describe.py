@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from memlab.bank import reading
-from memlab.bank.notebook import Evidence, Note
+from memlab.bank.note import Evidence, Note
 from memlab.core.conversation import Conversation
 
 

@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Sequence
 
 from memlab.bank import NOTES, export, reading, writing
-from memlab.bank.notebook import Note, Notebook, check_writable
+from memlab.bank.note import Note
+from memlab.bank.notebook import Notebook, check_writable
 from memlab.core.conversation import Conversation
 from memlab.core.home import Home
 from memlab.store.changes import EACH

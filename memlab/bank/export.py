@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from memlab.bank import NOTES, reading
-from memlab.bank.notebook import Note, check_writable, local_place
+from memlab.bank.note import Note
+from memlab.bank.notebook import check_writable, local_place
 from memlab.bank.statements import CLASSES
 from memlab.core.clock import local
 from memlab.core.conversation import Conversation

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from memlab.bank import candidates, erasing, reading, writing
 from memlab.bank.candidates import Candidate
-from memlab.bank.notebook import Note, Notebook, check_writable
+from memlab.bank.note import Note
+from memlab.bank.notebook import Notebook, check_writable
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 

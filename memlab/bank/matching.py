@@ -6,11 +6,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from memlab.bank import reading
-from memlab.bank.notebook import Note, Notebook, Revision, places
+from memlab.bank.note import Note, Revision
+from memlab.bank.notebook import Notebook, places
 from memlab.core.clock import local
 from memlab.core.conversation import Conversation
+from memlab.core.manifest import TAG_LENGTH, tag_of
 from memlab.core.types import Hit
-from memlab.store.files import digest
 
 if TYPE_CHECKING:
     from memlab.recall import Query
@@ -64,9 +65,9 @@ def review(conversation: Conversation, hits: list[Hit]) -> None:
             old = {one.number for one in note.revisions if one.text != note.now.text}
             records = {(one.conversation, one.record) for one in note.evidence if one.record and one.revision in old}
             for id, record in records - {(one.conversation, one.record) for one in note.support}:
-                corrected[digest(id, 6), record] = note
+                corrected[tag_of(id), record] = note
     for at, hit in enumerate(hits):
-        if found := corrected.get((hit.origin[:6] or conversation.tag, hit.record.ref)):
+        if found := corrected.get((hit.origin[:TAG_LENGTH] or conversation.tag, hit.record.ref)):
             hits[at] = replace(hit, notes=(*hit.notes, f"since corrected, see note:{found.ref}"))
 
 

@@ -1,8 +1,6 @@
 """The conversations of a project, and which of them may be read from another."""
 
-import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,9 @@ from typing import Any
 from memlab.core.config import Control, Layer, combine
 from memlab.core.conversation import Conversation
 from memlab.core.home import Home
+from memlab.core.manifest import MANIFEST, read_manifest
 from memlab.core.project import find_project
-from memlab.store.files import folder_name, stat
+from memlab.store.files import stat
 from memlab.store.store import Store
 
 
@@ -20,13 +19,13 @@ class Member:
 
     def __init__(self, home: Home, id: str) -> None:
         self.id = id
-        self.folder = home.path / "sessions" / folder_name(id)
+        self.folder = home.folder_of(id)
         self._config = home.config
         self._control = Control(self.folder / "control.json")
 
     @classmethod
     def at(cls, home: Home, folder: Path) -> "Member | None":
-        return cls(home, found["id"]) if "id" in (found := _manifest(folder)) else None
+        return cls(home, found["id"]) if "id" in (found := read_manifest(folder)) else None
 
     @cached_property
     def store(self) -> Store:
@@ -34,7 +33,7 @@ class Member:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return _manifest(self.folder)
+        return read_manifest(self.folder)
 
     @property
     def private(self) -> bool:
@@ -44,7 +43,7 @@ class Member:
         """Whether it is still there, on and not private, at this moment."""
         config = self._config.layer
         settings = combine(config, config.projects.get(project), self._control.layer)
-        return settings.enabled and not settings.private and stat(self.folder / "manifest.json") is not None
+        return settings.enabled and not settings.private and stat(self.folder / MANIFEST) is not None
 
 
 class Projects:
@@ -76,9 +75,3 @@ def shares(conversation: Conversation) -> bool:
     """Whether it reads the project's other conversations, and they read it."""
     settings = conversation.settings
     return settings.share and settings.enabled and not settings.private and conversation.project is not None
-
-
-def _manifest(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((folder / "manifest.json").read_bytes()))
-    return {}

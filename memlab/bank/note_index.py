@@ -1,17 +1,15 @@
 """The notes of one conversation's places as an index in memory, made again whenever they change."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
 
-from memlab.bank.notebook import Note, Revision
+from memlab.bank.note import Note, Revision
 from memlab.index.documents import documents, split_place
-from memlab.index.index import Index
-from memlab.index.snapshot import SCHEMA, Snapshot
+from memlab.index.snapshot import SCHEMA, Snapshot, add_document
 from memlab.recall.clues import gather
-from memlab.recall.corpus import Corpus
+from memlab.recall.corpus import LeftOut
 from memlab.recall.question import Question
 from memlab.recall.rank import Ranked, rank
 from memlab.store.record import Record
@@ -35,42 +33,41 @@ class _Entry(NamedTuple):
         return self.revision.text[start:end]
 
 
-class _InMemory(Index):
-    def __init__(self, notes: dict[str, Note]) -> None:
-        super().__init__(Path("memory"))
-        self.notes = notes
-        self.entries = [
-            _Entry(note, revision)
-            for note in notes.values()
-            for revision, _ in note.periods
-            if note.kind != "rule" and {note.now.state, revision.state} <= {"active", "proposed"}
-        ]
-        index = tantivy.Index(SCHEMA)
-        index.config_reader("manual")
-        writer = index.writer(15_000_000, 1)
-        for source, entry in enumerate(self.entries):
-            for document in documents(source, entry, entry.get(1)):
-                self._add(writer, document)
-        writer.commit()
-        writer.wait_merging_threads()
-        index.reload()
-        self._snapshot = Snapshot(index.searcher())
+class _Built(NamedTuple):
+    notes: dict[str, Note]
+    entries: list[_Entry]  # by source
+    snapshot: Snapshot
 
-    def snapshot(self) -> Snapshot:
-        return self._snapshot
+
+def _build(notes: dict[str, Note]) -> _Built:
+    entries = [
+        _Entry(note, revision)
+        for note in notes.values()
+        for revision, _ in note.periods
+        if note.kind != "rule" and {note.now.state, revision.state} <= {"active", "proposed"}
+    ]
+    index = tantivy.Index(SCHEMA)
+    index.config_reader("manual")
+    writer = index.writer(15_000_000, 1)
+    for source, entry in enumerate(entries):
+        for document in documents(source, entry, entry.get(1)):
+            add_document(writer, document)
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    return _Built(notes, entries, Snapshot(index.searcher()))
 
 
 class NoteIndex:
     def __init__(self) -> None:
-        self._built: _InMemory | None = None
+        self._built: _Built | None = None
 
     def search(self, notes: dict[str, Note], question: Question) -> Iterator[tuple[Note, Revision, Ranked]]:
         """The best matches, however weak, best first."""
-        if (index := self._built) is None or index.notes is not notes:
-            index = self._built = _InMemory(notes)
-        snapshot, corpus = index.snapshot(), Corpus(index, str, lambda _: None)
-        for ranked in rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED):
-            yield *index.entries[split_place(ranked.place)[0]], ranked
+        if (built := self._built) is None or built.notes is not notes:
+            built = self._built = _build(notes)
+        for ranked in rank(built.snapshot, LeftOut(), question, gather(built.snapshot, question), _CONSIDERED):
+            yield *built.entries[split_place(ranked.place)[0]], ranked
 
     def close(self) -> None:
         self._built = None

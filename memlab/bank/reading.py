@@ -3,7 +3,8 @@
 import re
 
 from memlab.bank import members
-from memlab.bank.notebook import Note, Notebook, Revision, places
+from memlab.bank.note import Note, Revision
+from memlab.bank.notebook import Notebook, places
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.store.record import Record

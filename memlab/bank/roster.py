@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from memlab.core.manifest import TAG_LENGTH, tag_of
 from memlab.store.database import Database, run_script
-from memlab.store.files import digest
-
-FILE = "roster.db"
 
 
 def first_schema(db: sqlite3.Connection) -> None:
@@ -34,7 +32,7 @@ class Entry(NamedTuple):
 
 class Roster:
     def __init__(self, folder: Path) -> None:
-        self.db = Database(folder / FILE, [first_schema], folder / "roster.lock")
+        self.db = Database(folder / "roster.db", [first_schema], folder / "roster.lock")
 
     def find(self, column: str, value: object) -> Entry | None:
         return next(map(Entry._make, self.db.rows(f"SELECT * FROM members WHERE {column} = ?", value)), None)
@@ -43,10 +41,10 @@ class Roster:
         return {entry.id: entry for entry in map(Entry._make, self.db.rows("SELECT * FROM members"))}
 
     def enrol(self, id: str) -> int:
-        length = 6
+        length = TAG_LENGTH
         while (entry := self.find("id", id)) is None:
             with self.db.write() as db:
-                db.execute("INSERT OR IGNORE INTO members (id, origin) VALUES (?, ?)", (id, digest(id, length)))
+                db.execute("INSERT OR IGNORE INTO members (id, origin) VALUES (?, ?)", (id, tag_of(id, length)))
             length += 2
         return entry.number
 

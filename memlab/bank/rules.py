@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from memlab.bank.notebook import USER, Note, Notebook, places
+from memlab.bank.note import USER, Note
+from memlab.bank.notebook import Notebook, places
 from memlab.core.conversation import Conversation
 from memlab.core.types import Hit, utf16_length
 from memlab.errors import MemlabError

@@ -90,9 +90,7 @@ class Bank:
                     self.clear()
                 if not self.is_surveyed():
                     self.survey(project)
-                folders = sorted(
-                    (self.home.path / "sessions" / name for name in self.pending.since()), key=Home.last_use
-                )
+                folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
                 while folders and (until is None or time.monotonic() < until):
                     self._index(folders[-_MOST_OPEN:], until)
                     del folders[-_MOST_OPEN:]

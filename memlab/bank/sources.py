@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 from memlab.bank.members import Member
-from memlab.bank.notebook import Evidence, Note
+from memlab.bank.note import Evidence, Note
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.index.terms import terms

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from memlab.bank import reading, rules, sources
-from memlab.bank.notebook import USER, Evidence, Note, Notebook, State, check_writable, local_place
+from memlab.bank.note import USER, Evidence, Note, State
+from memlab.bank.notebook import Notebook, check_writable, local_place
 from memlab.bank.statements import classify, relation
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError

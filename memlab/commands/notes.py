@@ -7,7 +7,8 @@ from typing import Any
 
 from memlab.bank import erasing, export, reading, rules, writing
 from memlab.bank.describe import describe
-from memlab.bank.notebook import USER, Note, local_place
+from memlab.bank.note import USER, Note
+from memlab.bank.notebook import local_place
 from memlab.bank.statements import CLASSES
 from memlab.commands.wording import count, listing, moment
 from memlab.core.conversation import Conversation

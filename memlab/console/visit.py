@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from memlab.core.manifest import MANIFEST
 from memlab.errors import MemlabError
 from memlab.lab import Lab
 from memlab.session import Session
-from memlab.store.files import folder_name
 
 _STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in
 
@@ -29,7 +29,7 @@ class Visit:
     def session(self) -> Session:
         if not self.id:
             return self.lab.session(_STAND_IN, Path.cwd())
-        if not (self.lab.home.path / "sessions" / folder_name(self.id) / "manifest.json").exists():
+        if not (self.lab.home.folder_of(self.id) / MANIFEST).exists():
             raise MemlabError("unknown_session", "There is no such conversation. It may have been deleted.")
         session = self.lab.session(self.id)
         session.conversation.refresh()

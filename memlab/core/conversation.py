@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from memlab.core.config import Control, Layer, combine
 from memlab.core.faults import Faults, explain
+from memlab.core.manifest import MANIFEST, read_manifest, tag_of
 from memlab.core.project import Project, find_project
 from memlab.core.resources import Resources
 from memlab.core.settings import Settings
 from memlab.core.types import Budget
 from memlab.errors import MemlabError
 from memlab.store.changes import Change
-from memlab.store.files import digest, replace_file, stat
+from memlab.store.files import replace_file, stat
 from memlab.store.record import Record, Source
 from memlab.store.store import Store
 
@@ -31,7 +32,7 @@ class Conversation:
         self.home = home
         self.id = id
         self.folder = folder
-        self.tag = digest(id, 6)  # its name as the origin of a hit in another conversation
+        self.tag = tag_of(id)
         self.store = Store(folder)
         self.control = Control(folder / "control.json")
         self.faults = Faults(folder / "faults.jsonl", lambda: self.settings.records)
@@ -39,8 +40,8 @@ class Conversation:
         self.budget = Budget()
         self.unsaved: dict[str, Any] = {}  # values of `remember` that have not reached the database
         self.manifest: dict[str, Any] = {"id": id, "created": time.time(), "archives": True}
-        self._manifest_path = folder / "manifest.json"
-        self._saved = self._read_manifest()
+        self._manifest_path = folder / MANIFEST
+        self._saved = read_manifest(self.folder)
         self.manifest |= self._saved
         self._settings: tuple[tuple[Layer, Layer], Settings] | None = None
         self._project: tuple[Layer, Project] | None = None
@@ -150,7 +151,7 @@ class Conversation:
             self.manifest["project"] = project.name
         if self.manifest != self._saved:
             changed = {key: value for key, value in self.manifest.items() if value != self._saved.get(key)}
-            self.manifest |= self._read_manifest() | changed  # another process may have added to it
+            self.manifest |= read_manifest(self.folder) | changed  # another process may have added to it
             replace_file(self._manifest_path, json.dumps(self.manifest, indent=2) + "\n")
             self._saved = dict(self.manifest)
 
@@ -242,11 +243,6 @@ class Conversation:
                 self.ask("memlab_stored", records=records)
         if changes:
             self.store.apply(changes, patience)
-
-    def _read_manifest(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError, TypeError):  # the next write makes a damaged one anew
-            return dict(json.loads(self._manifest_path.read_bytes()))
-        return {}
 
     def _drain(self, _: "Conversation") -> None:
         self.settle()

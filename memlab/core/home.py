@@ -1,11 +1,9 @@
 """The data folder, and what all its conversations share in one process."""
 
-import json
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -16,6 +14,7 @@ from memlab.core.background import Background
 from memlab.core.config import Config, combine, environment
 from memlab.core.conversation import Conversation
 from memlab.core.faults import Faults
+from memlab.core.manifest import MANIFEST, read_manifest
 from memlab.core.resources import Resources
 from memlab.core.settings import Settings
 from memlab.errors import MemlabError
@@ -37,6 +36,7 @@ def default_path() -> Path:
 class Home:
     def __init__(self, path: Path, plugins: pluggy.PluginManager, background: bool = True) -> None:
         self.path = path.expanduser().absolute()
+        self.sessions = self.path / "sessions"
         self.plugins = plugins
         self.started = time.time()
         self.config = Config(self.path / "config.toml")
@@ -56,6 +56,9 @@ class Home:
         """The global values, without those of any project or conversation."""
         return combine(self.config.layer, self.environment)
 
+    def folder_of(self, id: str) -> Path:
+        return self.sessions / folder_name(id)
+
     def conversation(self, id: str) -> Conversation:
         """Writes nothing: a conversation's folder appears with its first record or setting."""
         if not isinstance(id, str) or not id.strip():
@@ -63,7 +66,7 @@ class Home:
         with self._mutex:
             conversation = self._known.get(id)
             if conversation is None:
-                conversation = self._known[id] = Conversation(self, id, self.path / "sessions" / folder_name(id))
+                conversation = self._known[id] = Conversation(self, id, self.folder_of(id))
         self.use(conversation)
         return conversation
 
@@ -78,16 +81,14 @@ class Home:
 
     def manifests(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         """The folder and manifest of every stored conversation, without opening its database."""
-        for path in self.path.glob("sessions/*/manifest.json"):
-            with suppress(OSError, ValueError):
-                manifest = json.loads(path.read_bytes())
-                if isinstance(manifest, dict) and "id" in manifest:
-                    yield path.parent, manifest
+        for folder in self.sessions.glob("*"):
+            if "id" in (manifest := read_manifest(folder)):
+                yield folder, manifest
 
     @staticmethod
     def last_use(folder: Path) -> float:
         """When a conversation's files were last written. An empty log only shows that somebody read."""
-        found = (stat(folder / name) for name in ("manifest.json", "control.json", "records.db", "records.db-wal"))
+        found = (stat(folder / name) for name in (MANIFEST, "control.json", "records.db", "records.db-wal"))
         return max((file.st_mtime for file in found if file and file.st_size), default=0.0)
 
     def close(self) -> None:

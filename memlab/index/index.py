@@ -13,13 +13,12 @@ import tantivy
 from memlab.errors import MemlabError
 from memlab.index.backlog import opens_huge_record, pending, progress_at
 from memlab.index.documents import Document, place_of, source_tag
-from memlab.index.snapshot import SCHEMA, TERMS, Progress, Snapshot, between, gap_tag, progress_tag
+from memlab.index.snapshot import SCHEMA, Progress, Snapshot, add_document, between, gap_tag, progress_tag
 from memlab.store.files import make_private, stat
 from memlab.store.lock import Lock
 from memlab.store.store import Store
 
 PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
-_AS_JSON = f'{{"{TERMS}":"%s","tags":"%s","place":%d,"traits":%d,"span":%d}}'
 # The system said no (a full disk, no permission), so a rebuild would not help. 2 is a missing file.
 _REFUSAL = r"(?:os error|Os \{ code:) (?!2\b)(\d+)"
 _BATCH = 100_000  # passages a commit
@@ -168,10 +167,10 @@ class Index:
                     if written and (opens_huge_record(document) or self._enough(written, until)):
                         progress = progress_at(document)
                         break
-                    self._add(writer, document)
+                    add_document(writer, document)
                     written += 1
                 mark = progress_tag(source, store.meta("uid"))
-                self._add(writer, Document("", mark, place_of(source, *progress[:2]), 0, progress.offset))
+                add_document(writer, Document("", mark, place_of(source, *progress[:2]), 0, progress.offset))
                 if progress != finished:
                     return True
         return False
@@ -194,8 +193,3 @@ class Index:
         if snapshot.tagged(source_tag(source)) or snapshot.tagged(gap_tag(source)):
             self._delete(writer, source)
         return Progress()
-
-    @staticmethod
-    def _add(writer: tantivy.IndexWriter, document: Document) -> None:
-        # Terms and tags hold nothing that JSON would escape, and one call is much cheaper than one for each field.
-        writer.add_json(_AS_JSON % document)

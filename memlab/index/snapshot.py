@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple, cast
 
-from tantivy import DocAddress, FieldType, Occur, Query, SchemaBuilder, Searcher
+from tantivy import DocAddress, FieldType, IndexWriter, Occur, Query, SchemaBuilder, Searcher
 
-from memlab.index.documents import MINUTE_SHIFT, source_tag, split_place
+from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_place
 
 TERMS = "terms_1"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
@@ -23,6 +23,12 @@ def _schema() -> SchemaBuilder:
 
 
 SCHEMA = _schema().build()
+_AS_JSON = f'{{"{TERMS}":"%s","tags":"%s","place":%d,"traits":%d,"span":%d}}'
+
+
+def add_document(writer: IndexWriter, document: Document) -> None:
+    # Terms and tags hold nothing that JSON would escape, and one call is much cheaper than one for each field.
+    writer.add_json(_AS_JSON % document)
 
 
 class Progress(NamedTuple):

@@ -2,9 +2,16 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from memlab.index.index import Index
 from memlab.store.store import Store
+
+
+class LeftOut(NamedTuple):
+    sources: Collection[int] = ()
+    visible: Collection[int] = ()  # the seqs of source 0 that the model still sees
+    forgotten: Collection[int] = ()  # `record_key`s that the index may still list, whose words must count for nothing
 
 
 @dataclass(eq=False, repr=False)
@@ -12,6 +19,4 @@ class Corpus:
     index: Index
     origin: Callable[[int], str]  # a source's label in a hit
     store: Callable[[int], Store | None]  # asked only for the sources of chosen passages; None if it may not be read
-    without: Collection[int] = ()  # sources to leave out
-    visible: Collection[int] = ()  # the seqs of source 0 that the model still sees
-    forgotten: Collection[int] = ()  # `record_key`s that the index may still list, whose words must count for nothing
+    left_out: LeftOut

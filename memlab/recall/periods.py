@@ -21,7 +21,6 @@ _NUMBERS = {
     },
     "ten": 10,
     "a": 1,
-    "two": 2,
     "两": 2,
     "a couple of": 2,
     "a few": 3,

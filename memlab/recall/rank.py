@@ -26,7 +26,7 @@ from memlab.index.documents import (
 from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
 from memlab.recall.clues import Clues
-from memlab.recall.corpus import Corpus
+from memlab.recall.corpus import LeftOut
 from memlab.recall.question import Question
 from memlab.recall.surroundings import shares
 
@@ -51,19 +51,21 @@ class Ranked(NamedTuple):
         return round(self.score / (self.score + _EVEN), 3)
 
 
-def rank(snapshot: Snapshot, corpus: Corpus, question: Question, clues: Clues, limit: int) -> list[Ranked]:
+def rank(snapshot: Snapshot, left_out: LeftOut, question: Question, clues: Clues, limit: int) -> list[Ranked]:
     """The best passages of those that the model cannot see, best first."""
     period = question.period
-    barred = {*corpus.visible, *corpus.forgotten} if corpus.forgotten else corpus.visible
+    barred = {*left_out.visible, *left_out.forgotten} if left_out.forgotten else left_out.visible
     # People plan a day on the day before, and tell of it on the days after.
     about = range(max(0, period.start - _DAY), period.stop + 3 * _DAY) if period else period
-    if not (seeds := _seeds(snapshot, corpus, clues, about, barred)):
+    if not (seeds := _seeds(snapshot, left_out, clues, about, barred)):
         return []
     queries = [clues.author or Query.empty_query(), *(clue.query for clue in clues.words)]
     flags, addresses = snapshot.flags(_around(snapshot, seeds[: weights.SEEDS]), queries, 2 * weights.SCORED)
     places, traits = snapshot.values("place", addresses), snapshot.values("traits", addresses)
-    if corpus.forgotten:
-        flags = [own * (place >> NUMBER_BITS not in corpus.forgotten) for place, own in zip(places, flags, strict=True)]
+    if left_out.forgotten:
+        flags = [
+            own * (place >> NUMBER_BITS not in left_out.forgotten) for place, own in zip(places, flags, strict=True)
+        ]
     matches = shares(places, flags, traits, [0.0, *(clue.weight / clues.total for clue in clues.words)])
 
     scores = _scores(question, seeds, places, matches, flags, traits)
@@ -101,7 +103,7 @@ def _scores(
     ]
 
 
-def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range, barred: Collection[int]) -> list[_Seed]:
+def _seeds(snapshot: Snapshot, left_out: LeftOut, clues: Clues, about: range, barred: Collection[int]) -> list[_Seed]:
     """The places that BM25 likes best outside the barred records, best first."""
     parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
     if about:
@@ -110,8 +112,8 @@ def _seeds(snapshot: Snapshot, corpus: Corpus, clues: Clues, about: range, barre
     if clues.author:
         by_author = Query.const_score_query(clues.author, weights.AUTHOR_SEED)
         query = Query.boolean_query([(Occur.Must, query), (Occur.Should, by_author)])
-    if corpus.without:
-        query = query.and_must_not_match(match.from_sources(corpus.without))
+    if left_out.sources:
+        query = query.and_must_not_match(match.from_sources(left_out.sources))
 
     def best(query: Query) -> list[_Seed]:
         scores, addresses = snapshot.best(query, weights.POOL)

@@ -58,11 +58,11 @@ def _blended(conversation: Conversation, query: Query, found: list[Hit], offered
 
 
 def _corpus(conversation: Conversation, origin: str, visible: Collection[int]) -> "Corpus":
-    from memlab.recall.corpus import Corpus
+    from memlab.recall.corpus import Corpus, LeftOut
 
     store = conversation.store
     forgotten = {seq for (seq,) in store.db.rows("SELECT seq FROM records WHERE forgotten IS NOT NULL")}
-    return Corpus(index_of(conversation), lambda _: origin, lambda _: store, visible=visible, forgotten=forgotten)
+    return Corpus(index_of(conversation), lambda _: origin, lambda _: store, LeftOut((), visible, forgotten))
 
 
 def _search(

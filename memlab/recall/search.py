@@ -40,7 +40,7 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
     question = read(query)
     with corpus.index.reading():
         clues = gather(snapshot, question)
-        ranked = rank(snapshot, corpus, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
+        ranked = rank(snapshot, corpus.left_out, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
         if room < FULL or smallness(snapshot.size):
@@ -59,7 +59,7 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
         return []
     question = read(query)
     with corpus.index.reading():
-        ranked = rank(snapshot, corpus, question, gather(snapshot, question), _CONSIDERED)
+        ranked = rank(snapshot, corpus.left_out, question, gather(snapshot, question), _CONSIDERED)
         if smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
         return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from memlab.core import deadline
 from memlab.core.conversation import Conversation
+from memlab.core.manifest import tag_of
 from memlab.core.types import Hit
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST
 from memlab.index.slices import slices
 from memlab.recall import Query
 from memlab.recall.question import read
-from memlab.store.files import digest
 from memlab.t2.ledger import Ledger, Owner, Place, exists
 from memlab.t2.others import others
 from memlab.t2.recipe import Recipe, recipe_for
@@ -59,7 +59,7 @@ class _Search:
     def of(self, other: Owner) -> list[Hit]:
         if time.monotonic() >= self.end or not self._wanted(answered=False):
             return []
-        hits = _hits(other, digest(other.id, 6), _sure(self._ask(other, set())))
+        hits = _hits(other, tag_of(other.id), _sure(self._ask(other, set())))
         held = self.reader.store.db.rows  # a fork has its parent's records, under the same ids
         return [hit for hit in hits if not held("SELECT 1 FROM records WHERE ref = ?", hit.record.ref)]
 

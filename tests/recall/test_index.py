@@ -15,7 +15,7 @@ from memlab.index.documents import documents, split_span
 from memlab.index.index import Index
 from memlab.index.passages import LONGEST, cut
 from memlab.recall import Query
-from memlab.recall.corpus import Corpus
+from memlab.recall.corpus import Corpus, LeftOut
 from memlab.recall.search import search
 
 FACT = "The mascot is a heron"
@@ -145,8 +145,8 @@ def test_one_index_serves_several_conversations(lab, tmp_path):
     index = Index(tmp_path / "index")
     index.update(stores)
 
-    def origins(**options):
-        return {hit.origin for hit in search(Corpus(index, str, stores.get, **options), Query("mascot"))}
+    def origins(without=()):
+        return {hit.origin for hit in search(Corpus(index, str, stores.get, LeftOut(without)), Query("mascot"))}
 
     assert origins() == {"1", "2", "3"}
     assert origins(without=[2]) == {"1", "3"}

@@ -1,0 +1,23 @@
+"""What names a stored conversation: the file in its folder that describes it, and its tag."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memlab.store.files import digest
+
+MANIFEST = "manifest.json"
+TAG_LENGTH = 6
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged. The conversation's next write makes it anew."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    return {}
+
+
+def tag_of(id: str, length: int = TAG_LENGTH) -> str:
+    """A conversation's name as the origin of a hit in another."""
+    return digest(id, length)
