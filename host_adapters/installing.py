@@ -1,15 +1,13 @@
-"""What the hosts' installers share."""
+"""What the installers write into a host, and take out again."""
 
 import json
-import os
-import subprocess
+import shutil
 import sys
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from memlab import Check, Host, MemlabError, replace_file
+from memlab import Host, MemlabError, replace_file
 
 
 def hook_files(name: str) -> Path:
@@ -49,47 +47,16 @@ def write_json(path: Path, value: Mapping[str, Any]) -> None:
     replace_file(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def check_server(host: Host, command: Sequence[str], payload: Mapping[str, Any]) -> Check:
-    """Start the installed command as the host would, on a scratch home, and send it one hook that records something."""
-    import anyio
-    from mcp import Client, StdioServerParameters, types
-
-    async def call(home: str) -> None:
-        server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"MEMLAB_HOME": home})
-        with anyio.fail_after(30):
-            async with Client(server) as client:
-                # Not `call_tool`, which warns of a tool that is not listed.
-                request = types.CallToolRequest(
-                    params=types.CallToolRequestParams(name="hook", arguments=dict(payload))
-                )
-                await client.session.send_request(request, types.CallToolResult)
-
-    with tempfile.TemporaryDirectory() as home:
-        try:
-            anyio.run(call, home)
-        except (OSError, ExceptionGroup) as error:
-            return _broken(host, command, error)
-        return _recorded(host, command, Path(home))
-
-
-def check_hook(host: Host, command: Sequence[str], payload: Mapping[str, Any]) -> Check:
-    """The same for a host that starts `memlab hook` for each event."""
-    with tempfile.TemporaryDirectory() as home:
-        try:
-            env = {**os.environ, "MEMLAB_HOME": home, "MEMLAB": "on"}
-            subprocess.run(
-                command, input=json.dumps(payload).encode(), env=env, capture_output=True, timeout=30, check=True
-            )
-        except (OSError, subprocess.SubprocessError) as error:
-            return _broken(host, command, error)
-        return _recorded(host, command, Path(home))
-
-
-def _recorded(host: Host, command: Sequence[str], home: Path) -> Check:
-    if any(home.glob("sessions/*/records.db")):
-        return Check(True, f"{host.title}: the installed command starts, answers a hook and records it")
-    return _broken(host, command, "it recorded nothing")
-
-
-def _broken(host: Host, command: Sequence[str], cause: object) -> Check:
-    return Check(False, f"{host.title}: {command[0]} does not run memlab ({cause})", f"memlab install {host.name}")
+def remove(path: Path, within: Path) -> bool:
+    """Delete our file or folder, and the folders inside `within` that this leaves empty. False if it was not there."""
+    if path.is_symlink() or path.is_file():
+        path.unlink()
+    elif path.exists():
+        shutil.rmtree(path)
+    else:
+        return False
+    for folder in path.parents:
+        if folder == within or folder.is_symlink() or any(folder.iterdir()):
+            break
+        folder.rmdir()
+    return True

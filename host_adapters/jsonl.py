@@ -17,6 +17,12 @@ def plain_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _CODECS else path
 
 
+def unread(path: Path, place: Sequence[int] | None) -> int:
+    """The bytes of a plain file after a `Rows.place`. One that has shrunk is read anew."""
+    size, offset = path.stat().st_size, place[0] if place else 0
+    return size - offset if size >= offset else size
+
+
 class Rows:
     """Iterate for the objects in the file. Save `place`, and give it to a later `Rows` to go on from there.
 

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from memlab import Step
+
 
 def reply(event: str, *, context: str | None = None, notice: str | None = None, **specific: Any) -> str:
     """`context` is for the model and `notice` for the user. With nothing to say, the answer is empty."""
@@ -12,6 +14,10 @@ def reply(event: str, *, context: str | None = None, notice: str | None = None, 
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
     return json.dumps(answer) if answer else ""
+
+
+def for_step(event: str, step: Step) -> str:
+    return reply(event, context=step.packet.text if step.packet else None, notice=step.notice)
 
 
 def block(event: str, reason: str, *, decision: str = "block", **specific: Any) -> str:

@@ -2,10 +2,7 @@
 
 import json
 import os
-import threading
-from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,8 +12,10 @@ from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
 from host_adapters.neighbours import last_used
+from host_adapters.readers import Readers
 from host_adapters.replies import reply
-from memlab import Check, Host, Imported, Lab, MemlabError, Session, is_own_tool
+from host_adapters.values import session_id
+from memlab import Check, Host, Imported, Lab, Session, is_own_tool
 
 _IN_A_HOOK = 2**21  # bytes of transcript; a longer history is read in the background
 
@@ -34,14 +33,11 @@ class ClaudeCode(Host):
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
         self._calls = Calls()
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # for each conversation's cursor
-        self._behind: set[str] = set()
+        self._readers = Readers(self, _IN_A_HOOK)
         self._latest = ""  # a server belongs to one terminal, so this is what a /clear leaves
 
     def hook(self, payload: Mapping[str, Any]) -> str:
-        fields = Payload(payload)
-        if not (id := fields.text("session_id")):
-            raise MemlabError("bad_payload", "A hook of Claude Code came without a session_id.")
+        id, fields = session_id(payload), Payload(payload)
         session = self.session(id, fields.text("cwd") or None)
         previous, self._latest = self._latest, id
         if fields.event == "PreToolUse":
@@ -85,28 +81,20 @@ class ClaudeCode(Host):
     def _follow(self, session: Session, payload: Payload) -> str:
         """Read what is new in the transcript, then handle the hook. Only a compaction waits for a long history."""
         waits = is_compaction(payload)
-        saves = waits or session.id not in self._behind
-        with self._locks[session.id] if saves else nullcontext():
+        with self._readers.turn(session.id, wait=waits) as saves:
             follower = Follower(session, payload.transcript)
             with session.conversation.faults.guard("transcript"):
                 if saves and (unread := history.backlog(follower)):
                     if waits:
                         history.catch_up(self, follower)
-                    elif unread > _IN_A_HOOK and self.lab.home.background.enabled:
-                        self._behind.add(session.id)
-                        self.later(session, "history", lambda: self._read_history(session, payload.transcript))
-                    else:
+                    elif not self._readers.defer(session, unread, lambda: self._read_all(session, payload.transcript)):
                         history.catch_up(self, follower, _IN_A_HOOK)
             return Hook(payload, follower, saves).run()
 
-    def _read_history(self, session: Session, path: Path | None) -> None:
-        try:
-            with self._locks[session.id]:
-                follower = Follower(session, path)
-                history.catch_up(self, follower)
-                follower.save()
-        finally:
-            self._behind.discard(session.id)
+    def _read_all(self, session: Session, path: Path | None) -> None:
+        follower = Follower(session, path)
+        history.catch_up(self, follower)
+        follower.save()
 
     def _answer_mod(self, session: Session, payload: Payload) -> str:
         """The mod asks for the chip's text. With `command` it runs one first; with `forked_at` it reports a fork."""

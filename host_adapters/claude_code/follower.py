@@ -1,17 +1,17 @@
 """Keeps one conversation's store level with its transcript, and with what the host has compacted."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from host_adapters.claude_code.cursor import Cursor, keep_latest
 from host_adapters.claude_code.messages import Message
 from host_adapters.claude_code.transcript import Boundary, Reader, folder_of
+from host_adapters.following import BATCH
 from host_adapters.jsonl import Rows
-from memlab import Event, Ingested, Session
+from host_adapters.tally import Tally
+from memlab import Event, Session
 
-_BATCH = 200  # events in one write
 _MOST_HEARD = 32
 
 
@@ -23,14 +23,8 @@ class Follower:
         self.path = path if path and path.is_file() else None
         self._saved = session.cursor
         self.cursor = Cursor.load(self._saved)
-        self.counts: Counter[str] = Counter()  # stored, unreadable, lost
+        self.tally = Tally()
         self.waiting: list[Event] = []  # read, and due to be written with the cursor
-
-    @property
-    def unread(self) -> int:
-        """Bytes. A file that has shrunk is read anew."""
-        size = self.path.stat().st_size if self.path else 0
-        return size - self.cursor.offset if size >= self.cursor.offset else size
 
     def read(self, most: float = math.inf) -> None:
         """Read on, for about `most` bytes. The last events wait for `take` or `save`: a hook writes only once."""
@@ -55,12 +49,12 @@ class Follower:
                     if in_context is not None and not event.agent:
                         in_context.append(event.id)
             cursor.place = rows.place
-            if len(self.waiting) >= _BATCH:
+            if len(self.waiting) >= BATCH:
                 self.save()
-            if self.counts["lost"] or rows.offset - start > most:
+            if self.tally.lost or rows.offset - start > most:
                 break
         cursor.place = rows.place
-        self.counts["unreadable"] += rows.unreadable + reader.malformed
+        self.tally.unreadable += rows.unreadable + reader.malformed
         if in_context:  # a hook or a fork may have stored them before the boundary was read
             self.session.still_visible(in_context)
 
@@ -70,10 +64,10 @@ class Follower:
             # Its spilled output lies in the root conversation's folder.
             rows, reader = Rows(path), Reader(Cursor(), path.parent.parent, agent)
             events = [event for row in rows if isinstance(found := reader.read(row), list) for event in found]
-            for start in range(0, len(events), _BATCH):
-                self._count(self.session.ingest(events[start : start + _BATCH]))
-            self.counts["unreadable"] += rows.unreadable + reader.malformed
-        self._count(self.session.ingest(also))
+            for start in range(0, len(events), BATCH):
+                self.tally.add(self.session.ingest(events[start : start + BATCH]))
+            self.tally.unreadable += rows.unreadable + reader.malformed
+        self.tally.add(self.session.ingest(also))
         self.session.agent_ended(agent)
 
     def hear(self, message: Message, turn: str, named: bool) -> Event:
@@ -112,8 +106,8 @@ class Follower:
         """After a loss the cursor stays where it was, so that the next reading tries again."""
         cursor, events = self.cursor, [*self.take(), *events]
         begun = events or self._saved or cursor.rows or cursor.parent  # an empty conversation leaves no folder
-        self._saved = cursor.dump() if begun and not self.counts["lost"] else None
-        self._count(self.session.ingest(events, cursor=self._saved))
+        self._saved = cursor.dump() if begun and not self.tally.lost else None
+        self.tally.add(self.session.ingest(events, cursor=self._saved))
 
     def _boundary(self, kept: list[str]) -> None:
         cursor = self.cursor
@@ -125,6 +119,3 @@ class Follower:
             self.session.compacted(dropped)
         self.session.still_visible(kept)
         cursor.guessed = None
-
-    def _count(self, result: Ingested) -> None:
-        self.counts.update(stored=result.stored + result.spooled, lost=result.lost)

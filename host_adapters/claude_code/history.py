@@ -9,7 +9,7 @@ from pathlib import Path
 from host_adapters.claude_code.cursor import Cursor, row_key
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.transcript import Reader, copied_from, folder_of
-from host_adapters.jsonl import Rows, plain_name
+from host_adapters.jsonl import Rows, plain_name, unread
 from memlab import Host, Imported
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -20,8 +20,10 @@ _HEAD = 5000  # rows in which a transcript must show what it is
 
 def backlog(follower: Follower) -> int:
     """The bytes that `catch_up` would read."""
-    agents = [] if follower.cursor.agents_read or not follower.path else _agent_files(follower.path)
-    return follower.unread + sum(path.stat().st_size for path in agents)
+    if follower.path is None:
+        return 0
+    agents = [] if follower.cursor.agents_read else _agent_files(follower.path)
+    return unread(follower.path, follower.cursor.place) + sum(path.stat().st_size for path in agents)
 
 
 def catch_up(host: Host, follower: Follower, most: float = math.inf) -> None:
@@ -34,7 +36,7 @@ def catch_up(host: Host, follower: Follower, most: float = math.inf) -> None:
     if not cursor.agents_read:  # later ones come by their own hooks
         for path in _agent_files(follower.path):
             follower.read_agent(path, _agent_of(path))
-        cursor.agents_read = not follower.counts["lost"]
+        cursor.agents_read = not follower.tally.lost
 
 
 def import_transcript(host: Host, path: Path) -> Imported | None:
@@ -51,8 +53,7 @@ def import_transcript(host: Host, path: Path) -> Imported | None:
         follower.cursor.agents_read = False
         catch_up(host, follower)
         follower.save()
-    counts = follower.counts
-    return Imported(id, counts["stored"], counts["unreadable"], counts["lost"])
+    return follower.tally.imported(id)
 
 
 def fork_at(host: Host, follower: Follower, transcript: Path, uuids: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ import time
 from host_adapters.claude_code import messages
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.payload import Payload
-from host_adapters.replies import block, reply
+from host_adapters.replies import block, for_step
 from memlab import Event, command_in
 
 
@@ -112,9 +112,9 @@ class Hook:
         read = self.follower.waiting
         if any(event.kind == "user" for event in read):  # a step would take it for the prompt to recall for
             self._save()
-        cursor = self.cursor.dump() if self.saves and not self.follower.counts["lost"] else None
+        cursor = self.cursor.dump() if self.saves and not self.follower.tally.lost else None
         step = self.session.pre_step([*self.follower.take(), *events], planning=self.payload.planning, cursor=cursor)
-        return reply(self.payload.event, context=step.packet.text if step.packet else None, notice=step.notice)
+        return for_step(self.payload.event, step)
 
     def _save(self, *events: Event) -> None:
         if self.saves:

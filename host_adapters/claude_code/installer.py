@@ -1,11 +1,11 @@
 """Installs the plugin as one folder under skills/, which Claude Code loads with no change to the user's settings."""
 
 import json
-import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from host_adapters.installing import check_server, hook_command, hook_files, read_json, serve_command
+from host_adapters.installing import hook_command, hook_files, read_json, remove, serve_command
+from host_adapters.probing import check_server
 from memlab import Check, Host, MemlabError, replace_file
 
 PLUGIN_ID = "memlab@skills-dir"
@@ -32,7 +32,7 @@ def uninstall(config: Path) -> list[str]:
     folder = _folder(config)
     if not _ours(folder):
         return [f"memlab is not installed in {config}."]
-    shutil.rmtree(folder)
+    remove(folder, config)
     return [f"Removed {folder}. Restart Claude Code to finish."]
 
 

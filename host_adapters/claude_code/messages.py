@@ -1,11 +1,10 @@
 """Prompts and answers as events. Hooks and the transcript both come through here, so that they agree."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from memlab import Event
+from memlab import Event, digest
 
 NOTICE = "notification"  # the `tool` of a prompt that no human wrote
 
@@ -18,10 +17,6 @@ _HOST_TEXT = (
 )
 _MACHINE = re.compile(r"<(?:task-notification|teammate-message|cross-session-message|channel)[ >]")
 _PLUGIN_PREFIX = re.compile(r"^/[\w-]+:")
-
-
-def digest(*parts: str, size: int = 10) -> str:
-    return hashlib.blake2b("\0".join(parts).encode(errors="surrogatepass"), digest_size=size).hexdigest()
 
 
 def tagged(text: str, tag: str) -> str:
@@ -38,11 +33,11 @@ class Message:
     def key(self) -> str:
         """The same for the same words in any turn. A hook gets a plugin's command as typed, the transcript in full."""
         side = "a" if self.role == "assistant" else "p"
-        return side + digest(_PLUGIN_PREFIX.sub("/", self.text), size=5)
+        return side + digest(_PLUGIN_PREFIX.sub("/", self.text), 10)
 
     def id(self, turn: str, occurrence: int = 0) -> str:
         """A hook cannot tell a repeat from a replay, so it names occurrence 0; real repeats come by the transcript."""
-        return f"message:{digest(turn, self.key, str(occurrence))}"
+        return "message:" + digest(f"{turn} {self.key} {occurrence}", 20)
 
     def event(self, id: str, agent: str | None = None, at: datetime | None = None) -> Event:
         if self.role == NOTICE:

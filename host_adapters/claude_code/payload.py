@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from host_adapters.claude_code.messages import digest
 from host_adapters.claude_code.tools import blocks, call_event, rendered, result_event
 from host_adapters.claude_code.transcript import folder_of
-from memlab import Event
+from memlab import Event, digest
 
 
 class Payload:
@@ -53,7 +52,7 @@ class Payload:
         if tool.startswith("mcp__") and isinstance(response, dict):  # a server's own JSON, whatever keys it has
             response = json.dumps(response, ensure_ascii=False) if isinstance(sent, dict) else sent
         content = self.text("error") if failed else rendered(response)
-        call_id = self.text("tool_use_id") or digest(self.text("prompt_id"), tool, repr(arguments), repr(content))
+        call_id = self.text("tool_use_id") or digest(repr((self.text("prompt_id"), tool, arguments, content)), 20)
         folder = folder_of(self.transcript) if self.transcript and self.transcript.name else None
         result = result_event(call_id, tool, content, folder, details=response, is_error=failed, agent=self.agent)
         return call_event(call_id, tool, arguments, self.agent), result

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from host_adapters.values import as_text
 from memlab import Event
 
 _SPILLED = re.compile(r"<persisted-output>\n[^\n]*?saved to: (?:[^\n]*[\\/])?([\w-]+\.\w+)\n")
@@ -16,7 +17,7 @@ _REMINDER, _REMINDER_END = "\n<system-reminder>", "</system-reminder>"
 
 
 def call_event(call_id: str, tool: str, arguments: Any, agent: str | None, at: datetime | None = None) -> Event:
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    text = as_text(arguments or {})
     return Event(f"call:{call_id}", "tool_call", text, at, tool=tool, call_id=call_id, agent=agent)
 
 

@@ -1,7 +1,7 @@
 """Turns the rows of a transcript into events. Rows of other types, such as copies of whole requests, are passed by."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +11,9 @@ from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.messages import Message, tagged
 from host_adapters.claude_code.tools import blocks, call_event, result_event, text_of
 from host_adapters.jsonl import plain_name
-from memlab import Event, MemlabError
+from host_adapters.values import MALFORMED, Json
+from memlab import Event, digest
 
-Row = Mapping[str, Any]
 _ROWS_KEPT = 32  # a longer preserved tail is recallable though the model sees it
 _TURNS_KEPT = 4
 
@@ -29,7 +29,7 @@ def folder_of(transcript: Path) -> Path:
     return plain_name(transcript).with_suffix("")
 
 
-def copied_from(row: Row) -> str | None:
+def copied_from(row: Json) -> str | None:
     """The parent, if a fork copied this row. /branch marks every row, and --fork-session only the model's."""
     parent = _object(row.get("forkedFrom")).get("sessionId") or row.get("requestSessionId")
     return parent if isinstance(parent, str) and parent != row.get("sessionId") else None
@@ -46,7 +46,7 @@ class Reader:
         self._queue: deque[str] = deque()
         self._delivered: list[str] = []
 
-    def read(self, row: Row) -> list[Event] | Boundary:
+    def read(self, row: Json) -> list[Event] | Boundary:
         agent = self.agent or (str(row.get("agentId") or "sidechain") if row.get("isSidechain") else None)
         if row.get("subtype") == "compact_boundary" and not agent:
             kept = _object(_object(row.get("compactMetadata")).get("preservedMessages")).get("uuids")
@@ -54,7 +54,7 @@ class Reader:
             return Boundary([id for uuid in uuids for id in self.cursor.rows.get(row_key(uuid), ())])
         try:
             events = list(self._events(row, agent))
-        except (MemlabError, KeyError, TypeError, ValueError):
+        except MALFORMED:
             self.malformed += 1
             return []
         if events and not agent:
@@ -62,7 +62,7 @@ class Reader:
             keep_latest(self.cursor.rows, _ROWS_KEPT)
         return events
 
-    def _events(self, row: Row, agent: str | None) -> Iterator[Event]:
+    def _events(self, row: Json, agent: str | None) -> Iterator[Event]:
         match row.get("type"):
             case "assistant":
                 yield from self._assistant(row, agent)
@@ -77,7 +77,7 @@ class Reader:
             case "queue-operation" if not self.cursor.names_turns:
                 yield from self._queued(row, agent)
 
-    def _assistant(self, row: Row, agent: str | None) -> Iterator[Event]:
+    def _assistant(self, row: Json, agent: str | None) -> Iterator[Event]:
         if row.get("isApiErrorMessage") or _object(row["message"]).get("model") == "<synthetic>":
             return
         # A fork of a compacted conversation opens with an answer whose turn only the parent knows.
@@ -88,7 +88,7 @@ class Reader:
             elif block.get("type") == "text" and not inherited:
                 yield from self._message(messages.answer(text_of([block])), self._turn(), row, agent)
 
-    def _user(self, row: Row, agent: str | None) -> Iterator[Event]:
+    def _user(self, row: Json, agent: str | None) -> Iterator[Event]:
         content, at = blocks(row["message"]["content"]), _time(row)
         results = [block for block in content if block.get("type") == "tool_result"]
         for block in results:
@@ -113,7 +113,7 @@ class Reader:
             yield _shell_event(row, text, agent)
         yield from self._message(message, typed_in or self._turn(), row, agent)
 
-    def _queued(self, row: Row, agent: str | None) -> Iterator[Event]:
+    def _queued(self, row: Json, agent: str | None) -> Iterator[Event]:
         """In older versions, the queue's log is the only trace of what was typed and delivered in mid-turn."""
         operation = row.get("operation")
         if operation == "enqueue":
@@ -126,7 +126,7 @@ class Reader:
                 self._delivered.append(message.key)
                 yield from self._message(message, self._turn(), row, agent)
 
-    def _begin_turn(self, row: Row, at: datetime | None) -> None:
+    def _begin_turn(self, row: Json, at: datetime | None) -> None:
         cursor = self.cursor
         cursor.names_turns |= "turnPromptId" in row
         # A fork rewrites promptId in the rows that it copies, and leaves turnPromptId.
@@ -141,11 +141,11 @@ class Reader:
         begun = (turn for start, turn in reversed(self.cursor.turns) if at is None or start <= at.timestamp())
         return next(begun, "")
 
-    def _message(self, message: Message | None, turn: str, row: Row, agent: str | None) -> Iterator[Event]:
+    def _message(self, message: Message | None, turn: str, row: Json, agent: str | None) -> Iterator[Event]:
         if message is None:
             return
         cursor, key, turn = self.cursor, message.key, agent or turn
-        counted = key[0] + messages.digest(turn, key, size=4)
+        counted = key[0] + digest(f"{turn} {key}", 8)
         cursor.repeats[counted] = (occurrence := cursor.repeats.get(counted, 0)) + 1
         id = message.id(turn, occurrence)
         if not agent:
@@ -154,7 +154,7 @@ class Reader:
         yield message.event(id, agent, _time(row))
 
 
-def _shell_event(row: Row, text: str, agent: str | None) -> Event:
+def _shell_event(row: Json, text: str, agent: str | None) -> Event:
     """A command that the user ran with `!`, or its output."""
     if text.startswith("<bash-input>"):
         return call_event(row["uuid"], "Bash", {"command": tagged(text, "bash-input")}, agent, _time(row))
@@ -163,18 +163,18 @@ def _shell_event(row: Row, text: str, agent: str | None) -> Event:
     return result_event(call_id, "Bash", output, None, is_error=False, agent=agent, at=_time(row))
 
 
-def _by_human(row: Row) -> bool:
+def _by_human(row: Json) -> bool:
     kind = _object(row.get("origin")).get("kind", "human")
     return kind in ("human", "sdk") and row.get("promptSource") != "system" and not row.get("isMeta")
 
 
-def _time(row: Row) -> datetime | None:
+def _time(row: Json) -> datetime | None:
     return datetime.fromisoformat(row["timestamp"]) if row.get("timestamp") else None
 
 
-def _sent(row: Row) -> datetime | None:
+def _sent(row: Json) -> datetime | None:
     return datetime.fromtimestamp(row["sentAtMs"] / 1000).astimezone() if row.get("sentAtMs") else None
 
 
-def _object(value: Any) -> Row:
+def _object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}

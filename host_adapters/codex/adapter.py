@@ -1,24 +1,25 @@
 """Answers Codex's hooks. Codex starts a server for each thread, a subagent's included."""
 
 import os
-import threading
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from host_adapters.codex import plugin
 from host_adapters.codex.rollout import Rollout, agent_of, header_of
-from host_adapters.following import as_text
 from host_adapters.neighbours import last_used
-from host_adapters.replies import block, reply
-from memlab import Check, Event, Host, Imported, Lab, MemlabError, Session, command_in
+from host_adapters.readers import Readers
+from host_adapters.replies import block, for_step, reply
+from host_adapters.values import as_text, session_id
+from memlab import Check, Event, Host, Imported, Lab, Session, command_in
 
 _IN_A_HOOK = 2**23  # bytes of rollout; a longer history is read in the background
+# Codex's own. On Windows our parent is a virtual environment's launcher, which is a new one for each thread.
+_PROCESS = None if os.name == "nt" else os.getppid()
 
 
 def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
 
 class Codex(Host):
@@ -27,14 +28,11 @@ class Codex(Host):
 
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # for each conversation's cursor
-        self._behind: set[str] = set()
+        self._readers = Readers(self, _IN_A_HOOK)
         self._agents: dict[str, Rollout] = {}
 
     def hook(self, payload: Mapping[str, Any]) -> str:
-        if not payload.get("session_id"):
-            raise MemlabError("bad_payload", "A hook of Codex came without a session_id.")
-        session = self.session(payload["session_id"], payload.get("cwd"))
+        session = self.session(session_id(payload), payload.get("cwd"))
         if payload.get("transcript_path", "") is None:  # --ephemeral, or a side conversation: Codex saves nothing
             return _command(session, payload, "This conversation is ephemeral, so memlab does not record it.") or ""
         path = Path(payload.get("agent_transcript_path") or payload.get("transcript_path") or "")
@@ -42,19 +40,15 @@ class Codex(Host):
         if agent := payload.get("agent_id") or (header and agent_of(header)):
             self._follow_agent(session, path, agent, payload)
             return ""
-        session.conversation.describe(process=os.getppid())
-        if session.id in self._behind:
-            return _answer(Rollout(session, path), payload, writes=False)
-        with self._locks[session.id]:
+        session.conversation.describe(process=_PROCESS)
+        with self._readers.turn(session.id) as reads:
             log = Rollout(session, path)
-            if header and self._too_long(log):
-                self._behind.add(session.id)
-                self.later(session, "history", lambda: self._read_history(session, path))
-            elif header:
+            if reads and not header:
+                log.save(*_heard(log, payload))
+            elif reads and not self._readers.defer(session, log.unread, lambda: _read_all(session, path)):
                 log.read()
-            else:
-                log.waiting += _heard(log, payload)
-            return _answer(log, payload, writes=session.id not in self._behind)
+                log.save()
+            return _answer(log, payload)
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         """`sessionId` is the root's also in a subagent's thread."""
@@ -79,28 +73,13 @@ class Codex(Host):
         if not (header := header_of(path)):
             return None
         session, agent = self.session(header.get("session_id") or header["id"], header.get("cwd")), agent_of(header)
-        log = Rollout(session, path, agent)
-        log.read()
-        log.save()
+        imported = _read_all(session, path, agent)
         if agent:
             session.agent_ended(agent)
-        return log.imported
-
-    def _too_long(self, log: Rollout) -> bool:
-        unread: int = log.path.stat().st_size - log.state.get("place", [0])[0]
-        return unread > _IN_A_HOOK and self.lab.home.background.enabled
-
-    def _read_history(self, session: Session, path: Path) -> None:
-        try:
-            with self._locks[session.id]:
-                log = Rollout(session, path)
-                log.read()
-                log.save()
-        finally:
-            self._behind.discard(session.id)
+        return imported
 
     def _follow_agent(self, session: Session, path: Path, agent: str, payload: Mapping[str, Any]) -> None:
-        with self._locks[agent]:
+        with self._readers.turn(agent):
             log = self._agents.setdefault(agent, Rollout(session, path, agent))
             if path.is_file():
                 log.read()
@@ -112,17 +91,22 @@ class Codex(Host):
                 del self._agents[agent]
 
 
-def _answer(log: Rollout, payload: Mapping[str, Any], writes: bool) -> str:
+def _read_all(session: Session, path: Path, agent: str | None = None) -> Imported:
+    log = Rollout(session, path, agent)
+    log.read()
+    log.save()
+    return log.imported
+
+
+def _answer(log: Rollout, payload: Mapping[str, Any]) -> str:
     session, event = log.session, payload.get("hook_event_name", "")
-    if writes:
-        log.save()
     if event == "UserPromptSubmit":
         prompt = log.message("user", payload["prompt"], payload.get("turn_id"))
         return _command(session, payload) or _step(log, event, prompt)
     if event == "SessionStart" and payload.get("source") == "compact" and log.mid_turn:
         return _step(log, event)
     if event == "SessionStart" and payload.get("source") == "clear":
-        offer = (left := last_used(session, process=os.getppid())) and session.offer_continue(left)
+        offer = (left := last_used(session, process=_PROCESS)) and session.offer_continue(left)
         return reply(event, notice=offer and offer.replace("/memory-lab", "$memory-lab"))
     return ""
 
@@ -134,8 +118,7 @@ def _command(session: Session, payload: Mapping[str, Any], instead: str | None =
 
 
 def _step(log: Rollout, event: str, *events: Event) -> str:
-    step = log.session.pre_step(events, planning=log.state.get("planning"))
-    return reply(event, context=step.packet.text if step.packet else None, notice=step.notice)
+    return for_step(event, log.session.pre_step(events, planning=log.state.get("planning")))
 
 
 def _heard(log: Rollout, payload: Mapping[str, Any]) -> list[Event]:

@@ -1,11 +1,11 @@
 """Installs memlab as `codex plugin add` would from a local marketplace, without needing that program on PATH."""
 
-import shutil
 from pathlib import Path
 
 from host_adapters.codex import settings, trust
 from host_adapters.codex.settings import MARKETPLACE, PLUGIN
-from host_adapters.installing import check_server, hook_files, read_json, serve_command, write_json
+from host_adapters.installing import hook_files, read_json, remove, serve_command, write_json
+from host_adapters.probing import check_server
 from memlab import Check, Host, replace_file
 
 _FILES = (".codex-plugin/plugin.json", "hooks/hooks.json")
@@ -41,14 +41,8 @@ def install(host: Host, codex: Path) -> list[str]:
 
 def uninstall(codex: Path) -> list[str]:
     settings.remove_plugin(codex / "config.toml")
-    cache = _loaded(codex).parents[1]
-    folders = [folder for folder in (codex / MARKETPLACE, cache) if folder.exists()]
-    for folder in folders:
-        shutil.rmtree(folder)
-    for folder in cache.parents[:2]:
-        if folders and folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
-    return [f"Removed the plugin {PLUGIN} from {codex}." if folders else "memlab was not installed in Codex."]
+    removed = [remove(folder, codex) for folder in (codex / MARKETPLACE, _loaded(codex).parents[1])]
+    return [f"Removed the plugin {PLUGIN} from {codex}." if any(removed) else "memlab was not installed in Codex."]
 
 
 def doctor(host: Host, codex: Path) -> list[Check]:

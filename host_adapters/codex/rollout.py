@@ -7,9 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from host_adapters.following import Json, Log, as_text, fingerprint
+from host_adapters.following import Log
 from host_adapters.jsonl import Rows
-from memlab import Event, Kind, Session
+from host_adapters.values import Json, as_text
+from memlab import Event, Kind, Session, digest
 
 _THREAD = re.compile(r"[\w-]{1,100}")
 _OLD_ROWS: dict[str, Kind] = {"user_message": "user", "agent_message": "assistant"}
@@ -42,7 +43,7 @@ class Rollout(Log):
     def message(self, kind: Kind, text: str, turn: str | None = None, at: datetime | None = None) -> Event:
         """The next message of the turn, under the id that both its hook and its row give it."""
         current = self.state.get("turn") or self.session.id
-        key = f"{kind}-{fingerprint(text)}"
+        key = _key(kind, text)
         earlier = self.state.get("said", {}).get(key, 0) if turn in (None, current) else 0
         return Event(f"{turn or current}-{key}-{earlier}", kind, text, at, agent=self.agent)
 
@@ -103,7 +104,7 @@ class Rollout(Log):
                 yield self.tool("tool_result", item["id"], text, at=at, is_error=item["status"] != "completed")
 
     def _said(self, kind: Kind, text: str, at: datetime) -> Event:
-        event, key = self.message(kind, text, at=at), f"{kind}-{fingerprint(text)}"
+        event, key = self.message(kind, text, at=at), _key(kind, text)
         said = self.state.setdefault("said", {})
         said[key] = said.get(key, 0) + 1
         return event
@@ -114,7 +115,7 @@ class Rollout(Log):
         for item in history:
             turn = item.get("internal_chat_message_metadata_passthrough", {}).get("turn_id")
             if item.get("role") == "user" and turn:
-                kept.append(f"{turn}-user-{fingerprint(_text(item['content']))}-0")
+                kept.append(f"{turn}-{_key('user', _text(item['content']))}-0")
         self.save()
         self.session.compacted(keep=kept, keep_packets=False)
         self._since_compaction = []
@@ -144,6 +145,10 @@ def _past(path: Path, header: Json, children: tuple[Path, ...] = ()) -> Iterator
         if (parent := next(found, None)) and parent not in children:
             yield from _past(parent, header_of(parent), (*children, path))
             yield from (row for row in Rows(parent) if row.get("ordinal", 0) < base["end_ordinal_exclusive"])
+
+
+def _key(kind: Kind, text: str) -> str:
+    return f"{kind}-{digest(text, 12)}"
 
 
 def _text(content: str | list[Json], between: str = "") -> str:

@@ -12,7 +12,8 @@ from memlab import MemlabError, replace_file
 MARKETPLACE = "memlab-local"
 PLUGIN = f"memlab@{MARKETPLACE}"
 _BEFORE = r"(?:(?:\r?\n){1,2}|(?<![^\ufeff]))"  # a table goes with the line end and the blank line before it
-_KEYS = r"(?:\r?\n[ \t]*\w[^\r\n]*)*"
+_GAP = r"(?:\r?\n[ \t]*(?:#[^\r\n]*)?)*"  # a key after a comment or a blank line is still the table's
+_KEYS = rf"(?:{_GAP}\r?\n[ \t]*[\w\"'][^\r\n]*)*"
 _OURS = re.compile(
     rf"{_BEFORE}\[(?:marketplaces|plugins|hooks\.state)\.\"?(?:memlab@)?{MARKETPLACE}[\]\".:][^\r\n]*{_KEYS}"
 )
@@ -65,7 +66,10 @@ def _lines(values: Mapping[str, object]) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    return path.read_bytes().decode() if path.exists() else ""
+    try:
+        return path.read_bytes().decode() if path.exists() else ""
+    except UnicodeDecodeError:
+        raise MemlabError("bad_host_file", f"{path} is not UTF-8, as TOML must be. It was left as it is.") from None
 
 
 def _parse(path: Path, text: str, problem: str = "is not valid TOML") -> dict[str, Any]:

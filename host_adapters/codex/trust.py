@@ -19,7 +19,8 @@ def check(codex: Path) -> Check:
     state = settings.read(codex / "config.toml").get("hooks", {}).get("state", {})
     if not any(key.startswith(f"{settings.PLUGIN}:") for key in state):
         return untrusted
-    if not (program := shutil.which("codex")):
+    program = shutil.which("codex")
+    if not program or not Path(program).is_absolute():  # Windows also looks in the current folder, perhaps a clone
         return Check(True, "Codex: the hooks were trusted once; only `codex`, not on PATH, knows if they still are")
     try:
         hooks = [hook for hook in _listed(program) if hook.get("pluginId") == settings.PLUGIN]
@@ -43,7 +44,13 @@ def _listed(program: str) -> list[dict[str, Any]]:
     pipe = subprocess.PIPE
     with subprocess.Popen([program, "app-server"], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server:
         assert server.stdin and server.stdout
-        watchdog = threading.Timer(_PATIENCE, server.terminate)
+        requests_to = server.stdin
+
+        def stop() -> None:
+            server.terminate()
+            requests_to.close()  # on Windows that ended only npm's codex.cmd
+
+        watchdog = threading.Timer(_PATIENCE, stop)
         watchdog.start()
         try:
             server.stdin.write("".join(json.dumps(request) + "\n" for request in requests).encode())
@@ -53,5 +60,5 @@ def _listed(program: str) -> list[dict[str, Any]]:
                     return list(message["result"]["data"][0]["hooks"])
         finally:
             watchdog.cancel()
-            server.terminate()
+            stop()
     raise LookupError("it ended without an answer")

@@ -1,14 +1,13 @@
 """Entries of a DSH session log as events. The plugin's batches and the files on disk both come through here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from host_adapters.dsh.spill import unseen_parts
+from host_adapters.values import Json
 from memlab import Event, Session
-
-Json = Mapping[str, Any]
 
 # DSH also files its own notices, summaries and our packets as user messages, each under a kind of its own.
 _HUMAN = ("user", "user-question-reply")

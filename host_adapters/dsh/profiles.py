@@ -2,13 +2,13 @@
 
 import json
 import os
-import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from host_adapters.dsh.panels import FORM_KEYS, field
-from host_adapters.installing import check_server, hook_files, read_json, serve_command, write_json
+from host_adapters.installing import hook_files, read_json, remove, serve_command, write_json
+from host_adapters.probing import check_server
 from memlab import Check, Host, MemlabError
 
 PACKAGE = "dsh-memlab"
@@ -53,8 +53,8 @@ def uninstall() -> list[str]:
             _bundles(manifest)[:] = [bundle for bundle in _bundles(manifest) if bundle != PACKAGE]
             write_json(profile / "package.json", manifest)
             removed.append(profile.name)
-        _remove(profile / "node_modules" / PACKAGE)
-    _remove(dsh_home() / PACKAGE)
+        remove(profile / "node_modules" / PACKAGE, profile)
+    remove(dsh_home() / PACKAGE, dsh_home())
     if not removed:
         return [f"memlab is in no profile of {dsh_home()}."]
     return [f"Removed the plugin from these profiles: {', '.join(removed)}."]
@@ -117,14 +117,7 @@ def _package(host: Host) -> dict[str, bytes]:
 
 
 def _write_package(folder: Path, host: Host) -> None:
-    _remove(folder)  # pnpm's copies are hard links, which must not be written through
+    remove(folder, folder.parent)  # pnpm's copies are hard links, which must not be written through
     for name, content in _package(host).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-
-
-def _remove(folder: Path) -> None:
-    if folder.is_symlink():
-        folder.unlink()
-    elif folder.exists():
-        shutil.rmtree(folder)

@@ -1,17 +1,17 @@
 """Reads a session log from disk, for `memlab import`. It shares its events and its cursor with the live path."""
 
 import glob
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from host_adapters.dsh.log import Json, Speaker, events_in, first_unread, is_compaction, message_of
+from host_adapters.dsh.log import Speaker, events_in, first_unread, is_compaction, message_of
 from host_adapters.jsonl import Rows
+from host_adapters.tally import Tally
+from host_adapters.values import MALFORMED, Json
 from memlab import Event, Host, Imported, MemlabError, Session
 
 VERSION = 4
 _BATCH = 1_000_000  # characters
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, OSError, MemlabError)
 
 
 def read(host: Host, path: Path) -> Imported | None:
@@ -26,20 +26,18 @@ def read(host: Host, path: Path) -> Imported | None:
     root = _root(path, header)
     session = host.session(root["id"], cwd if isinstance(cwd := root.get("cwd"), str) else None)
     start = first_unread(session, header, *(_inheritance(path) if header.get("isSeeded") else (0, None)))
-    counts = _ingest(session, Speaker.of(header), Rows(path), start)
-    return Imported(session.id, counts["stored"], counts["unreadable"], counts["lost"])
+    return _ingest(session, Speaker.of(header), Rows(path), start).imported(session.id)
 
 
-def _ingest(session: Session, speaker: Speaker, rows: Rows, start: int) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def _ingest(session: Session, speaker: Speaker, rows: Rows, start: int) -> Tally:
+    tally = Tally()
     batch: list[Event] = []
     size, cursor, surface = 0, start, _Surface()
 
     def flush() -> None:
         # The cursor stops at the first gap, so that a mended file is read from there.
-        whole = not (speaker.agent or rows.unreadable or counts["unreadable"] or counts["lost"])
-        done = session.ingest(batch, cursor=cursor if whole else None)
-        counts.update(stored=done.stored + done.spooled, lost=done.lost)
+        whole = not (speaker.agent or rows.unreadable or tally.unreadable or tally.lost)
+        tally.add(session.ingest(batch, cursor=cursor if whole else None))
         batch.clear()
 
     for entry in rows:
@@ -50,8 +48,8 @@ def _ingest(session: Session, speaker: Speaker, rows: Rows, start: int) -> Count
                 batch += events
                 size += sum(len(event.text) for event in events)
                 cursor = max(cursor, int(entry["seq"]) + 1)
-        except _MALFORMED:
-            counts["unreadable"] += 1
+        except MALFORMED:
+            tally.unreadable += 1
         if size > _BATCH:
             flush()
             size = 0
@@ -59,10 +57,10 @@ def _ingest(session: Session, speaker: Speaker, rows: Rows, start: int) -> Count
         flush()
     if speaker.agent:
         session.agent_ended(speaker.agent)
-    elif surface.compacted and counts["stored"]:
+    elif surface.compacted and tally.stored:
         session.compacted(surface.compacted)
-    counts["unreadable"] += rows.unreadable
-    return counts
+    tally.unreadable += rows.unreadable
+    return tally
 
 
 class _Surface:
@@ -107,7 +105,7 @@ def _inheritance(path: Path) -> tuple[int, str | None]:
     found: tuple[int, str | None] = 0, None
     message = None
     for entry in Rows(path):
-        with suppress(*_MALFORMED):
+        with suppress(*MALFORMED):
             if entry["type"] == "session/end-seed" and entry["data"].get("inherited"):
                 found = int(entry["seq"]), message
             elif entry.get("surfaceOp") == "append":

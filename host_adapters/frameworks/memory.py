@@ -9,8 +9,7 @@ from functools import cache
 from itertools import count
 from typing import Any, NamedTuple
 
-from host_adapters.following import fingerprint
-from memlab import Event, Kind, Lab, MemlabError, Session, Tool
+from memlab import Event, Kind, Lab, MemlabError, Session, Tool, digest
 
 
 class Item(NamedTuple):
@@ -31,7 +30,7 @@ class Item(NamedTuple):
 
     @property
     def name(self) -> str:
-        return fingerprint(f"{self.kind} {self.key or self.call_id} {self.text}")
+        return digest(f"{self.kind} {self.key or self.call_id} {self.text}", 12)
 
 
 class Edits(NamedTuple):
@@ -91,7 +90,7 @@ def after_answer(session: Session, items: Sequence[Item]) -> None:
 
 def _stem(session: Session, item: Item) -> str:
     """With the conversation in it, since what is forgotten under an id is refused in every conversation."""
-    return fingerprint(f"{session.id} {item.name}")
+    return digest(f"{session.id} {item.name}", 12)
 
 
 def _matched(session: Session, items: Sequence[Item], before: Sequence[str]) -> dict[int, str]:

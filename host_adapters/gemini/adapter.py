@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from host_adapters.following import fingerprint
 from host_adapters.gemini import messages
 from host_adapters.gemini.transcript import Transcript
 from host_adapters.jsonl import Rows
 from host_adapters.neighbours import last_used
-from host_adapters.replies import block, reply
-from memlab import Check, Event, Host, Imported, MemlabError, Session, command_in, is_own_tool
+from host_adapters.replies import block, for_step, reply
+from host_adapters.values import session_id
+from memlab import Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server
 _TICKET = "conversation"
@@ -29,9 +29,7 @@ class Gemini(Host):
     title = "Gemini CLI"
 
     def hook(self, payload: Mapping[str, Any]) -> str:
-        if not payload.get("session_id"):
-            raise MemlabError("bad_payload", "A hook of Gemini CLI came without a session_id.")
-        session, event = self.session(payload["session_id"], payload.get("cwd")), payload.get("hook_event_name", "")
+        session, event = self.session(session_id(payload), payload.get("cwd")), payload.get("hook_event_name", "")
         match event:
             case "BeforeTool" if is_own_tool(payload["tool_name"]):
                 return reply(event, tool_input={**payload["tool_input"], _TICKET: _ticket(session.id)})
@@ -130,7 +128,7 @@ def _prompt(log: Transcript, text: str) -> str:
     _end_turn(log)
     if (line := command_in(text)) is not None:
         return block("BeforeAgent", log.session.command(line).display, decision="deny")
-    return _step(log.session, "BeforeAgent", *messages.prompt_events(log.prompt_id(text), text))
+    return for_step("BeforeAgent", log.session.pre_step(messages.prompt_events(log.prompt_id(text), text)))
 
 
 def _tool(log: Transcript, payload: Mapping[str, Any]) -> str:
@@ -148,7 +146,7 @@ def _tool(log: Transcript, payload: Mapping[str, Any]) -> str:
     response = payload["tool_response"]
     text = response["error"]["message"] if response.get("error") else messages.text_of(response.get("llmContent"))
     log.save(messages.call_event(call), messages.result_event(call, text, bool(response.get("error"))))
-    return _step(log.session, "AfterTool")
+    return for_step("AfterTool", log.session.pre_step())
 
 
 def _answered(log: Transcript, payload: Mapping[str, Any]) -> None:
@@ -161,9 +159,4 @@ def _answered(log: Transcript, payload: Mapping[str, Any]) -> None:
 
 def _own_id(payload: Mapping[str, Any]) -> str:
     """For when the host keeps no file, as on a full disk."""
-    return fingerprint(repr(payload))
-
-
-def _step(session: Session, event: str, *events: Event) -> str:
-    step = session.pre_step(events)
-    return reply(event, context=step.packet.text if step.packet else None, notice=step.notice)
+    return digest(repr(payload), 12)

@@ -4,11 +4,11 @@ import os
 import re
 import secrets
 import shlex
-import shutil
 from pathlib import Path
 from typing import Any
 
-from host_adapters.installing import check_hook, hook_command, hook_files, read_json, serve_command, write_json
+from host_adapters.installing import hook_command, hook_files, read_json, remove, serve_command, write_json
+from host_adapters.probing import check_hook
 from memlab import Check, Host, replace_file
 
 _MANIFEST, _HOOKS, _COMMAND = "gemini-extension.json", "hooks/hooks.json", "commands/memory-lab.toml"
@@ -33,12 +33,7 @@ def install(host: Host, gemini: Path, seal_name: str) -> list[str]:
 
 def uninstall(gemini: Path) -> list[str]:
     folder = _folder(gemini)
-    if not folder.exists():
-        return ["memlab was not installed in Gemini CLI."]
-    shutil.rmtree(folder)
-    if not any(folder.parent.iterdir()):
-        folder.parent.rmdir()
-    return [f"Removed the extension {folder}."]
+    return [f"Removed the extension {folder}." if remove(folder, gemini) else "memlab was not installed in Gemini CLI."]
 
 
 def doctor(host: Host, gemini: Path) -> list[Check]:
@@ -56,7 +51,7 @@ def doctor(host: Host, gemini: Path) -> list[Check]:
         text = f"{host.title}: the extension is disabled in {', '.join(off)}"
         checks.append(Check(False, text, "gemini extensions enable memlab"))
     settings = gemini / "settings.json"
-    if settings.is_file() and _HOOKS_OFF.search(settings.read_text("utf-8")):
+    if settings.is_file() and _HOOKS_OFF.search(settings.read_text("utf-8", errors="replace")):
         mend = "take `enabled: false` and `memlab` out of its hooksConfig"
         checks.append(Check(False, f"{host.title}: {settings} turns memlab's hooks off", mend))
     return checks
@@ -80,6 +75,9 @@ def _hooks(command: list[str], env: dict[str, str]) -> dict[str, Any]:
 
 def _shell_line(command: list[str]) -> str:
     """Gemini CLI blocks the prompt on any exit code above 1, such as the shell's own once Python has been removed."""
-    if os.name == "nt":  # PowerShell
-        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in command) + "; exit 0"
-    return f"{shlex.join(command)}; exit 0"
+    return f"{_powershell_line(command) if os.name == 'nt' else shlex.join(command)}; exit 0"
+
+
+def _powershell_line(command: list[str]) -> str:
+    """PowerShell ends a quoted word at a typographic apostrophe too."""
+    return "& " + " ".join("'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in command)

@@ -10,16 +10,17 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from host_adapters.following import MALFORMED, Json, Log, fingerprint
+from host_adapters.following import Log
 from host_adapters.gemini import messages
 from host_adapters.jsonl import Rows
-from memlab import Event, Session
+from host_adapters.values import MALFORMED, Json
+from memlab import Event, Session, digest
 
 _SHELL = "I ran the following shell command:"  # the user's own `!command`
 
 
 def signature(tool: str, arguments: object) -> str:
-    return fingerprint(json.dumps([tool, arguments], sort_keys=True))
+    return digest(json.dumps([tool, arguments], sort_keys=True), 12)
 
 
 class Transcript(Log):
@@ -33,7 +34,7 @@ class Transcript(Log):
 
     def prompt_id(self, text: str) -> str:
         """A hook knows this as well as the file does, although the row is written only after the hook."""
-        return f"user-{fingerprint(text)}-{self.state.get('turn') or self.agent or self.session.id}"
+        return f"user-{digest(text, 12)}-{self.state.get('turn') or self.agent or self.session.id}"
 
     def open_call(self, tool: str, arguments: object) -> str | None:
         """The id of the call that a tool hook, which has none, speaks of."""
@@ -57,7 +58,7 @@ class Transcript(Log):
             self._unanswered = row
             if text.startswith(_SHELL):
                 self._unanswered = None
-                yield Event(f"shell-{fingerprint(text)}", "tool_result", text, _time(row), tool="shell")
+                yield Event(f"shell-{digest(text, 12)}", "tool_result", text, _time(row), tool="shell")
         elif row.get("type") == "gemini":
             asked, self._unanswered = self._unanswered, None
             if row.get("model"):
@@ -68,12 +69,10 @@ class Transcript(Log):
         for path in sorted((self.path.parent / self.session.id).glob("*.jsonl")):
             if self.state.get("agents", {}).get(path.stem) != (size := path.stat().st_size):
                 log = Transcript(self.session, path, path.stem)
+                log.tally = self.tally
                 log.read()
                 log.save()
                 self.session.agent_ended(path.stem)
-                self.stored += log.stored
-                self.unreadable += log.unreadable
-                self.lost += log.lost
                 self.state.setdefault("agents", {})[path.stem] = size
 
     def follow_context(self, *, between_turns: bool) -> None:
@@ -145,7 +144,7 @@ class _Replay(Transcript):
 
 
 def _key(row: Json) -> str:
-    return f"{row['type']} {fingerprint(messages.text_of(row['content']))}"
+    return f"{row['type']} {digest(messages.text_of(row['content']), 12)}"
 
 
 def _time(row: Json) -> datetime:

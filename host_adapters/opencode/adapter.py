@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from host_adapters.following import Json
 from host_adapters.neighbours import last_used
 from host_adapters.opencode import loader
 from host_adapters.opencode.messages import RESULT, created, events_in, finished, is_summary, shown_ids
 from host_adapters.shim import ShimHost, run
-from memlab import Check, Imported, Session, Usage
+from host_adapters.tally import Tally
+from host_adapters.values import MALFORMED, Json
+from memlab import Check, Event, Imported, Session, Usage
 
 
 def config_folder() -> Path:
@@ -49,10 +50,16 @@ class OpenCode(ShimHost):
             return None
         if not agent and not session.cursor:
             _begin(session, info, messages)
-        result = session.ingest(event for message in messages for event in events_in(message, agent))
+        tally, events = Tally(), []
+        for message in messages:
+            try:
+                events += list(events_in(message, agent))
+            except MALFORMED:
+                tally.unreadable += 1
+        tally.add(session.ingest(events))
         if agent:
             session.agent_ended(agent)
-        return Imported(session.id, result.stored + result.spooled, 0, result.lost)
+        return tally.imported(session.id)
 
     def answer(self, payload: Mapping[str, Any]) -> Json:
         event = payload["event"]
@@ -63,7 +70,7 @@ class OpenCode(ShimHost):
         messages, cursor = payload["messages"], payload["cursor"]
         if not agent and not cursor and not _begin(session, info, messages):
             _offer(session, payload.get("previous"), messages, told=event != "command")
-        reply: Json = {"cursor": _record(session, agent, messages, cursor)}
+        reply: dict[str, Any] = {"cursor": _record(session, agent, messages, cursor)}
         match event:
             case "step" if not agent:
                 reply |= _step(session, payload)
@@ -95,7 +102,10 @@ def _offer(session: Session, previous: str | None, messages: list[Json], told: b
 
 def _record(session: Session, agent: str | None, messages: list[Json], cursor: int) -> int:
     """Returns the time up to which messages need not be sent again."""
-    events = [event for message in messages for event in events_in(message, agent)]
+    events: list[Event] = []
+    for message in messages:
+        with session.conversation.faults.guard("opencode message"):  # one that cannot be read must not hold up the rest
+            events += events_in(message, agent)
     done = [message for message in messages if finished(message)]
     reached = max(map(created, done), default=cursor)
     if session.ingest(events, cursor=None if agent or reached == cursor else reached).lost:

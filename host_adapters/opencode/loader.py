@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from host_adapters.installing import check_server, hook_files, serve_command
+from host_adapters.installing import hook_files, remove, serve_command
+from host_adapters.probing import check_server
 from memlab import Check, Host, MemlabError, replace_file
 
 _MARK = "// Written by `memlab install opencode`; `memlab uninstall opencode` removes it."
@@ -29,9 +30,7 @@ def uninstall(config: Path) -> list[str]:
     path = _path(config)
     if not _ours(path):
         return ["memlab was not installed in OpenCode."]
-    path.unlink()
-    if not path.parent.is_symlink() and not any(path.parent.iterdir()):
-        path.parent.rmdir()
+    remove(path, config)
     return [f"Removed the plugin {path}."]
 
 

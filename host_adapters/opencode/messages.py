@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from host_adapters.following import Json, as_text
 from host_adapters.spill import unseen
+from host_adapters.values import Json, as_text
 from memlab import Event
 
 RESULT = "result-"  # then the plugin's key for the call
@@ -35,9 +35,7 @@ def events_in(message: Json, agent: str | None = None) -> Iterator[Event]:
         yield Event(f"{role}-{key}", role, "\n\n".join(part["text"] for part in texts), at, agent=agent)
     tools = [part for part in parts if part["type"] == "tool" and part["state"]["status"] in ("completed", "error")]
     events = [event for part in tools for event in _tool(part, f"{key}-{part['callID']}", agent)]
-    yield from sorted(
-        events, key=lambda event: event.kind != "tool_call"
-    )  # as they happened: a step's calls come first
+    yield from sorted(events, key=lambda event: event.kind != "tool_call")  # a step's calls come before its results
 
 
 def shown_ids(outline: Sequence[Sequence[Any]]) -> Iterator[str]:

@@ -69,3 +69,19 @@ def test_install_explains_trust_and_doctor_notices_its_lack_and_a_disabled_plugi
     assert [(check.ok, check.mend) for check in codex.doctor()] == [(False, "memlab install codex")]
     codex.install()
     assert codex.doctor()[0].ok
+
+
+def test_a_key_after_a_comment_goes_with_our_table_and_does_not_join_the_users(lab, config):
+    mine = '[plugins."other@market"]\n'
+    config.write_text(mine)
+    lab.host("codex").install()
+    config.write_text(config.read_text().replace("enabled = true", "\n# For now.\nenabled = false"))
+    lab.host("codex").uninstall()
+    assert config.read_text() == mine
+
+
+def test_a_file_in_another_encoding_is_named_and_left_alone(lab, config):
+    config.write_text('model = "m"', encoding="utf-16")
+    with pytest.raises(MemlabError, match=r"config\.toml is not UTF-8"):
+        lab.host("codex").install()
+    assert config.read_text(encoding="utf-16") == 'model = "m"'
