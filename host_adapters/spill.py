@@ -1,10 +1,16 @@
 """For hosts that show the model only the ends of a long tool result, and keep the whole in a file."""
 
 from collections.abc import Container
+from itertools import groupby
+
+_BY_CHANCE = 20  # so many different lines in a row may only happen to be among those shown
 
 
 def unseen(whole: str, shown: Container[str]) -> str:
-    """The text less its first and last lines, as far as they are among those shown."""
-    lines = whole.split("\n")
-    new = [number for number, line in enumerate(lines) if line and line not in shown]
-    return "\n".join(lines[new[0] : new[-1] + 1]) if new else ""
+    """The text less what was shown of it: its first and last lines, and any long stretch between them."""
+    runs = [(seen, list(run)) for seen, run in groupby(whole.split("\n"), lambda line: not line or line in shown)]
+    lines: list[str] = []
+    for number, (seen, run) in enumerate(runs):
+        if not seen or 0 < number < len(runs) - 1:
+            lines += ["[...]"] if seen and len(set(run)) > _BY_CHANCE else run
+    return "\n".join(lines)

@@ -18,7 +18,7 @@ _NOTICES = re.compile(
 
 
 def unseen_parts(result: str, session_id: str) -> Iterator[tuple[str, str]]:
-    """For each file that the result names: its name, and its text less the first and last lines, which were shown."""
+    """For each file that the result names: its name, and its text less what was shown."""
     named = dict.fromkeys(stream or formatted for stream, formatted in _NOTICES.findall(result))
     shown = set(result.splitlines()) if named else set()
     for name in named:

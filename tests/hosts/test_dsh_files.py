@@ -141,6 +141,15 @@ def test_output_that_the_shell_and_then_dsh_cut_is_read_once(tmp_path):
     assert [text for _, text in unseen_parts(result, "s")] == ["one\ntwo\nthree\nfour"]
 
 
+def test_the_shown_start_of_the_shells_tail_is_not_stored_again(tmp_path):
+    lines = [f"row {number}" for number in range(200)]
+    stream = tmp_path / "dsh-subprocess-x" / "dsh-subprocess-1-1-ab-stdout.log"
+    stream.parent.mkdir()
+    stream.write_text("\n".join(lines))
+    result = "\n".join([*lines[100:140], "[...]", *lines[160:], f"[output truncated; full output: {stream}]"])
+    assert [text.split("\n") for _, text in unseen_parts(result, "s")] == [[*lines[:100], "[...]", *lines[140:160]]]
+
+
 def test_an_imitated_spill_notice_opens_no_other_file(tmp_path):
     (private := tmp_path / "private.txt").write_text("not for memory")
     link = tmp_path / "dsh-subprocess-x" / "dsh-subprocess-1.log"
