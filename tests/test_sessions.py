@@ -10,7 +10,7 @@ from rigs.terminal import Terminal
 from rigs.transcripts import Transcript
 
 from memlab import Lab, MemlabError, hookimpl
-from memlab.transfer import sessions
+from memlab.transfer import deleting
 
 
 def ago(days):
@@ -21,9 +21,8 @@ def listed():
     return {one["id"]: one for one in json.loads(memlab("sessions", "--json").stdout)["sessions"]}
 
 
-def delete(lab, id, **options):
-    stored = sessions.listing(lab.home)
-    return sessions.delete(lab.home, next(one for one in stored if one.id == id), stored, **options)
+def delete(lab, id):
+    return deleting.delete(lab.home, id, deleting.families(lab.home))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from memlab.core.home import Home
 from memlab.errors import MemlabError
 from memlab.index.index import PATIENCE, DamagedIndex, Index
 from memlab.store.files import replace_file, stat
+from memlab.store.holders import remove
 from memlab.store.salvage import is_damaged
 from memlab.store.store import Store
 
@@ -128,7 +129,7 @@ class Bank:
                     self.roster.db.close()
                     self.closed = {}
                     for path in self.folder.glob("roster.db*"):
-                        path.unlink()
+                        remove(path)
                     self.clear()
 
     def close(self) -> None:

@@ -5,18 +5,16 @@ import re
 import sys
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import click
 
-from memlab.cli.conversation import choose
+from memlab.cli.choosing import named, unknown
 from memlab.cli.terminal import confirm, say
 from memlab.commands.wording import count, moment
+from memlab.core.manifest import read_manifest
 from memlab.errors import MemlabError
 from memlab.lab import Lab
-
-if TYPE_CHECKING:
-    from memlab.transfer.sessions import Stored
+from memlab.transfer.sessions import Stored, describe, listing
 
 _FINAL = "This is final: no import, resume or adopt brings it back. The host's own transcript stays."
 
@@ -27,11 +25,11 @@ def _size(number: int) -> str:
     return decimal(number)
 
 
-def _total(stored: Sequence["Stored"]) -> str:
+def _total(stored: Sequence[Stored]) -> str:
     return f"{count(len(stored), 'conversation')} ({_size(sum(one.bytes for one in stored))})"
 
 
-def _table(stored: Sequence["Stored"]) -> str:
+def _table(stored: Sequence[Stored]) -> str:
     """No id is cut or wrapped, so that each can be copied."""
     rows = [("ID", "LAST USE", "RECORDS", "SIZE", "HOST", "PROJECT")]
     for one in stored:
@@ -44,10 +42,10 @@ def _table(stored: Sequence["Stored"]) -> str:
     )
 
 
-def _preview(lab: Lab, stored: Sequence["Stored"]) -> None:
-    from memlab.transfer.sessions import exports_elsewhere
+def _preview(lab: Lab, stored: Sequence[Stored]) -> None:
+    from memlab.transfer import exports
 
-    kept = [path for one in stored for path in exports_elsewhere(lab.home.conversation(one.id))]
+    kept = [path for one in stored for path in exports.elsewhere(lab.home.conversation(one.id))]
     say("\n".join([_table(stored), *(f"Your export {path} stays." for path in kept)]))
 
 
@@ -56,8 +54,6 @@ def _preview(lab: Lab, stored: Sequence["Stored"]) -> None:
 @click.pass_context
 def sessions(ctx: click.Context, as_json: bool) -> None:
     """List the conversations, latest first, or delete one."""
-    from memlab.transfer.sessions import listing
-
     if ctx.invoked_subcommand:
         return
     with Lab(background=False) as lab:
@@ -75,16 +71,15 @@ def sessions(ctx: click.Context, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
-    from memlab.transfer import sessions
+    from memlab.transfer import deleting
 
     with Lab(background=False) as lab:
-        stored = sessions.listing(lab.home)
-        whole = choose(lab, id, changes=True).id if id else None
-        if (one := next((one for one in stored if one.id == whole), None)) is None:
-            raise MemlabError("unknown_session", f"No conversation has the id {id!r}. See `memlab sessions`.")
-        _preview(lab, [one])
+        folder = lab.home.folder_of(named(lab.home, id))
+        if "id" not in (manifest := read_manifest(folder)):
+            raise unknown(id)
+        _preview(lab, [one := describe(folder, manifest)])
         confirm(f"Delete this conversation? {_FINAL}", yes)
-        sessions.delete(lab.home, one, stored)
+        deleting.delete(lab.home, one.id, deleting.families(lab.home))
     say(f"Deleted conversation {one.id} ({_size(one.bytes)}).")
 
 
@@ -93,29 +88,25 @@ def delete(id: str, yes: bool) -> None:
 @click.option("--yes", is_flag=True, help="Delete what is listed without asking.")
 def prune(age: str, yes: bool) -> None:
     """Delete long-unused conversations, after asking."""
-    from memlab.transfer import sessions
+    from memlab.transfer import deleting
 
     if not (days := re.fullmatch(r"([0-9]{1,5})d?", age)):
         raise MemlabError("bad_value", f"--older-than takes a whole number of days, such as 90, not {age!r:.40}.")
     limit, span = time.time() - int(days[1]) * 86400, count(int(days[1]), "day")
     with Lab(background=False) as lab:
-        stored = sessions.listing(lab.home)
-        if not (old := sessions.unused_since(stored, limit)):
+        if not (old := [one for one in listing(lab.home) if one.last_use < limit]):
             return say(f"No conversation has been unused for {span}.")
         _preview(lab, old)
         if not yes and not sys.stdin.isatty():
             return say(f"Nothing was deleted. With --yes, this deletes {_total(old)} unused for {span}.")
         confirm(f"Delete {_total(old)} unused for {span}? {_FINAL}", yes)
-        deleted = []
+        deleted, families = [], deleting.families(lab.home)
         try:
             for one in old:
-                if sessions.delete(lab.home, one, stored, if_before=limit):
+                if deleting.delete(lab.home, one.id, families, if_before=limit):
                     deleted.append(one)
                 else:
                     say(f"Kept {one.id}, which has just been used.")
         finally:
             say(f"Deleted {_total(deleted)}.")
     return None
-
-
-COMMANDS = [sessions, prune]

@@ -11,7 +11,7 @@ from typing import Any
 
 from memlab.core.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.errors import MemlabError
-from memlab.store.files import replace_file, stat
+from memlab.store.files import read_file, replace_file, stat
 from memlab.store.lock import Lock
 
 
@@ -83,7 +83,7 @@ class SettingsFile(ABC):
         return self._layer
 
     def _text(self) -> str:
-        return self.path.read_text(encoding="utf-8-sig")
+        return read_file(self.path).decode("utf-8-sig").replace("\r\n", "\n")
 
     @contextmanager
     def _editing(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memlab.store.files import digest
+from memlab.store.files import digest, read_file
 
 MANIFEST = "manifest.json"
 TAG_LENGTH = 6
@@ -14,7 +14,7 @@ TAG_LENGTH = 6
 def read_manifest(folder: Path) -> dict[str, Any]:
     """Empty if it is missing or damaged. The conversation's next write makes it anew."""
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((folder / MANIFEST).read_bytes()))
+        return dict(json.loads(read_file(folder / MANIFEST)))
     return {}
 
 

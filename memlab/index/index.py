@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -14,6 +13,7 @@ from memlab.errors import MemlabError
 from memlab.index.backlog import opens_huge_record, pending, progress_at
 from memlab.index.documents import Document, place_of, source_tag
 from memlab.index.snapshot import SCHEMA, Progress, Snapshot, add_document, between, gap_tag, progress_tag
+from memlab.store import holders
 from memlab.store.files import make_private, stat
 from memlab.store.lock import Lock
 from memlab.store.store import Store
@@ -93,10 +93,10 @@ class Index:
         """Delete every file of the index."""
         with self.locked():
             self.close()
-            if self.folder.exists():
-                shutil.rmtree(self.folder)
+            holders.remove(self.folder)
 
     def close(self) -> None:
+        holders.release(self.close)
         self._open = self._reader = None
 
     @contextmanager
@@ -122,6 +122,7 @@ class Index:
                 else:
                     reader = self._reader = self._tantivy()
                 known = self._open = version, Snapshot(reader.searcher())
+            holders.hold(self.folder, self.close)
         return known[1]
 
     def _tantivy(self, create: bool = False) -> tantivy.Index:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
+from memlab.store import holders
 from memlab.store.files import stat
 from memlab.store.lock import PATIENCE, Lock
 
@@ -28,6 +29,7 @@ class Database:
         self._mutex = threading.RLock()  # always taken after the file lock, never before it
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._given_up = False
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a query. A database that does not exist yet has no rows, and reading does not create it."""
@@ -45,6 +47,18 @@ class Database:
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def peek(self, sql: str, *parameters: object) -> list[Any]:
+        """One query, for a list of many databases. It leaves this one closed.
+
+        Without a log nobody has it open, so it is read as it lies: making and removing a log costs more than a query.
+        """
+        if stat(self.path) and not stat(self.path.with_name(f"{self.path.name}-wal")):
+            with closing(sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)) as db:
+                if self._version(db) == len(self._migrations):
+                    return db.execute(sql, parameters).fetchall()
+        with closing(self):
+            return self.rows(sql, *parameters)
 
     @contextmanager
     def locked(self, patience: float = PATIENCE) -> Iterator[None]:
@@ -72,11 +86,11 @@ class Database:
         return bool(self._connection and self._connection.in_transaction)
 
     def refresh(self) -> bool:
-        """Let go of a file that another process has deleted or replaced. Says whether it did."""
-        if self._connection is None or ((found := stat(self.path)) and found.st_ino == self._inode):
-            return False
-        self.close()
-        return True
+        """Let go of a file that another process has deleted or replaced. Says whether that has happened."""
+        if self._connection and not ((found := stat(self.path)) and found.st_ino == self._inode):
+            self._give_up()
+        given_up, self._given_up = self._given_up, False
+        return given_up
 
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that deleted rows leave no bytes behind."""
@@ -93,6 +107,12 @@ class Database:
             if self._connection:
                 self._connection.close()
                 self._connection = None
+                holders.release(self._give_up)
+
+    def _give_up(self) -> None:
+        with self._mutex:
+            self.close()
+            self._given_up = True
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = self.path.stat().st_ino
@@ -114,6 +134,7 @@ class Database:
             if self._version(db) == len(self._migrations):
                 db.execute("PRAGMA synchronous = NORMAL")
                 self._connection = db
+                holders.hold(self.path, self._give_up)
         finally:
             if self._connection is not db:
                 db.close()

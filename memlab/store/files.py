@@ -1,9 +1,17 @@
 """Private folders, whole-file writes and safe file names."""
 
+import errno
 import hashlib
 import os
 import re
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+OPEN_FILES_STAY = os.name == "nt"  # they can be neither deleted, renamed nor replaced
 
 # Lower case only, and no device names: two ids must not meet on macOS or Windows.
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,79}")
@@ -21,8 +29,27 @@ def folder_name(name: str) -> str:
 def make_private(folder: Path) -> None:
     """Create the folder and its missing parents, each for its owner only."""
     if not folder.is_dir():
-        make_private(folder.parent)
+        if folder.parent != folder:  # a drive may be missing too
+            make_private(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def patiently(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[], object] = lambda: None) -> T:
+    """Try again while Windows refuses because a file is open: in a reader, a writer or a virus scanner."""
+    until = time.monotonic() + seconds
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if not OPEN_FILES_STAY or error.errno not in (errno.EACCES, errno.ENOTEMPTY) or time.monotonic() > until:
+                raise
+        meanwhile()
+        time.sleep(0.005)
+
+
+def read_file(path: Path) -> bytes:
+    """For a file that another process may be replacing at this moment."""
+    return patiently(path.read_bytes, 0.1)
 
 
 def replace_file(path: Path, text: str) -> None:
@@ -33,7 +60,7 @@ def replace_file(path: Path, text: str) -> None:
     try:
         draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
         draft.write_bytes(text.encode())
-        draft.replace(path)
+        patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from memlab.store.database import Database
 from memlab.store.files import make_private
+from memlab.store.holders import move
 
 _GIVE_UP_AFTER = 5000  # unreadable rows in a row
 
@@ -29,8 +30,9 @@ def salvage(database: Database, keep_in: Path) -> None:
     with database.locked():
         database.close()
         make_private(keep_in)
-        for path in database.path.parent.glob(f"{database.path.name}*"):
-            path.rename(keep_in / path.name)
+        move(database.path, keep_in / database.path.name)  # first: a process that lets go of it may remove its log
+        for path in database.path.parent.glob(f"{database.path.name}-*"):
+            move(path, keep_in / path.name)
         # Read from a copy: SQLite would fold the log into the file that is being kept.
         with tempfile.TemporaryDirectory(dir=keep_in.parent) as scratch:
             shutil.copytree(keep_in, scratch, dirs_exist_ok=True)

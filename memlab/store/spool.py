@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from memlab.store.changes import Change
-from memlab.store.files import replace_file
+from memlab.store.files import read_file, replace_file
 
 _ORDER = count()  # Windows' clock moves in steps of 16 ms
 
@@ -29,7 +29,7 @@ class Spool:
             return []
 
     def read(self, path: Path) -> list[Change]:
-        return [(name, arguments) for name, arguments in json.loads(path.read_bytes())]
+        return [(name, arguments) for name, arguments in json.loads(read_file(path))]
 
     def set_aside(self, path: Path) -> None:
         path.rename(path.with_suffix(".damaged"))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memlab.store.changes import BY_NAME, CHUNK, EACH, POSITION, Change
 from memlab.store.database import Database
+from memlab.store.files import patiently
 from memlab.store.lock import PATIENCE
 from memlab.store.record import Record
 from memlab.store.schema import MIGRATIONS
@@ -50,7 +51,7 @@ class Store:
                 except (ValueError, TypeError, KeyError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
                     self.spool.set_aside(path)  # torn by a power cut, say: it must not hold up all that follows
                 else:
-                    path.unlink()
+                    patiently(path.unlink)
             with self.db.write() as db:
                 yield db
 

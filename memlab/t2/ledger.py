@@ -12,6 +12,7 @@ from memlab.core.faults import explain
 from memlab.store.changes import EACH, set_meta
 from memlab.store.database import Database, run_script
 from memlab.store.files import stat
+from memlab.store.holders import remove
 from memlab.store.store import Store
 from memlab.t2 import FOLDER
 
@@ -158,7 +159,7 @@ class Ledger:
     def discard(self) -> None:
         self.db.close()
         for path in self.folder.glob(f"{_FILE}*"):
-            path.unlink()
+            remove(path)
 
     def renew_if_damaged(self) -> None:
         """Without it nobody knows what the server holds, so all is sent again, to a new folder."""

@@ -1,7 +1,6 @@
 """Keeps what a T2 server holds of one conversation equal to its records, whichever process does the work."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +11,7 @@ from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.store.files import make_private
+from memlab.store.holders import remove
 from memlab.store.lock import Lock
 from memlab.store.record import Record
 from memlab.t2.ledger import Ledger, Place
@@ -110,7 +110,7 @@ class Mirror:
         """Remove the server's folder. The records that were in it wait to be sent again."""
         self._servers.stop_within(self.ledger.folder)
         for folder in self.ledger.folder.glob("data-*"):
-            shutil.rmtree(folder)
+            remove(folder)
         if not self.outside:
             self.ledger.restart(edition=os.urandom(4).hex())
 

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
 from memlab.store.changes import EACH
-from memlab.store.files import make_private, replace_file
+from memlab.store.files import make_private, patiently, read_file, replace_file
 from memlab.store.lock import Lock
 from memlab.store.record import Record
 from memlab.store.store import Store
@@ -74,6 +74,13 @@ def written(conversation: Conversation) -> dict[Path, Header]:
     return {path: header for path in paths if (header := _header(conversation, path))}
 
 
+def elsewhere(conversation: Conversation) -> list[Path]:
+    """Those that the user saved outside its folder. They outlive it, since they may be the user's backup."""
+    with suppress(MemlabError, OSError):
+        return [path for path in written(conversation) if conversation.folder.resolve() not in path.parents]
+    return []
+
+
 def holding(conversation: Conversation, records: Sequence[Record]) -> list[Path]:
     refs = {record.ref for record in records}
     return [path for path in written(conversation) if any(ref in refs for ref, _ in _lines(path))]
@@ -97,7 +104,7 @@ def remove(conversation: Conversation, records: Sequence[Record]) -> None:
 def _listed(conversation: Conversation) -> list[Path]:
     path = conversation.folder / "exports.json"
     try:
-        return [Path(name) for name in json.loads(path.read_bytes())]
+        return [Path(name) for name in json.loads(read_file(path))]
     except FileNotFoundError:
         return []
     except (ValueError, TypeError):
@@ -130,7 +137,7 @@ def _replace(path: Path, parts: Iterable[str]) -> None:
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
             file.writelines(parts)
-        draft.replace(path)
+        patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 

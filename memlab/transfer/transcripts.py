@@ -10,7 +10,7 @@ from memlab.core.faults import explain
 from memlab.errors import MemlabError
 from memlab.index import catch_up
 from memlab.transfer import formats
-from memlab.transfer.sessions import discard_if_empty
+from memlab.transfer.deleting import discard_if_empty
 
 if TYPE_CHECKING:
     from memlab import Imported, Lab

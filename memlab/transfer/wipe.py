@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memlab.core.home import Home
-from memlab.transfer.sessions import remove
+from memlab.store.holders import remove
 
 _HEX = "[0-9a-f]"
 _SET_ASIDE = f"damaged/{_HEX * 8}-{_HEX * 6}-{_HEX * 4}"
@@ -50,7 +50,7 @@ def wipe(home: Home) -> list[Path]:
     for path in paths:
         remove(path)
     emptied = {folder for path in paths for folder in path.parents if folder.is_relative_to(home.path)}
-    for folder in sorted({*emptied, home.path / "sessions", home.path / "notes", home.path}, reverse=True):
+    for folder in sorted({*emptied, home.sessions, home.path / "notes", home.path}, reverse=True):
         with suppress(OSError):  # it holds something else
             folder.rmdir()
     return sorted(home.path.iterdir()) if home.path.is_dir() else []
