@@ -15,9 +15,9 @@ def main() -> None:
             options = dict(zip(rest[1::2], rest[2::2], strict=False))
             hook_once(os.environ.get("MEMLAB_HOME") or options.get("--home"), next(iter(rest), ""))
         case _:
-            from memlab.cli import cli
+            from memlab import cli
 
-            cli(prog_name="memlab")
+            cli.main()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -16,12 +15,13 @@ from memlab.core.types import Check
 from memlab.errors import MemlabError
 from memlab.store.database import Database
 from memlab.store.files import make_private
+from memlab.store.holders import move, remove
 from memlab.store.salvage import is_damaged, salvage
 
 _MENDS = {
     "store_too_new": "upgrade memlab",
     "store_busy": "end the program that holds it, then run `memlab doctor` again",
-    "disk_error": "free some space or mend the folder's permissions, then run `memlab doctor` again",
+    "disk_error": "free space, mend the permissions or close what has the file open, then run `memlab doctor` again",
 }
 
 
@@ -31,10 +31,7 @@ def examine(home: Home) -> list[Check]:
         return [Check(False, need, "install memlab with a newer build of Python")]
     checks: list[Check] = []
     with _reporting(checks, f"Data folder {home.path}"):
-        make_private(home.path)
-        with tempfile.TemporaryFile(dir=home.path) as probe:
-            probe.write(bytes(65536))
-        checks.append(Check(True, f"Data folder {home.path} can be written"))
+        checks.append(_try_writing(home.path))
     checks += [Check(False, problem, "edit the file") for problem in home.config.layer.all_problems]
     for database in (
         home.tombstones.db,
@@ -44,7 +41,7 @@ def examine(home: Home) -> list[Check]:
             checks += _repair_database(database)
 
     ids = {folder: manifest["id"] for folder, manifest in home.manifests()}
-    folders = [folder for folder in home.path.glob("sessions/*") if folder in ids or (folder / "records.db").exists()]
+    folders = [folder for folder in home.sessions.glob("*") if folder in ids or (folder / "records.db").exists()]
     before = len(checks)
     for folder in folders:
         if folder not in ids and folder.name.startswith("_"):
@@ -55,9 +52,20 @@ def examine(home: Home) -> list[Check]:
             with _reporting(checks, f"Conversation {conversation.id}"):
                 checks += repair(conversation)
     if all(check.ok for check in checks[before:]):
-        whole = f"{count(len(folders), 'conversation')}, whole and indexed"
+        whole = f"{count(len(folders), 'conversation')}, whole"
         checks.append(Check(True, whole if folders else "No conversation is stored yet"))
     return list(dict.fromkeys(checks))
+
+
+def _try_writing(home: Path) -> Check:
+    """Creates no folder. Not with `tempfile`, which on Windows tries name after name where it may not write."""
+    nearest = next((folder for folder in (home, *home.parents) if folder.exists()), home)
+    probe = nearest / f".memlab-{os.urandom(8).hex()}"
+    try:
+        probe.write_bytes(bytes(65536))
+    finally:
+        remove(probe)
+    return Check(True, f"Data folder {home} can be {'written' if nearest == home else 'made, once there is data'}")
 
 
 def _sqlite_suffices() -> bool:
@@ -90,7 +98,7 @@ def _repair_database(database: Database) -> list[Check]:
 
 
 def _repair_store(conversation: Conversation) -> list[Check]:
-    from memlab.index import catch_up
+    from memlab.index import catch_up, coverage
 
     store = conversation.store
     with store.db.locked():
@@ -109,7 +117,8 @@ def _repair_store(conversation: Conversation) -> list[Check]:
             store.apply([])
             checks.append(Check(True, f"Conversation {conversation.id}: took in {waiting:,} spooled writes"))
     conversation.save_manifest()
-    catch_up(conversation)
+    if checks or coverage(conversation) is None:  # an index that is only behind catches up when it is needed
+        catch_up(conversation)
     return checks
 
 
@@ -118,7 +127,7 @@ def _repair_control(conversation: Conversation) -> list[Check]:
     if not control.layer.unparsed:
         return [Check(False, problem, "edit the file") for problem in control.layer.problems]
     make_private(kept := _aside(conversation.folder))
-    control.path.rename(kept / control.path.name)
+    move(control.path, kept / control.path.name)
     conversation.set_control({"enabled": False, "private": True})
     turn_on = f"`memlab reset --session {conversation.id}` turns it on"
     return [Check(True, f"{control.path} could not be read and is now in {kept}. Memory there is off; {turn_on}")]

@@ -28,7 +28,8 @@ def hook_once(home: str | None, host_name: str) -> NoReturn:
             sys.stdout.buffer.write(run.answer.encode())
             sys.stdout.buffer.flush()
         if fault := lab.home.faults.latest:
-            print(f"memlab: {fault.message}", file=sys.stderr, flush=True)
+            sys.stderr.buffer.write(f"memlab: {fault.message}\n".encode(errors="backslashreplace"))
+            sys.stderr.buffer.flush()
     finally:
         os._exit(0)  # everything is committed, and closing the store would only cost the host a checkpoint
 

@@ -77,7 +77,8 @@ class _Handlers:
 
 
 def serve(host: Host) -> NoReturn:
-    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps each index writer's freed buffers for good
+    # glibc otherwise keeps each index writer's freed buffers for good. Elsewhere `libc_ver` reads Python's binary.
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 131072)
     sys.setswitchinterval(0.0005)  # a hook that arrives during indexing gets the interpreter at once
     handlers = _Handlers(host)

@@ -1,5 +1,7 @@
 """What a person meets at the command line: help, slips of the hand, and answers written for them."""
 
+import json
+
 import pytest
 from rigs.events import tool, user
 from rigs.server import memlab
@@ -35,6 +37,16 @@ def test_a_mistyped_option_changes_no_other_conversation(built, tmp_path):
     assert memlab("recall", "--version", cwd=tmp_path).returncode == 0
     assert memlab("recall", "--", "--sesion", cwd=tmp_path).returncode == 0
     assert "abcdef-123" in memlab("status", "--session", "abc").stderr
+
+
+def test_options_may_stand_before_the_command(built):
+    assert memlab("--session", "abcdef", "status").stdout == memlab("status", "--session", "abcdef").stdout != ""
+    assert json.loads(memlab("--json", "--session=abcdef", "recall", "--", "migration").stdout)["data"]["hits"]
+    assert memlab("--yes", "sessions", "delete", "abcdef").returncode == 0
+
+
+def test_doctor_creates_no_data_folder(home):
+    assert "can be made" in memlab("doctor").stdout and not home.exists()
 
 
 def test_all_after_two_dashes_is_text(built, tmp_path):

@@ -1,18 +1,31 @@
 """The command line for people. Nothing else imports click or rich."""
 
 import os
-from importlib import import_module
 
 import click
 
+from memlab.cli import console, demo, doctor, hosts, importing, sessions
 from memlab.cli.conversation import TableGroup
+from memlab.cli.terminal import use_utf8_in_pipes
 from memlab.lab import Lab
 
-# Each has a list COMMANDS of click commands.
-MODULES = ["demo", "hosts", "doctor", "importing", "sessions", "console"]
+_PROGRAMS = [
+    demo.demo,
+    hosts.install,
+    hosts.uninstall,
+    doctor.doctor,
+    importing.import_,
+    sessions.sessions,
+    sessions.prune,
+    console.console,
+]
 
 
-@click.group(cls=TableGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.group(
+    cls=TableGroup,
+    commands=_PROGRAMS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
 @click.version_option(package_name="memlab")
 def cli() -> None:
     """Memory for coding agents. Begin with `memlab demo` or `memlab install`.
@@ -45,6 +58,7 @@ def hook(host: str) -> None:
     hook_once(None, host)
 
 
-for _name in MODULES:
-    for _command in import_module(f"{__name__}.{_name}").COMMANDS:
-        cli.add_command(_command)
+def main() -> None:
+    use_utf8_in_pipes()
+    # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
+    cli(prog_name="memlab", windows_expand_args=False)

@@ -24,6 +24,3 @@ def console(port: int | None, no_browser: bool) -> None:
         if not no_browser:  # some browsers are waited for until they close
             threading.Thread(target=webbrowser.open, args=[served.invitation()], daemon=True).start()
         served.run()
-
-
-COMMANDS = [console]

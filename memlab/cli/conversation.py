@@ -1,4 +1,4 @@
-"""Every /memory-lab command on the command line, and the choice of the conversation that it acts on."""
+"""Every /memory-lab command on the command line."""
 
 import json
 import sys
@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
 from memlab.core.extensions import Command
@@ -14,11 +15,10 @@ from memlab.core.faults import explain
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.lab import Lab
-from memlab.session import Session
-from memlab.store.files import folder_name
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
-_OPTIONS = ["--session", "--json", "--yes", "--help"]
+_SHARED = ["--session", "--json", "--yes"]
+_OPTIONS = [*_SHARED, "--help"]
 _AT_A_TERMINAL = """At a terminal
   --session ID  The conversation, from `memlab sessions`. Default: this folder's latest.
   --json        Print the result for programs.
@@ -28,6 +28,17 @@ _AT_A_TERMINAL = """At a terminal
 
 class TableGroup(click.Group):
     """A name that is not a program of its own is looked up in the command table."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A command's options may also stand before its name."""
+        start = 0
+        while start < len(args) and args[start].partition("=")[0] in _SHARED:
+            start += 2 if args[start] == "--session" else 1
+        if start:
+            rest = args[start:] or ["status"]
+            end = rest.index("--") if "--" in rest else len(rest)
+            args = [*rest[:end], *args[:start], *rest[end:]]
+        return super().parse_args(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, cmd_name) or table_command
@@ -77,7 +88,7 @@ def table_command(
             elif command.creates and session_id:
                 session = lab.session(session_id, Path.cwd())
             else:
-                session = choose(lab, session_id, changes)
+                session = lab.session(named(lab.home, session_id) if session_id else latest_here(lab.home, changes))
             if question := command.question(rest):
                 confirm(question, yes)
             with progress_bar(name) as lab.home.progress:
@@ -106,44 +117,3 @@ def _refuse_mistyped_options(words: tuple[str, ...]) -> None:
             raise MemlabError(
                 "usage", f"There is no option {typed!r:.30}. Did you mean {meant}? If it is text, put `--` before it."
             )
-
-
-def choose(lab: Lab, session_id: str | None, changes: bool) -> Session:
-    """The conversation named (by its id, or the start of it), or else this folder's latest."""
-    home = lab.home
-    if session_id and (home.path / "sessions" / folder_name(session_id)).is_dir():
-        return lab.session(session_id)
-    stored = {manifest["id"]: (folder, manifest.get("workspace")) for folder, manifest in home.manifests()}
-    if session_id:
-        ids = [id for id in stored if id.startswith(session_id)] if len(session_id) >= 6 else []
-        if len(ids) != 1:
-            raise MemlabError("unknown_session", _unknown(session_id, list(stored)))
-        return lab.session(ids[0])
-    cwd = Path.cwd().resolve()
-    ids = []
-    for place in (*map(str, (cwd, *cwd.parents)), None):
-        ids = ids or [id for id, (_, workspace) in stored.items() if workspace == place]
-    if not stored:
-        raise MemlabError(
-            "no_session",
-            "Nothing has been recorded yet. `memlab install` puts memlab into a host, which records from its next "
-            "start; `memlab import PATH` reads past transcripts.",
-        )
-    if not ids:
-        raise MemlabError(
-            "no_session",
-            f"Nothing has been recorded in {cwd}. Name a conversation of `memlab sessions` with --session.",
-        )
-    ids.sort(key=lambda id: -home.last_use(stored[id][0]))
-    if changes and len(ids) > 1:
-        raise MemlabError(
-            "ambiguous_session", f"This folder has {len(ids)} conversations. Name one; the latest is --session {ids[0]}"
-        )
-    say(f"Conversation {ids[0]}", error=True)
-    return lab.session(ids[0])
-
-
-def _unknown(start: str, ids: list[str]) -> str:
-    if begun := [id for id in ids if id.startswith(start)]:
-        return f"{start!r} is too short: give more of the id, as in {begun[0]}. See `memlab sessions`."
-    return f"No conversation has the id {start!r}. See `memlab sessions`."

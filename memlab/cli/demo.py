@@ -69,6 +69,3 @@ def demo() -> None:
         if session.command("status").data["faults"]["total"]:
             raise click.ClickException(session.command("status").text)
     say("\nNothing was kept. To use it for real: memlab install")
-
-
-COMMANDS = [demo]

@@ -37,6 +37,3 @@ def _host_checks(lab: Lab, name: str) -> list[Check]:
 def _failed(lab: Lab, before: Fault | None, mend: str) -> list[Check]:
     fault = lab.home.faults.latest
     return [Check(False, f"{fault.where}: {fault.message}", mend)] if fault and fault is not before else []
-
-
-COMMANDS = [doctor]

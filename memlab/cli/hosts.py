@@ -119,6 +119,3 @@ def _about_receipts(host: Host, ids: Sequence[str], deleting: bool) -> str:
             "To put them back, run `/memory-lab restore all` in each and send one more message, with memlab installed.",
         ]
     )
-
-
-COMMANDS = [install, uninstall]

@@ -1,6 +1,7 @@
 """`memlab import`."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -25,8 +26,9 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
 
     PATHS are files or whole folders, plain or compressed. Run it again to go on or to catch up.
     """
+    # Windows' shells leave `~` as it is. Path's own method raises for a name such as `~old.jsonl`.
     with Lab(background=False) as lab:
-        report = with_progress(lab, paths)
+        report = with_progress(lab, [Path(os.path.expanduser(path)) for path in paths])  # noqa: PTH111
     ok = bool(report.transcripts) and not report.failed
     say(json.dumps({"ok": ok, **asdict(report)}, indent=2) if as_json else summary(report))
     sys.exit(0 if ok else 1)
@@ -60,6 +62,3 @@ def summary(report: "Report") -> str:
     if report.other_files:
         lines.append(f"Passed over, as no transcript: {count(report.other_files, 'file')}.")
     return "\n".join(lines + listing([f"Failed: {path}: {why}" for path, why in report.failed.items()]))
-
-
-COMMANDS = [import_]

@@ -1,5 +1,6 @@
 """Printing to and asking at a terminal."""
 
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +12,13 @@ import click
 from memlab.errors import MemlabError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def use_utf8_in_pipes() -> None:
+    """Windows gives a pipe or a file a code page such as cp1252, which has neither Chinese nor a packet's marks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def say(text: str, *, error: bool = False) -> None:
