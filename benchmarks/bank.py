@@ -8,8 +8,6 @@ FOLDER holds the recall sets. The large bank is built in CACHE on the first run,
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import threading
@@ -22,16 +20,13 @@ from dataclasses import replace
 from itertools import count, cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
 
+from rig import Server, python_start
 from sets import History, Score, event, histories, load_history, packets_for
 
 from memlab import Event, Lab, Session
 from memlab.bank.shared import Bank
 from memlab.index.passages import cut
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from rigs.server import Server, payload
 
 _TEXT = ("coding", "longmemeval")
 _WRITERS = 4
@@ -94,26 +89,11 @@ def build(folder: Path, home: Path, conversations: int, passages: int) -> None:
             session.ingest(part)
 
 
-def timed(server: Server, fields: dict[str, Any]) -> tuple[float, bool]:
-    start = time.perf_counter()
-    answer = server.hook(fields)
-    return time.perf_counter() - start, "additionalContext" in answer
-
-
-def write(server: Server, home: Path, texts: list[str], stop: threading.Event, times: list[float]) -> None:
-    session = str(uuid.uuid4())
+def write(server: Server, texts: list[str], stop: threading.Event, times: list[float]) -> None:
     for text in cycle(texts):
         if stop.wait(_WRITE_EVERY):
             return
-        call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": str(uuid.uuid4())}
-        result = {"tool_response": {"stdout": text, "stderr": ""}, "cwd": str(home)}
-        times.append(timed(server, payload("PostToolUse", session, **call, **result))[0])
-
-
-def python_start() -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "pass"], check=True)
-    return time.perf_counter() - start
+        times.append(server.tool(text)[0])
 
 
 def speed(folder: Path, cache: Path, conversations: int, passages: int, prompts: int) -> None:
@@ -135,21 +115,18 @@ def speed(folder: Path, cache: Path, conversations: int, passages: int, prompts:
     rows: dict[str, list[float]] = defaultdict(list)
     starts, packets, stop, began = [], 0, threading.Event(), time.time()
     with ExitStack() as stack:
-        reader, *writers = (
-            stack.enter_context(Server("claude-code", env={**os.environ, "MEMLAB_HOME": str(home)}))
-            for _ in range(1 + _WRITERS)
-        )
+        reader, *writers = (stack.enter_context(Server(home, str(uuid.uuid4()), cwd=home)) for _ in range(1 + _WRITERS))
         for number, server in enumerate(writers):
-            arguments = server, home, texts[number::_WRITERS], stop, rows["tool hook of a writer"]
+            arguments = server, texts[number::_WRITERS], stop, rows["tool hook of a writer"]
             (thread := threading.Thread(target=write, args=arguments)).start()
             stack.callback(thread.join)
         stack.callback(stop.set)
         for number, text in enumerate(asked):
             if number % _TURNS == 0:
-                session = str(uuid.uuid4())
-                starts += [python_start() for _ in range(3)]
-            fields = payload("UserPromptSubmit", session, prompt=text, prompt_id=str(uuid.uuid4()), cwd=str(home))
-            seconds, answered = timed(reader, fields)
+                reader.session = str(uuid.uuid4())
+                starts.append(python_start(3))
+            seconds, answer = reader.prompt(text)
+            answered = "additionalContext" in answer
             name = "prompt" if number % _TURNS else "first prompt of a " + ("conversation" if number else "process")
             rows[name].append(seconds)
             if answered and number % _TURNS:

@@ -9,13 +9,13 @@ import shutil
 import sys
 import tempfile
 import threading
-from dataclasses import replace
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import sets
 from playwright.sync_api import sync_playwright
+from rig import repeated
 
 from memlab import Lab
 from memlab.console.server import Console
@@ -58,11 +58,7 @@ SEARCHED = """words => new Promise(done => {
 
 def build(session, events, size):
     """The last batch goes step by step, so that there are packets and receipts."""
-    numbered = (
-        replace(event, id=f"e{number}", call_id=event.call_id and f"{number // len(events)}-{event.call_id}")
-        for number, event in enumerate(cycle(events))
-    )
-    store = session.conversation.store
+    numbered, store = repeated(events), session.conversation.store
     while store.position < size - BATCH // 2:
         session.ingest(islice(numbered, min(BATCH, size - BATCH // 2 - store.position)))
         session.compacted()

@@ -5,7 +5,6 @@ usage: python benchmarks/soak.py FOLDER_OF_SETS [EVENTS] [CONVERSATIONS]
 
 import sys
 import tempfile
-import time
 from collections import Counter
 from itertools import count, cycle
 from pathlib import Path
@@ -14,28 +13,24 @@ from typing import get_args
 
 import psutil
 import sets
+from rig import Server
 
 from memlab import Kind, Lab
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from rigs.server import Server, payload
 
 CALLS = 4  # in a turn, which with their results, the prompt and the answer makes ten events
 TURNS = 5  # in a row in one conversation; then it is compacted
 
 
-def hooks(texts, conversations):
-    """Yields each hook with the number of events in it."""
+def converse(server, texts, conversations):
+    """Yields the seconds of each hook, and the number of events in it."""
     for turn in count():
-        session, id = f"soak-{turn // TURNS % conversations}", f"turn-{turn}"
-        yield payload("UserPromptSubmit", session, prompt_id=id, prompt=next(texts["user"])), 1
-        for call in range(CALLS):
-            given = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": f"{id}-{call}"}
-            result = {"stdout": next(texts["tool_result"])[:4000], "stderr": ""}
-            yield payload("PostToolUse", session, prompt_id=id, tool_response=result, **given), 2
-        yield payload("Stop", session, prompt_id=id, last_assistant_message=next(texts["assistant"])), 1
+        server.session = f"soak-{turn // TURNS % conversations}"
+        yield server.prompt(next(texts["user"]))[0], 1
+        for _ in range(CALLS):
+            yield server.tool(next(texts["tool_result"])[:4000])[0], 2
+        yield server.event("Stop", last_assistant_message=next(texts["assistant"]))[0], 1
         if turn % TURNS == TURNS - 1:
-            yield payload("SessionStart", session, source="compact"), 0
+            yield server.event("SessionStart", source="compact")[0], 0
 
 
 def main(folder, events=100_000, conversations=200):
@@ -44,12 +39,10 @@ def main(folder, events=100_000, conversations=200):
     texts = {kind: cycle([row["text"] for row in rows if row["kind"] == kind]) for kind in get_args(Kind)}
     print("| events | resident MB | threads | open files | median hook, ms |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as home:
-        with Server(env={"MEMLAB_HOME": home}) as server:
+        with Server(home) as server:
             process, sent, times, step = psutil.Process(server.process.pid), 0, [], int(events) // 5
-            for hook, held in hooks(texts, int(conversations)):
-                start = time.perf_counter()
-                server.hook(hook)
-                times.append(time.perf_counter() - start)
+            for seconds, held in converse(server, texts, int(conversations)):
+                times.append(seconds)
                 if (sent := sent + held) % step == 0 and held:
                     held_open = process.num_fds() if psutil.POSIX else process.num_handles()
                     usage = f"{process.memory_info().rss / 1e6:.0f} | {process.num_threads()} | {held_open}"

@@ -8,7 +8,6 @@ with 1 if a figure misses its goal.
 
 import argparse
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +18,8 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import peer
-from server import Server
+import psutil
+from rig import Server, python_start
 from sets import event, histories
 
 from memlab import Event, Lab
@@ -65,12 +65,7 @@ class Report:
         self.calibrate()
 
     def calibrate(self) -> None:
-        def once() -> float:
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", "pass"], check=True)
-            return time.perf_counter() - start
-
-        self.unit = median(once() for _ in range(31))
+        self.unit = python_start()
 
     def row(self, what: str, value: float, unit: str, most: float = 0, least: float = 0, note: str = "") -> None:
         missed = (most and value > most) or value < least
@@ -122,10 +117,10 @@ def converse(server: Server, texts: Texts) -> tuple[list[float], list[float], li
         prompts.append(seconds)
         packets += "memlab recall" in reply
         tools.append(server.tool(output)[0])
-        server.hook("Stop", last_assistant_message=answer)
+        server.event("Stop", last_assistant_message=answer)
         if number % TURNS_A_CONTEXT == 0:
-            server.hook("SessionStart", source="compact", trigger="manual")
-            memory.append(server.megabytes())
+            server.event("SessionStart", source="compact", trigger="manual")
+            memory.append(psutil.Process(server.process.pid).memory_info().rss / 2**20)
         time.sleep(0.02)
     return prompts, tools, memory, packets / TURNS
 

@@ -7,18 +7,15 @@ histories at even positions ("tune"). Those at odd positions ("check") show how 
 """
 
 import argparse
-import asyncio
-import logging
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median, quantiles
 
-from mcp import Client, StdioServerParameters
+from rig import Server, python_start
 from sets import History, Score, histories, load_history, packets_for
 
 from memlab import Lab, Session
@@ -65,29 +62,12 @@ def quality(lab: Lab, folder: Path, name: str) -> None:
         print(f"{name:14}{tier:8}{part:7}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
 
 
-def start_of_python() -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", "pass"], check=True)
-        return time.perf_counter() - began
-
-    return median(once() for _ in range(21))
-
-
-async def prompt_hooks(lab: Lab, session: Session, prompts: list[str]) -> list[float]:
+def prompt_hooks(lab: Lab, session: Session, prompts: list[str]) -> list[float]:
     """Round trips of Claude Code's prompt hook through `memlab serve`, once T2 has had time to start."""
-    arguments = ["-m", "memlab", "serve", "--host", "claude-code"]
-    server = StdioServerParameters(command=sys.executable, args=arguments, env={"MEMLAB_HOME": str(lab.home.path)})
-    seconds = []
-    logging.disable()  # the client warns at each call that `hook` is not listed
-    async with Client(server, mode="legacy") as client:
-        for number, prompt in enumerate([prompts[0], *prompts]):
-            payload = {"hook_event_name": "UserPromptSubmit", "session_id": session.id, "prompt": prompt}
-            began = time.perf_counter()
-            await client.call_tool("hook", {**payload, "prompt_id": os.urandom(8).hex()})
-            seconds.append(time.perf_counter() - began)
-            await asyncio.sleep(0.1 if number else 15)
-    return seconds[1:]
+    with Server(lab.home.path, session.id) as server:
+        server.prompt(prompts[0])
+        time.sleep(15)
+        return [server.prompt(prompt)[0] for prompt in prompts if not time.sleep(0.1)]
 
 
 def speed(lab: Lab, folder: Path, name: str) -> None:
@@ -102,7 +82,7 @@ def speed(lab: Lab, folder: Path, name: str) -> None:
         shutil.copytree(original.folder, copy, ignore=shutil.ignore_patterns("manifest.json", "faults.jsonl"))
         session = lab.session(copy.name)
         run(session, f"t2 {switch}")
-        seconds, unit = asyncio.run(prompt_hooks(lab, session, prompts)), start_of_python()
+        seconds, unit = prompt_hooks(lab, session, prompts), python_start()
         status = run(session, "status")
         session.conversation.close()
         shutil.rmtree(copy)
