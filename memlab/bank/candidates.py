@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
@@ -81,8 +80,8 @@ def _prompts(conversation: Conversation) -> Iterator[tuple[str, tuple[str, str, 
     for member in sorted(found, key=lambda member: -home.last_use(member.folder)):
         rows = []
         if not project or member.id == conversation.id or member.is_open(project.name):
-            with closing(member.store.db), conversation.faults.guard("candidates"):
-                rows = member.store.db.rows(_PROMPTS, _LONGEST_PROMPT, MOST_PROMPTS)
+            with conversation.faults.guard("candidates"):
+                rows = member.store.db.peek(_PROMPTS, _LONGEST_PROMPT, MOST_PROMPTS)
         yield from ((member.id, row) for row in rows)
 
 

@@ -38,6 +38,14 @@ def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
     return bank.catch_up(project.name, seconds, patience=seconds / 2)
 
 
+def catch_up_soon(conversation: Conversation, seconds: float | None) -> bool:
+    """Leave it to the thread, or catch up here in a process that has none. Says whether all is done."""
+    if not conversation.home.background.enabled:
+        return catch_up(conversation, seconds)
+    conversation.later("bank", in_background)
+    return False
+
+
 def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
     """Reaches every bank that the conversation was ever in. A deleted passage's terms stay in an index's files."""
     for folder in filter(Path.is_dir, conversation.home.path.glob(f"{BANKS}/*")):
@@ -53,10 +61,8 @@ def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
                 bank.pending.add(conversation.folder)
             if deleted and conversation.id in known:
                 bank.roster.remove(conversation.id)
-    if purge and not deleted and conversation.settings.share:
-        conversation.later("bank", in_background)
-        if not conversation.home.background.enabled:
-            catch_up(conversation, LONGEST_WAIT)
+    if purge and not deleted:
+        catch_up_soon(conversation, LONGEST_WAIT)
 
 
 def switch(conversation: Conversation, project: str, on: bool) -> None:

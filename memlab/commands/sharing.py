@@ -14,8 +14,6 @@ from memlab.core.settings import SCHEMA
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 
-_IN_A_HOST = 10.0  # seconds that `share on` indexes before it leaves the rest to the hooks
-
 
 def _project(conversation: Conversation) -> Project:
     if conversation.project is None:
@@ -46,14 +44,14 @@ def switch(on: bool, conversation: Conversation, _: str) -> CommandResult:
         raise MemlabError("project_off", "Memory is off for this whole project. `project on` turns it on.")
     check_writable(conversation, removing=True)
     sharing.switch(conversation, project.name, on)
-    done = sharing.catch_up(conversation, _IN_A_HOST if deadline.current.get() else None)
+    done = sharing.catch_up_soon(conversation, sharing.LONGEST_WAIT if deadline.current.get() else None)
     lines = [f"Sharing is {'already' if before == on else 'now'} {'on' if on else 'off'} for {project.name}."]
     data = report.section(conversation).data
     if on:
         known = sum(member.is_open(project.name) for member in members.conversations(conversation.home, project.name))
         data = {**data, "conversations": known}
         lines += [f"Recall covers its {count(known, 'conversation')} and all later ones, from any host."]
-        lines += [] if done else ["Some are still being indexed; `memlab share on` in a terminal waits for them."]
+        lines += [] if done else ["They are being indexed, the latest first; `status` counts those that are left."]
         lines += ["`share here off` keeps one conversation out."]
     else:
         lines += ["Each conversation recalls only itself, and your notes and rules."]

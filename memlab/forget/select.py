@@ -82,21 +82,30 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
         ids = list(originals) if id in family else unique
         if id == conversation.id or not ids:
             continue
-        other = Store(folder)
         try:
-            with closing(other.db):
-                if id in family and other.spool.waiting():
-                    other.apply([])
-                where = f"event_id IN {EACH}" + (" OR event_id LIKE '_____:%'" if id in family else "")
-                same = [
-                    copy
-                    for copy in including_forgotten(other, where, json.dumps(ids))
-                    for original in originals.get(first_id(copy), ())
-                    if copy.size == original.size
-                    and raw_text(other, copy) in ("", raw_text(conversation.store, original))  # "": being purged
-                ]
+            same = _same_in(Store(folder), conversation.store, originals, ids, related=id in family)
         except (sqlite3.Error, MemlabError) as error:
             message = f"Conversation {id} may hold a copy but cannot be read ({error}). Run `memlab doctor` first."
             raise MemlabError("store_damaged", message) from None
         if same:
-            yield home.conversation(id), list(dict.fromkeys(same))
+            yield home.conversation(id), same
+
+
+def _same_in(
+    other: Store, own: Store, originals: dict[str, list[Record]], ids: list[str], related: bool
+) -> list[Record]:
+    where, listed = f"event_id IN {EACH}", json.dumps(ids)
+    if not related and not other.db.peek(f"SELECT 1 FROM records WHERE {where} LIMIT 1", listed):
+        return []
+    with closing(other.db):
+        if related and other.spool.waiting():
+            other.apply([])
+        return [
+            copy
+            for copy in including_forgotten(other, where + " OR event_id LIKE '_____:%'" * related, listed)
+            if any(
+                copy.size == original.size
+                and raw_text(other, copy) in ("", raw_text(own, original))  # "": being purged
+                for original in originals.get(first_id(copy), ())
+            )
+        ]

@@ -15,9 +15,12 @@ _INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since|
 
 def compare(shown: str, text: str) -> Match:
     """Whether the lines shown are all the lines of the text, some of them, or not in it."""
-    whole = text.strip()
-    if whole in (shown.strip(), _PREFIX.sub("\n", f"\n{shown}").strip()):  # the usual case, and a hook waits for it
+    # The usual cases first, since a hook waits: all of the text, or a run of its lines.
+    whole, plain = text.strip(), _PREFIX.sub("\n", f"\n{shown}")
+    if whole in (shown.strip(), plain.strip()):
         return "whole"
+    if plain.strip() and f"{plain.rstrip()}\n" in f"\n{text}\n":
+        return "part"
     seen, now = _lines(_body(shown, text)), _lines(text)
     if seen == now:
         return "whole"
@@ -30,7 +33,7 @@ def compare(shown: str, text: str) -> Match:
 
 
 def _lines(text: str) -> list[str]:
-    return [kept for line in text.removeprefix("\ufeff").split("\n") if (kept := line.rstrip())]
+    return list(filter(None, map(str.rstrip, text.removeprefix("\ufeff").split("\n"))))
 
 
 def _body(shown: str, text: str) -> str:

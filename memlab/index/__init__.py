@@ -11,7 +11,7 @@ from memlab.errors import MemlabError
 if TYPE_CHECKING:
     from memlab.index.index import DamagedIndex, Index
 
-__all__ = ["OWN", "catch_up", "cover", "coverage", "emptied", "index_of", "repair"]
+__all__ = ["OWN", "build_in_time", "catch_up", "cover", "coverage", "emptied", "index_of", "repair"]
 
 OWN = 0  # the only source in a conversation's own index
 _BETWEEN_PROMPTS = 10_000_000  # characters that the background thread indexes before a person has typed again
@@ -74,16 +74,18 @@ def repair(conversation: Conversation, damage: "DamagedIndex") -> None:
 
 @contextmanager
 def emptied(conversation: Conversation) -> Iterator[None]:
-    """Within the block the index has no file. Deleting a passage would leave its terms, which no byte search sees.
-
-    It is made anew afterwards: here only if the next prompt would otherwise find it unfinished.
-    """
-    from memlab.index.documents import HUGE
-
+    """Within the block the index has no file. Deleting a passage would leave its terms, which no byte search sees."""
     index = index_of(conversation)
     with index.locked():
         index.clear()
         yield
+    build_in_time(conversation)
+
+
+def build_in_time(conversation: Conversation) -> None:
+    """Have a missing index made. The caller waits only if the next prompt would otherwise find it unfinished."""
+    from memlab.index.documents import HUGE
+
     in_time = _BETWEEN_PROMPTS if conversation.home.background.enabled else HUGE
     if _backlog(conversation, 0, conversation.store.newest_hidden()) >= in_time:
         catch_up(conversation)

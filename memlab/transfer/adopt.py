@@ -11,7 +11,7 @@ from memlab.core import deadline
 from memlab.core.conversation import Conversation
 from memlab.core.types import Event
 from memlab.errors import MemlabError
-from memlab.index import catch_up
+from memlab.index import build_in_time
 from memlab.ingest.admit import Row, row_for
 from memlab.transfer import formats
 from memlab.transfer.exports import require_writing, with_texts
@@ -162,7 +162,6 @@ def _adopt(target: Conversation, source: Conversation, copies: Iterable[Copy]) -
         adopted = {"through": len(kept), "at": time.time()}
         target.store.apply([("add", {"rows": kept}), ("set_meta", {"values": {"adopted": adopted}})])
     target.ask("memlab_stored", records=target.store.after(0))
-    if not target.home.background.enabled:
-        with target.faults.guard("index"):
-            catch_up(target)
+    with target.faults.guard("index"):
+        build_in_time(target)
     return Adopted(source.id, len(kept), len(rows) - len(kept))

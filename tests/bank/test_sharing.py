@@ -19,6 +19,11 @@ def bank_of(chat):
     return Bank.of(conversation.home, conversation.project.name)
 
 
+def share_and_wait(chat):
+    """At a terminal, the command returns when the index is whole."""
+    memlab("share", "on", "--yes", cwd=chat.session.conversation.workspace).check_returncode()
+
+
 def indexed(chat, word):
     snapshot = bank_of(chat).index.snapshot()
     return bool(snapshot and snapshot.frequency(terms(word)[0]))
@@ -88,7 +93,7 @@ def test_a_private_conversation_is_not_indexed(a, b):
     a.run("share here off")
     a.say(FACT)
     b.say("Something else.")
-    b.run("share on")
+    share_and_wait(b)
     assert indexed(b, "something") and not indexed(b, "zebrafinch")
 
 
@@ -157,7 +162,7 @@ def test_a_server_indexes_off_the_hooks_path(a):
 
 def test_a_run_that_stores_nothing_reads_the_bank_and_leaves_it_alone(chat, a, home, monkeypatch):
     a.say(FACT)
-    a.run("share on")
+    share_and_wait(a)
     before = {path: path.stat().st_mtime_ns for path in (home / "banks").rglob("*") if path.suffix == ".json"}
     monkeypatch.setenv("MEMLAB", "no-store")
     with Lab(home) as lab:
@@ -190,7 +195,7 @@ def test_two_conversations_with_one_tag_keep_their_own_records(chat, a):
 def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
     chat("other").say("The mail relay is called okapi.")
     a.say(FACT)
-    a.run("share on")
+    share_and_wait(a)
     path = bank_of(a).folder / part
     lab.close()
     path.write_bytes(b"garbage" * 1000) if damage == "garbage" else path.unlink()
@@ -200,11 +205,17 @@ def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
         (home / "faults.jsonl").unlink()
 
 
+def test_share_on_in_a_running_host_has_the_index_made_with_no_prompt(a):
+    a.say(FACT)
+    assert "being indexed" in a.run("share on").text
+    wait_until(lambda: indexed(a, "zebrafinch"))
+
+
 def test_share_on_mends_the_index_before_it_returns(a, home):
     a.say(FACT)
-    a.run("share on")
+    share_and_wait(a)
     (bank_of(a).index.folder / "meta.json").write_text("garbage")
-    memlab("share", "on", "--yes", cwd=a.session.conversation.workspace).check_returncode()
+    share_and_wait(a)
     assert indexed(a, "zebrafinch")
     (home / "faults.jsonl").unlink()
 
