@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from memlab.bank import alternatives
 from memlab.index.terms import UNSPACED, stem
 
 CLASSES = ("preference", "procedure", "fact", "decision", "lesson")
@@ -37,6 +38,8 @@ _NEGATIONS = {"not", "no", "never", "avoid", "不", "没", "勿", "禁"}
 _IS = {"is", "are", "be", ":", "=", "equals", "是", "为"}
 _NO_KEY = {"this", "you", "error", "problem", "issu", "result", "output", "这", "那", "但", "就", "还"}
 _BEFORE_VALUE = {"is", "use", "prefer", "to", "on", "in", "at", "with", "by", "用", "到", "在", "成"}
+_NO_SUBJECT = {"use", "prefer", "to", "project", "repo", "this", "in", "使", "用", "采", "选", "改"}
+_BEFORE_SUBJECT = {"for", "as", "to", "when", "作", "做", "来", "管"}  # "use X for storage"
 _QUESTION = re.compile(
     r"[?？]\W*$|[吗呢]\W*$|^(what|why|how|where|which|who|is|are|does|did)\b|为什么|怎么", re.IGNORECASE
 )
@@ -118,6 +121,10 @@ def _other_value(a: Shape, b: Shape) -> bool:
     if sorted(a.words) == sorted(b.words):
         return not {"and", "or", "和"} & {*a.words}
     (what, _, a_end, _, b_end), *more = edits
+    if _NO_SUBJECT.issuperset(a.words[:start]) and what == "replace" and not more:
+        ours, theirs, after = a.words[start:a_end], b.words[start:b_end], a.words[a_end:]
+        if not after or after[0] not in _BEFORE_SUBJECT:
+            return alternatives.exclude(ours, theirs)
     size = max(len("".join(a.words[start:a_end]).encode()), len("".join(b.words[start:b_end]).encode()))
     # A few Chinese characters make one word.
     short = max(a_end, b_end) - start <= 2 or (not a.words[start].isascii() and size <= 12 if a_end > start else False)
