@@ -16,11 +16,14 @@ if not find_spec("onnxruntime"):
 
 import numpy as np
 from huggingface_hub import hf_hub_download, snapshot_download
+from rigs import claude as claude_code
 from rigs.events import files_holding, user
+from rigs.scratch import packets
 from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
 from tokenizers import Tokenizer
 
+from memlab import Lab
 from memlab.semantic import models
 from memlab.semantic.encoder import Encoder
 
@@ -124,6 +127,26 @@ def test_in_a_host_the_default_model_is_fetched_outside_hooks_and_answers_chines
             assert 19 in priorities
         host.process.kill()
     wait_until(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_in_claude_code_a_reworded_question_gets_its_answer(tmp_path, converted, mirrored):
+    id = "11111111-1111-4111-8111-111111111111"
+    with claude_code.installed(tmp_path) as claude, Lab(claude.memlab_home) as lab:
+        shutil.copytree(converted, models.converted(claude.memlab_home, SMALL))
+        claude.configure(f't2 = true\nt2_model = "{SMALL}"')
+        with claude.terminal("--session-id", id) as terminal:
+            terminal.wait_for("memlab on")
+            claude.model.script("Noted.", "That is sad.")
+            for said, reply in ((FACTS["lunch"], "Noted."), (FACTS["car"], "That is sad.")):
+                terminal.submit(said)
+                terminal.wait_for(reply)
+            mirrored(lab.session(id))
+            terminal.submit("/compact")
+            terminal.wait_for("Compacted")
+            claude.model.script("Here it is.")
+            terminal.submit(REWORDED)
+            terminal.wait_for("Here it is.")
+            assert FACTS["car"] in "".join(packets(claude.model.last))
 
 
 def test_a_model_comes_from_a_folder_and_cleanup_removes_it_when_unused(home, lab, session):
