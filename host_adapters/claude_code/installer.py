@@ -33,7 +33,7 @@ def uninstall(config: Path) -> list[str]:
     if not _ours(folder):
         return [f"memlab is not installed in {config}."]
     remove(folder, config)
-    return [f"Removed {folder}. Restart Claude Code to finish."]
+    return [f"Removed the plugin {folder}."]
 
 
 def doctor(host: Host, config: Path) -> list[Check]:

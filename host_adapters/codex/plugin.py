@@ -8,6 +8,7 @@ from host_adapters.installing import hook_files, read_json, remove, serve_comman
 from host_adapters.probing import check_server
 from memlab import Check, Host, replace_file
 
+ENVIRONMENT = "Without `--no-daemon`, Codex uses the MEMLAB of whichever run started its background server."
 _FILES = (".codex-plugin/plugin.json", "hooks/hooks.json")
 _PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt": "Does this get recorded?"}
 
@@ -35,7 +36,7 @@ def install(host: Host, codex: Path) -> list[str]:
         "Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word.",
         f"So, unless you have done it for this very install: {trust.HOW}.",
         "In Codex the command is `$memory-lab`.",
-        "For a run without memory use `MEMLAB=off codex --no-daemon`: Codex's background server does not get MEMLAB.",
+        f"For a run without memory use `MEMLAB=off codex --no-daemon`. {ENVIRONMENT}",
     ]
 
 

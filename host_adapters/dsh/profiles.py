@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 from host_adapters.dsh.panels import FORM_KEYS, field
 from host_adapters.installing import hook_files, read_json, remove, serve_command, write_json
 from host_adapters.probing import check_server
-from memlab import Check, Host, MemlabError
+from memlab import Check, Host, MemlabError, replace_file
 
 PACKAGE = "dsh-memlab"
 _MEND = "memlab install dsh"
+_SAVED_FORM = re.compile(r"^- id: memlab\r?$\n?(?:(?:\r?\n)*[ \t].*\n?)*", re.MULTILINE)
 
 
 def dsh_home() -> Path:
@@ -54,6 +56,7 @@ def uninstall() -> list[str]:
             write_json(profile / "package.json", manifest)
             removed.append(profile.name)
         remove(profile / "node_modules" / PACKAGE, profile)
+        _remove_form(profile / "cordis.patch.yml")
     remove(dsh_home() / PACKAGE, dsh_home())
     if not removed:
         return [f"memlab is in no profile of {dsh_home()}."]
@@ -70,6 +73,13 @@ def doctor(host: Host) -> list[Check]:
     payload = {"event": "step", "header": header, "root": header, "form": {}, "surface": [], "incoming": [message]}
     command = read_json(source / "installed.json").get("command") or serve_command(host)
     return [*checks, check_server(host, command, payload)]
+
+
+def _remove_form(patch: Path) -> None:
+    """DSH saves our settings form there, and warns of an entry whose plugin is gone. Every other byte stays."""
+    text, found = _SAVED_FORM.subn("", patch.read_bytes().decode()) if patch.is_file() else ("", 0)
+    if found:
+        replace_file(patch, text if re.search("^-", text, re.MULTILINE) else f"{text}[]\n")
 
 
 def _check_profile(host: Host, profile: Path) -> Check:

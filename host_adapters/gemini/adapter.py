@@ -127,7 +127,7 @@ def _end_turn(log: Transcript, *events: Event) -> None:
 def _prompt(log: Transcript, text: str) -> str:
     _end_turn(log)
     if (line := command_in(text)) is not None:
-        return block("BeforeAgent", log.session.command(line).display, decision="deny")
+        return block("BeforeAgent", messages.verbatim(log.session.command(line).display), decision="deny")
     return for_step("BeforeAgent", log.session.pre_step(messages.prompt_events(log.prompt_id(text), text)))
 
 

@@ -1,5 +1,6 @@
 """What Gemini CLI's messages and tool results say, without the wrappers that it puts around them."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -39,6 +40,12 @@ def without_hooks(text: str) -> str:
     while text.endswith(_CLOSE) and (start := text.rfind(_OPEN)) >= 0:
         text = text[:start].rstrip()
     return text
+
+
+def verbatim(text: str) -> str:
+    """Each line as a code span: the terminal reads a hook's words as Markdown and LaTeX, and `*a*` would show as a."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return "\n".join(f"{fence} {line} {fence}" if line.strip() else "" for line in text.splitlines())
 
 
 def prompt_events(id: str, text: str, at: datetime | None = None, agent: str | None = None) -> Iterator[Event]:

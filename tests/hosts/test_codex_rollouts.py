@@ -7,7 +7,7 @@ import pytest
 from rigs.scratch import ERROR, QUESTION
 from rigs.terminal import wait_until
 
-from memlab import MemlabError
+from memlab import Lab, MemlabError
 
 
 def row(kind, **payload):
@@ -85,6 +85,15 @@ def test_without_a_rollout_the_hooks_own_fields_are_recorded(lab, tmp_path):
     codex.hook({**common, "hook_event_name": "PostToolUse", **tool})
     codex.hook({**common, "hook_event_name": "PostCompact"})
     assert ERROR in ask(codex, "s", gone)
+
+
+def test_a_server_with_memlab_off_says_so_once_since_it_may_have_that_from_another_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMLAB", "off")
+    path = rollout(tmp_path, "1", "s", [])
+    with Lab(tmp_path / "home") as lab:
+        codex = lab.host("codex")
+        assert "not recording: MEMLAB=off" in json.loads(ask(codex, "s", path))["systemMessage"]
+        assert ask(codex, "s", path, turn="next") == ""
 
 
 def test_a_tool_call_that_names_no_conversation_is_refused(lab):

@@ -31,6 +31,15 @@ def tree(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize("theirs", ["", "- id: memlab-theirs\r\n  config: { a: 1 }\r\n"])
+def test_uninstall_takes_out_the_saved_form_and_leaves_a_list(host, manifests, theirs):
+    host.install()
+    patch = manifests[0].with_name("cordis.patch.yml")
+    patch.write_bytes(f"# Mine.\n- id: memlab\r\n  name: dsh-memlab\n\n  config:\n    limit: 9\n{theirs}".encode())
+    host.uninstall()
+    assert patch.read_bytes().decode() == "# Mine.\n" + (theirs or "[]\n")
+
+
 def test_install_is_idempotent_and_uninstall_removes_only_ours(host, manifests, tmp_path):
     host.install()
     once = tree(tmp_path / "dsh")

@@ -5,7 +5,7 @@ from rigs.events import texts
 
 from host_adapters.frameworks.memory import Item, after_answer, before_request
 from memlab import Lab
-from memlab.transfer.sessions import delete, listing
+from memlab.transfer.deleting import delete, families
 
 
 def turn(session, history, prompt, answer="ok"):
@@ -44,7 +44,6 @@ def test_a_forgotten_message_stays_forgotten_when_the_application_sends_it_again
 
 def test_a_deleted_conversation_is_not_stored_again_from_the_applications_history(lab, session):
     history = turn(session, [], "my diagnosis", "I am sorry")
-    stored = listing(lab.home)
-    delete(lab.home, stored[0], stored)
+    delete(lab.home, session.id, families(lab.home))
     turn(session, history, "later")
     assert texts(session) == ["later", "ok"]

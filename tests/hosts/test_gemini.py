@@ -83,6 +83,10 @@ def test_the_command_compress_clear_and_uninstall_in_the_terminal(gemini):
         assert ERROR in packets(model.last)[0]
         assert model.last.text.count(ERROR) == 1
 
+        say(r"Pass **a** to C:\alpha", "Passed.")
+        terminal.submit("/memory-lab recall pass alpha")
+        terminal.wait_for(r"    Pass **a** to C:\alpha")
+
         terminal.submit("/clear")
         terminal.wait_for("/memory-lab continue")
         requests = len(model.steps)
