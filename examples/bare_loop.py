@@ -1,6 +1,7 @@
 """memlab in an agent loop of your own. The model is a stand-in that repeats its packet; put yours in `model`."""
 
 import tempfile
+from uuid import uuid4
 
 from memlab import Event, Lab
 
@@ -13,12 +14,12 @@ def model(request: list[str]) -> str:
 
 def chat(session, prompts):
     history = []
-    for number, prompt in enumerate(prompts):
-        asked = Event(f"user-{number}", "user", prompt)
+    for prompt in prompts:
+        asked = Event(uuid4().hex, "user", prompt)
         history = [*history, asked][-WINDOW:]
         step = session.pre_step([asked], visible=[event.id for event in history])
         request = [step.replacements.get(event.id, event.text) for event in history]
-        answer = Event(f"assistant-{number}", "assistant", model(request + ([step.packet.text] if step.packet else [])))
+        answer = Event(uuid4().hex, "assistant", model(request + ([step.packet.text] if step.packet else [])))
         session.ingest([answer])
         history.append(answer)
         print(f"> {prompt}\n{answer.text}")

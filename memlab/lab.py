@@ -40,6 +40,8 @@ class Lab:
         form: what the user has set in the host's own settings form.
         """
         conversation = self.home.conversation(id)
+        if not isinstance(workspace, str | os.PathLike | None):
+            raise MemlabError("bad_argument", f"A workspace must be a path, not {workspace!r:.60}.")
         # A conversation stays in the project where it began, wherever the agent goes later.
         folder = str(Path(workspace).expanduser().resolve()) if workspace and not conversation.workspace else None
         conversation.describe(workspace=folder, host=host, archives=archives, form=None if form is None else dict(form))

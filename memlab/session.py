@@ -73,7 +73,7 @@ class Session:
             with conversation.faults.guard("store"):
                 step.position = conversation.store.position
             with conversation.faults.guard("ingest", lost=len(checked)):
-                ingest(conversation, checked, values)
+                ingest(conversation, checked, values, history=visible is not None)
             if conversation.settings.enabled:
                 step.prompt = self._prompt(checked)
             if planning is not None:

@@ -1,11 +1,15 @@
 """What is said while a project or a run is switched off is never stored, not even later from the transcript."""
 
 import os
+from datetime import datetime
+from pathlib import Path
 
 import pytest
-from rigs.events import files_holding, texts
+from rigs.events import assistant, files_holding, texts, user
 from rigs.server import memlab
 from rigs.transcripts import Transcript
+
+from memlab import Event, Lab
 
 
 @pytest.fixture
@@ -93,3 +97,66 @@ def test_a_copy_of_such_a_run_under_another_id_is_not_caught_up_either(lab, home
     fork.turn("its own words", "its own answer")
     assert memlab("import", str(fork.path)).returncode == 0
     assert texts(lab.session(fork.id)) == ["its own words", "its own answer"]
+
+
+@pytest.fixture
+def shop(tmp_path):
+    (folder := tmp_path / "shop" / "web").mkdir(parents=True)
+    return folder.parent
+
+
+def set_remote(folder, url):
+    (folder / ".git").mkdir(exist_ok=True)
+    (folder / ".git" / "config").write_text(f'[remote "origin"]\nurl = {url}' if url else "")
+
+
+@pytest.mark.parametrize("inside", [".", "web"])
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, None), (None, ""), ("", "git@a.test:o/shop"), ("git@a.test:o/x", "git@b.test:o/y")]
+)
+def test_a_project_stays_off_whatever_its_name_becomes(lab, shop, before, after, inside):
+    if before is not None:
+        set_remote(shop, before)
+    assert lab.session("first", shop).command("project off").ok
+    while_off = Event("early", "user", "about zebra-4471", datetime.now())
+    if after is not None:
+        set_remote(shop, after)
+    assert lab.session("later", shop / inside).ingest([user("e", "about okapi")]).refused == 1
+    assert lab.session("last", shop).command("project on").ok
+    lab.session("later", shop / inside).ingest([while_off, user("f", "said after")])
+    assert texts(lab.session("later")) == ["said after"]
+
+
+def test_a_folder_below_one_that_is_off_cannot_be_switched_on(lab, shop):
+    lab.session("above", shop).command("project off")
+    set_remote(shop / "web", "git@a.test:o/web")
+    result = lab.session("below", shop / "web").command("project on")
+    assert result.code == "project_off" and "workspace::shop@" in result.text
+
+
+def test_off_in_the_home_folder_does_not_reach_the_projects_in_it(lab):
+    (project := Path.home() / "src").mkdir(parents=True)
+    lab.session("at home", Path.home()).command("project off")
+    assert lab.session("at work", project).ingest([user("e", "some words")]).stored == 1
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_history_without_times_does_not_catch_up_what_was_said_while_the_project_was_off(home, shop, earlier):
+    history = []
+
+    def say(text):
+        with Lab(home) as lab:  # as a web application does, which has nothing in memory from the last request
+            history.append(user(f"q{len(history)}", text))
+            (session := lab.session("chat", shop)).pre_step(history, visible=[event.id for event in history])
+            history.append(assistant(f"a{len(history)}", f"Noted: {text}"))
+            session.ingest(history[-1:])
+            return texts(session)
+
+    for _ in range(earlier):
+        say("hello")
+    memlab("project", "off", cwd=shop)
+    say("about zebra-4471")
+    memlab("project", "on", cwd=shop)
+    say("next")
+    assert say("last")[::2] == ["hello"] * earlier + ["next", "last"]
+    assert files_holding(home, "zebra") == []

@@ -9,30 +9,34 @@ from memlab.commands.wording import shown
 from memlab.core.config import combine
 from memlab.core.conversation import Conversation
 from memlab.core.extensions import Command
+from memlab.core.project import Project, scope_of
 from memlab.core.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 
 
-def _place(conversation: Conversation, scope: Scope) -> str | None:
-    """The name of the project; None for the global settings."""
+def _place(conversation: Conversation, scope: Scope) -> Project | None:
+    """None for the global settings."""
     if scope == "global":
         return None
     if conversation.project is None:
         raise MemlabError("no_project", "This conversation has no workspace, and so no project.")
-    return conversation.project.name
+    return conversation.project
 
 
-def _saved(conversation: Conversation, project: str | None) -> Settings:
+def _saved(conversation: Conversation, project: Project | None) -> Settings:
     """What the file alone says."""
     config = conversation.home.config.layer
-    return combine(config, config.projects.get(project) if project else None)
+    return combine(config, *(config.of_project(project) if project else ()))
 
 
 def _entry(settings: Settings, key: str) -> dict[str, Any]:
     value = getattr(settings, key)
     # The server's values may hold keys, and hosts log what a command prints.
-    return {"value": sorted(value) if key == "t2_server" else value, "source": settings.sources.get(key, "default")}
+    return {
+        "value": sorted(value) if key == "t2_server" and value else value,
+        "source": settings.sources.get(key, "default"),
+    }
 
 
 def _line(settings: Settings, key: str) -> str:
@@ -50,19 +54,17 @@ def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
         setting_for(normal_key(rest), scope)
     project, config = _place(conversation, scope), conversation.home.config
     saved, listed = _saved(conversation, project), [normal_key(rest)] if rest else keys(scope)
-    off = [name for name, layer in config.layer.projects.items() if layer.values.get("enabled") is False]
+    name, off = project and project.name, config.layer.switched_off(config.layer.projects)
     problems = config.layer.all_problems
     lines = [
-        f"Memory is {shown(saved.enabled)} for the project {project}"
-        if project
-        else f"Global settings, in {config.path}",
+        f"Memory is {shown(saved.enabled)} for the project {name}" if project else f"Global settings, in {config.path}",
         *(f"Problem: {problem}" for problem in problems),
     ]
     for key in listed:
         lines += [f"{_line(saved, key):<32} {SCHEMA[key].help}", *_elsewhere(conversation, saved, key)]
     if off and not project and not rest:
         lines.append(f"Projects that are off: {', '.join(off)}")
-    data = {"path": str(config.path), "project": project, "projects_off": off, "problems": problems}
+    data = {"path": str(config.path), "project": name, "projects_off": off, "problems": problems}
     return CommandResult(
         "\n".join(lines),
         {**data, "settings": {key: _entry(saved, key) for key in listed}},
@@ -70,26 +72,40 @@ def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
     )
 
 
+def _switch(conversation: Conversation, project: Project, enabled: object) -> None:
+    """Off is noted for the folder too, so that it outlasts a new remote and covers what lies below."""
+    config, tombstones = conversation.home.config, conversation.home.tombstones
+    if enabled is False:
+        for name in {project.name, project.folder}:
+            config.update({"enabled": False}, name)
+            tombstones.pause(scope_of(name))  # its hooks write nothing, so only this keeps a later import out
+        return
+    if above := [name for name in config.layer.switched_off(project.names) if name not in project.own_names]:
+        raise MemlabError("project_off", f"Memory is off for {above[0]}, which this lies in. Run `project on` there.")
+    for name in project.own_names:
+        if config.layer.switched_off([name]):
+            config.update({"enabled": None}, name)
+        tombstones.resume(scope_of(name), time.time())
+
+
 def _change(conversation: Conversation, scope: Scope, key: str, value: object) -> CommandResult:
-    home, project = conversation.home, _place(conversation, scope)
-    before = _saved(conversation, project)
+    project = _place(conversation, scope)
+    name, before = project and project.name, _saved(conversation, project)
+    if project and key == "enabled":
+        _switch(conversation, project, value)
     if value is not None or before.problems or before.sources.get(key) == ("project" if project else "config.toml"):
-        home.config.update({key: value}, project)
+        conversation.home.config.update({key: value}, name)
     after = _saved(conversation, project)
-    if project and after.project_off:  # its hooks write nothing, so only this keeps a later import out
-        home.tombstones.pause(conversation.scopes[-1])
-    elif project:
-        home.tombstones.resume(conversation.scopes[-1], time.time())
     changed = getattr(before, key) != getattr(after, key)
-    whose = f"The project {project}" if project else "The global setting"
+    whose = f"The project {name}" if project else "The global setting"
     summary = f"{whose} {'now' if changed else 'still'} {'has' if project else 'is'} {_line(after, key)}."
     if project and key == "enabled":
-        summary = f"Memory is {'now' if changed else 'still'} {shown(after.enabled)} for the project {project}."
+        summary = f"Memory is {'now' if changed else 'still'} {shown(after.enabled)} for the project {name}."
         if after.project_off:
-            summary += "\nNothing said in it is stored, now or by a later import. Its earlier records stay."
+            summary += "\nNothing said in it or below it is stored, now or by a later import. Earlier records stay."
     return CommandResult(
         "\n".join([summary, *_elsewhere(conversation, after, key)]),
-        {"key": key, **_entry(after, key), "changed": changed, "project": project},
+        {"key": key, **_entry(after, key), "changed": changed, "project": name},
     )
 
 

@@ -10,7 +10,7 @@ from memlab.core.conversation import Conversation
 from memlab.core.extensions import Command
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
-from memlab.forget.hide import cascade, hide, unhide
+from memlab.forget.hide import cascade, drop_older_formats, hide, unhide
 from memlab.forget.purge import purge
 from memlab.forget.select import copies, including_forgotten, matching
 from memlab.store.changes import EACH
@@ -57,6 +57,7 @@ def apply(conversation: Conversation, _: str) -> CommandResult:
         one = conversation.home.conversation(id)
         if records := including_forgotten(one.store, f"seq IN {EACH}", json.dumps(seqs)):
             hide(one, records)
+            drop_older_formats(one, records)
             cascade(one, "memlab_forgotten", records=records, purge=False, deleted=False)
         hidden[id] = [record.ref for record in records]
     conversation.store.apply([("set_meta", {"values": {"forget": None}})])

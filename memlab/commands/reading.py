@@ -38,7 +38,9 @@ def _for_people(hits: Sequence[Hit], found: int) -> str:
     among = f" of {found:,}" if found > len(hits) else ""
     parts = [f"{count(len(hits), 'hit')}{among}, best first. `read <id>` shows a whole record."]
     for hit in hits:
-        parts.append(f"{' · '.join([label(hit.record, hit.ref), *hit.notes])}\n{textwrap.indent(hit.text, '    ')}")
+        parts.append(
+            f"{' · '.join([label(hit.record, hit.ref), *hit.notes])}\n{textwrap.indent(hit.text.rstrip(), '    ')}"
+        )
     return "\n\n".join(parts)
 
 

@@ -96,6 +96,8 @@ def _faults(conversation: Conversation) -> Section:
     lines = [f"Faults: {total:,}, {count(lost, 'event')} lost" if faults else "Faults: none"]
     if last := faults[-1] if faults else None:
         lines.append(f"  last error, {moment(last.at)}, in {last.where}: {last.message} [{last.code}]")
+    if lost:
+        lines.append("  An event is counted at each try. A host that keeps a transcript sends it again.")
     return Section("faults", lines, {"total": total, "lost": lost, "last": last and last._asdict()})
 
 

@@ -42,6 +42,8 @@ def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str
         words = line.split(None, count)
         if command := table.get(" ".join(words[:count]).lower()):
             rest = "".join(words[count:])
+            if command.confirm and "<text>" not in command.args:  # a habit from the terminal; only that asks
+                rest = rest.removesuffix("--yes").rstrip()
             if (rest and not command.args) or (not rest and command.args.startswith("<")):
                 raise _usage(table, words[0].lower())
             return command, rest
@@ -65,6 +67,8 @@ def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]
     def call() -> CommandResult:
         if not conversation.settings.tools or not (tool := tools(conversation.home).get(name)):
             raise MemlabError("unknown_tool", f"memlab offers no tool {name!r:.40}.")
+        if not isinstance(arguments, Mapping):
+            raise MemlabError("usage", f"The arguments of {name} must be an object of names and values.")
         for key in tool.schema.get("required", ()):
             if arguments.get(key) in (None, ""):
                 raise MemlabError("usage", f"{name} needs the argument `{key}`.")
@@ -79,7 +83,9 @@ def _attempt(conversation: Conversation, where: str, action: Callable[[], Comman
         with conversation.home.background.foreground():
             conversation.refresh()
             conversation.settle()
-            return action()
+            if not isinstance(result := action(), CommandResult):
+                raise TypeError(f"{where} returned {type(result).__name__}, not a CommandResult")
+            return result
     except Exception as error:  # noqa: BLE001
         if not isinstance(error, MemlabError):
             conversation.faults.record(where, error)

@@ -3,12 +3,13 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from memlab.core.project import Project
 from memlab.core.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.errors import MemlabError
 from memlab.store.files import read_file, replace_file, stat
@@ -40,8 +41,9 @@ class Layer:
             try:
                 layer.values[key] = setting_for(key, scope).check(key, value)
             except MemlabError as error:
-                layer.problems.append(f"{place}: {error}")
                 meant = nearest(key, [*keys(scope), "projects"])
+                table_meant = f"{key!r:.60} is not a {scope} setting. Did you mean projects?"
+                layer.problems.append(f"{place}: {table_meant if meant == 'projects' != key else error}")
                 layer.doubted.add("enabled" if meant == "projects" else meant or "")
         return layer
 
@@ -49,6 +51,14 @@ class Layer:
         self.doubted, self.unparsed = set(keys(scope)), True
         self.problems.append(f"{cause}. Memory is paused until the file is mended. Keys: {', '.join(keys(scope))}.")
         return self
+
+    def switched_off(self, names: Iterable[str]) -> list[str]:
+        """Those of these projects that are off."""
+        return [name for name in names if name in self.projects and self.projects[name].values.get("enabled") is False]
+
+    def of_project(self, project: Project) -> list["Layer | None"]:
+        off = Layer("project", {"enabled": False}) if self.switched_off(project.names) else None
+        return [self.projects.get(project.name), off]
 
     @property
     def all_problems(self) -> list[str]:

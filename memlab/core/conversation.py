@@ -80,7 +80,7 @@ class Conversation:
             settings = combine(
                 config,
                 Layer.read(form, f"The {form}", self.manifest.get("form", {}), "global"),
-                project and config.projects.get(project.name),
+                *(config.of_project(project) if project else ()),
                 control,
                 None if self.manifest["archives"] else Layer("this host", {"mode": "recall-only"}),
                 self.home.environment,
@@ -90,8 +90,8 @@ class Conversation:
 
     @property
     def scopes(self) -> list[str]:
-        """The names under which its pauses are kept: its own, then its project's."""
-        return [f"conversation {self.id}", *([f"project {project.name}"] if (project := self.project) else [])]
+        """The names under which its pauses are kept: its own, then its project's, the present one first."""
+        return [f"conversation {self.id}", *(project.scopes if (project := self.project) else ())]
 
     def submit(self, *changes: Change, events: int = 0) -> Literal["stored", "spooled", "lost", "skipped"]:
         """Write on a hook's path: soon, in order, and without raising. `events` says how many would be lost."""

@@ -27,17 +27,52 @@ class Project(NamedTuple):
     name: str
     why: str
     former: tuple[str, ...] = ()  # the names that the same folder had before it became a repository or got a remote
+    folder: str = ""  # the name of its top folder, which no change of remote alters
+    around: tuple[str, ...] = ()  # those of the workspace and the folders above it, short of the user's home
+
+    @property
+    def own_names(self) -> list[str]:
+        return list(dict.fromkeys([self.name, self.folder, *self.former]))
+
+    @property
+    def names(self) -> list[str]:
+        """A project is off if it was switched off under any of these."""
+        return list(dict.fromkeys([*self.own_names, *self.around]))
+
+    @property
+    def scopes(self) -> list[str]:
+        return list(map(scope_of, self.names))
+
+
+def scope_of(name: str) -> str:
+    """The name under which a project's pauses are kept."""
+    return f"project {name}"
 
 
 def find_project(workspace: Path, folders: Mapping[str, object], repo_files: bool, saved: str | None = None) -> Project:
     """`saved` is the project that a conversation was in so far. Only the user's choice moves it out of a repository."""
     root = _root(workspace)
     git = root and _git_folder(root)
+    top, home = _main(git) if git else workspace, _user_home()
+    places = [workspace, *workspace.parents, *([top, *top.parents] if git else [])]
+    around = tuple(_local("workspace", place) for place in places if not home.is_relative_to(place))
+    found = _named(places, root, git, folders, repo_files, saved)
+    return found._replace(folder=_local("workspace", top), around=around)
+
+
+def _named(
+    places: list[Path],
+    root: Path | None,
+    git: Path | None,
+    folders: Mapping[str, object],
+    repo_files: bool,
+    saved: str | None,
+) -> Project:
+    workspace = places[0]
     chosen = {}
     for written, bank in folders.items():
         with suppress(OSError, RuntimeError, ValueError):  # no such path can exist here, so no workspace is in it
             chosen[Path(written).expanduser().resolve()] = bank
-    places = [workspace, *workspace.parents, *([_main(git), *_main(git).parents] if git else [])]
     if folder := next((place for place in places if place in chosen), None):
         return Project(str(chosen[folder]), f"your setting `folders` names it for {folder}")
     if saved and not os.path.isdir(workspace):  # noqa: PTH112
@@ -58,9 +93,12 @@ def _root(workspace: Path) -> Path | None:
     """A home folder that is kept in git does not make one project of everything below it."""
     for folder in (workspace, *workspace.parents):
         if os.path.exists(folder / ".git"):  # noqa: PTH110 (`Path.exists` raises where it may not look)
-            home = Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (`Path.home` raises where there is none)
-            return None if folder == home != workspace else folder
+            return None if folder == _user_home() != workspace else folder
     return None
+
+
+def _user_home() -> Path:
+    return Path(os.path.expanduser("~")).resolve()  # noqa: PTH111 (`Path.home` raises where there is none)
 
 
 def _of_repository(git: Path, hops: int = 3) -> Project:

@@ -20,6 +20,13 @@ def hide(conversation: Conversation, records: Sequence[Record]) -> None:
     mark(conversation, records, "hidden", "forgotten IS NULL")
 
 
+def drop_older_formats(conversation: Conversation, records: Sequence[Record]) -> None:
+    """Going back to a copy from before a migration would bring the records back."""
+    from memlab.store import traces  # it loads `subprocess`, which a hook does without
+
+    traces.delete_kept(conversation.folder, [record.ref for record in records], traces.OLDER_FORMATS)
+
+
 def unhide(conversation: Conversation, records: Sequence[Record]) -> None:
     from memlab.index import catch_up
 

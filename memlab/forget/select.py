@@ -10,6 +10,7 @@ from itertools import groupby
 
 from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
+from memlab.index.passages import without_controls
 from memlab.store.changes import EACH
 from memlab.store.record import Record
 from memlab.store.store import COLUMNS, Store
@@ -27,7 +28,7 @@ def matching(store: Store, request: str) -> list[Record]:
     words = request.replace(",", " ").split()
     if (named := [record for word in words if (record := store.by_ref(word))]) and len(named) == len(words):
         return list(dict.fromkeys(named))
-    quoted = len(request) > 2 and request[0] == request[-1] and request[0] in "\"'"
+    quoted = len(request) > 2 and request[0] + request[-1] in ('""', "''", "“”", "‘’")
     # A tool call's arguments are JSON, where a word may be escaped.
     wanted = [
         {_folded(form) for form in (word, json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1])}
@@ -46,7 +47,8 @@ def matching(store: Store, request: str) -> list[Record]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """As a packet would show it, where colour codes no longer part a word."""
+    return unicodedata.normalize("NFKC", without_controls(text)).casefold()
 
 
 def including_forgotten(store: Store, where: str, *parameters: object) -> list[Record]:

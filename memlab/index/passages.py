@@ -17,6 +17,7 @@ _PASSAGE = re.compile(
 )
 _ESCAPE = re.compile(r'\\(?:u(?!d[89a-f]|00[01])[0-9a-f]{4}|["\\/nrt])', re.IGNORECASE)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "", '"': '"', "\\": "\\", "/": "/"}
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LINE_NUMBER = re.compile(r"\n *\d+[→\t]")
 _PADDING = re.compile(r"\n(?:[ \t\r]*(?:\d+→)?\n)+(?: +(?=\d+[→\t]))?|\n +(?=\d+[→\t])")
 
@@ -47,10 +48,16 @@ def _unescape(match: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, match[0])
 
 
+def without_controls(text: str) -> str:
+    return _CONTROL.sub("", text)
+
+
 def searchable(passage: str, *, json: bool) -> str:
     """A passage without what only its format put there."""
     if json:
         passage = unescaped(passage)
+    if "\x1b" in passage:  # a colour code would join the word after it
+        passage = without_controls(passage)
     return _LINE_NUMBER.sub("\n", f"\n{passage}")[1:] if "→" in passage or "\t" in passage else passage
 
 

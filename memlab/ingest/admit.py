@@ -3,7 +3,7 @@
 import math
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memlab.core import clock, deadline
@@ -13,13 +13,15 @@ from memlab.errors import MemlabError
 from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
 
 Row = dict[str, Any]
-_NAMES = ("author", "tool", "call_id", "agent")
+_NAMES = ("tool", "call_id", "agent")
 _BEFORE_START = 600  # seconds by which a host's run may be older than our process
 _OWN_CALLS = 200  # how many of our latest tool calls are remembered, to know their results by
 
 
-def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[str, Any]) -> Ingested:
-    """Store the events, and with them the named values (such as a host's cursor)."""
+def ingest(
+    conversation: Conversation, events: Sequence[Event], values: Mapping[str, Any], history: bool = False
+) -> Ingested:
+    """Store the events, and with them the named values (such as a host's cursor). `history`: they may go far back."""
     settings = conversation.settings
     if not events and not values:
         return Ingested()
@@ -29,7 +31,7 @@ def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[
     deadline.extend(sum(len(event.text) for event in events) / 5e6 + len(events) / 5e3)
     if settings.project_off:
         with conversation.faults.guard("pause"):
-            conversation.home.tombstones.pause(conversation.scopes[-1], patience=HOOK_PATIENCE)
+            conversation.home.tombstones.pause(conversation.scopes[1], patience=HOOK_PATIENCE)
         conversation.remember(values)
         return Ingested(refused=len(events))
 
@@ -49,7 +51,10 @@ def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[
 
     counts = {"duplicate": len(events) - len(fresh)}
     try:
-        rows = admitted(conversation, rows) if settings.records else _buried(conversation, rows, "cursor" in values)
+        if settings.records:
+            rows = admitted(conversation, rows, _undated_past(events) if history or known else ())
+        else:
+            rows = _buried(conversation, rows, "cursor" in values)
     except (MemlabError, sqlite3.Error, OSError) as error:  # unchecked, a forgotten text could come back
         conversation.faults.record("tombstones", error, lost=len(rows))
         return Ingested(**counts, refused=len(fresh) - len(rows), lost=len(rows))
@@ -64,8 +69,11 @@ def ingest(conversation: Conversation, events: Sequence[Event], values: Mapping[
     return Ingested(**counts)
 
 
-def admitted(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
-    """The rows that were neither forgotten nor said while memory was off."""
+def admitted(conversation: Conversation, rows: Sequence[Row], undated: Collection[str] = ()) -> list[Row]:
+    """The rows that were neither forgotten nor said while memory was off.
+
+    A project that is off leaves no tombstones. If it was since the last record, `undated` events count as said then.
+    """
     home = conversation.home
     pauses = home.tombstones.pauses(*conversation.scopes)
     if any(end == math.inf for _, end in pauses):
@@ -75,12 +83,23 @@ def admitted(conversation: Conversation, rows: Sequence[Row]) -> list[Row]:
         for scope in project:
             home.tombstones.resume(scope, home.config.modified)
         pauses = home.tombstones.pauses(*conversation.scopes)
+    if pauses and (unsure := [row for row in rows if row["event_id"] in undated]):
+        latest = conversation.store.db.value("SELECT at FROM records ORDER BY seq DESC LIMIT 1") or 0
+        if any(end > latest for _, end in home.tombstones.pauses(*conversation.scopes[1:])):
+            home.tombstones.add([(row["event_id"], row["text"]) for row in unsure], HOOK_PATIENCE)
     buried = home.tombstones.buried([(row["event_id"], row["text"]) for row in rows])
     return [
         row
         for row in rows
         if row["event_id"] not in buried and not any(start <= row["at"] < end for start, end in pauses)
     ]
+
+
+def _undated_past(events: Sequence[Event]) -> set[str]:
+    """The ids of those without a time that come before the latest prompt and have been answered."""
+    asked = max((at for at, event in enumerate(events) if event.kind == "user" and not event.agent), default=0)
+    answered = max((at + 1 for at, event in enumerate(events[:asked]) if event.kind != "user"), default=0)
+    return {event.id for event in events[:answered] if event.at is None}
 
 
 def _make_room(conversation: Conversation, repeats: Sequence[Event]) -> set[str]:
@@ -120,6 +139,7 @@ def row_for(conversation: Conversation, event: Event) -> Row | None:
     names = {name: well_formed(getattr(event, name) or "") or None for name in _NAMES}
     return {
         **names,
+        "author": event.author and clean(conversation, event.author).text,
         "event_id": well_formed(event.id),
         "kind": event.kind,
         "at": clock.seconds(event.at) if event.at else time.time(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from memlab.core.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Hit, Packet, utf16_length
-from memlab.index.passages import is_json, readable
+from memlab.index.passages import is_json, readable, without_controls
 
 PASSED_OVER = "passed over"  # in the `why` of a retriever's best hit: how many more records matched
 FRAME = 190  # about what a packet's first and last lines take
@@ -24,7 +24,6 @@ _MARKS = "|".join(re.escape(mark[1:]).replace(r"\ ", r"\s+") for mark in (PACKET
 _FORGED = re.compile(
     rf"\[(?=\s*(?:{_MARKS}|\S{{1,60}} [^\]\n]{{0,200}}[●○]\]))|<(?=/?(?:system-reminder|hook_context))", re.IGNORECASE
 )
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def compose(
@@ -126,4 +125,4 @@ def _is_escaped(hit: Hit) -> bool:
 
 
 def _harmless(text: str) -> str:
-    return _FORGED.sub(lambda found: "(" if found[0] == "[" else "‹", _CONTROL.sub("", text))
+    return _FORGED.sub(lambda found: "(" if found[0] == "[" else "‹", without_controls(text))

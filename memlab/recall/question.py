@@ -65,8 +65,8 @@ def _weight(term: str) -> float:
 
 def last_word(text: str) -> str:
     """The word at the very end, if it is long enough to stand for those that begin with it."""
-    found = re.search(r"[a-z0-9]{2,}\Z", text[-40:].lower())
-    return found[0] if found else ""
+    found = re.search(r"[^\W_]{2,}\Z", text[-40:].lower())
+    return found[0] if found and not any(map(is_unspaced, found[0])) else ""
 
 
 def _minutes(text: str, now: datetime) -> range:

@@ -124,7 +124,8 @@ class Database:
             raise MemlabError(
                 "store_too_new",
                 f"{self.path} was written by a newer memlab (format {version}; this one knows "
-                f"{len(self._migrations)}) and is left untouched. Restart the host, or upgrade memlab.",
+                f"{len(self._migrations)}) and is left untouched. Restart the host, upgrade memlab, or go back to "
+                "the kept copy (INSTALL.md, Roll back).",
             )
         return version
 

@@ -16,8 +16,9 @@ _MOST_PROBES = 60
 # Pieces that look the same in SQLite, JSON and Markdown: runs of words, and single terms that are likely to be rare.
 _PHRASE = re.compile(r"\w[\w ,.:=/-]{7,39}")
 _RARE = re.compile(r"\b(?=[\w-]{0,39}\d)[^\W\d][\w-]{5,39}")
+OLDER_FORMATS = ("*.kept*",)
 # Copies from before a migration, files that `doctor` set aside, and drafts that a crash left.
-_KEPT = ("*.kept*", "damaged/**/*", "spool/*.damaged", "spool/.*.tmp", "exports/.*.tmp")
+_KEPT = (*OLDER_FORMATS, "damaged/**/*", "spool/*.damaged", "spool/.*.tmp", "exports/.*.tmp")
 
 
 def probes(texts: Iterable[str]) -> set[str]:
@@ -43,9 +44,9 @@ def holding(paths: Sequence[Path], pieces: Collection[str]) -> dict[Path, set[st
     return {path: set(map(bytes.decode, held)) for path, held in answers if held}
 
 
-def delete_kept(folder: Path, texts: Iterable[str] | None) -> list[Path]:
+def delete_kept(folder: Path, texts: Iterable[str] | None, patterns: Sequence[str] = _KEPT) -> list[Path]:
     """Delete the files kept beside a database that hold any of the texts (None: all), since they cannot be edited."""
-    paths = [path for pattern in _KEPT for path in folder.glob(pattern) if path.is_file()]
+    paths = [path for pattern in patterns for path in folder.glob(pattern) if path.is_file()]
     if paths and texts is not None:
         paths = list(holding(paths, {piece for text in texts if text for piece in probes([text]) or [text]}))
     for path in paths:

@@ -55,7 +55,7 @@ def _reason(conversation: Conversation, ledger: Ledger) -> tuple[str, str]:
 
 def section(conversation: Conversation) -> Section:
     data = health(conversation)
-    lines = [f"Tier: {data['tier']} · {data['reason']}"]
+    lines = [f"Tier: {data['tier']}, by words{' and meaning' * (data['tier'] == 'T2')} · {data['reason']}"]
     if coverage := data["coverage"]:
         more = [(coverage["waiting"], "waiting"), (coverage["to_delete"], "to delete")]
         line = f"  mirrored: {coverage['mirrored']:,} of {coverage['records']:,}"

@@ -229,3 +229,24 @@ def test_a_backup_does_not_revive_what_was_forgotten_under_a_released_id(session
         heir.ingest([user("secret", "The host counts from the start again.")])
         forget(heir, "zebra-4471")
         assert again.command(f"adopt {backup}").ok and SECRET.text not in texts(again)
+
+
+@pytest.mark.parametrize("request_", ["john.smith@acme.test", "“owner john.smith”"])
+def test_words_are_found_as_a_packet_would_show_them(session, request_):
+    session.ingest(tool("grep", "owner john.\x1b[01;31m\x1b[Ksmith\x1b[m\x1b[K@acme.test"))
+    assert [one["event_id"] for one in session.command(f"forget preview {request_}").data["records"]] == ["grep"]
+
+
+def test_going_back_to_an_older_format_cannot_revive_a_hidden_record(session):
+    kept = session.conversation.folder / "records.v1.kept"
+    session.conversation.store.db.rows("VACUUM INTO ?", str(kept))
+    session.ingest([user("later", "Said after the upgrade.")])
+    forget(session, "later")
+    assert kept.exists()
+    forget(session, "secret")
+    assert not kept.exists()
+
+
+def test_the_terminals_yes_is_understood_in_a_host_but_stays_in_a_text(lab, session, tmp_path):
+    assert session.command("forget purge secret --yes").ok
+    assert lab.session("ruled", tmp_path).command("rule Never run apt with --yes").data["text"].endswith("--yes")

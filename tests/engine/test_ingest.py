@@ -221,3 +221,14 @@ def test_idle_conversations_are_closed_and_open_again(lab):
         session.ingest([user("a", session.id)])
     assert sum(session.conversation.store.db._connection is not None for session in sessions) <= 9
     assert [texts(session) for session in sessions] == [[session.id] for session in sessions]
+
+
+def test_a_secret_in_an_authors_name_is_masked(session):
+    session.ingest([Event("a", "user", "hello", author="bot password=Zx9-quokka-771")])
+    assert session.conversation.store.get(1).author == "bot password=[REDACTED]"
+
+
+def test_a_workspace_or_tool_arguments_of_the_wrong_type_are_named(lab, session):
+    with pytest.raises(MemlabError, match="workspace must be a path"):
+        lab.session("other", workspace=5)
+    assert session.tool("memory_read", None).code == "usage"

@@ -6,6 +6,8 @@ from pathlib import Path
 from rigs.events import user
 from rigs.server import memlab
 
+from memlab import Command, hookimpl
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -22,3 +24,14 @@ def test_an_installed_plugin_is_found_and_a_broken_one_is_named(session, tmp_pat
     session.ingest([user("a", "hello")])
     assert memlab("tally", "--session", "one", env=env).stdout == "1 records.\n"
     assert "no_such_module" in memlab("status", "--session", "one", env=env).stdout
+
+
+def test_a_command_that_returns_no_result_is_a_named_failure(lab, session):
+    class Careless:
+        @hookimpl
+        def memlab_commands(self):
+            return [Command("hello", lambda conversation, rest: "Hello.", "Say hello.")]
+
+    lab.home.plugins.register(Careless())
+    result = session.command("hello")
+    assert not result.ok and "not a CommandResult" in result.text

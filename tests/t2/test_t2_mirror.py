@@ -24,7 +24,7 @@ def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
         print([name for name in sys.modules if name.startswith(("memlab.t2.", "memlab.semantic", "mcp", "numpy"))])
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
-    assert "Tier: T1 · T2 is off" in memlab("status", "--session", "one").stdout
+    assert "Tier: T1, by words · T2 is off" in memlab("status", "--session", "one").stdout
     assert not list(home.rglob("t2"))
 
 
