@@ -26,6 +26,7 @@ _PUNCTUATION = ".,;!?'\"`()。、“”-"  # any other sign may be what tells tw
 _WORD = re.compile(
     f"[{UNSPACED}]|!=|[:=]|(?:(?<!\\S)-+)?[^\\W{UNSPACED}]+(?:[./:@-][^\\W{UNSPACED}]+)*[+#%]*|[^\\w\\s{_PUNCTUATION}]"
 )
+_CAPITAL_FLAG = re.compile(r"(?<![^\s`])-[a-z]*[A-Z][A-Za-z]*")
 _CONTRACTED = re.compile(
     r"\b(?:(?:ca|wo|do|does|did|is|are|was|were|should|must)n'?t|cannot)\b|n't\b|'(?:s|re|ll|ve)\b"
 )
@@ -38,7 +39,8 @@ _NEGATIONS = {"not", "no", "never", "avoid", "不", "没", "勿", "禁"}
 _IS = {"is", "are", "be", ":", "=", "equals", "是", "为"}
 _NO_KEY = {"this", "you", "error", "problem", "issu", "result", "output", "这", "那", "但", "就", "还"}
 _BEFORE_VALUE = {"is", "use", "prefer", "to", "on", "in", "at", "with", "by", "用", "到", "在", "成"}
-_NO_SUBJECT = {"use", "prefer", "to", "project", "repo", "this", "in", "使", "用", "采", "选", "改"}
+_CHOOSING = {"use", "prefer", "用"}
+_SEVERAL_HOLD = {"support", "allow", "accept", "compat", "instal", "allerg", "like", "支"}
 _BEFORE_SUBJECT = {"for", "as", "to", "when", "作", "做", "来", "管"}  # "use X for storage"
 _QUESTION = re.compile(
     r"[?？]\W*$|[吗呢]\W*$|^(what|why|how|where|which|who|is|are|does|did)\b|为什么|怎么", re.IGNORECASE
@@ -70,6 +72,7 @@ def is_question(text: str) -> bool:
 def shape(text: str) -> Shape:
     words: list[str] = []
     negated = []
+    text = _CAPITAL_FLAG.sub(r"\g<0>_", text)  # -d is not -D
     for word in _WORD.findall(_CONTRACTED.sub(_spelled_out, _plain(text).replace("现在", "").replace("别用", "不用"))):
         if word in _NEGATIONS:
             negated.append(len(words))
@@ -90,6 +93,8 @@ def relation(one: str, other: str) -> Literal["repeat", "conflict"] | None:
         return None
     if a.negated:  # "never use npm" and "never use yarn" agree too
         return "conflict" if sorted(a.words) == sorted(b.words) and _negated(a) != _negated(b) else None
+    if not _SEVERAL_HOLD.isdisjoint(a.words):
+        return None
     return "conflict" if (_other_value(a, b) or _other_number(a, b)) else None
 
 
@@ -117,11 +122,12 @@ def _other_value(a: Shape, b: Shape) -> bool:
     edits = [edit for edit in SequenceMatcher(None, a.words, b.words, False).get_opcodes() if edit[0] != "equal"]
     start = edits[0][1]
     if not start or a.words[start - 1] not in _BEFORE_VALUE:
-        return False
+        other_unit = start == len(a.words) - 1 == len(b.words) - 1 and a.words[start - 1].isdigit()
+        return other_unit and bool(a.key)
     if sorted(a.words) == sorted(b.words):
         return not {"and", "or", "和"} & {*a.words}
     (what, _, a_end, _, b_end), *more = edits
-    if _NO_SUBJECT.issuperset(a.words[:start]) and what == "replace" and not more:
+    if a.words[start - 1] in _CHOOSING and what == "replace" and not more:
         ours, theirs, after = a.words[start:a_end], b.words[start:b_end], a.words[a_end:]
         if not after or after[0] not in _BEFORE_SUBJECT:
             return alternatives.exclude(ours, theirs)

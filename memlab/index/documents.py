@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
+from memlab.index.corrections import taken_back
 from memlab.index.passages import LONGEST, cut, is_json, is_numbered, searchable
 from memlab.index.terms import spaced_terms, terms
 from memlab.store.record import Record, Source
@@ -19,6 +20,7 @@ MINUTE_SHIFT, CALL_SHIFT = 32, 16
 KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
 HUGE = 1_000_000  # characters, of a record that takes a noticeable time to index
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
+CORRECTS = "corrects"  # the tag of every passage that has a `corrects_tag`
 
 _WINDOW = 65_536  # characters read from the store at a time
 _FAILED = spaced_terms("error failed")  # what people call a failure that does not say so itself
@@ -83,6 +85,10 @@ def author_tag(term: str) -> str:
     return f"by:{term}"
 
 
+def corrects_tag(term: str) -> str:
+    return f"not:{term}"
+
+
 def record_zone(record: int) -> str:
     """The tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
     return f"{record // ZONE_RECORDS:x}"
@@ -120,6 +126,8 @@ def documents(
             elif record.kind == "tool_result" and record.size <= LONGEST and "success" in words:
                 traits |= Trait.DONE
             zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
+            if shared & Trait.KIND == Trait.USER and (old := taken_back(passage)):
+                zone = " ".join([zone, CORRECTS, *map(corrects_tag, old)])
             span = (crc32(passage.strip().encode(errors="replace")) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)
             place, number = place + 1, number + 1

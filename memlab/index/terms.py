@@ -50,7 +50,9 @@ class _Memo(dict[_Key, str]):
         return value
 
 
-_stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer("english")).build()
+_english, _russian = (
+    TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer(language)).build() for language in ("english", "russian")
+)
 _stemmer_lock = threading.Lock()  # a stemmer must not be used by two threads at once
 
 
@@ -59,8 +61,9 @@ def stem(word: str) -> str:
     word = word.casefold()
     if word in STOP_WORDS:
         return ""
+    stemmer = _russian if "\u0430" <= word[-1:] <= "\u044f" else _english  # only its script tells a word's language
     with _stemmer_lock:
-        return "".join(_stemmer.analyze(IRREGULAR.get(word, word)))[:LONGEST_TERM]
+        return "".join(stemmer.analyze(IRREGULAR.get(word, word)))[:LONGEST_TERM]
 
 
 def is_unspaced(term: str) -> bool:

@@ -98,8 +98,8 @@ def _synonyms(snapshot: Snapshot, says: dict[str, float]) -> Iterator[Clue]:
         taken.update(others)
         if counts := {other: count for other in others if (count := snapshot.frequency(other))}:
             query = match.any_of(map(match.term, counts))
-            translated = is_unspaced(term) and not snapshot.frequency(term)
-            yield _clue(snapshot, term, weight * (1 if translated else weights.SYNONYM), sum(counts.values()), query)
+            share = weights.SYNONYM if snapshot.frequency(term) else 1  # else it is the store's word for the idea
+            yield _clue(snapshot, term, weight * share, sum(counts.values()), query)
 
 
 def _borrowed(snapshot: Snapshot, question: Question) -> list[Clue]:

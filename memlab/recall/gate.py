@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from memlab.index.terms import terms
-from memlab.recall import weights
+from memlab.recall import vocabulary, weights
 from memlab.recall.clues import Clues
 from memlab.recall.query import Query
 from memlab.recall.question import Question
@@ -24,6 +24,9 @@ def room_for(query: Query, question: Question, clues: Clues, passages: Sequence[
     if query.explicit or query.task:
         return query.room or FULL
     looks_back = question.looks_back or clues.author is not None
+    only_fillers = all(vocabulary.lighter().get(term) == weights.FILLER for term in question.terms)
+    if only_fillers and not (looks_back or question.past or question.personal or question.borrowed):
+        return 0  # "what time is it?" names nothing, so any match would be a whole one
     surplus = _evidence(clues, passages[:_WITNESSES]) - _needed(question, looks_back, size)
     if surplus < 0 and not (question.period and question.looks_back):
         return 0

@@ -8,6 +8,7 @@ from memlab.index.documents import minute_of
 from memlab.index.passages import searchable
 from memlab.index.terms import is_unspaced, terms
 from memlab.recall import vocabulary, weights
+from memlab.recall.languages import foreign_stop_words
 from memlab.recall.periods import period_in
 from memlab.recall.query import Query
 
@@ -25,8 +26,8 @@ _PAST = re.compile(r"\b(?:did|didn't|was|were|had|happened)\b|了(?:哪|什么|�
 _ASKS = re.compile(
     r"(?:^|[.?!:,;]\s+)(?:\w+ )?(?:what|which|when|where|who|whose|why|how)\b|什么|哪|多少|多久|几|谁|为何|怎么|如何"
 )
-_PERSONAL = re.compile(r"\b(?:my|our|we|i've|i'm|i have|am i)\b|我的|我们")
-_POINTS = re.compile(r"\b(?:that|it|this|those|these|them|there)\b|这|那|它")
+_PERSONAL = re.compile(r"\b(?:our|we|i've|i'm|i have|am i)\b|\bmy\b.*\?|\b(?:wh\w+|how)\b.*\bmy\b|我的|我们|私の")
+_POINTS = re.compile(r"\b(?:that|(?<!time is )it|this|those|these|them|there)\b|这|那|它")
 _SPOKE = r"(?:\w+ )?(?:say|said|tell|told|mention|suggest|propos|recommend|explain|ask|argu|warn|list|g[ai]ve|paste)"
 _YOU_SAID = re.compile(rf"\byou(?:'d|'ve)? {_SPOKE}|\byour\b|你.{{0,6}}(?:说|提|建议|推荐)")
 _I_SAID = re.compile(rf"\bi(?:'d|'ve)? {_SPOKE}|\b(?:did|have|do|am|was) i\b|\bmy\b|我.{{0,4}}(?:说|提|要求)")
@@ -58,9 +59,8 @@ def weighted_terms(text: str) -> dict[str, float]:
 def _weight(term: str) -> float:
     if not is_unspaced(term):
         return weights.LETTER if len(term) == 1 else 1.0
-    if len(term) == 1:
-        return weights.CHARACTER * (weights.GRAMMAR if term in vocabulary.GRAMMAR_HAN else 1.0)
-    return 1.0 if vocabulary.GRAMMAR_HAN.isdisjoint(term) else weights.GRAMMAR
+    grammar = "ぁ" <= term[0] <= "ゖ" or not vocabulary.GRAMMAR.isdisjoint(term)  # few words begin in hiragana
+    return (weights.CHARACTER if len(term) == 1 else 1.0) * (weights.GRAMMAR if grammar else 1.0)
 
 
 def last_word(text: str) -> str:
@@ -82,6 +82,8 @@ def read(query: Query) -> Question:
     text = query.text if len(query.text) <= 2 * _EDGE else f"{query.text[:_EDGE]}\n{query.text[-_EDGE:]}"
     prose = (text if len(text) <= 600 else f"{text[:300]}\n{text[-300:]}").lower().replace("’", "'")
     said = weighted_terms(text)
+    for term in () if query.explicit else terms(" ".join(foreign_stop_words(prose))):
+        said.pop(term, None)
     follow_up = sum(weight == 1 for weight in said.values()) <= 2 and _POINTS.search(prose)
     before = weighted_terms(query.recent[:_TURN]) if follow_up else {}
     return Question(

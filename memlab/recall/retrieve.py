@@ -8,6 +8,7 @@ from memlab.core.conversation import Conversation
 from memlab.core.types import Hit
 from memlab.index import cover, index_of, repair
 from memlab.recall.fusion import blend, fuse, unseen
+from memlab.recall.opening import opening
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query, with_recent
 from memlab.recall.smalltalk import is_small_talk
@@ -25,6 +26,8 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
         return []
     store = conversation.store
     sent = {} if query.explicit else store.sent()
+    if not (query.explicit or query.task) and (first := opening(store, query.text)):
+        return unseen(first, sent)
     lists: list[list[Hit]] = [[]]  # the first is of its own records
     if not (query.explicit or query.task):
         query = with_recent(conversation, query)

@@ -13,6 +13,7 @@ from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
 from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
+from memlab.recall.corrections import correction_of
 from memlab.recall.gate import FULL, room_for, smallness
 from memlab.recall.packet import FRAME, LABEL, PASSED_OVER
 from memlab.recall.query import Query
@@ -23,6 +24,7 @@ from memlab.recall.spans import Sent, Span, overlaps, plain_words
 _CONSIDERED = 80
 _MISFITS = 6  # passages too long for the room that is left, before the search for a shorter one ends
 _BATCH = 16
+_CHECKED = 3  # of the best passages, for a later correction
 
 
 class Quote(NamedTuple):
@@ -45,7 +47,7 @@ def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
             return []
         if room < FULL or smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
-        chosen = _choose(corpus, _quotes(snapshot, corpus, ranked), room - FRAME, sent or {}, query.explicit)
+        chosen = _choose(corpus, _corrected(snapshot, corpus, ranked), room - FRAME, sent or {}, query.explicit)
     if hits := _hits(corpus, [group for group in chosen.values() if group]):
         floor = weights.FLOOR * ranked[0].score
         matching = {split_place(passage.place)[:2] for passage in ranked if passage.flags and passage.score >= floor}
@@ -62,7 +64,7 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
         ranked = rank(snapshot, corpus.left_out, question, gather(snapshot, question), _CONSIDERED)
         if smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
-        return _hits(corpus, [[quote] for quote in _quotes(snapshot, corpus, ranked)])
+        return _hits(corpus, [[quote] for quote in _corrected(snapshot, corpus, ranked)])
 
 
 def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
@@ -80,6 +82,20 @@ def _without_bystanders(ranked: list[Ranked]) -> list[Ranked]:
             if passage.kind == Trait.CALL:
                 replies.update((record + distance, Trait.RESULT) for distance in range(1, 2 * weights.REACH + 1))
     return [one for one in ranked if one.place in near or (one.place >> NUMBER_BITS, one.kind) in replies] or ranked
+
+
+def _corrected(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:
+    """The quotes. Each of the best that somebody said is followed by its correction, and that by its own."""
+    quoted: set[int] = set()
+    for at, first in enumerate(_quotes(snapshot, corpus, ranked)):
+        quote: Quote | None = first
+        while quote and quote.ranked.place not in quoted:
+            quoted.add(quote.ranked.place)
+            yield quote
+            passage, checked = quote.ranked, at < _CHECKED and first.ranked.kind in (Trait.USER, Trait.ASSISTANT)
+            found = checked and correction_of(snapshot, corpus.left_out, passage.address, quote.text)
+            later = [passage._replace(place=found[0], address=found[1], kind=Trait.USER)] if found else []
+            quote = next(_quotes(snapshot, corpus, later), None) if later else None
 
 
 def _quotes(snapshot: Snapshot, corpus: Corpus, ranked: Sequence[Ranked]) -> Iterator[Quote]:

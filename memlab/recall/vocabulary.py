@@ -20,7 +20,9 @@ bad best better big change day difference easy end explain first great help high
 people place right second set short simple small start three today work write year
 """
 # Characters that do grammar. A pair that holds one is seldom a word.
-GRAMMAR_HAN = frozenset("的了是在我你他她它们这那哪什么吗呢吧啊和与及或把被给就都也还又很个些着过得地之其怎为何请")
+GRAMMAR = frozenset(
+    "的了是在我你他她它们这那哪什么吗呢吧啊和与及或把被给就都也还又很个些着过得地之其怎为何请はがをにのでともへやか"
+)
 _FILLERS_HAN = """
 什么 哪个 哪些 哪里 哪一 怎么 如何 多少 为什 是否 有没 没有 之前 以前 当时 刚才 上次 一下 一个 具体 提到 记得 告诉
 帮我 我们 可以 需要 进行 时候 分别 一次 事情 月份 关于 最近 近期

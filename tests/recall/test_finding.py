@@ -144,3 +144,18 @@ def test_why_names_the_words_that_matched(session, say):
     say("Deployed the 缓存 service")
     prompt = "what did we deploy, 缓存?"
     assert "has Deployed, 缓存" in explain(session.recall(prompt).hits[0], prompt)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "What did I ask you first?",
+        "what did I originally ask for",
+        "What was my first message?",
+        "我最开始问的是什么？",
+    ],
+)
+def test_the_first_message_is_found_by_its_place(say, chatter, recalled, prompt):
+    say("Port the importer to Rust.", *chatter(30), "Ask first, then send the original message.")
+    assert "Port the importer to Rust." in recalled(prompt)
+    assert "importer" not in recalled("What was the first message in the error log?")

@@ -15,11 +15,27 @@ QUESTION = "what did we decide on for the ledger?"
     [
         *("thanks", "continue", "ok, go ahead!", "好的，继续", "👍", "", "?"),
         *("What is the boiling point of mercury?", "Write a limerick about my first bicycle", "推荐一部喜剧电影"),
+        *("Thanks, that was really helpful!", "What time is it?", "Vielen Dank", "ありがとうございます"),
     ],
 )
 def test_no_packet(say, chatter, recalled, prompt, padding):
     say(*chatter(padding), FACT, "thanks", "continue", "ok, go ahead!", "好的，继续")
+    say("A helpful time. Vielen Dank. ありがとうございます")
     assert recalled(prompt) == ""
+
+
+@pytest.mark.parametrize(
+    ("said", "about_it", "about_else"),
+    [
+        ("Die Frist für das Angebot ist der 14. März.", "Wann ist die Frist?", "Was ist die Hauptstadt von Peru?"),
+        ("El puerto de la base es el 8443.", "¿Cuál es el puerto?", "¿Cuál es la capital de Perú?"),
+        ("Стейджинг работает на порту 8443.", "Какой порт у стейджинга?", "Что на обед у тебя?"),
+        ("締め切りは3月14日です。確認してください。", "締め切りはいつですか？", "秋の俳句を書いてください"),
+    ],
+)
+def test_grammar_alone_is_no_match_in_other_languages(say, chatter, recalled, said, about_it, about_else):
+    say(*chatter(5), said)
+    assert said in recalled(about_it) and recalled(about_else) == ""
 
 
 def test_one_decision_among_300_continues(session, say):
