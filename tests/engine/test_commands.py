@@ -92,6 +92,7 @@ def test_the_command_line_reads_the_folders_latest_and_never_guesses_for_a_chang
     for id, age in (("older", 100), ("newer", 0)):
         session = lab.session(id, folder.parent)
         session.ingest([user("a", f"note of {id}")])
+        session.conversation.close()
         for path in session.conversation.folder.iterdir():
             os.utime(path, (path.stat().st_mtime - age,) * 2)
     read = memlab("read", "a", cwd=folder)

@@ -12,7 +12,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_example_plugin_runs():
-    output = subprocess.check_output([sys.executable, EXAMPLES / "plugin.py"], encoding="utf-8")
+    output = subprocess.check_output([sys.executable, "-X", "utf8", EXAMPLES / "plugin.py"], encoding="utf-8")
     assert "Give [badge] access" in output and "1 records." in output
 
 
