@@ -119,6 +119,21 @@ def test_a_hook_that_spools_in_the_middle_of_a_deletion_does_not_stop_it(lab, se
     assert listed()["one"]["records"] == 1
 
 
+def test_a_reader_that_puts_its_lock_into_the_index_does_not_stop_a_deletion(lab, session, monkeypatch):
+    session.ingest([user("e", "zebra-4471")])
+    assert session.command("recall zebra").data["hits"]
+    index, rmdir = session.conversation.folder / "index", os.rmdir
+    locks = [index / ".tantivy-meta.lock"]
+
+    def lock_first(path, **options):
+        if locks and str(path) == str(index):
+            locks.pop().touch()
+        rmdir(path, **options)
+
+    monkeypatch.setattr(os, "rmdir", lock_first)
+    assert delete(lab, "one") and not locks and not index.exists()
+
+
 def test_a_shared_project_drops_it_at_once(lab, home, tmp_path):
     doomed, other = lab.session("doomed", tmp_path), lab.session("other", tmp_path)
     assert other.command("config set share on").ok

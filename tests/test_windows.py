@@ -14,6 +14,7 @@ from rigs.server import Server, memlab, prompt
 
 from memlab import Lab
 from memlab.doctor import examine
+from memlab.index import index
 from memlab.store import files, holders
 from memlab.transfer import deleting
 from memlab.transfer.wipe import wipe
@@ -112,6 +113,19 @@ def test_a_settings_file_that_is_being_replaced_does_not_pause_memory(open_files
 
     monkeypatch.setattr(Path, "read_bytes", refused_once)
     assert session.conversation.home.config.layer.values == {"limit": 5} and not refusals
+
+
+def test_a_commit_that_meets_a_reader_is_tried_again(open_files_stay, session, monkeypatch):
+    session.ingest([user("a", "The tram is number twelve.")])
+    refusals, add = [PermissionError(errno.EACCES, "The file is in use")], index.add_document
+
+    def refused_once(*arguments):
+        add(*arguments)
+        if refusals:
+            raise refusals.pop()
+
+    monkeypatch.setattr(index, "add_document", refused_once)
+    assert len(session.command("recall tram").data["hits"]) == 1 and not refusals
 
 
 def test_a_terminal_purges_and_wipes_under_a_running_server(home, tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from memlab.index.backlog import opens_huge_record, pending, progress_at
 from memlab.index.documents import Document, place_of, source_tag
 from memlab.index.snapshot import SCHEMA, Progress, Snapshot, add_document, between, gap_tag, progress_tag
 from memlab.store import holders
-from memlab.store.files import make_private, stat
+from memlab.store.files import clear_frames, make_private, patiently, stat
 from memlab.store.lock import Lock
 from memlab.store.store import Store
 
@@ -31,6 +32,15 @@ class DamagedIndex(MemlabError):
         super().__init__("index_damaged", f"The search index in {folder} could not be read. It is rebuilt by itself.")
 
 
+def _os_error(code: int, folder: Path) -> OSError:
+    """Rust gives the system's own number, which on Windows is no `errno`."""
+    if sys.platform == "win32":
+        from ctypes import FormatError
+
+        return OSError(0, FormatError(code), str(folder), code)
+    return OSError(code, os.strerror(code), str(folder))
+
+
 class Index:
     def __init__(self, folder: Path, breathe: Callable[[], None] = lambda: None) -> None:
         self.folder = folder
@@ -44,8 +54,9 @@ class Index:
     def snapshot(self) -> Snapshot | None:
         """The latest commit of any process, or None if there is no index yet."""
         try:
-            return self._latest()
-        except DamagedIndex:
+            return patiently(self._latest, _CLEARING)
+        except DamagedIndex as damage:
+            clear_frames(damage)
             with self.locked(_CLEARING):  # somebody may have been in the middle of `clear`
                 return self._latest()
 
@@ -58,7 +69,7 @@ class Index:
             if type(error) is ValueError or type(error).__name__ == "PanicException":
                 self.close()
                 if refusal := re.search(_REFUSAL, str(error)):
-                    raise OSError(int(refusal[1]), os.strerror(int(refusal[1])), str(self.folder)) from error
+                    raise _os_error(int(refusal[1]), self.folder) from error
                 raise DamagedIndex(self.folder) from error
             raise
 
@@ -80,14 +91,20 @@ class Index:
             return
         until = None if seconds is None else time.monotonic() + seconds
         with self.locked(PATIENCE if seconds is None else seconds):
-            while self._commit(stores, until) and (until is None or time.monotonic() < until):
+            # A commit replaces meta.json, which tantivy reads twice a second for every reader.
+            while patiently(lambda: self._commit(stores, until)) and (until is None or time.monotonic() < until):
                 pass
         self.snapshot()  # opened here, rather than in the next prompt's time
 
     def drop(self, source: int) -> None:
         """Take a source out of every result. Its terms stay in the files until `clear`."""
-        with self.locked(), self._writer() as writer:
-            self._delete(writer, source)
+
+        def commit() -> None:
+            with self._writer() as writer:
+                self._delete(writer, source)
+
+        with self.locked():
+            patiently(commit)
 
     def clear(self) -> None:
         """Delete every file of the index."""

@@ -35,16 +35,31 @@ def make_private(folder: Path) -> None:
 
 
 def patiently(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[], object] = lambda: None) -> T:
-    """Try again while Windows refuses because a file is open: in a reader, a writer or a virus scanner."""
-    until = time.monotonic() + seconds
+    """Try again while Windows refuses because a file is open: in a reader, a writer or a virus scanner.
+
+    And on any system while a folder is not empty: a reader of an index puts a lock file into one that is being removed.
+    """
+    until = None
     while True:
         try:
             return action()
         except OSError as error:
-            if not OPEN_FILES_STAY or error.errno not in (errno.EACCES, errno.ENOTEMPTY) or time.monotonic() > until:
+            until = until or time.monotonic() + seconds  # from the first refusal, as the action may be a long one
+            passing = error.errno == errno.ENOTEMPTY or (OPEN_FILES_STAY and error.errno == errno.EACCES)
+            if not passing or time.monotonic() > until:
                 raise
+            clear_frames(error)
         meanwhile()
         time.sleep(0.005)
+
+
+def clear_frames(error: BaseException | None) -> None:
+    """The variables of a failed attempt may be what keeps a file mapped, and would last until a garbage collection."""
+    import traceback
+
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def read_file(path: Path) -> bytes:

@@ -1,7 +1,7 @@
 """Deleting and moving files that a running memlab has open, which Windows refuses until that process lets go.
 
 Whoever is refused leaves a sign in the file's folder. Every process that holds files below it sees the sign and closes
-them; they open again on their next use. Other systems refuse nothing, so there nobody watches.
+them; they open again on their next use. Other systems do not mind open files, so there nobody watches.
 """
 
 import threading
@@ -46,7 +46,10 @@ def remove(path: Path) -> None:
         if path.is_dir() and not path.is_symlink():
             import shutil  # which a hook does without
 
-            shutil.rmtree(path)
+            try:
+                shutil.rmtree(path)
+            except FileNotFoundError:  # a file went as its holder let go. If others are left, this is refused too
+                path.rmdir()
         else:
             path.unlink(missing_ok=True)
 
