@@ -19,7 +19,7 @@ from memlab.store.holders import move, remove
 from memlab.store.salvage import is_damaged, salvage
 
 _MENDS = {
-    "store_too_new": "upgrade memlab",
+    "store_too_new": "upgrade memlab, or go back to the kept copy (INSTALL.md, Roll back)",
     "store_busy": "end the program that holds it, then run `memlab doctor` again",
     "disk_error": "free space, mend the permissions or close what has the file open, then run `memlab doctor` again",
 }
@@ -98,8 +98,7 @@ def _repair_database(database: Database) -> list[Check]:
 
 
 def _repair_store(conversation: Conversation) -> list[Check]:
-    from memlab.index import catch_up, coverage
-
+    """Its index is left alone, since one that is behind or damaged is mended when it is needed."""
     store = conversation.store
     with store.db.locked():
         if checks := _repair_database(store.db):
@@ -117,8 +116,6 @@ def _repair_store(conversation: Conversation) -> list[Check]:
             store.apply([])
             checks.append(Check(True, f"Conversation {conversation.id}: took in {waiting:,} spooled writes"))
     conversation.save_manifest()
-    if checks or coverage(conversation) is None:  # an index that is only behind catches up when it is needed
-        catch_up(conversation)
     return checks
 
 

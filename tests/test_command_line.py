@@ -39,6 +39,12 @@ def test_a_mistyped_option_changes_no_other_conversation(built, tmp_path):
     assert "abcdef-123" in memlab("status", "--session", "abc").stderr
 
 
+def test_a_mistyped_option_is_not_saved_as_text(tmp_path):
+    assert "Did you mean --global?" in memlab("remember", "hello", "--gloabl", cwd=tmp_path).stderr
+    assert memlab("remember", "--global", "hello", cwd=tmp_path).returncode == 0
+    assert memlab("prune", "--older").returncode == 1
+
+
 def test_options_may_stand_before_the_command(built):
     assert memlab("--session", "abcdef", "status").stdout == memlab("status", "--session", "abcdef").stdout != ""
     assert json.loads(memlab("--json", "--session=abcdef", "recall", "--", "migration").stdout)["data"]["hits"]

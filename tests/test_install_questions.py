@@ -42,8 +42,9 @@ def test_install_at_a_terminal_asks_about_sharing_and_importing(machine, past, a
             terminal.press(*["y"] * agree, "Enter")
         terminal.wait_for("checks the whole chain")
     assert (shares(machine), bool(machine.records(past.id))) == (agree, agree)
-    past.path.unlink()
-    past.path.parent.rmdir()
+    if not agree:
+        past.path.unlink()
+        past.path.parent.rmdir()
     with at_terminal(machine, "install", "claude-code") as terminal:
         assert "?" not in terminal.wait_for("checks the whole chain")
 

@@ -60,5 +60,6 @@ def hook(host: str) -> None:
 
 def main() -> None:
     use_utf8_in_pipes()
+    click.UsageError.exit_code = 1  # like every other failure
     # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
     cli(prog_name="memlab", windows_expand_args=False)

@@ -1,6 +1,7 @@
 """Every /memory-lab command on the command line."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,6 @@ import click
 from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
-from memlab.core.extensions import Command
 from memlab.core.faults import explain
 from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
@@ -18,7 +18,6 @@ from memlab.lab import Lab
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
 _SHARED = ["--session", "--json", "--yes"]
-_OPTIONS = [*_SHARED, "--help"]
 _AT_A_TERMINAL = """At a terminal
   --session ID  The conversation, from `memlab sessions`. Default: this folder's latest.
   --json        Print the result for programs.
@@ -79,8 +78,9 @@ def table_command(
     with Lab(background=False) as lab:
         try:
             command, rest = table.parse(lab.home, line, also=list(ctx.find_root().command.commands))  # type: ignore[attr-defined]
-            _refuse_mistyped_options(plain)
-            if literal and command.name == name and _has_options(command):
+            own = re.findall(r"--\w+", command.help)  # a command with options names them there, and reads `--` itself
+            _refuse_mistyped_options(plain, own)
+            if literal and command.name == name and own:
                 line = " ".join([name, *plain, "--", *literal])
             changes = bool(rest) if command.changes == "with arguments" else bool(command.changes)
             if command.standalone and not session_id:
@@ -103,17 +103,13 @@ def table_command(
     sys.exit(0 if result.ok else 1)
 
 
-def _has_options(command: Command) -> bool:
-    """Such a command names them in its help, and reads `--` itself."""
-    return " --" in command.help
-
-
-def _refuse_mistyped_options(words: tuple[str, ...]) -> None:
+def _refuse_mistyped_options(words: tuple[str, ...], own: list[str]) -> None:
     """Taken for text, a mistyped --session would send the command to another conversation."""
     for typed in (word.partition("=")[0] for word in words if word.startswith("--")):
         from rapidfuzz.distance import OSA
 
-        if meant := next((option for option in _OPTIONS if OSA.distance(typed.lower(), option) <= 1), None):
+        near = (option for option in [*_SHARED, "--help", *own] if OSA.distance(typed.lower(), option) <= 1)
+        if typed.lower() not in own and (meant := next(near, None)):
             raise MemlabError(
                 "usage", f"There is no option {typed!r:.30}. Did you mean {meant}? If it is text, put `--` before it."
             )

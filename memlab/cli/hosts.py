@@ -60,7 +60,10 @@ def _offer_sharing(lab: Lab) -> None:
 
 
 def _offer_import(lab: Lab, hosts: Sequence[Host]) -> None:
-    folders = [folder for host in hosts for folder in host.transcripts() if any(folder.glob("*"))]
+    """Not on an upgrade, when the transcripts are those that memlab has recorded itself."""
+    recorded = {manifest.get("host") for _, manifest in lab.home.manifests()}
+    new = [host for host in hosts if host.name not in recorded]
+    folders = [folder for host in new for folder in host.transcripts() if any(folder.glob("*"))]
     if not folders:
         return
     say(f"Past transcripts lie in {', '.join(map(str, folders))}. An import copies them, with secrets masked.")
@@ -92,7 +95,9 @@ def uninstall(host: str, delete_data: bool, yes: bool) -> None:
             confirm(f"Delete {stored}, and all notes, exports and settings in {home.path}? This is final.", yes)
         lines = leaving.uninstall()
         if not delete_data:
-            return say("\n".join([*lines, f"Your data stays in {home.path}."]))
+            return say(
+                "\n".join([*lines, f"Restart {leaving.title} if it is running. Your data stays in {home.path}."])
+            )
         say("\n".join(lines))
         left = wipe(home)
     say(f"memlab's data in {home.path} is deleted. Close {leaving.title} if it is running, or it goes on recording.")
