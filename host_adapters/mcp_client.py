@@ -14,6 +14,7 @@ class McpClient(Host):
         if len(options) != 1:
             raise MemlabError("usage", "Give one of --host HOST, --session ID and --bank NAME.")
         known = [manifest for _, manifest in self.lab.home.manifests()]
+        self._bank = options.get("bank")
         if id := options.get("session"):
             if id not in [manifest["id"] for manifest in known]:
                 raise MemlabError("unknown_session", f"No conversation has the id {id!r}. See `memlab sessions`.")
@@ -35,6 +36,8 @@ class McpClient(Host):
         return tool in ("memory_search", "memory_read")
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
+        if self._bank and not self._session.settings.share:
+            raise MemlabError("not_shared", f"The project of {self._bank} no longer shares its memory.")
         return self._session
 
     def hook(self, payload: Mapping[str, Any]) -> str:

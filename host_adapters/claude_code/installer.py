@@ -33,6 +33,7 @@ def uninstall(config: Path) -> list[str]:
     if not _ours(folder):
         return [f"memlab is not installed in {config}."]
     remove(folder, config)
+    remove(config / "plugins" / "data" / PLUGIN_ID.replace("@", "-"), config)  # Claude Code makes one for each plugin
     return [f"Removed the plugin {folder}."]
 
 

@@ -16,6 +16,7 @@ _PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt
 def install(host: Host, codex: Path) -> list[str]:
     marketplace, config = codex / MARKETPLACE, codex / "config.toml"
     text = settings.with_plugin(config, marketplace)
+    again = _loaded(codex).exists()
     program, *arguments = serve_command(host)
     server = {
         "command": program,
@@ -33,6 +34,7 @@ def install(host: Host, codex: Path) -> list[str]:
     replace_file(config, text)
     return [
         f"Added the plugin {PLUGIN} to {config}.",
+        *([f"Codex's background server keeps the earlier install, so {trust.RESTART}."] if again else []),
         "Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word.",
         f"So, unless you have done it for this very install: {trust.HOW}.",
         "In Codex the command is `$memory-lab`.",

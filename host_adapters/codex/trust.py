@@ -11,6 +11,7 @@ from host_adapters.codex import settings
 from memlab import Check
 
 HOW = "start `codex`, and at “Hooks need review” (or in /hooks) trust memlab's hooks"
+RESTART = "quit Codex and run `codex app-server daemon stop`"
 _PATIENCE = 60  # seconds
 
 
@@ -29,7 +30,8 @@ def check(codex: Path) -> Check:
     if not hooks:
         return Check(False, "Codex: it loads none of memlab's hooks", "turn on `hooks` and `plugins` under [features]")
     if any(hook["trustStatus"] not in ("trusted", "managed") for hook in hooks):
-        return untrusted._replace(text="Codex: memlab's hooks have changed since they were trusted, and do not run")
+        changed = "Codex: memlab's hooks have changed since they were trusted, and do not run"
+        return Check(False, changed, f"{RESTART}; then {HOW}")
     if off := [hook["eventName"] for hook in hooks if not hook["enabled"]]:
         return Check(False, f"Codex: memlab's hook is turned off for {', '.join(off)}", "turn it on in /hooks")
     return Check(True, "Codex: the hooks are trusted")

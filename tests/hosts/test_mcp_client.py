@@ -28,7 +28,7 @@ def test_a_client_gets_a_bank_only_while_it_is_shared(lab, tmp_path):
     with Server("mcp", "--bank", bank) as server:
         assert "1240" in search(server, "kiln")
         session.command("share off")
-        assert "1240" not in search(server, "kiln")
+        assert "no longer shares" in search(server, "kiln")
 
 
 def test_a_client_must_name_what_it_reads():
