@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import resolve_bundled_launch_args
 from rigs.model import Call, MockModel, Reply
-from rigs.scratch import run_in
+from rigs.scratch import bare_environment, run_in
 from rigs.terminal import wait_until
 
 from memlab import PACKET_MARK, Lab
@@ -46,11 +46,7 @@ class Dsh:
         for folder in (self.home, self.memlab_home, self.project, root / "tmp"):
             folder.mkdir(parents=True)
         self.configure()
-        self.env = {
-            "HOME": str(root),
-            "TMPDIR": str(root / "tmp"),
-            "PATH": os.defpath,
-            "LANG": "C.UTF-8",
+        self.env = bare_environment(root, root / "tmp") | {
             "DSH_HOME": str(self.home),
             "MEMLAB_HOME": str(self.memlab_home),
             "DEEPSEEK_BASE_URL": model.url,

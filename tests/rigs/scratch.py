@@ -17,6 +17,12 @@ def packets(request):
     return re.findall(rf"{re.escape(PACKET_MARK)}.*?\[end of memlab recall", request.text, re.DOTALL)
 
 
+def bare_environment(home, temporary):
+    system = {name: os.environ[name] for name in ["SYSTEMROOT"] if name in os.environ}  # Windows runs nothing without
+    folders = dict.fromkeys(("HOME", "USERPROFILE"), str(home)) | dict.fromkeys(("TMPDIR", "TEMP"), str(temporary))
+    return system | folders | {"PATH": os.defpath, "LANG": "C.UTF-8"}
+
+
 def run_in(folder, command, env, check=True):
     done = subprocess.run(
         list(map(str, command)),
@@ -40,13 +46,7 @@ class Scratch:
         for folder in (self.home, self.project, self.memlab_home, root / "tmp"):
             folder.mkdir(parents=True)
         self.command = []
-        self.env = {
-            "HOME": str(self.home),
-            "TMPDIR": str(root / "tmp"),
-            "PATH": os.defpath,
-            "LANG": "C.UTF-8",
-            "SHELL": "/bin/bash",
-        }
+        self.env = bare_environment(self.home, root / "tmp") | {"SHELL": "/bin/bash"}
         self.configure()
         noise = [f"compiling module {number} of 60" for number in range(60)]
         (self.project / "build.log").write_text("\n".join([*noise[:30], ERROR, *noise[30:]]))
