@@ -18,6 +18,7 @@ from memlab.redact import MASK, redact
 HOSTILE = (
     *("a", "\\", "\u200b", "\\u5bc6", "eyJaaaaaaaaaaaaaaaa.", "://a:", " -p", "bearer ", "密码是", "A" * 64 + "\n"),
     *("password=", 'password="', "password is ", "token: a ", "cookie: a=b; ", "-----END PRIVATE KEY-----"),
+    *("password a1 ", "пароль ", 'SECRET || "', "echo a | sudo -S ", 'login("a", '),
 )
 
 

@@ -1,14 +1,15 @@
 """The built-in redactor: masks credentials in a text and leaves every other character as it was."""
 
 from .blocks import private_keys
-from .commands import flag_secrets, phrase_secrets
+from .commands import flag_secrets, piped_secrets
 from .named import named_values
+from .phrases import phrase_secrets
 from .shapes import url_secrets, vendor_keys
 from .view import MASK, View, compiled
 
 __all__ = ["MASK", "redact"]
 
-_RULES = (vendor_keys, private_keys, url_secrets, named_values, flag_secrets, phrase_secrets)
+_RULES = (vendor_keys, private_keys, url_secrets, named_values, flag_secrets, piped_secrets, phrase_secrets)
 _MOST_PASSES = 8
 _NEARBY = 1000
 

@@ -1,66 +1,76 @@
-"""Secrets that only their place in a well-known command, statement or header gives away."""
+"""Secrets that only their place in a well-known shell command gives away."""
 
 from collections.abc import Iterator
 
-from .judge import is_word, suffices
+from .judge import suffices
 from .names import Needs
-from .values import QUOTE, bare, closes_string, quoted
+from .values import QUOTE, argument
 from .view import Span, View, compiled
 
-_USER = rf"""(?:{QUOTE}(?=[\w$]))?[^\s:"'\\]{{0,100}}+:(?!//)"""
-# A short flag, and the commands in which it takes a password: `-p` is as often a port, or mkdir's parents.
-_FLAGS = (
-    (r"-p(?! )", r"\b(?:mysql|mysqldump|mysqladmin|mysqlsh|mariadb|mariadb-dump) "),
-    (r"-p ?", r"\bsshpass \Z|\b(?:mongo|mongosh|mongodump|mongorestore|(?:docker|podman|az|oc|registry) login) "),
-    (r"-a ", r"\bredis-cli "),
-    (rf"(?:-u ?|--(?:proxy-)?user[ =]){_USER}", r"\bcurl "),
-)
-# A pattern to search for, what must follow it, what its line must hold before it, and what the secret must look like.
-_PHRASES = (
-    (
-        rb"fied (?<=identified )",
-        r"""(?i:(?:with \w+ )?by )(?=\\*+["'])""",
-        r"(?i:user |grant )|IDENTI\Z",
-        Needs.ANYTHING,
+_USER = rf"""(?:{QUOTE}(?=[\w$]))?[^\s:%"'\\]{{0,100}}+"""
+_STORES_SECRET = r"\bsecrets? (?:set|put|create)\b|\bput-parameter .*(?i:secret|passw|key|token|secure)"
+_NEXT_FLAG = r" -(?:[-\s]|\w\b|\Z)"
+_HERE_STRING = r"[^\n\\|;<]{0,100}+<<< ?"
+# For each flag, what leads from it to a password, and in which commands: `-p` is as often a port, or mkdir's parents.
+_FLAGS = {
+    "-p": (
+        ("(?! )", r"\b(?:mysql|mysqldump|mysqladmin|mysqlsh|mariadb|mariadb-dump|7za?|rar|unrar) "),
+        (" ?", r"\bsshpass \Z|\b(?:mongo(?:sh|dump|restore|import|export)?|cqlsh|twine upload) "),
+        (" ?", r"\b(?:docker|podman|buildah|skopeo|az|oc|cf|registry) login "),
     ),
-    (rb"uth(?<=auth)=?\(", rf"({QUOTE})[\w@.-]{{1,100}}+\1, ?(?=\1)", "", Needs.ANYTHING),
-    (rb"bearer ", "", "", Needs.RANDOM),
+    "-P": ((" ?", r"(?i)\b(?:sqlcmd|bcp|[io]sql|mosquitto_[ps]ub|ipmitool)(?:\.exe)? |\b(?:un)?zip (?:-\w+ )*\Z"),),
+    "-a": ((" ", r"\b(?:redis|valkey)-cli "), (f" {_USER}:", r"(?:^|[ \"])https? ")),
+    "-b": ((" ?", r"\bgh secret set "),),
+    "-k": ((" ", r"\bopenssl (?:enc|aes\S*) |\bnuget push "),),
+    "-N": ((" ", r"\bssh-keygen "),),
+    "-S": ((_HERE_STRING, r"\bsudo "),),
+    "-u": ((rf" ?{_USER}:(?!//)", r"\bcurl "),),
+    "-U": ((f" ?{_USER}%", r"\b(?:smb|rpc)client "),),
+    "-w": ((" ", r"\bldap[a-z]+ |\bsecurity add-\w+-password "),),
+    "--user": ((rf"[ =]{_USER}:(?!//)", r"\bcurl "),),
+    "--proxy-user": ((rf"[ =]{_USER}:(?!//)", r"\bcurl "),),
+    "--body": (("[ =]", _STORES_SECRET),),
+    "--value": (("[ =]", _STORES_SECRET),),
+    "--password-stdin": ((_HERE_STRING, ""),),
+    "--with-token": ((_HERE_STRING, ""),),
+}
+_FLAG = rb"-(?<= -)(?:[pabknsuw]|-(?:user|proxy-user|body|value|password-stdin|with-token))"
+_PIPE = (
+    rb"\|[ \\\n]{0,12}+(?:\\n *+)?(?:/[a-z/]{1,20}/)?(?:sudo -k?s |(?:[a-z]{2,12}+ ){0,3}?(?:(chpasswd)|passwd --stdin"
+    rb"|login [^\n|]{0,200}?--(?:password-stdin|with-token)|secrets? (?:set|put|create|versions add) |env add ))"
 )
+_ECHO = r"""(?:\b|(?<=\\n))(?:echo|printf)(?: -[neE]+| \\*+["']?%s(?:\\++n)?\\*+["']?)*+ (?=[^|]++\Z)"""
 
 
 def flag_secrets(view: View) -> Iterator[Span]:
     text, done = view.text, 0
-    for dash in view.find(rb"-(?<= -)(?:[pau]|-user|-proxy-user)"):
-        if dash.start() < done:
+    for flag in view.find(_FLAG):
+        if flag.start() < done or not (uses := _FLAGS.get(text[flag.start() : flag.end()])):
             continue
-        behind = compiled(r"\\\r?\n|\\\\\\n").sub(" ", text[max(0, dash.start() - 300) : dash.start()])
+        behind = text[max(0, flag.start() - 300) : flag.start()]
+        for continued in ("\\\n", "\\\r\n", "\\\\\\n"):
+            behind = behind.replace(continued, " ")
         command = compiled(r"\n|\\n|[|;]|&&").split(behind)[-1]
-        for flag, commands in _FLAGS:
-            link = compiled(flag).match(text, dash.start())
-            if link and compiled(commands).search(command) and (span := _argument(text, link.end())):
+        for lead, commands in uses:
+            link = compiled(commands).search(command) and compiled(lead).match(text, flag.end())
+            if link and (span := argument(text, link.end())):
                 done = span[1]
-                if suffices(text[span[0] : done], Needs.ANYTHING):
+                if not compiled(_NEXT_FLAG).match(text, link.end() - 1) and suffices(
+                    text[span[0] : done], Needs.ANYTHING
+                ):
                     yield span
                 break
 
 
-def phrase_secrets(view: View) -> Iterator[Span]:
+def piped_secrets(view: View) -> Iterator[Span]:
+    """`echo ... | docker login --password-stdin`"""
     text = view.text
-    for phrase, between, before, needs in _PHRASES:
-        done = 0
-        for found in view.find(phrase):
-            if found.start() < done or not compiled(before).search(view.line_before(found.start())):
-                continue
-            if (link := compiled(between).match(text, found.end())) and (span := _argument(text, link.end())):
-                done = span[1]
-                if suffices(text[span[0] : done], needs):
-                    yield span
-
-
-def _argument(text: str, start: int) -> Span | None:
-    if closes_string(text, start):
-        return None
-    if inside := quoted(text, start):
-        return inside
-    end = bare(text, start, len(text))[1]
-    return None if end - start < 20 and is_word(text[start:end]) else (start, end)
+    for reader in view.find(_PIPE) if "|" in text else ():
+        pipe = reader.start()
+        echoes = list(compiled(_ECHO).finditer(text, max(0, pipe - 400), pipe))
+        if echoes and (span := argument(text, echoes[-1].end(), pipe)):
+            start, end = span
+            if reader[1]:  # user:password
+                start = max(start, text.find(":", start, end) + 1)
+            if not text[end:pipe].strip("\\\"' \n") and suffices(text[start:end], Needs.ANYTHING):
+                yield start, end

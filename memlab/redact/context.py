@@ -1,26 +1,30 @@
-"""Whether what follows a secret's name is, in its place, only code, a label or the rest of a sentence."""
+"""Whether what follows a secret's name is, in its place, only code or the rest of a sentence."""
 
 from .judge import is_scrambled, is_word, suffices
+from .labels import is_constant, is_version
 from .mentions import Mention
 from .names import Needs, needs_of, word_set, words_of
 from .values import NEW_LINE
 from .view import MASK, compiled
 
-_IDENTIFIER = r"[*&!$@]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|->|::)[A-Za-z_]\w*+)*+[?!]?"
+_IDENTIFIER = r"[*&!$@:]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|->|::)[A-Za-z_]\w*+)*+[?!]?"
 _EXPRESSION = (
     r"[*&!$@]{0,2}[A-Za-z_]\w*+(?:(?:\.|\?\.|->|::)\w++)*+!?(?:\((?:[^\d]|\Z|\d++(?:[,)]|\Z))|\[(?:[^\d]|\Z|\d++[]:])|<[A-Za-z]|\{\}?\Z)"
-    r"|[(\[{]++(?:[A-Za-z_.*]++(?:[(\[\]),:}]|\Z)|[\])}]|\Z)|/\^|\\[bdsSwW]|\[\^|\(\?"
+    r"|[(\[{]++(?:[A-Za-z_.*]++(?:[(\[\]),:}]|\Z)|[\])}]|\Z)"
+    r"|&(?:'[a-z]++\Z|\[u8\])|![01]\Z|process\.env\.|[a-z]\.[a-z]++\)|/\^|\\[bdsSwW]|\[\^|\(\?"
 )
 _VARIABLES = word_set(
-    "value val v p s pw pwd key token data result input arg args config name line other default entry"
+    "value val v p s pw pwd key token data result input arg args config name line other default entry hash"
 )
 _OWNERS = word_set("self cls this os process args opts options config cfg conf settings req request env var local data")
-_TYPE_ENDINGS = word_set("str string bytes type types field")
+_TYPE_ENDINGS = word_set("str string bytes type types field buffer")
 _MINIFIED = r"!?[\w$]{1,2}(?:[,.}]|\Z)"
+_PSEUDO_CLASS = r"(?:hover|focus|active|disabled|before|after)(?:[{:,-]|\Z)"
 _MARGIN = " \t0123456789→+*-"
 _DECLARES = r"(?:\b(?:const|let|var|if|lambda|case) |self\.|this\.|\? )\Z"
 _CODE_GOES_ON = (
-    r"[,;]?(?: *+[)}]| [|=?+] | \|\| | \?\? | if \S+ (?:is|else) )|,(?:\r?\n|\\++n| +#| +//)| or [\w.]++[.(,)]"
+    r"[,;]?(?: *+[)}]| [|=?+] | \|\| | \?\? | if \S+ (?:is|else) )"
+    r"|,(?:\r?\n|\\++[rn]|\Z|\\*+\"| +#| +//)| or [\w.]++[.(,)]"
 )
 
 
@@ -32,8 +36,14 @@ def is_ordinary(mention: Mention, value: str, after: str) -> bool:
         return True
     if mention.link == ":" and mention.before.endswith(("{", ",")) and compiled(_MINIFIED).match(value):
         return True
+    if ("PrivateKey" in value or "PublicKey" in value) and value.replace(".", "").replace("_", "").isalnum():
+        return True
     if is_scrambled(value):
         return False
+    if is_version(mention.name, value) or (mention.link[-1:] == ":" and compiled(_PSEUDO_CLASS).match(value)):
+        return True
+    if value.isalpha() and not value.isascii() and ":" in mention.link and compiled(r",? \w").match(after):
+        return True  # a sentence in another language
     if mention.form == "said" and not suffices(value, Needs.ODD):
         return _continues_sentence(mention, value, after)
     if mention.form in ("said", "space", "cell"):
@@ -55,38 +65,31 @@ def _continues_sentence(mention: Mention, value: str, after: str) -> bool:
     return not (ends_clause or compiled(r"(?i)\b(?:my|our) (?:\w+ )?\Z").search(mention.before))
 
 
-def is_label(name: str, value: str) -> bool:
-    """Whether a quoted value names or describes a secret: `PASSWORD = "password"`, `"Enter your password"`."""
-    words, own = words_of(value[:200]), words_of(name)
-    if compiled(r"\d").search(value) or not words or not own:
-        return False
-    if " " in value:
-        return own[-1] in words or sum(map(is_word, words)) >= 2
-    header = value.startswith(("X-", "x-")) and needs_of(value) is not None
-    return (words == own and value != name) or header or _is_constant(value)
-
-
 def _is_code(mention: Mention, value: str, after: str) -> bool:
     """Whether an unquoted value is a type, a variable, an expression or the first word of a description."""
     name, link, before = mention.name, mention.link, mention.before
-    if is_word(compiled(r"[,;]\D").split(value)[0]) or compiled(r"-?\d|ConvertTo-\w+").fullmatch(value):
+    if is_word(compiled(r"[,;]\D").split(value)[0].removeprefix("&")) or compiled(r"-?\d|ConvertTo-\w+").fullmatch(
+        value
+    ):
         return True
     if name.isupper() and link in ("=", ":-"):  # an environment variable
         call = compiled(r"[a-z_.]++[(\[](?:\D|\Z)|(?:process\.env|settings|config|self|args)\.").match(value)
-        return bool(call) or _is_constant(value)
+        return bool(call) or is_constant(value)
     if compiled(_EXPRESSION).match(value):
         return True
     if not compiled(_IDENTIFIER).fullmatch(value):
-        typed = compiled(r"[\w.]+(?:PrivateKey|PublicKey)[A-Za-z]*").fullmatch(value)
-        return bool(typed) or value == name or (" = " in link and after.startswith(";") and value.isidentifier())
+        return value == name or (" = " in link and after.startswith(";") and value.isidentifier())
     words, own = words_of(value), words_of(name)
-    if not words or words == own[-len(words) :] or (words[0] in _OWNERS and "." in value) or _is_constant(value):
+    if not words or words == own[-len(words) :] or (words[0] in _OWNERS and "." in value) or is_constant(value):
         return True
     if value in _VARIABLES or ":=" in link or compiled(_DECLARES).search(before[-8:]):
         return True
     if len(words) > 1 and (words[-1] in _TYPE_ENDINGS or ("." in value and needs_of(words[-1]) is not None)):
         return True
-    if compiled(_CODE_GOES_ON).match(after) and ("(" in before or "{" in before or not before.strip(_MARGIN)):
+    if _names_variable(value, after) or compiled(r" \| (?:None|null|undefined|[A-Z]\w++ [|=])").match(after):
+        return True
+    entry = not before.strip(_MARGIN) and (before or len(words) > 1 or not after.startswith(","))
+    if compiled(_CODE_GOES_ON).match(after) and ("(" in before or "{" in before or entry):
         return True
     if "=" in link:
         return _is_assigned_variable(link, value, before, after)
@@ -96,8 +99,12 @@ def _is_code(mention: Mention, value: str, after: str) -> bool:
     )
 
 
-def _is_constant(value: str) -> bool:
-    return value.isupper() and "_" in value and value.isidentifier() and needs_of(value) is not None
+def _names_variable(value: str, after: str) -> bool:
+    """`:new_password` in SQL, `*db_password` in YAML, or `hashedPassword` where an object's entry ends."""
+    if value[0] in ":*&@":
+        return value[0] == ":" or needs_of(value) is not None
+    about_secret = len(words_of(value)) > 1 and any(needs_of(word) is not None for word in words_of(value))
+    return about_secret and compiled(rf", \w++[:,]|{NEW_LINE} *+[)}}]").match(after) is not None and value[0].islower()
 
 
 def _is_assigned_variable(link: str, value: str, before: str, after: str) -> bool:

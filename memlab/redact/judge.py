@@ -7,7 +7,7 @@ _PLACEHOLDER = r"""(?xi)
     \W{0,3} | [*x•●.:#_…=-]{3,} | [\w-]{0,16}(?:\.\.\.|…|\*{3,}|x{4,})[\w-]{0,4} | (?:\\++[nrt]|\s)++
   | [\w-]{0,16}(?:\$\{[^{}]*+\}?|\$\(.*|\$?\{\{.*|\{[a-z_][\w.\[\]'"()!:]*+\})(?:[:/_-]?\$?\{[^{}]*+\})*+
   | \$\{.*\} | \{%.* | <%.* | \#\{.*\} | <[a-z][^<>]*+>?(?::<\w++>)? | <[^\x00-\x7f]++>
-  | %\w++% | \{\$\w++\} | [$]\d[\d,]*+(?:\.\d\d)?
+  | %\w++% | \{(?:\$\w++|\d)\} | [$]\d[\d,]*+(?:\.\d\d)?
   | (?:%(?:\(\w++\))?[-+#]?[sqvrdwx][:=]?)++(?:\\++n)? | (?:str|string|null|none|true|false)\??
   | (?-i:\\*+\$(?:env:\w++|[A-Z_][A-Z0-9_]*+|[a-z_]++(?:[A-Z][a-z]++)*+|\d))
   | [\w.-]{0,16}\[(?:redacted|hidden|masked|filtered)\] | redacted | \[[a-z_ -]{0,24}(?:key|token|secret|password)\]
@@ -18,10 +18,11 @@ _PATH = (
     r"(?:/[A-Z.]?[a-z][a-z0-9_.-]*+){2,}+/?|(?:~/|\.{1,2}/|[A-Z]:\\).*"
     r"|[\w./-]+\.(?:pem|key|p12|jsonl?|txt|ya?ml|toml|md|log|go|py|[jt]sx?)"
 )
+_OBJECT_ID = r"(?:req|msg|toolu|call|usr|user|cus|org|proj|evt)[_-]"
 _KEYWORDS = word_set("""
     str string bytes bytearray int bool boolean number any object unknown text char varchar dict list tuple set optional
     none null nil undefined true false yes no on off await new lambda function func async typeof not def fn self this
-    required void never callable float
+    required void never callable float impl dyn const
 """)
 _PROSE = word_set("""
     a an the to of in on at by for from with without as if when while that which what where who how why and or but so
@@ -33,7 +34,7 @@ _PROSE = word_set("""
     missing present absent available necessary mandatory sensitive visible plain plaintext random simple easy important
     unique case public private ready done below above somewhere something anything nothing like n/a tbd todo error
     required expired changed stored saved encrypted hashed needed used provided specified supplied accepted rejected
-    failed expected denied reset option options flag argument parameter field header
+    failed expected denied reset option options flag argument parameter field header authentication sorry requires
 """)
 _ALGORITHM = (
     r"(?i)(?:md5|sha|aes|rsa|des|sm|hs|rs|es|ed|base|utf|pbkdf|argon|bcrypt|jwt|oauth|x509|pkcs#?)-?\d{0,5}(?:id)?"
@@ -60,6 +61,27 @@ def is_scrambled(value: str) -> bool:
     return letters >= 5 and sum(map(len, in_words.findall(value))) < 0.6 * letters
 
 
+def is_generated(value: str, hashes: bool = False) -> bool:
+    """Whether a value is a password by its looks alone, and no identifier, address or (unless `hashes`) hash."""
+    if len(value) < 6 or not compiled(r"(?=\D*+\d)[\w!@#$%^&*+/~?-]++={0,2}").fullmatch(value):
+        return False
+    mixed = not (value.islower() or value.isupper())
+    if mixed and compiled(r"[A-Za-z].*(?:[!@#$%^&*]\w|\d[!@#$%^&*])").search(value):
+        return suffices(value, Needs.ODD)
+    if compiled(r"(?:\w{1,6}+-){2,}\w{1,6}+").fullmatch(value) and not hashes:  # Qwen3-235B-A22B
+        return False
+    if not (is_scrambled(value) or (hashes and value.isalnum() and len(value) >= 24)):
+        return False
+    return compiled(_OBJECT_ID).match(value) is None and suffices(value, Needs.RANDOM_NO_UUID)
+
+
+def is_guessable(value: str) -> bool:
+    """Whether a value is a password as people make them up: `hunter2`, `123456`."""
+    return compiled(r"(?=.{6})(?!\d\d?[a-z]++\Z)[\w!@#$%^&*+-]++").fullmatch(value) is not None and suffices(
+        value, Needs.ODD
+    )
+
+
 def is_word(value: str) -> bool:
     """Whether a sentence about a secret may well go on with this word."""
     word = value.lower().partition("'")[0].strip("*()?!")
@@ -82,7 +104,9 @@ def _looks_odd(value: str) -> bool:
     if (
         len(value) < 4
         or " " in value
-        or compiled(rf"{_ALGORITHM}|[$£¥€][\d.,]+|[\d.,]+(?:%|[mk]?s|[kmg]b?|x)|\d+[-/.]\d+|\d+-\w+").fullmatch(value)
+        or compiled(
+            rf"{_ALGORITHM}(?:-[^\W\d]{{6,}})?|[$£¥€][\d.,]+|[\d.,]+(?:%|[mk]?s|[kmg]b?|x)|\d+[-/.]\d+|\d+-\w+"
+        ).fullmatch(value)
     ):
         return False
     return (

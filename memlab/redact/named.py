@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
-from .context import is_label, is_ordinary
+from .context import is_ordinary
+from .expressions import in_expression
 from .judge import is_placeholder, suffices
+from .labels import is_label
 from .mentions import Mention, mentions
 from .names import Needs
+from .sentences import in_sentence
 from .values import NEW_LINE, QUOTE, SPACE, bare, closes_string, quoted
-from .view import Span, View, compiled
+from .view import MASK, Span, View, compiled
 
 _SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop) ++"
 _COOKIE = r"""[\w.%$\[\]-]{1,100}+=(?:[^\s;"'`\\]++|\\*+"\w[\w=/+.:%|-]*+\\*+"|'\w[\w=/+.:%|-]*+')*+"""
@@ -15,6 +18,7 @@ _NEXT_ITEM = rf"{QUOTE},{SPACE}*+(?={QUOTE})"
 _FIRST_OF_TWO = rf"({QUOTE})[\w@.-]++\1, (?=\1)"  # user, password = "ann", "..."
 _STRING_PREFIX = rf"""(?:[bru@]|Secret\w{{0,8}}\()?(?:(\\*+["'])\1(?=\1))?(?={QUOTE}|[“‘「])"""
 _ELEMENT = rf'{SPACE}*+([^<>"\n\\]{{1,4096}}?){SPACE}{{0,80}}+(?:</|\]\]>)'
+_WRAPPED = rf"""{NEW_LINE} ++(?={QUOTE}[^\s"'`\\]{{1,300}}+{QUOTE}(?:[,;]|{NEW_LINE}|\Z|\\*+"))"""
 _CHINESE_VALUE = r'[^\x00-\x7f，。；！？、（）]{2,12}+[A-Za-z0-9]*+(?=[\s，。；"\\]|\Z)'
 _CHINESE_PROSE = "[请請密不必输的无未已见同需用可在是位忘设点]"
 _JUDGED = 300  # characters of a value; it is read to its end only once it counts as a secret
@@ -22,11 +26,25 @@ _JUDGED = 300  # characters of a value; it is read to its end only once it count
 
 def named_values(view: View) -> Iterator[Span]:
     done = 0
-    for mention, needs in mentions(view):
+    for mention in mentions(view):
         if mention.start >= done:
-            for span in _values(mention, needs):
+            needs = mention.needs()
+            for span in (needs is not None and list(_values(mention, needs))) or _further_on(mention):
                 done = span[1]
                 yield span
+
+
+def _further_on(mention: Mention) -> list[Span]:
+    """Where no secret follows the name at once."""
+    name, needs = mention.name.lower(), mention.by_name
+    if needs > Needs.RANDOM and not (mention.name.isupper() or mention.is_foreign):
+        return []
+    if "cookie" in name or mention.text.startswith(MASK, mention.value_start):
+        return []
+    span = in_expression(mention)
+    if not span and (needs == Needs.ANYTHING or mention.is_foreign or "cred" in name):
+        span = in_sentence(mention)
+    return [span] if span else []
 
 
 def _values(mention: Mention, needs: Needs) -> Iterator[Span]:
@@ -38,6 +56,8 @@ def _values(mention: Mention, needs: Needs) -> Iterator[Span]:
         while items and not closes_string(text, items.end()) and (item := quoted(text, items.end())):
             yield from _inside(mention, item, max(needs, Needs.ODD))
             items = compiled(_NEXT_ITEM).match(text, item[1])
+    elif assigned and (wrap := _wrapped(mention)):
+        yield from _string(mention, wrap, needs)
     elif assigned and not mention.key_quote and compiled(rf"(?:[|>][+-]?)?{NEW_LINE}").match(text, start):
         yield from _lines_below(mention, needs)
     elif prefix := compiled(_STRING_PREFIX).match(text, start):
@@ -46,6 +66,16 @@ def _values(mention: Mention, needs: Needs) -> Iterator[Span]:
         yield from _unquoted(mention, start, needs)
     elif (number := compiled(r"-?\d{4,}+(?![\w.])").match(text, start)) and suffices(number[0], needs):
         yield number.span()
+
+
+def _wrapped(mention: Mention) -> int | None:
+    """Where the string begins that a formatter moved to the next line."""
+    text, start = mention.text, mention.value_start
+    opens_block = ":" in mention.link and mention.before.strip(" \t\\\"'0123456789→")
+    if opens_block or not text.startswith(("\n", "\r", "\\"), start):
+        return None
+    found = compiled(_WRAPPED).match(text, start)
+    return found.end() if found else None
 
 
 def _string(mention: Mention, start: int, needs: Needs) -> Iterator[Span]:
@@ -92,6 +122,8 @@ def _unquoted(mention: Mention, start: int, needs: Needs) -> Iterator[Span]:
     if cookies := _cookies(mention, start):
         yield cookies
         return
+    if mention.before.endswith("/") and (user := compiled(r"[\w@.-]{1,60}+ / ").match(text, start)):  # user/password
+        start = user.end()
     start, needs = _after_scheme(mention, start, needs)
     end = _end(mention, start, _JUDGED)
     if end > start:

@@ -21,14 +21,19 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort", "pwd")
+FOREIGN_PASSWORDS = (
+    *("passwort", "kennwort", "wachtwoord", "passord", "adgangskode", "motdepasse", "contrasena", "katasandi"),
+    *("heslo", "haslo", "salasana", "senha"),
+)
+PASSWORDS = ("password", "passwd", "passphrase", "passcode", *FOREIGN_PASSWORDS)
 _HARD = (
     *PASSWORDS,
+    *("pwd", "rootpw", "bindpw", "authtok", "hmackey"),
     *("secret", "cookie", "requirepass", "masterauth", "sshpass", "storepass", "keypass", "pgpass"),
     *("apikey", "secretkey", "accesskey", "privatekey", "privkey", "appkey", "accountkey", "masterkey"),
     *("signingkey", "encryptionkey", "authkey", "licensekey", "subscriptionkey", "presharedkey"),
 )
-_SOFT = ("token", "auth", "authorization", "credential", "creds", "jwt", "bearer")
+_SOFT = ("token", "auth", "authorization", "credential", "creds", "jwt", "bearer", "salt")
 _SESSIONS = ("session", "sessionid", "sessid", "sessionkey")
 # After these a name still means the secret itself.
 _VARIANTS = word_set("value val str string base b hex data raw plain text prod production dev staging test old new")
@@ -75,8 +80,10 @@ def needs_of(name: str) -> Needs | None:
 
 def _by_ending(words: list[str]) -> Needs | None:
     joined, last, previous = "".join(words), words[-1], words[-2] if len(words) > 1 else ""
-    if joined.endswith(_HARD):
+    if joined.endswith(_HARD) and not last.endswith("esenha"):  # resenha, desenha
         return Needs.ANYTHING
+    if last in ("psk", "clave"):
+        return Needs.ODD
     if last in ("pass", "pw"):
         owners = ("db", "database", "mysql", "pg", "redis", "smtp", "mail", "email", "admin", "root", "user", "auth")
         return Needs.ANYTHING if previous in owners else Needs.ODD

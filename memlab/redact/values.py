@@ -1,5 +1,6 @@
 """Where a value begins and ends, at any depth of JSON escaping."""
 
+from .judge import is_word
 from .view import MASK, Span, compiled
 
 BLANK = r"(?:[ \t]|\\++t)"
@@ -47,3 +48,13 @@ def quoted(text: str, start: int) -> Span | None:
     """The inside of the string that opens at `start`."""
     found = compiled(_DOUBLE_QUOTED).match(text, start) or compiled(_OTHER_QUOTED).match(text, start)
     return found.span(found.lastindex or 0) if found else None
+
+
+def argument(text: str, start: int, stop: int | None = None) -> Span | None:
+    """The argument of a command or call, quoted or not, unless it is the next word of a sentence."""
+    if closes_string(text, start):
+        return None
+    if inside := quoted(text, start):
+        return inside
+    end = bare(text, start, (stop or len(text)) - start)[1]
+    return None if end - start < 20 and is_word(text[start:end]) else (start, end)
