@@ -86,6 +86,7 @@ LEAKS = [
     '#define WIFI_PASSWORD "⟦swordfish⟧"',
     "GET /login?token=⟦abc123⟧ HTTP/1.1",
     'secret: "⟦+bloFIlg6BKaC+oIwZBq⟧"',
+    'psk="⟦hunter2⟧"',
     "requirepass ⟦swordfish⟧",
     "machine example.com login ann password ⟦swordfish⟧",
     "<password>⟦sword fish⟧</password>",
@@ -268,6 +269,10 @@ LEAKS = [
     "pass\u200bword: ⟦sword\u200dfish⟧",
     f"⟦gh\u200bp_{drawn(36)}⟧",
     "\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=⟦swordfish⟧",
+    "DB_PASSWORD=⟦sw\x1b[01;31m\x1b[Kord\x1b[m\x1b[Kfish⟧",
+    f"⟦ghp_{drawn(10)}\x1b[31m{drawn(6)}\x1b[0m{drawn(20)}⟧",
+    "\x1b[35m\x1b[K.env\x1b[m\x1b[K:DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD=⟦swordfish⟧",
+    "pass\x1b[?25lword\u202c=⟦swordfish⟧",
     "İİİ 😀 \ud800 password=⟦swordfish⟧",
 ]
 
@@ -381,6 +386,10 @@ KEEPS = [
     "密码用bcrypt加密",
     # variables, types and parameters
     "password: hashedPassword,",
+    "src/auth/sign-up.ts:42:      password: hashedPassword,",
+    "src/auth/sign-up.ts-42-      password: chosen,",
+    "user.js:  password: hashedPassword,",
+    '{"old_string": "password: hashedPassword,", "new_string": "  password: newHash,"}',
     "  password: hashedPassword\n})",
     "password: &str",
     "fn login(password: &'a str, secret: &[u8]) {",

@@ -20,7 +20,7 @@ _OWNERS = word_set("self cls this os process args opts options config cfg conf s
 _TYPE_ENDINGS = word_set("str string bytes type types field buffer")
 _MINIFIED = r"!?[\w$]{1,2}(?:[,.}]|\Z)"
 _PSEUDO_CLASS = r"(?:hover|focus|active|disabled|before|after)(?:[{:,-]|\Z)"
-_MARGIN = " \t0123456789→+*-"
+_MARGIN = r"(?:[^\s:]+?\.(?!env|ya?ml)\w{1,6}+[:-])?[ \t\d→:+*>|-]*+"  # of a viewer, a diff or grep
 _DECLARES = r"(?:\b(?:const|let|var|if|lambda|case) |self\.|this\.|\? )\Z"
 _CODE_GOES_ON = (
     r"[,;]?(?: *+[)}]| [|=?+] | \|\| | \?\? | if \S+ (?:is|else) )"
@@ -88,7 +88,7 @@ def _is_code(mention: Mention, value: str, after: str) -> bool:
         return True
     if _names_variable(value, after) or compiled(r" \| (?:None|null|undefined|[A-Z]\w++ [|=])").match(after):
         return True
-    entry = not before.strip(_MARGIN) and (before or len(words) > 1 or not after.startswith(","))
+    entry = compiled(_MARGIN).fullmatch(before) and (before or len(words) > 1 or not after.startswith(","))
     if compiled(_CODE_GOES_ON).match(after) and ("(" in before or "{" in before or entry):
         return True
     if "=" in link:

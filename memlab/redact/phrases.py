@@ -7,8 +7,8 @@ from .names import Needs
 from .values import QUOTE, argument
 from .view import Span, View, compiled
 
-_USER = rf"{QUOTE}[\w@.+-]{{1,100}}+{QUOTE}, ?"
-_ANY = rf"""(?:[\w$.]{{1,60}}+|\{{[^{{}}\n]{{0,100}}+\}}|{QUOTE}[^\s"'\\]{{1,200}}+{QUOTE}), ?"""
+_USER = rf"({QUOTE})[\w@.+-]{{1,100}}+\1, ?(?=\1)"
+_ANY = rf"""(?:(?:[\w$.]{{1,60}}+|\{{[^{{}}"\n]{{0,100}}+\}}|({QUOTE})[^\s"'\\]{{1,200}}+\1), ?)"""
 _LITERAL = r"""(?=\\*+["'])"""
 _CALL = rb"\((?<=auth\(|uth=\(|ogin\(|tial\(|ials\(|nect\(|tion\(|sign\(|rify\()(?=[^()\n]{1,200}?, ?\\*+[\"'])"
 # Under each pattern to search for: what the line must end in up to there, what must follow, and what the secret must
@@ -19,9 +19,9 @@ _PHRASES = {
         (r"(?i:(?:create|alter) user )", "(?i:by )", Needs.ODD),
     ),
     _CALL: (
-        (r"(?i:(?<!o)auth=?|login)\(\Z", _USER + _LITERAL, Needs.ANYTHING),
-        (r"Credentials?\(\Z", _USER + _LITERAL, Needs.ODD),
-        (r"(?:getConnection|mysqli?_connect)\(\Z", _ANY * 2 + _LITERAL, Needs.ANYTHING),
+        (r"(?i:(?<!o)auth=?|login)\(\Z", _USER, Needs.ANYTHING),
+        (r"Credentials?\(\Z", _USER, Needs.ODD),
+        (r"(?:getConnection|mysqli?_connect)\(\Z", f"{_ANY}{{2}}{_LITERAL}", Needs.ANYTHING),
         (r"jwt\.(?:sign|verify)\(\Z", _ANY + _LITERAL, Needs.ANYTHING),
     ),
     rb"g(?:(?<=log)in:? (?=\S{1,60} ?/|[^\s=]{20})|(?<=-securestring) )": (

@@ -14,8 +14,8 @@ compiled = cache(re.compile)
 _ASCII = bytes(range(128))
 # Full-width commas, brackets and sentence marks stay as they are: in Chinese text they end a value.
 _WIDE = "[０-９Ａ-Ｚａ-ｚ：＝＿－＂＇．／＠＋＃＄％＆＊\u3000\xa0]"
-_INVISIBLE = "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\xad"
-_COLOUR = r"\[[0-9;]*+[mK]"
+_INVISIBLE = "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\xad\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_COLOUR = r"\[[0-9;?]*+[A-Za-z]"
 _ESCAPE = rf"\\(?<!\\\\)\\*+u(?:001[bB]{_COLOUR}|((?!00[01]|0022|005[cC])[0-9a-fA-F]{{4}}))"
 
 
