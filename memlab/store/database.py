@@ -124,8 +124,8 @@ class Database:
             raise MemlabError(
                 "store_too_new",
                 f"{self.path} was written by a newer memlab (format {version}; this one knows "
-                f"{len(self._migrations)}) and is left untouched. Restart the host, upgrade memlab, or go back to "
-                "the kept copy (INSTALL.md, Roll back).",
+                f"{len(self._migrations)}) and is left untouched. Restart the host or upgrade memlab; after a "
+                "roll back, see INSTALL.md.",
             )
         return version
 
