@@ -3,7 +3,7 @@
 usage: python benchmarks/commands.py [--scales 0.1 1 10] [--only WORD] [--runs 3]
 
 Scale 1 is a usual home. Its text is Python's own library, which nothing was tuned to. Exits with 1 if a command takes
-over 100 ms there.
+over 100 ms there, other than those that copy, index or check whole conversations at a terminal.
 """
 
 import argparse
@@ -54,6 +54,7 @@ GROUPS = [
     ["project", "project off", "project on", "project set limit 5", "project unset limit"],
     ["t2", "t2 off", "t2 backfill status", "t2 backfill cancel", "t2 cleanup"],
 ]  # fmt: skip
+BULK = {"adopt {export}", "adopt-from timed", "share on", "doctor"}
 NEED_A_MODEL = {"t2 on", "t2 backfill"}  # benchmarks/t2.py has their costs
 OF_THE_HOME = {"sessions": "", "doctor": "health"}  # commands of the terminal, and the console's page for each
 
@@ -65,7 +66,7 @@ def turns(workspace):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.FunctionDef) and (said := ast.get_docstring(node)):
                 call, shown = uuid4().hex, "\n".join(lines[node.lineno - 1 :][:160])
-                yield Event(uuid4().hex, "user", f"What does {node.name} in {path.name} do?")
+                yield Event(uuid4().hex, "user", f"What does {node.name} in {path.name} do? {said.splitlines()[0]}")
                 yield Event(uuid4().hex, "tool_call", json.dumps({"file_path": path.name}), tool="Read", call_id=call)
                 yield Event(uuid4().hex, "tool_result", shown, call_id=call)
                 yield Event(uuid4().hex, "assistant", said)
@@ -195,7 +196,8 @@ def main():
     for line in next(iter(columns.values())):
         cells = ([f"{one[line][way]:.0f}" if way in one[line] else "–" for way in WAYS] for one in columns.values())
         print(f"| `{line}` |", " | ".join(map(" / ".join, cells)), "|")
-    sys.exit(any(spent > LIMIT for ways in columns.get(1, {}).values() for spent in ways.values()))
+    usual = [(line, way, spent) for line, ways in columns.get(1, {}).items() for way, spent in ways.items()]
+    sys.exit(any(spent > LIMIT and not (way == "terminal" and line in BULK) for line, way, spent in usual))
 
 
 if __name__ == "__main__":

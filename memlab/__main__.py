@@ -15,8 +15,12 @@ def main() -> None:
             options = dict(zip(rest[1::2], rest[2::2], strict=False))
             hook_once(os.environ.get("MEMLAB_HOME") or options.get("--home"), next(iter(rest), ""))
         case _:
+            gc.disable()  # nothing that an import makes is garbage
             from memlab import cli
 
+            gc.freeze()
+            gc.set_threshold(50_000)
+            gc.enable()
             cli.main()
 
 

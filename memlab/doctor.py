@@ -13,6 +13,7 @@ from memlab.core.faults import explain
 from memlab.core.home import Home
 from memlab.core.types import Check
 from memlab.errors import MemlabError
+from memlab.index import build_in_time
 from memlab.store.database import Database
 from memlab.store.files import make_private
 from memlab.store.holders import move, remove
@@ -98,7 +99,7 @@ def _repair_database(database: Database) -> list[Check]:
 
 
 def _repair_store(conversation: Conversation) -> list[Check]:
-    """Its index is left alone, since one that is behind or damaged is mended when it is needed."""
+    """A sound store's index is left alone, since one that is behind or damaged is mended when it is needed."""
     store = conversation.store
     with store.db.locked():
         if checks := _repair_database(store.db):
@@ -116,6 +117,8 @@ def _repair_store(conversation: Conversation) -> list[Check]:
             store.apply([])
             checks.append(Check(True, f"Conversation {conversation.id}: took in {waiting:,} spooled writes"))
     conversation.save_manifest()
+    if checks:
+        build_in_time(conversation)
     return checks
 
 

@@ -19,7 +19,7 @@ TIMES = 3
 MOST_PROMPTS = 3000  # the latest ones are read
 _APART = 6 * 3600  # an evening that runs past midnight is not two days
 _LONGEST_PROMPT = 2000  # more is a paste
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
+_SENTENCE = re.compile(r"\S(?:[^.!?。！？\n]++|[.!?](?=\S))*+[.!?。！？]?")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Courtesy, and remarks on something that only the conversation of the moment names.
 _PASSING = re.compile(
@@ -67,7 +67,7 @@ def find(conversation: Conversation) -> list[Candidate]:
 
 def _sayings(conversation: Conversation) -> Iterator[Saying]:
     for id, (ref, event_id, at, text) in islice(_prompts(conversation), MOST_PROMPTS):
-        for found in _SENTENCE.finditer(_CODE.sub(lambda code: "\n" * len(code[0]), text)):
+        for found in _SENTENCE.finditer(_CODE.sub(lambda code: "\n" * len(code[0]), text) if "```" in text else text):
             if _is_statement(sentence := found[0].strip()):
                 name = f"{digest(f'{event_id} {at}', 16)}:{found.start()}"
                 yield Saying(at, name, sentence, Evidence(0, "user", at, id, ref, *found.span()))

@@ -43,7 +43,7 @@ class Member:
         """Whether it is still there, on and not private, at this moment."""
         config = self._config.layer
         settings = combine(config, config.projects.get(project), self._control.layer)
-        return settings.enabled and not settings.private and stat(self.folder / MANIFEST) is not None
+        return settings.enabled and not settings.private and stat(f"{self.folder}/{MANIFEST}") is not None
 
 
 class Projects:

@@ -92,7 +92,10 @@ class Bank:
                 if not self.is_surveyed():
                     self.survey(project)
                 folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
+                total = len(folders)
                 while folders and (until is None or time.monotonic() < until):
+                    if self.home.progress and total > _MOST_OPEN:
+                        self.home.progress(total - len(folders), total)
                     self._index(folders[-_MOST_OPEN:], until)
                     del folders[-_MOST_OPEN:]
                 return not folders and (until is None or time.monotonic() < until)

@@ -65,7 +65,7 @@ def classify(text: str) -> str:
 
 
 def is_question(text: str) -> bool:
-    return _QUESTION.search(text) is not None
+    return text.endswith("?") or _QUESTION.search(text) is not None
 
 
 @lru_cache(4096)
@@ -77,8 +77,13 @@ def shape(text: str) -> Shape:
         if word in _NEGATIONS:
             negated.append(len(words))
         elif word not in _FILLER:
-            words.append("is" if word in _IS else (word.isalpha() and stem(word)) or word)
+            words.append(_stem(word))
     return Shape(tuple(words), tuple(negated))
+
+
+@lru_cache(8192)
+def _stem(word: str) -> str:
+    return "is" if word in _IS else (word.isalpha() and stem(word)) or word
 
 
 def relation(one: str, other: str) -> Literal["repeat", "conflict"] | None:

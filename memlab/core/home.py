@@ -88,7 +88,7 @@ class Home:
     @staticmethod
     def last_use(folder: Path) -> float:
         """When a conversation's files were last written. An empty log only shows that somebody read."""
-        found = (stat(folder / name) for name in (MANIFEST, "control.json", "records.db", "records.db-wal"))
+        found = (stat(f"{folder}/{name}") for name in (MANIFEST, "control.json", "records.db", "records.db-wal"))
         return max((file.st_mtime for file in found if file and file.st_size), default=0.0)
 
     def close(self) -> None:

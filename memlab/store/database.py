@@ -53,7 +53,7 @@ class Database:
 
         Without a log nobody has it open, so it is read as it lies: making and removing a log costs more than a query.
         """
-        if stat(self.path) and not stat(self.path.with_name(f"{self.path.name}-wal")):
+        if stat(self.path) and not stat(f"{self.path}-wal"):
             with closing(sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)) as db:
                 if self._version(db) == len(self._migrations):
                     return db.execute(sql, parameters).fetchall()

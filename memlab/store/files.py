@@ -80,9 +80,9 @@ def replace_file(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def stat(path: Path) -> os.stat_result | None:
+def stat(path: Path | str) -> os.stat_result | None:
     """None for a file that is absent; one that cannot be looked at raises."""
     try:
-        return path.stat()
+        return os.stat(path)  # noqa: PTH116 (in a list of conversations, making a Path costs more than the call)
     except FileNotFoundError:
         return None
