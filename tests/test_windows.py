@@ -48,6 +48,7 @@ def open_files_stay(monkeypatch):
 @pytest.fixture
 def in_use(open_files_stay, lab, tmp_path):
     """A conversation whose store, index and bank are open in one Lab, and a second Lab to act from."""
+    lab.home.background.close()  # it only holds the files; an index that it wrote meanwhile would be a new one
     session, reader = lab.session("one", tmp_path), lab.session("reader", tmp_path)
     assert session.command("config set share on").ok
     session.ingest([user("secret", "The host is zebra-4471."), user("other", "The tram is number twelve.")])
