@@ -90,7 +90,7 @@ def _is_statement(text: str) -> bool:
     if len(text) > 300 or MASK in text or is_question(text) or (_PASSING.search(text) and not _is_wish(text)):
         return False
     words = shape(text).words
-    size = sum(1 if word.isascii() else 0.5 for word in words)
+    size = (len(words) + sum(map(str.isascii, words))) / 2  # a Chinese character is half a word
     return size >= 4 or bool(shape(text).key) or (size >= 2 and _is_wish(text))
 
 
@@ -102,17 +102,21 @@ def _groups(sayings: list[Saying]) -> list[list[Saying]]:
     """Sayings with one key, or whose words are the same but for one, in time linear in their number."""
     groups: list[list[Saying]] = []
     seen: dict[Hashable, int] = {}
+    less: dict[int, int] = {}  # by the words of a saying without one of them
     for saying in sayings:
         said = shape(saying.text)
-        words, negated = tuple(sorted(said.words)), bool(said.negated)
-        whole: list[Hashable] = [(negated, words), *([("key", said.key)] if said.key else [])]
-        shorter = [(negated, words[:at] + words[at + 1 :]) for at in range(len(words))] if len(words) > 3 else []
+        hashes = list(map(hash, said.words))  # their sum stands for the words in any order
+        words = sum(hashes, bool(said.negated))
+        whole: list[Hashable] = [words, *([key] if (key := said.key) else [])]
+        shorter = [words - one for one in hashes] if len(hashes) > 3 else []
         # A word more or less is the same saying. Another word in its place ("fix the X test") is another one.
-        ways = [*whole, *shorter, ("less", (negated, words))]
-        number = next((seen[way] for way in ways if way in seen), len(groups))
+        known = next(filter(seen.__contains__, [*whole, *shorter]), None)
+        number = less.get(words, len(groups)) if known is None else seen[known]
         if number == len(groups):
             groups.append([])
         groups[number].append(saying)
-        for way in (*whole, *(("less", way) for way in shorter)):
+        for way in whole:
             seen.setdefault(way, number)
+        for way in shorter:
+            less.setdefault(way, number)
     return groups

@@ -42,9 +42,8 @@ _BEFORE_VALUE = {"is", "use", "prefer", "to", "on", "in", "at", "with", "by", "�
 _CHOOSING = {"use", "prefer", "用"}
 _SEVERAL_HOLD = {"support", "allow", "accept", "compat", "instal", "allerg", "like", "支"}
 _BEFORE_SUBJECT = {"for", "as", "to", "when", "作", "做", "来", "管"}  # "use X for storage"
-_QUESTION = re.compile(
-    r"[?？]\W*$|[吗呢]\W*$|^(what|why|how|where|which|who|is|are|does|did)\b|为什么|怎么", re.IGNORECASE
-)
+_QUESTION_WORD = re.compile(r"(what|why|how|where|which|who|is|are|does|did)\b", re.IGNORECASE)
+_QUESTION = re.compile(r"[?？吗呢]\W*$|为什么|怎么")
 
 
 class Shape(NamedTuple):
@@ -65,15 +64,17 @@ def classify(text: str) -> str:
 
 
 def is_question(text: str) -> bool:
-    return text.endswith("?") or _QUESTION.search(text) is not None
+    return bool(_QUESTION_WORD.match(text) or _QUESTION.search(text))
 
 
 @lru_cache(4096)
 def shape(text: str) -> Shape:
     words: list[str] = []
     negated = []
-    text = _CAPITAL_FLAG.sub(r"\g<0>_", text)  # -d is not -D
-    for word in _WORD.findall(_CONTRACTED.sub(_spelled_out, _plain(text).replace("现在", "").replace("别用", "不用"))):
+    text = _plain(_CAPITAL_FLAG.sub(r"\g<0>_", text) if "-" in text else text)  # -d is not -D
+    if "'" in text or "nt" in text or "cannot" in text:
+        text = _CONTRACTED.sub(_spelled_out, text)
+    for word in _WORD.findall(text.replace("现在", "").replace("别用", "不用")):
         if word in _NEGATIONS:
             negated.append(len(words))
         elif word not in _FILLER:

@@ -9,21 +9,19 @@ _LEADS = (
     r"(?:[,;(—–-] ?|\bbut )not|\binstead of|\brather than|\bno longer(?: us(?:e|ing))?|\bstop using"
     r"|\b(?:drop|ditch|scrap|replace|forget(?: about)?)|\b(?:chang|switch|mov|renam|migrat)\w+ (?:\w+ ){0,3}?from"
 )
-# Left to the cache of `re`, since most hooks index no prompt.
-_TAKEN_BACK = (
+_ENGLISH = (
     rf"(?:{_LEADS}) (?:the |an? |on |in |at )?{_VALUE}|\bnot {_VALUE}(?:,| but\b)"
     rf"|(?<![a-z0-9_./-]){_VALUE}[`\"'”]? (?:(?:is|was) (?:wrong|outdated|a typo|a mistake)|won.t work)"
-    rf"|(?:(?<!是)不是|不再?用|别用|(?:把|从)(?=[^，。]{{1,30}}[改换])) ?{_VALUE}"
 )
-_HINTS = (
-    *("not ", "instead", "rather", "longer", "stop", "drop", "ditch", "scrap", "replace", "forget", " from "),
-    *("wrong", "outdated", "typo", "mistake", "t work", "不", "别", "改", "换"),
+_ENGLISH_HINT = (
+    "not |instead|rather|longer|stop|drop|ditch|scrap|replace|forget|from |wrong|outdated|typo|mistake|t work"
 )
+_CHINESE = rf"(?:不(?<!是不)是|不再?用|别用|[把从](?=[^，。]{{1,30}}[改换])) ?{_VALUE}"
 
 
 def taken_back(passage: str) -> set[str]:
-    """The terms of the values that it rejects."""
+    """The terms of the values that it rejects. The patterns are left to the cache of `re`, as most hooks need none."""
     passage = passage.lower()
-    if not any(map(passage.__contains__, _HINTS)):
-        return set()
-    return {term for found in re.findall(_TAKEN_BACK, passage) for term in terms("".join(found))[:1]}
+    found = re.findall(_ENGLISH, passage) if re.search(_ENGLISH_HINT, passage) else []
+    found += [] if passage.isascii() else re.findall(_CHINESE, passage)
+    return {term for value in found for term in terms("".join(value))[:1]}
