@@ -19,6 +19,7 @@ TIMES = 3
 MOST_PROMPTS = 3000  # the latest ones are read
 _APART = 6 * 3600  # an evening that runs past midnight is not two days
 _LONGEST_PROMPT = 2000  # more is a paste
+_LONGEST_SENTENCE = 300
 _SENTENCE = re.compile(r"\S(?:[^.!?。！？\n]++|[.!?](?=\S))*+[.!?。！？]?")
 _CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Courtesy, and remarks on something that only the conversation of the moment names.
@@ -33,9 +34,20 @@ _PROMPTS = """SELECT ref, event_id, at, text FROM records JOIN chunks USING (seq
 
 class Saying(NamedTuple):
     at: float
-    name: str  # holds none of its text, and is the same in a fork
+    event_id: str
+    span: tuple[int, int]
     text: str
-    evidence: Evidence
+    conversation: str
+    ref: str
+
+    @property
+    def name(self) -> str:
+        """Holds none of its text, and is the same in a fork."""
+        return f"{digest(f'{self.event_id} {self.at}', 16)}:{self.span[0]}"
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(0, "user", self.at, self.conversation, self.ref, *self.span)
 
 
 class Candidate(NamedTuple):
@@ -52,10 +64,13 @@ def find(conversation: Conversation) -> list[Candidate]:
     dismissed = {name for (name,) in Notebook.of(conversation.home).db.rows("SELECT saying FROM dismissed")}
     notes = [note.now.text for note in reading.listed(conversation).values()]
     found = []
-    for group in _groups(sorted({saying.name: saying for saying in _sayings(conversation)}.values())):
+    # Few sentences are repeated, and only those are worth a closer look.
+    sayings = sorted({saying[:3]: saying for saying in _sayings(conversation)}.values())
+    repeated = [saying for group in _groups(sayings) if len(group) >= TIMES for saying in group]
+    for group in _groups(sorted(saying for saying in repeated if _is_statement(saying.text))):
         first, last = group[0], group[-1]
         if (
-            len({saying.name.partition(":")[0] for saying in group}) >= TIMES
+            len({(saying.at, saying.event_id) for saying in group}) >= TIMES
             and last.at - first.at >= _APART
             and local(first.at).date() != local(last.at).date()
             and dismissed.isdisjoint(saying.name for saying in group)
@@ -68,9 +83,8 @@ def find(conversation: Conversation) -> list[Candidate]:
 def _sayings(conversation: Conversation) -> Iterator[Saying]:
     for id, (ref, event_id, at, text) in islice(_prompts(conversation), MOST_PROMPTS):
         for found in _SENTENCE.finditer(_CODE.sub(lambda code: "\n" * len(code[0]), text) if "```" in text else text):
-            if _is_statement(sentence := found[0].strip()):
-                name = f"{digest(f'{event_id} {at}', 16)}:{found.start()}"
-                yield Saying(at, name, sentence, Evidence(0, "user", at, id, ref, *found.span()))
+            if len(sentence := found[0].strip()) <= _LONGEST_SENTENCE and not is_question(sentence):
+                yield Saying(at, event_id, found.span(), sentence, id, ref)
 
 
 def _prompts(conversation: Conversation) -> Iterator[tuple[str, tuple[str, str, float, str]]]:
@@ -86,8 +100,8 @@ def _prompts(conversation: Conversation) -> Iterator[tuple[str, tuple[str, str, 
 
 
 def _is_statement(text: str) -> bool:
-    """Not a question, a secret, a passing remark, or an order such as "go on" or "run the tests"."""
-    if len(text) > 300 or MASK in text or is_question(text) or (_PASSING.search(text) and not _is_wish(text)):
+    """Not a secret, a passing remark, or an order such as "go on" or "run the tests"."""
+    if MASK in text or (_PASSING.search(text) and not _is_wish(text)):
         return False
     words = shape(text).words
     size = (len(words) + sum(map(str.isascii, words))) / 2  # a Chinese character is half a word
