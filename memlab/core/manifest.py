@@ -18,6 +18,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return {}
 
 
+def lineage(manifest: dict[str, Any]) -> set[str]:
+    """A conversation's own id, with those that it was forked from or has adopted."""
+    return {manifest[key] for key in ("id", "parent", "adopted_from") if manifest.get(key)}
+
+
 def tag_of(id: str, length: int = TAG_LENGTH) -> str:
     """A conversation's name as the origin of a hit in another."""
     return digest(id, length)

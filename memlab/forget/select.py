@@ -9,6 +9,7 @@ from contextlib import closing
 from itertools import groupby
 
 from memlab.core.conversation import Conversation
+from memlab.core.manifest import lineage
 from memlab.errors import MemlabError
 from memlab.index.passages import without_controls
 from memlab.store.changes import EACH
@@ -16,7 +17,6 @@ from memlab.store.record import Record
 from memlab.store.store import COLUMNS, Store
 
 _UNIQUE_ID = 16  # an event id this long names the same event wherever it is found; a shorter one may be a counter
-_LINEAGE = ("parent", "adopted_from")
 _RELEASED = re.compile(r"^(?:[a-z]\d\w{3}:)+")  # what an adopted record's id gains when the host uses that id anew
 
 
@@ -72,8 +72,8 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
     home = conversation.home
     manifests = {manifest["id"]: (folder, manifest) for folder, manifest in home.manifests()}
     family = {conversation.id}
-    links = [{id, manifest[key]} for id, (_, manifest) in manifests.items() for key in _LINEAGE if manifest.get(key)]
-    while joined := [link for link in links if len(link & family) == 1]:
+    links = [lineage(manifest) for _, manifest in manifests.values()]
+    while joined := [link for link in links if link & family and link - family]:
         family = family.union(*joined)
     originals: dict[str, list[Record]] = {}
     for record in records:

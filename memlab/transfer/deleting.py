@@ -9,7 +9,7 @@ from pathlib import Path
 from memlab.core.conversation import Conversation
 from memlab.core.faults import explain
 from memlab.core.home import Home
-from memlab.core.manifest import MANIFEST
+from memlab.core.manifest import MANIFEST, lineage
 from memlab.errors import MemlabError
 from memlab.forget.hide import cascade
 from memlab.forget.select import including_forgotten
@@ -23,11 +23,7 @@ _BEGINNING = -1e12  # seconds since the epoch: before any date
 
 
 def families(home: Home) -> dict[str, set[str]]:
-    """Each stored conversation's own id, with those that it was forked from or has adopted."""
-    return {
-        manifest["id"]: {manifest[key] for key in ("id", "parent", "adopted_from") if manifest.get(key)}
-        for _, manifest in home.manifests()
-    }
+    return {manifest["id"]: lineage(manifest) for _, manifest in home.manifests()}
 
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:
