@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -28,13 +28,16 @@ def open_files_stay(monkeypatch):
     process = psutil.Process()
     mapped = getattr(process, "memory_maps", list)  # macOS has none
 
+    def identities(paths, dir_fd=None):
+        for path in paths:
+            with suppress(OSError):
+                found = os.stat(path, dir_fd=dir_fd)
+                yield found.st_dev, found.st_ino
+
     def refusing(real):
         def call(*paths, **options):
-            names = {
-                Path(file.path).name if options.get("dir_fd") else file.path
-                for file in [*process.open_files(), *mapped()]
-            }
-            if not names.isdisjoint(map(str, paths)):
+            held = set(identities(file.path for file in [*process.open_files(), *mapped()]))
+            if not held.isdisjoint(identities(paths, options.get("dir_fd"))):
                 raise PermissionError(errno.EACCES, "The file is in use", str(paths[-1]))
             return real(*paths, **options)
 
