@@ -25,8 +25,8 @@ from rig import Server, python_start
 from sets import History, Score, event, histories, load_history, packets_for
 
 from memlab import Event, Lab, Session
-from memlab.bank.shared import Bank
 from memlab.index.passages import cut
+from memlab.sharing.project_index import Bank
 
 _TEXT = ("coding", "longmemeval")
 _WRITERS = 4

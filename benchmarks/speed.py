@@ -23,8 +23,8 @@ from rig import Server, python_start
 from sets import event, histories
 
 from memlab import Event, Lab
-from memlab.index import catch_up, index_of
 from memlab.index.passages import cut
+from memlab.index.upkeep import catch_up, index_of
 
 SESSION = "speed"
 STORES = {  # records, passages, and the goal for a prompt's median

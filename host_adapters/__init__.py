@@ -12,7 +12,7 @@ ADAPTERS = {
     "codex": "codex:Codex",
     "opencode": "opencode:OpenCode",
     "gemini": "gemini:Gemini",
-    "mcp": "mcp_client:McpClient",
+    "mcp": "common.mcp_client:McpClient",
 }
 
 

@@ -1,10 +1,17 @@
 """Memory for agent hosts: records each conversation, and brings back the lines that left the model's context."""
 
 from memlab import hookspecs
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command, Section, Tool, hookimpl
-from memlab.core.settings import SCHEMA as SETTINGS
-from memlab.core.types import (
+from memlab.errors import MemlabError
+from memlab.host import Host, Imported
+from memlab.ingest.clean import command_in, is_own_tool
+from memlab.lab import Lab
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command, Section, Tool, hookimpl
+from memlab.runtime.settings import SCHEMA as SETTINGS
+from memlab.session import Session
+from memlab.store.files import digest, replace_file
+from memlab.store.record import Record
+from memlab.types import (
     PACKET_MARK,
     RECEIPT_MARK,
     Budget,
@@ -18,13 +25,6 @@ from memlab.core.types import (
     Step,
     Usage,
 )
-from memlab.errors import MemlabError
-from memlab.host import Host, Imported
-from memlab.ingest.clean import command_in, is_own_tool
-from memlab.lab import Lab
-from memlab.session import Session
-from memlab.store.files import digest, replace_file
-from memlab.store.record import Record
 
 __all__ = [
     "PACKET_MARK",

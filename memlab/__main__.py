@@ -9,7 +9,7 @@ def main() -> None:
     match sys.argv[1:]:
         case ["hook", *rest] if not {"--help", "-h"} & set(rest):
             gc.disable()  # the process ends in a moment
-            from memlab.oneshot import hook_once
+            from memlab.server.oneshot import hook_once
 
             # No parser: it would answer a mistake with exit code 2, which blocks the user's prompt.
             options = dict(zip(rest[1::2], rest[2::2], strict=False))

@@ -7,8 +7,8 @@ import pluggy
 
 if TYPE_CHECKING:
     from memlab import Command, Conversation, Hit, Host, Lab, Record, Section, Step, Tool
-    from memlab.core.home import Home
     from memlab.recall import Query
+    from memlab.runtime.home import Home
     from memlab.store.database import Database
     from memlab.store.record import Source
 

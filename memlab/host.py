@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from memlab.core.types import Budget, Check
 from memlab.errors import MemlabError
 from memlab.lab import Lab
 from memlab.session import Session
+from memlab.types import Budget, Check
 
 
 class Imported(NamedTuple):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from memlab import plugins as plugin_loading
 from memlab.commands import table
-from memlab.core.extensions import Tool
-from memlab.core.home import Home, default_path
-from memlab.core.settings import nearest
 from memlab.errors import MemlabError
+from memlab.runtime.extensions import Tool
+from memlab.runtime.home import Home, default_path
+from memlab.runtime.settings import nearest
 from memlab.session import Session
 
 if TYPE_CHECKING:

@@ -12,19 +12,20 @@ from pkgutil import resolve_name
 import pluggy
 
 from memlab import hookspecs
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import hookimpl
-from memlab.core.home import Home
 from memlab.redact import redact
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import hookimpl
+from memlab.runtime.home import Home
 
 BUILT_IN = [
-    "memlab.commands",
-    "memlab.step.inject",
-    "memlab.archive",
-    "memlab.freshness",
-    "memlab.transfer",
-    "memlab.bank",
-    "memlab.t2",
+    "memlab.commands.plugin",
+    "memlab.context.inject",
+    "memlab.context.plugin",
+    "memlab.freshness.plugin",
+    "memlab.transfer.plugin",
+    "memlab.notes.plugin",
+    "memlab.sharing.plugin",
+    "memlab.semantic.plugin",
 ]
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred
@@ -73,6 +74,6 @@ def memlab_stored(conversation: Conversation) -> None:
 
 
 def _index(conversation: Conversation) -> None:
-    from memlab.index import catch_up
+    from memlab.index.upkeep import catch_up
 
     catch_up(conversation)

@@ -7,16 +7,16 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from memlab.commands import table
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Tool
-from memlab.core.settings import Settings
-from memlab.core.types import CommandResult, Event, Ingested, Packet, Step, Usage
+from memlab.context import plan_mode, visibility
+from memlab.context.inject import packet_for
 from memlab.errors import MemlabError
 from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
-from memlab.step import context, plan
-from memlab.step.inject import packet_for
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Tool
+from memlab.runtime.settings import Settings
+from memlab.types import CommandResult, Event, Ingested, Packet, Step, Usage
 
 T = TypeVar("T")
 
@@ -77,9 +77,9 @@ class Session:
             if conversation.settings.enabled:
                 step.prompt = self._prompt(checked)
             if planning is not None:
-                plan.follow_host(conversation, planning)
-            step.paused = plan.waiting(conversation)
-            context.follow(conversation, step)
+                plan_mode.follow_host(conversation, planning)
+            step.paused = plan_mode.waiting(conversation)
+            visibility.follow(conversation, step)
             conversation.ask("memlab_step", step=step)
         step.notice = conversation.notice()
         return step
@@ -93,9 +93,9 @@ class Session:
         """
         leaving, kept = None if ids is None else _ids(ids), _ids(keep)
         with self._guard("compaction"):
-            context.compacted(self.conversation, leaving, kept, keep_packets)
+            visibility.compacted(self.conversation, leaving, kept, keep_packets)
             if self.settings.records:
-                from memlab.index import catch_up
+                from memlab.index.upkeep import catch_up
 
                 catch_up(self.conversation)
 
@@ -103,7 +103,7 @@ class Session:
         """Correct `compacted`, for a host that names only later what it kept."""
         kept = _ids(ids)
         with self._guard("compaction"):
-            context.still_visible(self.conversation, kept)
+            visibility.still_visible(self.conversation, kept)
 
     def recall(self, prompt: str, at: datetime | None = None) -> Packet | None:
         """The packet that this prompt would get. Changes nothing."""
@@ -138,7 +138,7 @@ class Session:
         """The user has approved the plan in this event, through the host's own plan mode."""
         with self._guard("plan"):
             if self.settings.planfirst:
-                plan.approve(self.conversation, self.conversation.store.first("event_id = ?", event_id))
+                plan_mode.approve(self.conversation, self.conversation.store.first("event_id = ?", event_id))
 
     def fork_from(self, parent_id: str, through: str | None = None) -> bool:
         """Take over the parent's controls, and its records up to the event `through`. False if it has none."""

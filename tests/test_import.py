@@ -13,7 +13,7 @@ from rigs.terminal import Terminal, wait_until
 from rigs.transcripts import Transcript
 
 from memlab import Lab, hookimpl
-from memlab.index import coverage
+from memlab.index.upkeep import coverage
 from memlab.transfer.transcripts import import_paths
 
 

@@ -10,7 +10,7 @@ from rigs.terminal import Terminal
 from rigs.transcripts import Transcript
 
 from memlab import Lab, MemlabError, hookimpl
-from memlab.transfer import deleting
+from memlab.privacy import delete as deleting
 
 
 def ago(days):

@@ -13,11 +13,11 @@ from rigs.events import files_holding, texts, user
 from rigs.server import Server, memlab, prompt
 
 from memlab import Lab
-from memlab.doctor import examine
+from memlab.cli.checkup import examine
 from memlab.index import index
+from memlab.privacy import delete
+from memlab.privacy.wipe import wipe
 from memlab.store import files, holders
-from memlab.transfer import deleting
-from memlab.transfer.wipe import wipe
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_purge_reaches_the_files_that_are_in_use(in_use, lab, home):
 
 
 def test_a_conversation_in_use_is_deleted_and_can_begin_again(in_use, session, home):
-    assert deleting.delete(in_use.home, "one", deleting.families(in_use.home))
+    assert delete.delete(in_use.home, "one", delete.families(in_use.home))
     assert files_holding(home, "zebra") == []
     session.ingest([user("new", "The new host is okapi-9.")])
     assert [hit["event_id"] for hit in session.command("recall host").data["hits"]] == ["new"]
@@ -77,7 +77,7 @@ def test_a_conversation_in_use_is_deleted_and_can_begin_again(in_use, session, h
 
 def test_a_store_in_use_is_repaired(in_use, session, monkeypatch):
     monkeypatch.setattr(
-        "memlab.doctor.is_damaged", lambda database: database.path == session.conversation.store.db.path
+        "memlab.cli.checkup.is_damaged", lambda database: database.path == session.conversation.store.db.path
     )
     checks = examine(in_use.home)
     assert all(check.ok for check in checks) and any("Repaired" in check.text for check in checks)
@@ -93,7 +93,7 @@ def test_a_program_that_does_not_let_go_fails_the_deletion_until_it_does(in_use,
         viewer.execute("SELECT count(*) FROM records").fetchall()
         patch.setattr(holders, "_PATIENCE", 1.0)
         with pytest.raises(PermissionError):
-            deleting.delete(in_use.home, "one", deleting.families(in_use.home))
+            delete.delete(in_use.home, "one", delete.families(in_use.home))
     assert memlab("sessions", "delete", "one", "--yes").returncode == 0
     assert files_holding(home, "zebra") == []
 

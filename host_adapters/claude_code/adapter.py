@@ -11,10 +11,10 @@ from host_adapters.claude_code.binding import Calls
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
-from host_adapters.neighbours import last_used
-from host_adapters.readers import Readers
-from host_adapters.replies import reply
-from host_adapters.values import session_id
+from host_adapters.common.neighbours import last_used
+from host_adapters.common.readers import Readers
+from host_adapters.common.replies import reply
+from host_adapters.common.values import session_id
 from memlab import Check, Host, Imported, Lab, Session, is_own_tool
 
 _IN_A_HOOK = 2**21  # bytes of transcript; a longer history is read in the background

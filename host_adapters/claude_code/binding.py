@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from host_adapters.claude_code.cursor import keep_latest
 from host_adapters.claude_code.payload import Payload
-from host_adapters.replies import reply
+from host_adapters.common.replies import reply
 
 TOOL_PREFIX = "mcp__plugin_memlab_memlab__"
 _READ_ONLY = (f"{TOOL_PREFIX}memory_search", f"{TOOL_PREFIX}memory_read")

@@ -7,9 +7,9 @@ from pathlib import Path
 from host_adapters.claude_code.cursor import Cursor, keep_latest
 from host_adapters.claude_code.messages import Message
 from host_adapters.claude_code.transcript import Boundary, Reader, folder_of
-from host_adapters.following import BATCH
-from host_adapters.jsonl import Rows
-from host_adapters.tally import Tally
+from host_adapters.common.following import BATCH
+from host_adapters.common.jsonl import Rows
+from host_adapters.common.tally import Tally
 from memlab import Event, Session
 
 _MOST_HEARD = 32

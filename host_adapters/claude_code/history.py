@@ -9,7 +9,7 @@ from pathlib import Path
 from host_adapters.claude_code.cursor import Cursor, row_key
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.transcript import Reader, copied_from, folder_of
-from host_adapters.jsonl import Rows, plain_name, unread
+from host_adapters.common.jsonl import Rows, plain_name, unread
 from memlab import Host, Imported
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")

@@ -6,7 +6,7 @@ import time
 from host_adapters.claude_code import messages
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.payload import Payload
-from host_adapters.replies import block, for_step
+from host_adapters.common.replies import block, for_step
 from memlab import Event, command_in
 
 

@@ -4,8 +4,8 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
-from host_adapters.installing import hook_command, hook_files, read_json, remove, serve_command
-from host_adapters.probing import check_server
+from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command
+from host_adapters.common.probing import check_server
 from memlab import Check, Host, MemlabError, replace_file
 
 PLUGIN_ID = "memlab@skills-dir"

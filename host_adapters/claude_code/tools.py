@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from host_adapters.values import as_text
+from host_adapters.common.values import as_text
 from memlab import Event
 
 _SPILLED = re.compile(r"<persisted-output>\n[^\n]*?saved to: (?:[^\n]*[\\/])?([\w-]+\.\w+)\n")

@@ -10,8 +10,8 @@ from host_adapters.claude_code import messages
 from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.messages import Message, tagged
 from host_adapters.claude_code.tools import blocks, call_event, result_event, text_of
-from host_adapters.jsonl import plain_name
-from host_adapters.values import MALFORMED, Json
+from host_adapters.common.jsonl import plain_name
+from host_adapters.common.values import MALFORMED, Json
 from memlab import Event, digest
 
 _ROWS_KEPT = 32  # a longer preserved tail is recallable though the model sees it

@@ -7,10 +7,10 @@ from typing import Any
 
 from host_adapters.codex import plugin
 from host_adapters.codex.rollout import Rollout, agent_of, header_of
-from host_adapters.neighbours import last_used
-from host_adapters.readers import Readers
-from host_adapters.replies import block, for_step, reply
-from host_adapters.values import as_text, session_id
+from host_adapters.common.neighbours import last_used
+from host_adapters.common.readers import Readers
+from host_adapters.common.replies import block, for_step, reply
+from host_adapters.common.values import as_text, session_id
 from memlab import Check, Event, Host, Imported, Lab, Session, command_in
 
 _IN_A_HOOK = 2**23  # bytes of rollout; a longer history is read in the background

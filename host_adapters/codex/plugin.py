@@ -4,8 +4,8 @@ from pathlib import Path
 
 from host_adapters.codex import settings, trust
 from host_adapters.codex.settings import MARKETPLACE, PLUGIN
-from host_adapters.installing import hook_files, read_json, remove, serve_command, write_json
-from host_adapters.probing import check_server
+from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
+from host_adapters.common.probing import check_server
 from memlab import Check, Host, replace_file
 
 ENVIRONMENT = "Without `--no-daemon`, Codex uses the MEMLAB of whichever run started its background server."

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from host_adapters.following import Log
-from host_adapters.jsonl import Rows
-from host_adapters.values import Json, as_text
+from host_adapters.common.following import Log
+from host_adapters.common.jsonl import Rows
+from host_adapters.common.values import Json, as_text
 from memlab import Event, Kind, Session, digest
 
 _THREAD = re.compile(r"[\w-]{1,100}")

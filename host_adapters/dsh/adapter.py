@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from host_adapters.common.shim import ShimHost, run
+from host_adapters.common.values import Json
 from host_adapters.dsh import panels, profiles, transcript
 from host_adapters.dsh.log import Speaker, call_event_id, events_in, events_of, first_unread, is_compaction
-from host_adapters.shim import ShimHost, run
-from host_adapters.values import Json
 from memlab import RECEIPT_MARK, Check, Event, Imported, Session, Usage
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
+from host_adapters.common.values import Json
 from host_adapters.dsh.spill import unseen_parts
-from host_adapters.values import Json
 from memlab import Event, Session
 
 # DSH also files its own notices, summaries and our packets as user messages, each under a kind of its own.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from host_adapters.values import Json
+from host_adapters.common.values import Json
 from memlab import SETTINGS, Lab, Session
 
 FORM_KEYS = ("enabled", "inject", "limit", "mode", "planfirst")

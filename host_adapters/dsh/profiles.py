@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
+from host_adapters.common.probing import check_server
 from host_adapters.dsh.panels import FORM_KEYS, field
-from host_adapters.installing import hook_files, read_json, remove, serve_command, write_json
-from host_adapters.probing import check_server
 from memlab import Check, Host, MemlabError, replace_file
 
 PACKAGE = "dsh-memlab"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from host_adapters.spill import unseen
+from host_adapters.common.spill import unseen
 
 # The shell keeps the end of each stream, and DSH may then cut the middle out of what is left.
 _NOTICES = re.compile(

@@ -4,10 +4,10 @@ import glob
 from contextlib import suppress
 from pathlib import Path
 
+from host_adapters.common.jsonl import Rows
+from host_adapters.common.tally import Tally
+from host_adapters.common.values import MALFORMED, Json
 from host_adapters.dsh.log import Speaker, events_in, first_unread, is_compaction, message_of
-from host_adapters.jsonl import Rows
-from host_adapters.tally import Tally
-from host_adapters.values import MALFORMED, Json
 from memlab import Event, Host, Imported, MemlabError, Session
 
 VERSION = 4

@@ -9,8 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 
+from host_adapters.common.values import as_text
 from host_adapters.frameworks.memory import Item, Memory, after_answer, before_request
-from host_adapters.values import as_text
 from memlab import Session, Tool
 
 

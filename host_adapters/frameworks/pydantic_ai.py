@@ -21,8 +21,8 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
+from host_adapters.common.values import as_text
 from host_adapters.frameworks.memory import Item, Memory, after_answer, before_request
-from host_adapters.values import as_text
 from memlab import Session, Tool
 
 

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from host_adapters.common.jsonl import Rows
+from host_adapters.common.neighbours import last_used
+from host_adapters.common.replies import block, for_step, reply
+from host_adapters.common.values import session_id
 from host_adapters.gemini import messages
 from host_adapters.gemini.transcript import Transcript
-from host_adapters.jsonl import Rows
-from host_adapters.neighbours import last_used
-from host_adapters.replies import block, for_step, reply
-from host_adapters.values import session_id
 from memlab import Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server

@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from host_adapters.installing import hook_command, hook_files, read_json, remove, serve_command, write_json
-from host_adapters.probing import check_hook
+from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command, write_json
+from host_adapters.common.probing import check_hook
 from memlab import Check, Host, replace_file
 
 _MANIFEST, _HOOKS, _COMMAND = "gemini-extension.json", "hooks/hooks.json", "commands/memory-lab.toml"

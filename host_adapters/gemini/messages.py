@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from host_adapters.values import Json, as_text
+from host_adapters.common.values import Json, as_text
 from memlab import Event
 
 _OPEN, _CLOSE = "<hook_context>", "</hook_context>"

@@ -10,10 +10,10 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from host_adapters.following import Log
+from host_adapters.common.following import Log
+from host_adapters.common.jsonl import Rows
+from host_adapters.common.values import MALFORMED, Json
 from host_adapters.gemini import messages
-from host_adapters.jsonl import Rows
-from host_adapters.values import MALFORMED, Json
 from memlab import Event, Session, digest
 
 _SHELL = "I ran the following shell command:"  # the user's own `!command`

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from host_adapters.neighbours import last_used
+from host_adapters.common.neighbours import last_used
+from host_adapters.common.shim import ShimHost, run
+from host_adapters.common.tally import Tally
+from host_adapters.common.values import MALFORMED, Json
 from host_adapters.opencode import loader
 from host_adapters.opencode.messages import RESULT, created, events_in, finished, is_summary, shown_ids
-from host_adapters.shim import ShimHost, run
-from host_adapters.tally import Tally
-from host_adapters.values import MALFORMED, Json
 from memlab import Check, Event, Imported, Session, Usage
 
 

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from host_adapters.installing import hook_files, remove, serve_command
-from host_adapters.probing import check_server
+from host_adapters.common.installing import hook_files, remove, serve_command
+from host_adapters.common.probing import check_server
 from memlab import Check, Host, MemlabError, replace_file
 
 _MARK = "// Written by `memlab install opencode`; `memlab uninstall opencode` removes it."

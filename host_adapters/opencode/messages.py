@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from host_adapters.spill import unseen
-from host_adapters.values import Json, as_text
+from host_adapters.common.spill import unseen
+from host_adapters.common.values import Json, as_text
 from memlab import Event
 
 RESULT = "result-"  # then the plugin's key for the call

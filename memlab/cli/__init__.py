@@ -42,7 +42,7 @@ def cli() -> None:
 @click.option("--bank", help="Without a host: the shared project to serve.")
 def serve(host: str, home: str | None, **options: str | None) -> None:
     """For hosts: run the MCP server."""
-    from memlab.serve import serve
+    from memlab.server.mcp import serve
 
     adapter = Lab(os.environ.get("MEMLAB_HOME") or home).host(host)
     adapter.configure({name: value for name, value in options.items() if value})
@@ -53,7 +53,7 @@ def serve(host: str, home: str | None, **options: str | None) -> None:
 @click.argument("host")
 def hook(host: str) -> None:
     """For hosts: answer one hook, from stdin to stdout."""
-    from memlab.oneshot import hook_once
+    from memlab.server.oneshot import hook_once
 
     hook_once(None, host)
 

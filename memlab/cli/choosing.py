@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from memlab.cli.terminal import say
-from memlab.core.home import Home
 from memlab.errors import MemlabError
+from memlab.runtime.home import Home
 
 _SHORTEST = 6  # characters that can stand for an id
 

@@ -11,10 +11,10 @@ import click
 from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
-from memlab.core.faults import explain
-from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.faults import explain
+from memlab.types import CommandResult
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
 _SHARED = ["--session", "--json", "--yes"]

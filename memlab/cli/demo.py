@@ -8,8 +8,8 @@ import click
 
 from memlab.cli.terminal import say
 from memlab.commands.wording import count
-from memlab.core.types import Event, Kind
 from memlab.lab import Lab
+from memlab.types import Event, Kind
 
 _BUILD_LOG = "\n".join(
     [

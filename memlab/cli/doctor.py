@@ -4,11 +4,11 @@ import sys
 
 import click
 
+from memlab.cli.checkup import examine
 from memlab.cli.terminal import say
-from memlab.core.faults import Fault
-from memlab.core.types import Check
-from memlab.doctor import examine
 from memlab.lab import Lab
+from memlab.runtime.faults import Fault
+from memlab.types import Check
 
 
 @click.command()

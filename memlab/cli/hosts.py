@@ -79,8 +79,8 @@ def _offer_import(lab: Lab, hosts: Sequence[Host]) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask before deleting.")
 def uninstall(host: str, delete_data: bool, yes: bool) -> None:
     """Take memlab out of HOST. Its data stays, unless you add --delete-data."""
+    from memlab.privacy.wipe import wipe
     from memlab.transfer.sessions import holding_receipts
-    from memlab.transfer.wipe import wipe
 
     with Lab(background=False) as lab:
         leaving, home = lab.host(host), lab.home

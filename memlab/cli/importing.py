@@ -35,7 +35,7 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
 
 
 def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
-    from memlab.bank import sharing
+    from memlab.sharing import upkeep
     from memlab.transfer.transcripts import import_paths
 
     with progress_bar("Importing") as progress:
@@ -43,7 +43,7 @@ def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
         by_project = {lab.home.conversation(id).manifest.get("project"): id for id in report.stored}
         for conversation in map(lab.home.conversation, by_project.values()):
             with conversation.faults.guard("bank"):
-                sharing.catch_up(conversation)
+                upkeep.catch_up(conversation)
     return report
 
 

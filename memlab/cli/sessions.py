@@ -11,9 +11,9 @@ import click
 from memlab.cli.choosing import named, unknown
 from memlab.cli.terminal import confirm, say
 from memlab.commands.wording import count, moment
-from memlab.core.manifest import read_manifest
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.manifest import read_manifest
 from memlab.transfer.sessions import Stored, describe, listing
 
 _FINAL = "This is final: no import, resume or adopt brings it back. The host's own transcript stays."
@@ -71,7 +71,7 @@ def sessions(ctx: click.Context, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
-    from memlab.transfer import deleting
+    from memlab.privacy import delete
 
     with Lab(background=False) as lab:
         folder = lab.home.folder_of(named(lab.home, id))
@@ -79,7 +79,7 @@ def delete(id: str, yes: bool) -> None:
             raise unknown(id)
         _preview(lab, [one := describe(folder, manifest)])
         confirm(f"Delete this conversation? {_FINAL}", yes)
-        deleting.delete(lab.home, one.id, deleting.families(lab.home))
+        delete.delete(lab.home, one.id, delete.families(lab.home))
     say(f"Deleted conversation {one.id} ({_size(one.bytes)}).")
 
 
@@ -88,7 +88,7 @@ def delete(id: str, yes: bool) -> None:
 @click.option("--yes", is_flag=True, help="Delete what is listed without asking.")
 def prune(age: str, yes: bool) -> None:
     """Delete long-unused conversations, after asking."""
-    from memlab.transfer import deleting
+    from memlab.privacy import delete
 
     if not (days := re.fullmatch(r"([0-9]{1,5})d?", age)):
         raise MemlabError("bad_value", f"--older-than takes a whole number of days, such as 90, not {age!r:.40}.")
@@ -100,10 +100,10 @@ def prune(age: str, yes: bool) -> None:
         if not yes and not sys.stdin.isatty():
             return say(f"Nothing was deleted. With --yes, this deletes {_total(old)} unused for {span}.")
         confirm(f"Delete {_total(old)} unused for {span}? {_FINAL}", yes)
-        deleted, families = [], deleting.families(lab.home)
+        deleted, families = [], delete.families(lab.home)
         try:
             for one in old:
-                if deleting.delete(lab.home, one.id, families, if_before=limit):
+                if delete.delete(lab.home, one.id, families, if_before=limit):
                     deleted.append(one)
                 else:
                     say(f"Kept {one.id}, which has just been used.")

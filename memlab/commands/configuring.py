@@ -6,13 +6,13 @@ from typing import Any
 
 from memlab.commands.switches import key_and_word
 from memlab.commands.wording import shown
-from memlab.core.config import combine
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command
-from memlab.core.project import Project, scope_of
-from memlab.core.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
-from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
+from memlab.runtime.config import combine
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command
+from memlab.runtime.project import Project, scope_of
+from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
+from memlab.types import CommandResult
 
 
 def _place(conversation: Conversation, scope: Scope) -> Project | None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from memlab.commands import table
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command
-from memlab.core.types import CommandResult
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command
+from memlab.types import CommandResult
 
 
 def grouped(commands: Iterable[Command]) -> dict[str, list[Command]]:

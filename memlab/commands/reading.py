@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memlab.commands.wording import count, facts, label, moment
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command, Tool
-from memlab.core.types import CommandResult, Hit
+from memlab.context.inject import OUTCOMES
+from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.ingest.clean import redacted
-from memlab.step.inject import OUTCOMES
-from memlab.step.packets import rebuild
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command, Tool
 from memlab.store.record import Record, Source
+from memlab.types import CommandResult, Hit
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
 _GLIMPSE = 160  # characters of a hit that `why` shows

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 from memlab.commands.wording import count, moment, shown
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command, Section
-from memlab.core.faults import explain
-from memlab.core.settings import SCHEMA
-from memlab.core.types import CommandResult, Kind
+from memlab.context import plan_mode
+from memlab.context.inject import OUTCOMES
 from memlab.errors import MemlabError
-from memlab.step import plan
-from memlab.step.inject import OUTCOMES
-from memlab.store.store import VISIBLE
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command, Section
+from memlab.runtime.faults import explain
+from memlab.runtime.settings import SCHEMA
+from memlab.store.records import VISIBLE
+from memlab.types import CommandResult, Kind
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
 
@@ -46,7 +46,7 @@ def _recalls(conversation: Conversation) -> Section:
         f"{sum(outcomes.values()):,} skipped, {failed:,} failed",
         *(f"  {number:,} skipped: {OUTCOMES[outcome]}" for outcome, number in outcomes.items()),
     ]
-    if waiting := plan.waiting(conversation):
+    if waiting := plan_mode.waiting(conversation):
         lines.append("  paused: plan first is waiting for `planfirst approve`")
     data = {"tried": tried, "injected": injected, "skipped": outcomes, "failed": failed, "characters": characters}
     last_hits = last and len(last.contents["hits"] + last.contents["preface"] if last.contents else ())
@@ -54,7 +54,7 @@ def _recalls(conversation: Conversation) -> Section:
 
 
 def _store(conversation: Conversation) -> Section:
-    from memlab.index import coverage
+    from memlab.index.upkeep import coverage
 
     store = conversation.store
     spooled = len(store.spool.waiting())

@@ -3,11 +3,11 @@
 from functools import partial
 
 from memlab.commands.wording import shown
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command
-from memlab.core.settings import SCHEMA, normal_key, setting_for
-from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command
+from memlab.runtime.settings import SCHEMA, normal_key, setting_for
+from memlab.types import CommandResult
 
 
 def in_force(conversation: Conversation, key: str) -> str:

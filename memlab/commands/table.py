@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from memlab.core import deadline
-from memlab.core.conversation import Conversation
-from memlab.core.extensions import Command, Tool
-from memlab.core.faults import explain
-from memlab.core.home import Home
-from memlab.core.settings import nearest
-from memlab.core.types import CommandResult
 from memlab.errors import MemlabError
 from memlab.ingest.clean import command_in, well_formed
+from memlab.runtime import deadline
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command, Tool
+from memlab.runtime.faults import explain
+from memlab.runtime.home import Home
+from memlab.runtime.settings import nearest
+from memlab.types import CommandResult
 
 MOST_CHARACTERS = 100_000
 _PATIENCE = 120  # seconds: the user asked, and is waiting for the answer

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from memlab.core.clock import local
+from memlab.runtime.clock import local
 from memlab.store.record import Record
 
 

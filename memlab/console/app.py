@@ -18,9 +18,9 @@ from memlab.console import actions, pages
 from memlab.console.language import Language
 from memlab.console.render import compile_all, render
 from memlab.console.visit import Visit
-from memlab.core.faults import explain
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.faults import explain
 
 _STATUS = {"unknown_session": 404, "not_found": 404, "bad_page": 404, "usage": 400, "too_long": 400}
 

@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 _POINTS = 240
 _LEFT = "state IN ('gone', 'returning')"  # a departure may have been taken back

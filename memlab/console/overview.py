@@ -5,10 +5,10 @@ import sqlite3
 from contextlib import suppress
 from typing import NamedTuple
 
-from memlab.core.conversation import Conversation
-from memlab.core.faults import Fault, Faults
-from memlab.core.home import Home
 from memlab.errors import MemlabError
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.faults import Fault, Faults
+from memlab.runtime.home import Home
 from memlab.transfer.sessions import Stored, listing
 
 _TITLE = 140  # characters

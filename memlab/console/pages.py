@@ -8,11 +8,11 @@ from typing import Any
 
 from memlab.console import growth, overview, search, timeline, turns
 from memlab.console.visit import Visit
-from memlab.core.calls import arguments
-from memlab.core.settings import SCHEMA
-from memlab.index import catch_up
+from memlab.context.inject import OUTCOMES
+from memlab.index.upkeep import catch_up
 from memlab.recall import highlights
-from memlab.step.inject import OUTCOMES
+from memlab.runtime.calls import arguments
+from memlab.runtime.settings import SCHEMA
 from memlab.transfer.sessions import listing
 
 Values = dict[str, Any]

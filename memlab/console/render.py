@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from memlab.commands.wording import moment, shown
 from memlab.console.language import Language
 from memlab.console.visit import Visit
-from memlab.core.clock import local
+from memlab.runtime.clock import local
 
 
 def short(number: float, units: Sequence[str] = ("", "k", "M", "G")) -> str:

@@ -4,13 +4,13 @@ import re
 
 from memlab.commands.reading import PAGE
 from memlab.console.timeline import PREVIEW, Row, place_of, row
-from memlab.core.conversation import Conversation
-from memlab.core.types import Hit
 from memlab.index.passages import readable
 from memlab.ingest.clean import redacted
 from memlab.recall import Query, find, highlights
+from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
-from memlab.store.store import Store
+from memlab.store.records import Store
+from memlab.types import Hit
 
 _ROOM = 24_000  # characters of passages: about fifty results
 _LEAD = 48  # characters shown before the first match

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memlab.core.calls import target
 from memlab.index.passages import readable
+from memlab.runtime.calls import target
 from memlab.store.record import Record
-from memlab.store.store import COLUMNS, Store
+from memlab.store.records import COLUMNS, Store
 
 PAGE = 50
 PREVIEW = 360  # characters

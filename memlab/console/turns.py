@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from memlab.console import search, timeline
 from memlab.console.timeline import Row
-from memlab.core.conversation import Conversation
-from memlab.core.types import Packet
+from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.recall import explain
 from memlab.recall.query import ends
+from memlab.runtime.conversation import Conversation
 from memlab.session import Session
-from memlab.step.packets import rebuild
-from memlab.store.store import Recall
+from memlab.store.records import Recall
+from memlab.types import Packet
 
 PAGE = 10
 _ASKED = 3000  # characters of a long prompt in which its matching words are looked for

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from memlab.core.manifest import MANIFEST
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.manifest import MANIFEST
 from memlab.session import Session
 
 _STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in

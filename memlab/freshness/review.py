@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from memlab.core.conversation import Conversation
-from memlab.core.types import Hit
 from memlab.freshness.versions import Checked, check
 from memlab.freshness.workspace import Workspace
-from memlab.store.store import Store
+from memlab.runtime.conversation import Conversation
+from memlab.store.records import Store
+from memlab.types import Hit
 
 NOTES = {"changed": "file changed since", "gone": "file gone since", "unsure": "file may have changed since"}
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from memlab.core.calls import PATH_KEYS
+from memlab.runtime.calls import PATH_KEYS
 from memlab.store.record import Record
 
 _READERS = {"read", "read_file", "readfile", "read_text_file", "view", "view_file"}

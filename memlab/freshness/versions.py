@@ -8,14 +8,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memlab.core.calls import arguments
-from memlab.core.conversation import Conversation
 from memlab.freshness.compare import Match, compare
 from memlab.freshness.tools import by_shell, may_hold_file, named_path
 from memlab.freshness.workspace import MOST_BYTES, File, Workspace
+from memlab.runtime.calls import arguments
+from memlab.runtime.conversation import Conversation
 from memlab.store.changes import EACH
 from memlab.store.record import Record
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 State = Literal["current", "changed", "gone", "unsure", "unchecked"]
 

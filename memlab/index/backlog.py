@@ -6,7 +6,7 @@ from memlab.index.documents import Document, Trait, documents, place_of, split_p
 from memlab.index.slices import slices
 from memlab.index.snapshot import Progress, gap_tag
 from memlab.store.changes import CHUNK
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 _RECORDS = 64  # read at a time
 

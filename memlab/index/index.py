@@ -16,8 +16,8 @@ from memlab.index.documents import Document, place_of, source_tag
 from memlab.index.snapshot import SCHEMA, Progress, Snapshot, add_document, between, gap_tag, progress_tag
 from memlab.store import holders
 from memlab.store.files import clear_frames, make_private, patiently, stat
-from memlab.store.lock import Lock
-from memlab.store.store import Store
+from memlab.store.locks import Lock
+from memlab.store.records import Store
 
 PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
 # The system said no (a full disk, no permission), so a rebuild would not help. 2 is a missing file.

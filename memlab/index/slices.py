@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from memlab.store.changes import CHUNK
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 
 def slices(store: Store, wanted: Sequence[tuple[int, int, int]]) -> list[str]:

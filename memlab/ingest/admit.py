@@ -6,11 +6,11 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from memlab.core import clock, deadline
-from memlab.core.conversation import HOOK_PATIENCE, Conversation
-from memlab.core.types import Event, Ingested
 from memlab.errors import MemlabError
 from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
+from memlab.runtime import clock, deadline
+from memlab.runtime.conversation import HOOK_PATIENCE, Conversation
+from memlab.types import Event, Ingested
 
 Row = dict[str, Any]
 _NAMES = ("tool", "call_id", "agent")

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from memlab.core.conversation import Conversation
-from memlab.core.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Event
 from memlab.errors import MemlabError
+from memlab.runtime.conversation import Conversation
+from memlab.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Event
 
 MOST_BYTES = 32 * 2**20
 _MARGIN = 2**16  # redacted along with each kept part and then dropped, so that a cut never splits a secret

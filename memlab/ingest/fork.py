@@ -4,11 +4,11 @@ import math
 import time
 from itertools import islice
 
-from memlab.core import deadline
-from memlab.core.conversation import Conversation
 from memlab.ingest.admit import Row, admitted
+from memlab.runtime import deadline
+from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 
 def fork(child: Conversation, parent: Conversation, through: str | None) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memlab.index.index import Index
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 
 class LeftOut(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memlab.core.types import Hit
 from memlab.recall import weights
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.spans import Sent, Span, overlaps, plain_words
+from memlab.types import Hit
 
 _RANK_DAMPING = 20
 _LONG_LIST = 100

@@ -2,8 +2,8 @@
 
 import re
 
-from memlab.core.types import Hit
-from memlab.store.store import Store
+from memlab.store.records import Store
+from memlab.types import Hit
 
 _LONGEST_QUESTION, _QUOTED = 80, 1200  # characters
 _ASKS = (  # left to the cache of `re`, since few prompts get that far

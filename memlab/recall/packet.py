@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from memlab.core.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Hit, Packet, utf16_length
 from memlab.index.passages import is_json, readable, without_controls
+from memlab.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Hit, Packet, utf16_length
 
 PASSED_OVER = "passed over"  # in the `why` of a retriever's best hit: how many more records matched
 FRAME = 190  # about what a packet's first and last lines take

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memlab.core.conversation import Conversation
 from memlab.recall.smalltalk import is_small_talk
+from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record, Source
 
 _PART = 600  # characters of the latest answer and of the latest error

@@ -2,9 +2,9 @@
 
 import re
 
-from memlab.core.types import Hit
 from memlab.index.terms import UNSPACED, terms
 from memlab.recall.packet import PASSED_OVER
+from memlab.types import Hit
 
 _MOST_WORDS = 8
 

@@ -4,15 +4,15 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memlab.core.conversation import Conversation
-from memlab.core.types import Hit
-from memlab.index import cover, index_of, repair
+from memlab.index.upkeep import cover, index_of, repair
 from memlab.recall.fusion import blend, fuse, unseen
 from memlab.recall.opening import opening
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query, with_recent
 from memlab.recall.smalltalk import is_small_talk
 from memlab.recall.spans import Sent
+from memlab.runtime.conversation import Conversation
+from memlab.types import Hit
 
 if TYPE_CHECKING:
     from memlab.recall.corpus import Corpus

@@ -6,7 +6,6 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from memlab.core.types import Hit
 from memlab.index.documents import NUMBER_BITS, Trait, split_place, split_span
 from memlab.index.slices import slices
 from memlab.index.snapshot import Snapshot
@@ -20,6 +19,7 @@ from memlab.recall.query import Query
 from memlab.recall.question import read
 from memlab.recall.rank import Ranked, rank
 from memlab.recall.spans import Sent, Span, overlaps, plain_words
+from memlab.types import Hit
 
 _CONSIDERED = 80
 _MISFITS = 6  # passages too long for the room that is left, before the search for a shorter one ends

@@ -1,1 +1,1 @@
-"""The second retriever that memlab ships: an MCP server that finds passages by meaning. Needs the extra `semantic`."""
+"""Search by meaning: the client of a second retriever, and the server that memlab ships."""

@@ -10,7 +10,7 @@ from typing import Any
 from memlab.errors import MemlabError
 from memlab.store import holders
 from memlab.store.files import stat
-from memlab.store.lock import PATIENCE, Lock
+from memlab.store.locks import PATIENCE, Lock
 
 Migration = Callable[[sqlite3.Connection], None]
 

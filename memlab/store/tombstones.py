@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memlab.store.changes import EACH
 from memlab.store.database import Database, run_script
-from memlab.store.lock import PATIENCE
+from memlab.store.locks import PATIENCE
 
 Content = tuple[str, str]  # an event's id and its redacted text
 

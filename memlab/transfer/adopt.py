@@ -7,14 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from memlab.core import deadline
-from memlab.core.conversation import Conversation
-from memlab.core.types import Event
 from memlab.errors import MemlabError
-from memlab.index import build_in_time
+from memlab.index.upkeep import build_in_time
 from memlab.ingest.admit import Row, row_for
+from memlab.runtime import deadline
+from memlab.runtime.conversation import Conversation
 from memlab.transfer import formats
 from memlab.transfer.exports import require_writing, with_texts
+from memlab.types import Event
 
 _LONGEST_LINE = 2**28  # characters: a record keeps 32 MiB, and JSON may spell each byte as six
 

@@ -8,13 +8,13 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from memlab.core.conversation import Conversation
 from memlab.errors import MemlabError
+from memlab.runtime.conversation import Conversation
 from memlab.store.changes import EACH
 from memlab.store.files import make_private, patiently, read_file, replace_file
-from memlab.store.lock import Lock
+from memlab.store.locks import Lock
 from memlab.store.record import Record
-from memlab.store.store import Store
+from memlab.store.records import Store
 from memlab.transfer import formats
 from memlab.transfer.formats import Header
 

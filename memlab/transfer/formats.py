@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from memlab.core.clock import local, utc
 from memlab.errors import MemlabError
+from memlab.runtime.clock import local, utc
 from memlab.store.record import Record
 
 NAME = "memlab-export"

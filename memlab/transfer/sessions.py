@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memlab.core.home import Home
 from memlab.errors import MemlabError
+from memlab.runtime.home import Home
 from memlab.store.files import stat
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 # Both counts are read from an index.
 _SUMMARY = """SELECT (SELECT count(*) FROM records) - (SELECT count(*) FROM records WHERE forgotten IS NOT NULL),

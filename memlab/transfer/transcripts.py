@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memlab.core.faults import explain
 from memlab.errors import MemlabError
-from memlab.index import catch_up
+from memlab.index.upkeep import catch_up
+from memlab.privacy.delete import discard_if_empty
+from memlab.runtime.faults import explain
 from memlab.transfer import formats
-from memlab.transfer.deleting import discard_if_empty
 
 if TYPE_CHECKING:
     from memlab import Imported, Lab

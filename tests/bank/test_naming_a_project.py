@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from memlab.core.project import find_project
+from memlab.runtime.project import find_project
 
 
 def name(folder, folders=None, repo_files=False):

@@ -5,7 +5,7 @@ import pytest
 from rigs.server import memlab
 
 from memlab import Lab
-from memlab.bank.notebook import Notebook
+from memlab.notes.notebook import Notebook
 
 PORT = "Which port does the staging database use?"
 SECRET = "The staging database password: Zx9-quokka-771"

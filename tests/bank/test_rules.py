@@ -1,4 +1,4 @@
-from memlab.core.types import utf16_length
+from memlab.types import utf16_length
 
 
 def test_a_rule_is_sent_at_the_start_and_after_each_compaction(a, b):

@@ -6,9 +6,9 @@ from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
 
 from memlab import Lab
-from memlab.bank.shared import Bank
-from memlab.core import deadline
 from memlab.index.terms import terms
+from memlab.runtime import deadline
+from memlab.sharing.project_index import Bank
 
 FACT = "The invoice queue is called zebrafinch."
 QUESTION = "What is the invoice queue called?"

@@ -1,6 +1,6 @@
 import pytest
 
-from memlab.bank.statements import classify, relation
+from memlab.notes.statements import classify, relation
 
 
 @pytest.mark.parametrize(

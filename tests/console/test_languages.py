@@ -8,8 +8,8 @@ from rigs.events import user
 
 from memlab.console import render
 from memlab.console.language import Language, chinese
-from memlab.core.settings import SCHEMA
-from memlab.step.inject import OUTCOMES
+from memlab.context.inject import OUTCOMES
+from memlab.runtime.settings import SCHEMA
 
 SOURCES = [path.read_text("utf-8") for path in Path(render.__file__).parent.glob("templates/**/*.html")]
 

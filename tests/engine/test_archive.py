@@ -2,8 +2,8 @@ import pytest
 from rigs.events import assistant, log, tool, user
 
 from memlab import RECEIPT_MARK, Event, Lab, Usage
-from memlab.archive.planner import KEEP
-from memlab.store.lock import Lock
+from memlab.context.archive_plan import KEEP
+from memlab.store.locks import Lock
 
 
 def turn(session, name, results=12, size=6000, **options):

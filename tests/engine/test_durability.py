@@ -16,7 +16,7 @@ from rigs.events import files_holding, log, texts, tool, user
 from rigs.server import memlab
 
 from memlab import Lab
-from memlab.doctor import examine
+from memlab.cli.checkup import examine
 from memlab.store.database import Database
 from memlab.store.schema import MIGRATIONS
 

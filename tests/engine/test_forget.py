@@ -8,7 +8,7 @@ from rigs.events import assistant, files_holding, log, texts, tool, user
 from rigs.server import Server, memlab, prompt
 
 from memlab import Lab, hookimpl
-from memlab.store.store import Store
+from memlab.store.records import Store
 
 SECRET = user("secret", "The unlock phrase for the archive room is zebra-4471 quokkafern.")
 QUESTION = "what is the unlock phrase for the archive room?"

@@ -6,7 +6,7 @@ import pytest
 from rigs.events import texts, user
 
 from memlab import Lab, hookimpl
-from memlab.store.lock import Lock
+from memlab.store.locks import Lock
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from rigs.events import log, texts, tool, user
 
 from memlab import Lab
-from memlab.core.home import MOST_OPEN
+from memlab.runtime.home import MOST_OPEN
 
 
 def test_conversations_that_are_closed_in_the_middle_of_their_work_lose_nothing(lab):

@@ -5,7 +5,7 @@ from rigs.events import texts
 
 from host_adapters.frameworks.memory import Item, after_answer, before_request
 from memlab import Lab
-from memlab.transfer.deleting import delete, families
+from memlab.privacy.delete import delete, families
 
 
 def turn(session, history, prompt, answer="ok"):

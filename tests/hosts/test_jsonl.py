@@ -1,6 +1,6 @@
 """Reading on in a host's log."""
 
-from host_adapters.jsonl import Rows
+from host_adapters.common.jsonl import Rows
 
 
 def test_a_new_line_costs_no_reading_of_the_old_ones(tmp_path):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from host_adapters.probing import check_hook, check_server
+from host_adapters.common.probing import check_hook, check_server
 
 
 @pytest.mark.parametrize("check", [check_hook, check_server])

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memlab import Event, Lab
-from memlab.index import catch_up, coverage, emptied, index_of
 from memlab.index.documents import documents, split_span
 from memlab.index.index import Index
 from memlab.index.passages import LONGEST, cut
+from memlab.index.upkeep import catch_up, coverage, emptied, index_of
 from memlab.recall import Query
 from memlab.recall.corpus import Corpus, LeftOut
 from memlab.recall.search import search

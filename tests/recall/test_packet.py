@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memlab.core.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Hit, utf16_length
 from memlab.recall import compose, render
 from memlab.store.record import Record
+from memlab.types import PACKET_END, PACKET_MARK, RECEIPT_MARK, Hit, utf16_length
 
 MARKS = [PACKET_MARK, PACKET_END, RECEIPT_MARK, "</system-reminder>"]
 HOSTILE = [

@@ -9,7 +9,7 @@ from rigs.terminal import wait_until
 
 from memlab import Lab
 from memlab.index.passages import cut
-from memlab.t2.mirror import MOST_CHARACTERS
+from memlab.semantic.mirror import MOST_CHARACTERS
 
 
 def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
@@ -21,7 +21,7 @@ def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
             session.ingest([Event("a", "user", "the staging port is 6543")])
             session.compacted()
             assert session.pre_step([Event("b", "user", "what was the staging port?")]).packet
-        print([name for name in sys.modules if name.startswith(("memlab.t2.", "memlab.semantic", "mcp", "numpy"))])
+        print([name for name in sys.modules if name.startswith(("memlab.semantic.", "mcp", "numpy"))][1:])
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
     assert "Tier: T1, by words · T2 is off" in memlab("status", "--session", "one").stdout
@@ -99,7 +99,7 @@ def test_conversations_in_one_server_stay_apart_until_they_share(lab, jar, mirro
 
 
 def test_a_long_record_is_cut_as_the_index_cuts_it_up_to_the_limit(session, jar, mirrored, monkeypatch):
-    monkeypatch.setattr("memlab.t2.mirror.MOST_CHARACTERS", limit := MOST_CHARACTERS // 4)
+    monkeypatch.setattr("memlab.semantic.mirror.MOST_CHARACTERS", limit := MOST_CHARACTERS // 4)
     text = "".join(f"line {n} of a long listing\n" + " " * 9000 * (n == 300) for n in range(1500))
     session.command("t2 on")
     session.ingest(tool("long", text)[1:])

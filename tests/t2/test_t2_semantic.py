@@ -24,8 +24,8 @@ from rigs.terminal import wait_until
 from tokenizers import Tokenizer
 
 from memlab import Lab
-from memlab.semantic import models
-from memlab.semantic.encoder import Encoder
+from memlab.semantic.shipped import models
+from memlab.semantic.shipped.encoder import Encoder
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 FACTS = {

@@ -1,0 +1,57 @@
+"""For `memlab doctor`: starts an installed command as its host would, on a scratch home, and sends it one hook."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from host_adapters.common.values import Json
+from memlab import Check, Host
+
+_PATIENCE = 30  # seconds
+
+
+def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
+    """`payload` must record something."""
+    import anyio
+    from mcp import Client, StdioServerParameters, stdio_client, types
+
+    async def call(home: str, errors: TextIO) -> None:
+        server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"MEMLAB_HOME": home})
+        # Not `call_tool`, which warns of a tool that is not listed.
+        request = types.CallToolRequest(params=types.CallToolRequestParams(name="hook", arguments=dict(payload)))
+        with anyio.fail_after(_PATIENCE):
+            async with Client(stdio_client(server, errors)) as client:
+                await client.session.send_request(request, types.CallToolResult)
+
+    return _check(host, command, lambda home, errors: anyio.run(call, home, errors))
+
+
+def check_hook(host: Host, command: Sequence[str], payload: Json) -> Check:
+    """The same for a host that starts `memlab hook` for each event."""
+
+    def call(home: str, errors: TextIO) -> None:
+        env, sent = {**os.environ, "MEMLAB_HOME": home, "MEMLAB": "on"}, json.dumps(payload).encode()
+        subprocess.run(command, input=sent, env=env, stdout=subprocess.PIPE, stderr=errors, timeout=_PATIENCE)
+
+    return _check(host, command, call)
+
+
+def _check(host: Host, command: Sequence[str], call: Callable[[str, TextIO], None]) -> Check:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        log, cause = Path(home, "errors.txt"), "it recorded nothing"
+        try:
+            with log.open("w", encoding="utf-8") as errors:
+                call(home, errors)
+        except (TimeoutError, subprocess.TimeoutExpired, ExceptionGroup):
+            cause = "it did not answer"
+        except OSError as error:
+            cause = error.strerror or str(error)
+        else:
+            if any(Path(home).glob("sessions/*/records.db")):
+                return Check(True, f"{host.title}: the installed command starts, answers a hook and records it")
+        cause = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2] or cause
+    return Check(False, f"{host.title}: {command[0]} does not run memlab ({cause})", f"memlab install {host.name}")

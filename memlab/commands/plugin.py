@@ -1,0 +1,33 @@
+"""The built-in commands and tools, imported only when one is asked for."""
+
+from importlib import import_module
+
+from memlab.runtime.extensions import Command, Tool, hookimpl
+
+# Each has a list COMMANDS, and perhaps TOOLS. This is their order in `help`.
+MODULES = [
+    "commands.status",
+    "commands.reading",
+    "commands.switches",
+    "commands.help",
+    "notes.commands",
+    "notes.inbox_commands",
+    "sharing.commands",
+    "privacy.commands",
+    "transfer.commands",
+    "freshness.commands",
+    "context.commands",
+    "context.pin_commands",
+    "commands.configuring",
+    "semantic.commands",
+]
+
+
+@hookimpl
+def memlab_commands() -> list[Command]:
+    return [command for name in MODULES for command in import_module(f"memlab.{name}").COMMANDS]
+
+
+@hookimpl
+def memlab_tools() -> list[Tool]:
+    return [tool for name in MODULES for tool in getattr(import_module(f"memlab.{name}"), "TOOLS", ())]

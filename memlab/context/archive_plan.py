@@ -1,0 +1,126 @@
+"""Which results to archive, and when. The automatic pass, `dry-run`, `now` and `compact` all ask here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from memlab.context.plan_mode import waiting
+from memlab.context.receipts import TYPICAL_SIZE, receipt
+from memlab.runtime.conversation import Conversation
+from memlab.store.record import Record
+
+KEEP = 4  # the latest results, which the model is probably still working with
+# A pass voids the provider's cache from its first change on, so it waits until it saves half of what must then
+# be read again, within these bounds in characters.
+LEAST_BATCH, MOST_BATCH = 12_000, 40_000
+SMALLEST = 500  # a shorter result would not get much shorter
+USUAL_WINDOW = 128_000  # tokens, where the host does not say
+CHARACTERS_A_TOKEN = 4
+LONG_TURN = 0.25  # the share of the window at which one turn's results count as filling it
+FULL = 0.6  # the share of the host's context window that counts as full; hosts compact at about 0.8
+READ_BACK = 30  # records for which a result that the model read back is left alone
+MOST = 500  # results in one automatic pass
+
+Urge = Literal["automatic", "now", "compact"]
+_RESULTS = "state IN ('shown', 'archived') AND kind = 'tool_result'"
+_ALTERED = {"redacted": "changed by redaction", "cut": "cut to the size limit", "image": "holds an image"}
+
+
+@dataclass
+class Plan:
+    eligible: list[Record] = field(default_factory=list)
+    skipped: list[tuple[Record, str]] = field(default_factory=list)  # with the reason
+    blocked: str = ""  # why there are no passes at all
+    batch: int = LEAST_BATCH
+
+    @property
+    def gain(self) -> int:
+        """An estimate of the characters that a pass would save."""
+        return sum(record.size - TYPICAL_SIZE for record in self.eligible)
+
+    @property
+    def due(self) -> bool:
+        return self.gain >= self.batch
+
+    def receipts(self, conversation: Conversation) -> Iterator[tuple[Record, str]]:
+        for record in self.eligible:
+            if len(text := receipt(conversation, record)) < record.size:
+                yield record, text
+
+
+def blocked(conversation: Conversation) -> str:
+    settings = conversation.settings
+    if not conversation.manifest["archives"]:
+        return "this host cannot change what the model sees"
+    if not settings.records:
+        return "memory is off"
+    if settings.mode == "recall-only":
+        return "the mode is recall-only"
+    return "plan first is waiting for approval" if waiting(conversation) else ""
+
+
+def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after: int | None = None) -> Plan:
+    """`unseen_after`: results past this seq came with the running step, so the model may not have seen them."""
+    if cause := blocked(conversation):
+        return Plan(blocked=cause)
+    store = conversation.store
+    results = store.select(
+        "state != 'gone' AND state = 'shown' AND kind = 'tool_result' AND size >= ? ORDER BY +seq", SMALLEST
+    )
+    if not results:
+        return Plan()
+    position = store.position
+    turn = next((prompt.seq for prompt in store.prompts(1)), 0)
+    newest = store.first("+agent IS NULL ORDER BY seq DESC") if unseen_after is None else None
+    if newest and newest.kind == "assistant":  # a command between turns: the last turn has its answer
+        turn = newest.seq
+    latest = _oldest_kept(conversation, 1 if urge == "compact" else KEEP, unseen_after)
+    restored = {
+        seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)
+    }
+    usage = conversation.remembered("usage") or {}
+    window = usage.get("context_window") or USUAL_WINDOW
+    full = (usage.get("context_tokens") or 0) > FULL * window
+    by_step = urge == "compact" or conversation.settings.mode == "step" or full
+    by_step = by_step or _size(conversation, turn, _RESULTS) > LONG_TURN * window * CHARACTERS_A_TOKEN
+
+    def reason(record: Record) -> str:
+        if record.pinned:
+            return "pinned"
+        if record.altered:
+            return _ALTERED[record.altered]
+        if record.seq >= latest:
+            return "among the latest results"
+        if record.read_at and position - record.read_at < READ_BACK:
+            return "just read back"
+        if record.seq in restored and urge != "compact":
+            return "restored"
+        return "in the running turn" if record.seq > turn and not by_step else ""
+
+    plan = Plan()
+    for record in results:
+        if why := reason(record):
+            plan.skipped.append((record, why))
+        elif urge == "compact" or len(plan.eligible) < MOST:
+            plan.eligible.append(record)
+    if plan.due and not full:
+        read_again = _size(conversation, plan.eligible[0].seq - 1, "state = 'shown'") - plan.gain
+        plan.batch = min(MOST_BATCH, max(LEAST_BATCH, read_again // 2))
+    return plan
+
+
+def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None) -> int:
+    """The latest results stay, and so do all of the last step's, however many it had."""
+    db = conversation.store.db
+    newest = "SELECT seq FROM records WHERE +agent IS NULL AND {} ORDER BY seq DESC LIMIT 1 OFFSET ?"
+    oldest: int = db.value(newest.format("+kind = 'tool_result'"), keep - 1) or 0
+    oldest = min(oldest, (db.value(newest.format("+kind != 'tool_result'"), 0) or 0) + 1)
+    if unseen_after is not None and unseen_after < oldest:
+        spoke = db.value(newest.format("seq > ? AND +kind IN ('user', 'assistant')"), unseen_after, 0)
+        oldest = min(oldest, (spoke or unseen_after) + 1)
+    return oldest
+
+
+def _size(conversation: Conversation, after: int, which: str) -> int:
+    sql = f"SELECT sum(size) FROM records WHERE state != 'gone' AND {which} AND +seq > ?"
+    return conversation.store.db.value(sql, after) or 0

@@ -1,0 +1,19 @@
+"""Plan first: archiving and recall wait until a plan is approved, and that plan then stays in context."""
+
+from memlab.runtime.conversation import Conversation
+from memlab.store.record import Record
+
+
+def waiting(conversation: Conversation) -> bool:
+    return conversation.settings.planfirst and conversation.remembered("plan") != "approved"
+
+
+def follow_host(conversation: Conversation, planning: bool) -> None:
+    """Entering the host's own plan mode starts a new wait, and leaving it ends the wait."""
+    if conversation.settings.planfirst and planning != (conversation.remembered("plan") == "host"):
+        conversation.remember({"plan": "host" if planning else "approved"})
+
+
+def approve(conversation: Conversation, plan: Record | None) -> None:
+    pin = [("pin", {"seqs": [plan.seq], "pinned": True})] if plan else []
+    conversation.remember({"plan": "approved"}, *pin)

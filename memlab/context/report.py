@@ -1,0 +1,43 @@
+"""What archiving has saved, and when it will act next."""
+
+from memlab.context.archive_plan import Plan, make_plan
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Section
+
+_TOKENS = {
+    "input_tokens": "uncached input",
+    "cache_read_tokens": "cache reads",
+    "cache_write_tokens": "cache writes",
+    "output_tokens": "output",
+}
+
+
+def next_pass(plan: Plan) -> str:
+    if plan.blocked:
+        return f"none, as {plan.blocked}"
+    if plan.due:
+        return "at the next step"
+    return f"once about {plan.batch - plan.gain:,} more characters of old results are eligible"
+
+
+def section(conversation: Conversation) -> Section:
+    rows = conversation.store.db.rows(
+        """SELECT state, count(*), sum(records.size - receipts.size) FROM receipts JOIN records USING (seq)
+           WHERE restored_at IS NULL GROUP BY state"""
+    )
+    live = [row for row in rows if row[0] in ("archiving", "archived", "restoring")]
+    receipts, saved = sum(row[1] for row in live), sum(row[2] for row in live)
+    restoring = sum(number for state, number, _ in rows if state in ("restoring", "returning"))
+    due = next_pass(make_plan(conversation))
+    held = f"{receipts:,} receipt{'s' * (receipts != 1)}, saving {saved:,} characters in each request"
+    lines = [f"Archive: {held}", f"  next pass: {due}"]
+    lines += [f"  {restoring:,} to be restored at the next step"] if restoring else []
+    lines = lines if conversation.manifest["archives"] else [f"Archive: {due}"]
+    usage = conversation.remembered("usage") or {}
+    if usage.get("context_tokens") is not None:
+        window = f" of {usage['context_window']:,}" if usage.get("context_window") else ""
+        lines.append(f"Context: about {usage['context_tokens']:,}{window} tokens (the host's estimate)")
+    if tokens := [f"{usage[key]:,} {name}" for key, name in _TOKENS.items() if usage.get(key) is not None]:
+        lines.append(f"Tokens, as the host counts them: {', '.join(tokens)}")
+    data = {"receipts": receipts, "saved": saved, "restoring": restoring, "due": due, "usage": usage or None}
+    return Section("archive", lines, {**data, "possible": conversation.manifest["archives"]})

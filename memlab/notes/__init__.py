@@ -1,0 +1,1 @@
+"""The user's notes and rules, and the inbox of what waits for their decision."""

@@ -1,0 +1,100 @@
+"""A note or rule with its revisions and their sources, and how it appears in a packet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from memlab.store.record import Record
+from memlab.types import Hit
+
+USER = "user"  # the place of what holds in every project
+State = Literal["active", "proposed", "quarantined", "retired"]
+
+
+class Revision(NamedTuple):
+    seq: int  # unique in the home, and never reused
+    number: int  # from 1, within its note
+    text: str
+    state: State
+    reason: str
+    at: float
+    restores: int | None  # the number of the revision that a rollback went back to
+
+
+class Evidence(NamedTuple):
+    """One time that a revision's words were said."""
+
+    revision: int
+    who: str
+    at: float
+    conversation: str
+    record: str | None = None  # the short id of the record that says so; None if the command itself is the source
+    start: int = 0
+    end: int = 0
+    forgotten: bool = False
+
+
+class Period(NamedTuple):
+    revision: Revision
+    since: float
+
+
+@dataclass(frozen=True)
+class Note:
+    """A note or a rule. Revisions that were made from a forgotten record are left out."""
+
+    id: str
+    kind: str  # a class, or "rule"
+    place: str  # USER, "host NAME", "project NAME", or "conversation ID" for one that has no folder
+    author: str  # user or model
+    conversation: str  # where it was first saved
+    watched: int  # the last revision that the user has seen of a note under watch; else 0
+    revisions: list[Revision]
+    evidence: list[Evidence]
+    conflicts: list[str]
+
+    @property
+    def now(self) -> Revision:
+        return self.revisions[-1]
+
+    @property
+    def origin(self) -> str:
+        return "rule" if self.kind == "rule" else "note"
+
+    @property
+    def ref(self) -> str:
+        return f"{self.id}@{self.now.number}"
+
+    @property
+    def scope(self) -> str:
+        return self.place.partition(" ")[0]
+
+    @property
+    def support(self) -> list[Evidence]:
+        """The evidence for what it says now."""
+        return [one for one in self.evidence if one.revision == self.now.number]
+
+    @cached_property
+    def periods(self) -> list[Period]:
+        """What held, in order. The last still holds. Only `changed` ends a period; other reasons rewrite it."""
+        after: dict[int | None, list[Period]] = {}
+        periods: list[Period] = []
+        for revision in self.revisions:
+            if revision.reason == "changed" or not periods:
+                periods = [*periods, Period(revision, revision.at)]
+            else:
+                *earlier, last = after.get(revision.restores, periods)
+                periods = [*earlier, Period(revision, last.since)]
+            after[revision.number] = periods
+        return periods
+
+    def hit(self, revision: Revision, *remarks: str) -> Hit:
+        """A note is always quoted whole."""
+        return Hit(self.record(revision), ((0, len(revision.text)),), (revision.text,), 1.0, self.origin, remarks)
+
+    def record(self, revision: Revision) -> Record:
+        ref, size = f"{self.id}@{revision.number}", len(revision.text)
+        if self.kind == "rule":
+            return Record(revision.seq, ref, f"rule:{ref}", "rule", revision.at, "the user's rule", size=size)
+        who = f"the {self.author}'s note ({self.kind})"
+        return Record(revision.seq, ref, f"note:{ref}", "note", revision.at, who, size=size)

@@ -1,0 +1,76 @@
+"""The hooks of notes and rules. Every hook process imports this file, so the rest is imported only when needed."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import hookimpl
+from memlab.runtime.home import NOTES, Home
+from memlab.store.database import Database
+from memlab.store.record import Record, Source
+from memlab.types import Hit
+
+if TYPE_CHECKING:
+    from memlab.recall import Query
+
+
+def _has_notes(home: Home) -> bool:
+    return (home.path / NOTES).is_dir()
+
+
+@hookimpl
+def memlab_preface(conversation: Conversation) -> list[Hit] | None:
+    if not _has_notes(conversation.home):
+        return None
+    from memlab.notes import rules
+
+    return rules.preface(conversation)
+
+
+@hookimpl
+def memlab_retrieve(conversation: Conversation, query: "Query") -> list[Hit] | None:
+    if not _has_notes(conversation.home):
+        return None
+    from memlab.notes import matching
+
+    return matching.find(conversation, query)
+
+
+@hookimpl
+def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
+    if _has_notes(conversation.home):
+        from memlab.notes import matching, ratings
+
+        matching.review(conversation, hits)
+        ratings.apply(conversation, hits)
+
+
+@hookimpl
+def memlab_source(conversation: Conversation, origin: str) -> Source | None:
+    if origin not in ("note", "rule") or not conversation.settings.enabled:
+        return None
+    from memlab.notes import reading
+
+    return reading.NoteSource(conversation)
+
+
+@hookimpl
+def memlab_forgotten(conversation: Conversation, records: Sequence[Record], purge: bool, deleted: bool) -> None:
+    if _has_notes(conversation.home):
+        from memlab.notes import erasing
+
+        erasing.forgotten(conversation, records, purge, deleted)
+
+
+@hookimpl
+def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> None:
+    from memlab.notes import erasing
+
+    erasing.recovered(conversation, records)
+
+
+@hookimpl
+def memlab_databases(home: Home) -> Iterable[Database]:
+    from memlab.notes.notebook import Notebook
+
+    return [Notebook.of(home).db]

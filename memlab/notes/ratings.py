@@ -1,0 +1,55 @@
+"""The user's verdict on a packet, which moves its hits up or down for a while."""
+
+import json
+import time
+from dataclasses import replace
+
+from memlab.context.packets import rebuild
+from memlab.errors import MemlabError
+from memlab.notes.notebook import Notebook, check_writable
+from memlab.notes.reading import split_ref
+from memlab.runtime.conversation import Conversation
+from memlab.store.changes import EACH
+from memlab.types import Hit
+
+HALF_LIFE = 7 * 86400
+_STEP = 1.5  # what one fresh rating multiplies or divides a hit's relevance by
+_MOST = 3  # ratings count up to this many
+
+
+def rate(conversation: Conversation, value: int) -> tuple[Hit, ...]:
+    """Rate the hits of the last packet 1 or -1. A second rating of a packet replaces the first."""
+    check_writable(conversation)
+    latest = conversation.store.last_recall(with_packet=True)
+    if not latest or not (packet := rebuild(conversation, latest)) or not packet.hits:
+        raise MemlabError(
+            "no_packet", "There is nothing to rate: this conversation's last packet, if any, has no hits."
+        )
+    with Notebook.of(conversation.home).write() as db:
+        db.execute("DELETE FROM ratings WHERE at < ?", (time.time() - 10 * HALF_LIFE,))
+        rows = [(_target(conversation, hit), packet.id, value, time.time()) for hit in packet.hits]
+        db.executemany("REPLACE INTO ratings VALUES (?, ?, ?, ?)", rows)
+    return packet.hits
+
+
+def apply(conversation: Conversation, hits: list[Hit]) -> None:
+    targets, now = [_target(conversation, hit) for hit in hits], time.time()
+    sql = f"SELECT target, value, at FROM ratings WHERE target IN {EACH}"
+    shifts: dict[str, float] = {}
+    for target, value, at in Notebook.of(conversation.home).db.rows(sql, json.dumps(targets)):
+        shifts[target] = shifts.get(target, 0) + value * 0.5 ** (max(0, now - at) / HALF_LIFE)
+    if not shifts:
+        return
+    # Each place keeps its weight, so hits that nobody rated stay in their order however they were fused.
+    weights = sorted((hit.relevance for hit in hits), reverse=True)
+    for at, (hit, target) in enumerate(zip(hits, targets, strict=True)):
+        if shift := round(max(-_MOST, min(_MOST, shifts.get(target, 0))), 2):
+            weights[at] *= _STEP**shift
+            hits[at] = replace(hit, relevance=min(1, hit.relevance * _STEP**shift), why={**hit.why, "rating": shift})
+    hits[:] = [hits[at] for at in sorted(range(len(hits)), key=lambda at: -weights[at])]
+
+
+def _target(conversation: Conversation, hit: Hit) -> str:
+    """The same for a record whichever conversation recalls it, and for all the revisions of a note."""
+    name = split_ref(hit.record.ref)[0] if hit.origin == "note" else hit.record.ref
+    return f"{hit.origin or conversation.tag}:{name}"

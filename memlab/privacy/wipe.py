@@ -1,0 +1,56 @@
+"""Removes memlab's files from its home. MEMLAB_HOME may name a folder that holds other things, and those stay."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from memlab.runtime.home import Home
+from memlab.store.holders import remove
+
+_HEX = "[0-9a-f]"
+_SET_ASIDE = f"damaged/{_HEX * 8}-{_HEX * 6}-{_HEX * 4}"
+_FILES = (
+    "tombstones.db",
+    "tombstones.db-*",
+    "tombstones.lock",
+    "tombstones.v*.kept",
+    _SET_ASIDE,
+    "notes/notes.db",
+    "notes/notes.db-*",
+    "notes/notes.lock",
+    "notes/notes.v*.kept",
+    f"notes/{_SET_ASIDE}",
+    f"notes/{_HEX * 12}/MEMORY.md",
+    f"t2/models/{_HEX * 16}*",
+    "t2/server",
+    "faults.jsonl",
+    "config.lock",
+)
+# The folders that are ours whole, each kind by the files that give it away.
+_FOLDERS = {
+    "sessions/*": ("records.db", "write.lock", "control.json", "spool"),
+    "banks/*": ("roster.db", "index.lock", "pending"),
+}
+
+
+def own_paths(home: Home) -> list[Path]:
+    paths = [folder for folder, manifest in home.manifests() if "archives" in manifest]
+    for pattern, signs in _FOLDERS.items():
+        paths += [folder for folder in home.path.glob(pattern) if any((folder / sign).exists() for sign in signs)]
+    paths += [path for pattern in _FILES for path in home.path.glob(pattern)]
+    config = home.config.layer
+    if home.config.path.exists() and not config.all_problems:  # one that we cannot read may be another program's
+        paths.append(home.config.path)
+    return paths
+
+
+def wipe(home: Home) -> list[Path]:
+    """Closes the home. Returns what is left in it."""
+    paths = own_paths(home)
+    home.close()
+    for path in paths:
+        remove(path)
+    emptied = {folder for path in paths for folder in path.parents if folder.is_relative_to(home.path)}
+    for folder in sorted({*emptied, home.sessions, home.path / "notes", home.path}, reverse=True):
+        with suppress(OSError):  # it holds something else
+            folder.rmdir()
+    return sorted(home.path.iterdir()) if home.path.is_dir() else []

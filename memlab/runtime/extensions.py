@@ -1,0 +1,50 @@
+"""What a plugin hands to the engine."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import pluggy
+
+from memlab.runtime.conversation import Conversation
+from memlab.types import CommandResult
+
+hookimpl = pluggy.HookimplMarker("memlab")
+
+
+class Command(NamedTuple):
+    """A row of the one table behind `/memory-lab`, the command line, the chip and the console."""
+
+    name: str  # up to three words
+    run: Callable[[Conversation, str], CommandResult]  # gets the rest of the line; raises MemlabError to fail
+    help: str
+    args: str = ""  # for help: `<required> [optional]`. The table checks that arguments are there, or absent
+    group: str = "Plugins"
+    changes: bool | Literal["with arguments"] = False  # the command line then never guesses the conversation
+    confirm: str | Callable[[str], str] = ""  # a question that the command line asks first; may depend on the arguments
+    creates: bool = False  # `--session` may name a conversation that does not exist yet
+    standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
+
+    def question(self, rest: str) -> str:
+        """What to ask before running it; empty if nothing."""
+        return self.confirm if isinstance(self.confirm, str) else self.confirm(rest)
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name} {self.args}".strip()
+
+
+class Tool(NamedTuple):
+    """A tool for the model."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]  # JSON Schema of its arguments
+    run: Callable[[Conversation, Mapping[str, Any]], CommandResult]
+
+
+class Section(NamedTuple):
+    """A part of `status`."""
+
+    name: str  # its key in the result's data
+    lines: Sequence[str]
+    data: Mapping[str, Any]

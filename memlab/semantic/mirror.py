@@ -1,0 +1,130 @@
+"""Keeps what a T2 server holds of one conversation equal to its records, whichever process does the work."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from memlab.errors import MemlabError
+from memlab.index.passages import LONGEST, cut, is_json, searchable
+from memlab.runtime.conversation import Conversation
+from memlab.semantic.clients import Servers
+from memlab.semantic.ledger import Ledger, Place
+from memlab.semantic.server_spec import Recipe, recipe_for
+from memlab.store.files import make_private
+from memlab.store.holders import remove
+from memlab.store.locks import Lock
+from memlab.store.record import Record
+
+if TYPE_CHECKING:
+    from memlab.semantic.client import Server
+
+MOST_CHARACTERS = 100_000  # of one record: about five seconds of embedding
+_BATCH = 16  # passages. A purge waits for one batch
+_SLICE = 2 * _BATCH * LONGEST
+_PATIENCE = 90
+BREATH = 0.005  # seconds between batches, so that another process gets the lock
+
+
+class Mirror:
+    def __init__(self, conversation: Conversation, ledger: Ledger, background: Servers | None) -> None:
+        """`background`: the worker's servers. Without them somebody is waiting, and a failed start is tried again."""
+        self.ledger = ledger
+        self._conversation = conversation
+        self._servers = background or Servers.of(conversation.home)
+        self._owner: str = conversation.store.meta("uid") or ""
+        self._insist = background is None
+
+    @classmethod
+    @contextmanager
+    def locked(cls, conversation: Conversation, background: Servers | None = None) -> Iterator["Mirror"]:
+        """Text is read, sent and deleted only under this lock, so that no write can overtake a deletion."""
+        with Ledger.of(conversation) as ledger, Lock(ledger.folder / "mirror.lock").held(_PATIENCE):
+            ledger.renew_if_damaged()
+            yield cls(conversation, ledger, background)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return recipe_for(self._conversation.home.path, self._conversation.settings)
+
+    @property
+    def outside(self) -> bool:
+        """Whether passages lie in a place of the server's own, where only the server can delete them."""
+        return bool(self.ledger.get("outside") and self.ledger.db.value("SELECT 1 FROM passages"))
+
+    @property
+    def current(self) -> bool:
+        """Whether it was made by the server that is set now, from the records that are there now."""
+        return bool(self.ledger.get("identity") == [self.recipe.identity, self._owner])
+
+    def server(self) -> "Server":
+        if not self.current and self.outside:
+            raise MemlabError(
+                "t2_changed",
+                "The server that holds this conversation's passages is no longer the one that is set. Set it again "
+                "and run `t2 off` and `t2 cleanup`; or, if it is gone, run `t2 cleanup` alone.",
+            )
+        if not self.current or not self.ledger.data.is_dir():
+            self.wipe()
+            make_private(self.ledger.data)
+            identity, recipe = [self.recipe.identity, self._owner], self.recipe
+            self.ledger.set(identity=identity, outside=not recipe.uses_folder, scrubs=bool(recipe.model), tested=False)
+        return self._servers.start(self.recipe, self.ledger.data, self._insist)
+
+    def step(self) -> bool:
+        """Delete what was forgotten and send one batch. Says whether there was anything to do."""
+        self.ledger.enrol_new()
+        server = self.server()
+        deleted = self.delete(self.ledger.passages(only_forgotten=True))
+        passages: dict[Place, str] = {}
+        progress = []
+        for seq, reached in self.ledger.waiting(_BATCH):
+            if (room := _BATCH - len(passages)) > 0:
+                record = self._conversation.store.get(seq)
+                reached = self._read(record, reached, room, passages) if record else reached
+                progress.append((reached, not record or reached >= min(record.size, MOST_CHARACTERS), seq))
+        if passages:
+            self.ledger.sending(list(passages))
+            try:
+                with self._servers.using(server):
+                    server.write(self.ledger.data, self._owner, passages)
+            except MemlabError:
+                self.ledger.failed([seq for *_, seq in progress])
+                raise
+        if progress:
+            self.ledger.sent(progress)
+        return bool(deleted or progress)
+
+    def delete(self, places: Sequence[Place]) -> int:
+        if places:
+            server = self.server()
+            self.ledger.deleting(places)
+            with self._servers.using(server):
+                server.delete(self.ledger.data, self._owner, places)
+            self.ledger.deleted(places)
+        return len(places)
+
+    def wipe(self) -> None:
+        """Remove the server's folder. The records that were in it wait to be sent again."""
+        self._servers.stop_within(self.ledger.folder)
+        for folder in self.ledger.folder.glob("data-*"):
+            remove(folder)
+        if not self.outside:
+            self.ledger.restart(edition=os.urandom(4).hex())
+
+    def _read(self, record: Record, start: int, room: int, passages: dict[Place, str]) -> int:
+        """Add the record's next passages. Says how far that got."""
+        store = self._conversation.store
+        text, json = store.text(record.seq, start, start + _SLICE), is_json(store.text(record.seq, 0, 3))
+        last = len(text) < _SLICE
+        # Near the end of a slice the cuts would differ from those of the index.
+        spans = list(islice((span for span in cut(text) if last or span[0] < _SLICE - 2 * LONGEST), room))
+        for begin, end in spans:
+            if words := " ".join(searchable(text[begin:end], json=json).split()):
+                place = Place(record.seq, start + begin, start + end)
+                passages[place] = f"{record.author}: {words}" if record.author else words
+        if last and not text[spans[-1][1] if spans else 0 :].strip():
+            return record.size
+        return start + (spans[-1][1] if spans else _SLICE - 2 * LONGEST)

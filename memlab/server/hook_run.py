@@ -1,0 +1,33 @@
+"""Runs a host's hook so that it can neither fail nor hold the host up."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memlab.errors import MemlabError
+from memlab.host import Host
+from memlab.runtime import deadline
+from memlab.runtime.deadline import Deadline
+from memlab.runtime.faults import Faults
+
+
+class HookRun:
+    """Call it on a worker thread, and wait while `deadline.left` is positive: the work may extend it."""
+
+    def __init__(self, host: Host, payload: Mapping[str, Any], at_least: float = 0.0) -> None:
+        self._host = host
+        self._payload = payload
+        self.deadline = Deadline(max(at_least, host.lab.home.settings.deadline_ms / 1000))
+        self.answer = ""
+
+    def __call__(self) -> None:
+        deadline.current.set(self.deadline)
+        with self._host.lab.home.background.foreground(), self._faults.guard(f"{self._host.name} hook"):
+            self.answer = self._host.hook(self._payload)
+
+    def give_up(self) -> None:
+        fault = MemlabError("deadline", "A hook missed its deadline, and the host went on without its answer.")
+        self._faults.record(f"{self._host.name} hook", fault)
+
+    @property
+    def _faults(self) -> Faults:
+        return self._host.lab.home.faults

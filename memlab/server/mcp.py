@@ -1,0 +1,107 @@
+"""`memlab serve`: the MCP server that a host starts as its own child. It ends when its input does."""
+
+import asyncio
+import ctypes
+import gc
+import os
+import platform
+import sys
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from memlab.errors import MemlabError
+from memlab.host import Host
+from memlab.runtime import deadline
+from memlab.server.hook_run import HookRun
+from memlab.server.stdio import Wire
+from memlab.types import CommandResult
+
+_LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
+_M_MMAP_THRESHOLD = -3
+
+
+class _Handlers:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.workers = ThreadPoolExecutor(8, "memlab-hook")
+        # Listed once: a changed tool list voids the provider's prefix cache.
+        self.tools = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=dict(tool.schema),
+                _meta=dict(host.tool_meta) or None,
+            )
+            for tool in host.lab.tools()
+            if host.offers(tool.name)
+        ]
+
+    async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self.tools)
+
+    async def call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        arguments = params.arguments or {}
+        if params.name == "hook":
+            result = CommandResult(await self._hook(arguments))
+        else:
+            call = partial(self._tool, params.name, arguments, dict(params.meta or {}))
+            result = await asyncio.get_running_loop().run_in_executor(self.workers, call)
+        return types.CallToolResult(content=[types.TextContent(text=result.display)], is_error=not result.ok)
+
+    async def _hook(self, payload: Mapping[str, Any]) -> str:
+        run = HookRun(self.host, payload)
+        running = asyncio.get_running_loop().run_in_executor(self.workers, run)
+        while not running.done():
+            if run.deadline.left <= 0:
+                run.give_up()  # the thread goes on, so the event is still stored
+                return ""
+            await asyncio.wait([running], timeout=run.deadline.left)
+        return run.answer
+
+    def _tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
+        if name not in [tool.name for tool in self.tools]:
+            return CommandResult(f"memlab offers no tool {name!r:.40}.", code="unknown_tool")
+        deadline.current.set(deadline.Deadline(0))  # or the thread's last hook would set it; the tool's run extends it
+        try:
+            return self.host.bind(name, arguments, meta).tool(name, arguments)
+        except MemlabError as error:
+            return CommandResult(str(error), code=error.code)
+
+
+def serve(host: Host) -> NoReturn:
+    # glibc otherwise keeps each index writer's freed buffers for good. Elsewhere `libc_ver` reads Python's binary.
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 131072)
+    sys.setswitchinterval(0.0005)  # a hook that arrives during indexing gets the interpreter at once
+    handlers = _Handlers(host)
+    server: Server[Any] = Server(
+        "memlab", version=version("memlab"), on_list_tools=handlers.list_tools, on_call_tool=handlers.call_tool
+    )
+
+    async def run() -> None:
+        wire: Any = Wire()
+        async with stdio_server(wire, wire) as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    def finish() -> None:
+        handlers.workers.shutdown()
+        host.lab.close()
+
+    import memlab.recall  # noqa: F401  (now, rather than in the first prompt's time)
+
+    gc.freeze()  # full collections would otherwise walk every imported module, in the middle of a hook
+    try:
+        asyncio.run(run())
+    finally:
+        closing = threading.Thread(target=finish, daemon=True)
+        closing.start()
+        closing.join(_LAST_WORK)
+        os._exit(0)  # a thread that is stuck must not keep an orphan alive

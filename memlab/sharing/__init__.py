@@ -1,0 +1,1 @@
+"""Recall across the conversations of a project, once the user shares them."""

@@ -1,0 +1,77 @@
+"""The conversations of a project, and which of them may be read from another."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from memlab.runtime.config import Control, Layer, combine
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.home import Home
+from memlab.runtime.manifest import MANIFEST, read_manifest
+from memlab.runtime.project import find_project
+from memlab.store.files import stat
+from memlab.store.records import Store
+
+
+class Member:
+    """Another conversation, for reading only. It costs less than a `Conversation`, and displaces no open one."""
+
+    def __init__(self, home: Home, id: str) -> None:
+        self.id = id
+        self.folder = home.folder_of(id)
+        self._config = home.config
+        self._control = Control(self.folder / "control.json")
+
+    @classmethod
+    def at(cls, home: Home, folder: Path) -> "Member | None":
+        return cls(home, found["id"]) if "id" in (found := read_manifest(folder)) else None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.folder)
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        return read_manifest(self.folder)
+
+    @property
+    def private(self) -> bool:
+        return combine(self._control.layer).private
+
+    def is_open(self, project: str) -> bool:
+        """Whether it is still there, on and not private, at this moment."""
+        config = self._config.layer
+        settings = combine(config, config.projects.get(project), self._control.layer)
+        return settings.enabled and not settings.private and stat(f"{self.folder}/{MANIFEST}") is not None
+
+
+class Projects:
+    """Tells a stored conversation's project, reading each workspace once for as long as the settings stay."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._known: tuple[Layer | None, dict[tuple[str, str | None], str]] = None, {}
+
+    def of(self, manifest: Mapping[str, Any]) -> str | None:
+        if not manifest.get("workspace"):
+            return None
+        if self._known[0] is not (config := self._home.config.layer):
+            self._known = config, {}
+        names, key = self._known[1], (manifest["workspace"], manifest.get("project"))
+        if key not in names:
+            settings = combine(config)
+            names[key] = find_project(Path(key[0]), settings.folders, settings.repo_files, key[1]).name
+        return names[key]
+
+
+def conversations(home: Home, project: str) -> Iterator[Member]:
+    """Opens no database."""
+    projects = Projects(home)
+    return (Member(home, manifest["id"]) for _, manifest in home.manifests() if projects.of(manifest) == project)
+
+
+def shares(conversation: Conversation) -> bool:
+    """Whether it reads the project's other conversations, and they read it."""
+    settings = conversation.settings
+    return settings.share and settings.enabled and not settings.private and conversation.project is not None

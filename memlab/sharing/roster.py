@@ -1,0 +1,57 @@
+"""The numbers and labels under which a bank knows its conversations. Derived, like the index that uses them."""
+
+import sqlite3
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from memlab.runtime.manifest import TAG_LENGTH, tag_of
+from memlab.store.database import Database, run_script
+
+
+def first_schema(db: sqlite3.Connection) -> None:
+    run_script(
+        db,
+        """
+        CREATE TABLE members (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            origin TEXT NOT NULL UNIQUE,
+            indexed_at REAL NOT NULL DEFAULT 0
+        )
+        """,
+    )
+
+
+class Entry(NamedTuple):
+    number: int  # its source in the index
+    id: str
+    origin: str  # its label in a hit: `Conversation.tag`, made longer in the rare case that another has that
+    indexed_at: float  # the index has all that was stored before this time
+
+
+class Roster:
+    def __init__(self, folder: Path) -> None:
+        self.db = Database(folder / "roster.db", [first_schema], folder / "roster.lock")
+
+    def find(self, column: str, value: object) -> Entry | None:
+        return next(map(Entry._make, self.db.rows(f"SELECT * FROM members WHERE {column} = ?", value)), None)
+
+    def all(self) -> dict[str, Entry]:
+        return {entry.id: entry for entry in map(Entry._make, self.db.rows("SELECT * FROM members"))}
+
+    def enrol(self, id: str) -> int:
+        length = TAG_LENGTH
+        while (entry := self.find("id", id)) is None:
+            with self.db.write() as db:
+                db.execute("INSERT OR IGNORE INTO members (id, origin) VALUES (?, ?)", (id, tag_of(id, length)))
+            length += 2
+        return entry.number
+
+    def indexed(self, ids: Iterable[str], at: float) -> None:
+        with self.db.write() as db:
+            db.executemany("UPDATE members SET indexed_at = ? WHERE id = ?", [(at, id) for id in ids])
+
+    def remove(self, id: str) -> None:
+        with self.db.write() as db:
+            db.execute("DELETE FROM members WHERE id = ?", (id,))
