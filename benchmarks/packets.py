@@ -31,7 +31,7 @@ class Watch:
 
     @hookimpl
     def memlab_step(self, conversation: Conversation, step: Step) -> None:
-        if step.prompt and conversation.remembered("compacted_at"):
+        if step.prompt and conversation.writer.meta("compacted_at"):
             self.steps.append(step)
 
 

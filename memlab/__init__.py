@@ -3,10 +3,12 @@
 from memlab import hookspecs
 from memlab.errors import MemlabError
 from memlab.host import Host, Imported
+from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section, Tool, hookimpl
+from memlab.runtime.policy import Runtime, Write
 from memlab.runtime.settings import SCHEMA as SETTINGS
 from memlab.session import Session
 from memlab.store.files import digest, replace_file
@@ -45,15 +47,20 @@ __all__ = [
     "MemlabError",
     "Packet",
     "Record",
+    "Runtime",
     "Section",
     "Session",
     "Step",
     "Tool",
     "Usage",
+    "Write",
     "command_in",
     "digest",
     "hookimpl",
     "hookspecs",
     "is_own_tool",
     "replace_file",
+    "tr",
+    "translatable",
+    "trn",
 ]

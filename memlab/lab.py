@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 from memlab import plugins as plugin_loading
 from memlab.commands import table
 from memlab.errors import MemlabError
+from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.home import Home, default_path
+from memlab.runtime.policy import Runtime
 from memlab.runtime.settings import nearest
 from memlab.session import Session
 
@@ -19,10 +21,15 @@ if TYPE_CHECKING:
 
 class Lab:
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, plugins: Iterable[object] = (), background: bool = True
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        plugins: Iterable[object] = (),
+        background: bool = True,
+        runtime: Runtime = Runtime.LIBRARY,
     ) -> None:
         """`background=False` starts no thread, for a process that ends after one call."""
-        self.home = Home(default_path() if home is None else Path(home), plugin_loading.manager(), background)
+        self.home = Home(default_path() if home is None else Path(home), plugin_loading.manager(), runtime, background)
         plugin_loading.load(self.home, plugins)
 
     def session(
@@ -39,12 +46,16 @@ class Lab:
         archives: False for a host that cannot apply `Step.replacements`.
         form: what the user has set in the host's own settings form.
         """
-        conversation = self.home.conversation(id)
+        conversation = Conversation.of(self.home, id)
         if not isinstance(workspace, str | os.PathLike | None):
             raise MemlabError("bad_argument", f"A workspace must be a path, not {workspace!r:.60}.")
         # A conversation stays in the project where it began, wherever the agent goes later.
         folder = str(Path(workspace).expanduser().resolve()) if workspace and not conversation.workspace else None
-        conversation.describe(workspace=folder, host=host, archives=archives, form=None if form is None else dict(form))
+        if workspace:
+            conversation.layers.enter(Path(workspace))
+        conversation.manifest.describe(
+            workspace=folder, host=host, archives=archives, form=None if form is None else dict(form)
+        )
         return Session(conversation)
 
     def tools(self) -> list[Tool]:
@@ -52,7 +63,7 @@ class Lab:
         return list(table.tools(self.home).values()) if self.home.settings.tools else []
 
     def hosts(self) -> dict[str, "Callable[[Lab], Host]"]:
-        return {name: make for found in self.home.plugins.hook.memlab_hosts() for name, make in found.items()}
+        return dict(self.home.hooks.collect("memlab_hosts", tuple).results)
 
     def host(self, name: str) -> "Host":
         hosts = self.hosts()

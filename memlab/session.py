@@ -13,6 +13,7 @@ from memlab.errors import MemlabError
 from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
+from memlab.runtime import clock
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.settings import Settings
@@ -39,7 +40,7 @@ class Session:
     def cursor(self) -> Any:
         """The JSON value last given to `ingest` or `pre_step`: how far the host's own log has been read."""
         with self._guard("cursor"):
-            return self.conversation.remembered("cursor")
+            return self.conversation.writer.meta("cursor")
         return None
 
     def ingest(self, events: Iterable[Event], *, cursor: Any = None) -> Ingested:
@@ -80,8 +81,8 @@ class Session:
                 plan_mode.follow_host(conversation, planning)
             step.paused = plan_mode.waiting(conversation)
             visibility.follow(conversation, step)
-            conversation.ask("memlab_step", step=step)
-        step.notice = conversation.notice()
+            conversation.hooks.call("memlab_step", step=step)
+        step.notice = self.notice()
         return step
 
     def compacted(
@@ -113,7 +114,7 @@ class Session:
             raise MemlabError("bad_argument", "recall takes the prompt as a string, and `at` as a datetime or None.")
         with self._guard("recall"):
             if self.settings.enabled:
-                self.conversation.settle()
+                self.conversation.writer.flush()
                 return packet_for(self.conversation, Query(clean(self.conversation, prompt).text, at))
         return None
 
@@ -132,7 +133,7 @@ class Session:
     def agent_ended(self, agent: str) -> None:
         """A subagent's events can now be recalled here."""
         with self._guard("subagent"):
-            self.conversation.submit(("end_agent", {"agent": agent}))
+            self.conversation.writer.submit(("end_agent", {"agent": agent}))
 
     def approve_plan(self, event_id: str) -> None:
         """The user has approved the plan in this event, through the host's own plan mode."""
@@ -143,21 +144,38 @@ class Session:
     def fork_from(self, parent_id: str, through: str | None = None) -> bool:
         """Take over the parent's controls, and its records up to the event `through`. False if it has none."""
         with self._guard("fork"):
-            return fork(self.conversation, self.conversation.home.conversation(parent_id), through)
+            return fork(self.conversation, Conversation.of(self.conversation.home, parent_id), through)
         return False
 
     def offer_continue(self, previous_id: str) -> str | None:
         """The user has just cleared that conversation and come to this one. Returns the line that tells them."""
         with self._guard("continue"):
-            previous = self.conversation.home.conversation(previous_id)
+            previous = Conversation.of(self.conversation.home, previous_id)
             if self.settings.records and previous.settings.enabled and previous.store.position:
-                self.conversation.remember({"previous": previous_id})
+                self.conversation.writer.set_meta({"previous": previous_id})
                 return "memlab: `/memory-lab continue` makes the conversation you just left recallable here."
         return None
 
     def notice(self) -> str | None:
         """Lines for the user that have not been shown yet. `pre_step` returns them too."""
-        return self.conversation.notice()
+        for problem in self.settings.problems:
+            self.conversation.notices.add(f"memlab: {problem}")
+        return self.conversation.notices.take()
+
+    def set_run_switch(self, word: str, source: str = "") -> None:
+        """Give this conversation its own value of MEMLAB (on, off or no-store), in place of this process's.
+
+        For a host that has learned what the user's run asked for. `source` is how `status` names the cause.
+        It lasts as long as this process keeps the conversation, so say it at each hook.
+        """
+        self.conversation.layers.set_run_switch(word, source)
+
+    def exclude(self, start: datetime, end: datetime) -> None:
+        """Never store what was said in this conversation between these times, when the host had memlab disabled."""
+        with self._guard("pause"):
+            self.conversation.home.tombstones.pause(
+                self.conversation.scopes[0], clock.seconds(start), clock.seconds(end)
+            )
 
     def _prompt(self, events: list[Event]) -> Event | None:
         for event in reversed(events):

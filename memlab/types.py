@@ -30,6 +30,7 @@ class Event:
     is_error: bool = False
     agent: str | None = None  # the subagent that it belongs to
     image: bool = False  # the original holds more than this text, so it is never archived
+    cwd: str | None = None  # the folder that the agent was in. Nothing from a project that is off is stored
 
     def __post_init__(self) -> None:
         def refuse(name: str, allowed: str) -> MemlabError:
@@ -45,7 +46,7 @@ class Event:
             raise refuse("text", "a string")
         if self.at is not None and not (isinstance(self.at, datetime) and 1900 <= self.at.year < 3000):
             raise refuse("at", "None or a datetime of the years 1900 to 2999")
-        for name in ("author", "tool", "call_id", "agent"):
+        for name in ("author", "tool", "call_id", "agent", "cwd"):
             if not isinstance(getattr(self, name), str | None):
                 raise refuse(name, "a string or None")
 

@@ -371,7 +371,7 @@ KEEPS = [
     "My password is stored in the keychain.",
     "The password is required.",
     "you need a password to continue.",
-    "The secret is patience.",
+    "The secret is timeout.",
     "I will share a secret: dry brining works.",
     "The key is to start early.",
     "use the --password option",

@@ -91,7 +91,7 @@ def test_a_home_in_use_is_wiped(in_use, home):
 def test_a_program_that_does_not_let_go_fails_the_deletion_until_it_does(in_use, home, monkeypatch):
     with closing(sqlite3.connect(home / "sessions/one/records.db")) as viewer, monkeypatch.context() as patch:
         viewer.execute("SELECT count(*) FROM records").fetchall()
-        patch.setattr(holders, "_PATIENCE", 1.0)
+        patch.setattr(holders, "_TIMEOUT", 1.0)
         with pytest.raises(PermissionError):
             delete.delete(in_use.home, "one", delete.families(in_use.home))
     assert memlab("sessions", "delete", "one", "--yes").returncode == 0

@@ -40,10 +40,10 @@ class Codex(Host):
         if agent := payload.get("agent_id") or (header and agent_of(header)):
             self._follow_agent(session, path, agent, payload)
             return ""
-        session.conversation.describe(process=_PROCESS)
+        session.conversation.manifest.describe(process=_PROCESS)
         if (environment := self.lab.home.environment).values:
             # Codex's background server has the variable of the run that started it, which need not be this one.
-            session.conversation.tell(f"memlab is not recording: {environment.source}. {plugin.ENVIRONMENT}")
+            session.conversation.notices.add(f"memlab is not recording: {environment.source}. {plugin.ENVIRONMENT}")
         with self._readers.turn(session.id) as reads:
             log = Rollout(session, path)
             if reads and not header:

@@ -12,7 +12,7 @@ from memlab import Check
 
 HOW = "start `codex`, and at “Hooks need review” (or in /hooks) trust memlab's hooks"
 RESTART = "quit Codex and run `codex app-server daemon stop`"
-_PATIENCE = 60  # seconds
+_TIMEOUT = 60  # seconds
 
 
 def check(codex: Path) -> Check:
@@ -52,7 +52,7 @@ def _listed(program: str) -> list[dict[str, Any]]:
             server.terminate()
             requests_to.close()  # on Windows that ended only npm's codex.cmd
 
-        watchdog = threading.Timer(_PATIENCE, stop)
+        watchdog = threading.Timer(_TIMEOUT, stop)
         watchdog.start()
         try:
             server.stdin.write("".join(json.dumps(request) + "\n" for request in requests).encode())

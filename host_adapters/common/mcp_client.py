@@ -27,7 +27,7 @@ class McpClient(Host):
         session = self.lab.session(f"(mcp client of {bank})")
         for manifest in known:
             if manifest.get("project") == bank:
-                session.conversation.describe(workspace=manifest["workspace"], project=bank)
+                session.conversation.manifest.describe(workspace=manifest["workspace"], project=bank)
                 if (project := session.conversation.project) and project.name == bank and session.settings.share:
                     return session
         raise MemlabError("not_shared", f"No shared bank is named {bank!r}. In the project, run `memlab bank`.")

@@ -11,7 +11,7 @@ from typing import TextIO
 from host_adapters.common.values import Json
 from memlab import Check, Host
 
-_PATIENCE = 30  # seconds
+_TIMEOUT = 30  # seconds
 
 
 def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
@@ -23,7 +23,7 @@ def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
         server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"MEMLAB_HOME": home})
         # Not `call_tool`, which warns of a tool that is not listed.
         request = types.CallToolRequest(params=types.CallToolRequestParams(name="hook", arguments=dict(payload)))
-        with anyio.fail_after(_PATIENCE):
+        with anyio.fail_after(_TIMEOUT):
             async with Client(stdio_client(server, errors)) as client:
                 await client.session.send_request(request, types.CallToolResult)
 
@@ -35,7 +35,7 @@ def check_hook(host: Host, command: Sequence[str], payload: Json) -> Check:
 
     def call(home: str, errors: TextIO) -> None:
         env, sent = {**os.environ, "MEMLAB_HOME": home, "MEMLAB": "on"}, json.dumps(payload).encode()
-        subprocess.run(command, input=sent, env=env, stdout=subprocess.PIPE, stderr=errors, timeout=_PATIENCE)
+        subprocess.run(command, input=sent, env=env, stdout=subprocess.PIPE, stderr=errors, timeout=_TIMEOUT)
 
     return _check(host, command, call)
 

@@ -131,7 +131,7 @@ def _unused(session: Session, ids: Iterator[str], text: str) -> Iterator[str]:
     """Those that have neither a record nor a tombstone."""
     conversation = session.conversation
     with conversation.faults.guard("store"):
-        conversation.settle()
+        conversation.writer.flush()
         for id in ids:
             if not conversation.store.known([id]) and not conversation.home.tombstones.buried([(id, text)]):
                 yield id

@@ -13,7 +13,7 @@ from host_adapters.common.replies import block, for_step, reply
 from host_adapters.common.values import session_id
 from host_adapters.gemini import messages
 from host_adapters.gemini.transcript import Transcript
-from memlab import Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
+from memlab import Check, Conversation, Event, Host, Imported, Session, command_in, digest, is_own_tool
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server
 _TICKET = "conversation"
@@ -37,8 +37,8 @@ class Gemini(Host):
                 return reply(event, notice=self._offer(session))
             case "SessionEnd" if payload.get("reason") == "clear":
                 if session.conversation.folder.exists():
-                    session.conversation.describe(cleared=True)
-                    session.conversation.remember({})
+                    session.conversation.manifest.describe(cleared=True)
+                    session.conversation.writer.set_meta({})
             case "BeforeAgent":
                 return _prompt(_read(session, payload), messages.without_hooks(payload["prompt"]))
             case "AfterTool":
@@ -99,7 +99,7 @@ class Gemini(Host):
     def _offer(self, session: Session) -> str | None:
         """The hook that ended the cleared conversation has just marked it, unless that one was empty."""
         home, left = self.lab.home, last_used(session, cleared=True)
-        if left and time.time() - home.last_use(home.conversation(left).folder) < _JUST_NOW:
+        if left and time.time() - home.last_use(Conversation.of(home, left).folder) < _JUST_NOW:
             return session.offer_continue(left)
         return None
 

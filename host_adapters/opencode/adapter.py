@@ -85,7 +85,7 @@ def _begin(session: Session, info: Json, messages: list[Json]) -> bool:
     """True for a fork, which has messages older than itself. It names no parent, but begins as its parent did."""
     if not messages:
         return False
-    session.conversation.describe(began=created(messages[0]))
+    session.conversation.manifest.describe(began=created(messages[0]))
     inherited = [message for message in messages if created(message) < info["time"]["created"]]
     if inherited and (parent := last_used(session, began=created(messages[0]))):
         last = next((events[-1] for message in reversed(inherited) if (events := list(events_in(message)))), None)
@@ -97,7 +97,7 @@ def _offer(session: Session, previous: str | None, messages: list[Json], told: b
     """After /new, the session exists only from its first prompt or command."""
     fresh = not any(map(finished, messages))
     if fresh and previous and previous != session.id and (offer := session.offer_continue(previous)) and told:
-        session.conversation.tell(offer)
+        session.conversation.notices.add(offer)
 
 
 def _record(session: Session, agent: str | None, messages: list[Json], cursor: int) -> int:

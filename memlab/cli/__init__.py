@@ -8,6 +8,7 @@ from memlab.cli import console, demo, doctor, hosts, importing, sessions
 from memlab.cli.conversation import TableGroup
 from memlab.cli.terminal import use_utf8_in_pipes
 from memlab.lab import Lab
+from memlab.runtime.policy import Runtime
 
 _PROGRAMS = [
     demo.demo,
@@ -44,7 +45,7 @@ def serve(host: str, home: str | None, **options: str | None) -> None:
     """For hosts: run the MCP server."""
     from memlab.server.mcp import serve
 
-    adapter = Lab(os.environ.get("MEMLAB_HOME") or home).host(host)
+    adapter = Lab(os.environ.get("MEMLAB_HOME") or home, runtime=Runtime.SERVER).host(host)
     adapter.configure({name: value for name, value in options.items() if value})
     serve(adapter)
 

@@ -36,7 +36,7 @@ def examine(home: Home) -> list[Check]:
     checks += [Check(False, problem, "edit the file") for problem in home.config.layer.all_problems]
     for database in (
         home.tombstones.db,
-        *(db for found in home.plugins.hook.memlab_databases(home=home) for db in found),
+        *home.hooks.collect("memlab_databases", Database).results,
     ):
         with _reporting(checks, str(database.path)):
             checks += _repair_database(database)
@@ -48,7 +48,7 @@ def examine(home: Home) -> list[Check]:
         if folder not in ids and folder.name.startswith("_"):
             checks.append(Check(False, f"{folder} has lost its manifest", "resume that conversation in its host"))
             continue
-        conversation = home.conversation(ids.get(folder, folder.name))
+        conversation = Conversation.of(home, ids.get(folder, folder.name))
         for repair in _REPAIRS:
             with _reporting(checks, f"Conversation {conversation.id}"):
                 checks += repair(conversation)
@@ -116,7 +116,7 @@ def _repair_store(conversation: Conversation) -> list[Check]:
         elif waiting := len(store.spool.waiting()):
             store.apply([])
             checks.append(Check(True, f"Conversation {conversation.id}: took in {waiting:,} spooled writes"))
-    conversation.save_manifest()
+    conversation.manifest.save()
     if checks:
         build_in_time(conversation)
     return checks

@@ -7,6 +7,7 @@ import click
 
 from memlab.cli.terminal import say
 from memlab.lab import Lab
+from memlab.runtime.policy import Runtime
 
 
 @click.command()
@@ -18,7 +19,7 @@ def console(port: int | None, no_browser: bool) -> None:
 
     from memlab.console.server import Console
 
-    with Lab() as lab, suppress(KeyboardInterrupt):
+    with Lab(runtime=Runtime.CONSOLE) as lab, suppress(KeyboardInterrupt):
         served = Console(lab, port or 0)
         say(f"The console is at {served.url}\nWhoever has this address on this machine can use it. Ctrl+C ends it.")
         if not no_browser:  # some browsers are waited for until they close

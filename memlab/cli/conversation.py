@@ -14,6 +14,7 @@ from memlab.commands import table
 from memlab.errors import MemlabError
 from memlab.lab import Lab
 from memlab.runtime.faults import explain
+from memlab.runtime.policy import Runtime
 from memlab.types import CommandResult
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
@@ -75,7 +76,7 @@ def table_command(
     literal = ctx.meta["literal"]
     plain = words[: len(words) - len(literal)]
     line = f"help {name}" if wants_help or plain[-1:] == ("-h",) else " ".join([name, *words])
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         try:
             command, rest = table.parse(lab.home, line, also=list(ctx.find_root().command.commands))  # type: ignore[attr-defined]
             own = re.findall(r"--\w+", command.help)  # a command with options names them there, and reads `--` itself

@@ -8,13 +8,14 @@ from memlab.cli.checkup import examine
 from memlab.cli.terminal import say
 from memlab.lab import Lab
 from memlab.runtime.faults import Fault
+from memlab.runtime.policy import Runtime
 from memlab.types import Check
 
 
 @click.command()
 def doctor() -> None:
     """Check the data and every installed host. Repairs what it can, and says how to mend the rest."""
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         checks = _failed(lab, None, "reinstall or remove that plugin")
         checks += examine(lab.home)
         hosts = [check for name in lab.hosts() for check in _host_checks(lab, name)]

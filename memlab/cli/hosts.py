@@ -12,6 +12,7 @@ from memlab.commands.wording import count, listing
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.lab import Lab
+from memlab.runtime.policy import Runtime
 
 
 @click.command()
@@ -21,7 +22,7 @@ def install(host: str | None) -> None:
 
     HOST is claude-code, codex, dsh, gemini or opencode. At a terminal, it offers sharing and an import.
     """
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         hosts = [lab.host(host)] if host else _offer(lab)
         for one in hosts:
             say("\n".join([*one.install(), f"memlab is installed in {one.title}. Restart it to begin.\n"]))
@@ -82,7 +83,7 @@ def uninstall(host: str, delete_data: bool, yes: bool) -> None:
     from memlab.privacy.wipe import wipe
     from memlab.transfer.sessions import holding_receipts
 
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         leaving, home = lab.host(host), lab.home
         if delete_data:
             _refuse_while_in_use(lab, leaving)

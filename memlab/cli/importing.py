@@ -13,6 +13,8 @@ import click
 from memlab.cli.terminal import progress_bar, say
 from memlab.commands.wording import count, listing
 from memlab.lab import Lab
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.policy import Runtime
 
 if TYPE_CHECKING:
     from memlab.transfer.transcripts import Report
@@ -27,7 +29,7 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
     PATHS are files or whole folders, plain or compressed. Run it again to go on or to catch up.
     """
     # Windows' shells leave `~` as it is. Path's own method raises for a name such as `~old.jsonl`.
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         report = with_progress(lab, [Path(os.path.expanduser(path)) for path in paths])  # noqa: PTH111
     ok = bool(report.transcripts) and not report.failed
     say(json.dumps({"ok": ok, **asdict(report)}, indent=2) if as_json else summary(report))
@@ -40,8 +42,8 @@ def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
 
     with progress_bar("Importing") as progress:
         report = import_paths(lab, paths, progress if sys.stderr.isatty() else None)
-        by_project = {lab.home.conversation(id).manifest.get("project"): id for id in report.stored}
-        for conversation in map(lab.home.conversation, by_project.values()):
+        by_project = {Conversation.of(lab.home, id).manifest.get("project"): id for id in report.stored}
+        for conversation in (Conversation.of(lab.home, id) for id in by_project.values()):
             with conversation.faults.guard("bank"):
                 upkeep.catch_up(conversation)
     return report

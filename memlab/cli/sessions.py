@@ -13,7 +13,9 @@ from memlab.cli.terminal import confirm, say
 from memlab.commands.wording import count, moment
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import read_manifest
+from memlab.runtime.policy import Runtime
 from memlab.transfer.sessions import Stored, describe, listing
 
 _FINAL = "This is final: no import, resume or adopt brings it back. The host's own transcript stays."
@@ -45,7 +47,7 @@ def _table(stored: Sequence[Stored]) -> str:
 def _preview(lab: Lab, stored: Sequence[Stored]) -> None:
     from memlab.transfer import exports
 
-    kept = [path for one in stored for path in exports.elsewhere(lab.home.conversation(one.id))]
+    kept = [path for one in stored for path in exports.elsewhere(Conversation.of(lab.home, one.id))]
     say("\n".join([_table(stored), *(f"Your export {path} stays." for path in kept)]))
 
 
@@ -56,7 +58,7 @@ def sessions(ctx: click.Context, as_json: bool) -> None:
     """List the conversations, latest first, or delete one."""
     if ctx.invoked_subcommand:
         return
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         stored = listing(lab.home)
     if as_json:
         say(json.dumps({"sessions": [one._asdict() for one in stored]}, indent=2))
@@ -73,7 +75,7 @@ def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
     from memlab.privacy import delete
 
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         folder = lab.home.folder_of(named(lab.home, id))
         if "id" not in (manifest := read_manifest(folder)):
             raise unknown(id)
@@ -93,7 +95,7 @@ def prune(age: str, yes: bool) -> None:
     if not (days := re.fullmatch(r"([0-9]{1,5})d?", age)):
         raise MemlabError("bad_value", f"--older-than takes a whole number of days, such as 90, not {age!r:.40}.")
     limit, span = time.time() - int(days[1]) * 86400, count(int(days[1]), "day")
-    with Lab(background=False) as lab:
+    with Lab(runtime=Runtime.TERMINAL) as lab:
         if not (old := [one for one in listing(lab.home) if one.last_use < limit]):
             return say(f"No conversation has been unused for {span}.")
         _preview(lab, old)

@@ -58,7 +58,7 @@ def read(conversation: Conversation, ref: str, where: str, for_model: bool = Fal
         call = f'memory_read(id="{ref}", page={page + 1})' if for_model else f"`read {ref} {page + 1}`"
         lines.append(f"[{call} shows the next page]")
     if for_model and source is conversation.store:
-        conversation.submit(("mark_read", {"seq": record.seq}))
+        conversation.writer.submit(("mark_read", {"seq": record.seq}))
     return CommandResult("\n".join(lines), {**facts(record, ref), "page": page, "pages": pages, "text": text})
 
 

@@ -119,7 +119,7 @@ def status(conversation: Conversation, _: str) -> CommandResult:
 
     add("records", _records)
     add("recalls", _recalls)
-    for section in conversation.ask("memlab_status") if data["records"] else ():
+    for section in conversation.hooks.call("memlab_status").results if data["records"] else ():
         lines.extend(section.lines)
         data[section.name] = section.data
     add("settings", _settings)

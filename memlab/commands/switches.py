@@ -66,9 +66,9 @@ def reset(conversation: Conversation, _: str) -> CommandResult:
 
 
 def continue_previous(conversation: Conversation, _: str) -> CommandResult:
-    if not (previous_id := conversation.remembered("previous")):
+    if not (previous_id := conversation.writer.meta("previous")):
         raise MemlabError("nothing_to_continue", "No conversation was just left. `continue` is for after /clear.")
-    previous = conversation.home.conversation(previous_id)
+    previous = Conversation.of(conversation.home, previous_id)
     continued = [previous_id, *(id for id in previous.store.meta("continued") or () if id != conversation.id)]
     conversation.store.apply([("set_meta", {"values": {"continued": continued}})])
     return CommandResult("The conversation you just left can now be recalled here.", {"continued": continued})

@@ -14,22 +14,19 @@ from memlab.runtime.settings import nearest
 from memlab.types import CommandResult
 
 MOST_CHARACTERS = 100_000
-_PATIENCE = 120  # seconds: the user asked, and is waiting for the answer
+_TIMEOUT = 120  # seconds: the user asked, and is waiting for the answer
 
 
 def commands(home: Home) -> dict[str, Command]:
     """Built-in commands first. A plugin cannot take a name that is taken."""
     table: dict[str, Command] = {}
-    for plugin in home.plugins.hook.memlab_commands.get_hookimpls():
-        with home.faults.guard(f"commands ({plugin.plugin_name})"):
-            found: Any = plugin.function()
-            for command in found or ():
-                table.setdefault(command.name, command)
+    for command in home.hooks.collect("memlab_commands", Command).results:
+        table.setdefault(command.name, command)
     return table
 
 
 def tools(home: Home) -> dict[str, Tool]:
-    return {tool.name: tool for found in reversed(home.plugins.hook.memlab_tools()) for tool in found}
+    return {tool.name: tool for tool in home.hooks.collect("memlab_tools", Tool).results}
 
 
 def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str]:
@@ -78,11 +75,11 @@ def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]
 
 
 def _attempt(conversation: Conversation, where: str, action: Callable[[], CommandResult]) -> CommandResult:
-    deadline.extend(_PATIENCE)
+    deadline.extend(_TIMEOUT)
     try:
         with conversation.home.background.foreground():
             conversation.refresh()
-            conversation.settle()
+            conversation.writer.flush()
             if not isinstance(result := action(), CommandResult):
                 raise TypeError(f"{where} returned {type(result).__name__}, not a CommandResult")
             return result

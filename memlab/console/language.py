@@ -32,7 +32,7 @@ class Language:
 
     def page(self, english: str, **values: object) -> str:
         """The page's own words."""
-        return (chinese("page")[english] if self.chinese else english).format(**values)
+        return (chinese("page").get(english, english) if self.chinese else english).format(**values)
 
     def many(self, number: int, noun: str) -> str:
         return chinese("nouns")[noun].format(f"{number:,}") if self.chinese else count(number, noun)

@@ -67,7 +67,7 @@ def groups(home: Home, stored: list[Stored], opened: str | None) -> list[Group]:
 def troubles(home: Home) -> list[Trouble]:
     found = []
     for one in listing(home):
-        conversation = home.conversation(one.id)
+        conversation = Conversation.of(home, one.id)
         faults, problems = conversation.faults.all(), conversation.control.layer.problems
         if faults or problems or one.records is None:
             found.append(Trouble(one.id, title(conversation), one.records is not None, faults, tuple(problems)))
@@ -85,5 +85,5 @@ def alike(faults: Faults) -> list[Fault]:
 
 
 def _entry(home: Home, one: Stored) -> Entry:
-    conversation = home.conversation(one.id)
+    conversation = Conversation.of(home, one.id)
     return Entry(one, title(conversation), conversation.settings.enabled)

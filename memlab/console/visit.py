@@ -33,7 +33,7 @@ class Visit:
             raise MemlabError("unknown_session", "There is no such conversation. It may have been deleted.")
         session = self.lab.session(self.id)
         session.conversation.refresh()
-        session.conversation.settle()
+        session.conversation.writer.flush()
         return session
 
     def data(self, line: str) -> Mapping[str, Any]:

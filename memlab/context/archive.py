@@ -20,7 +20,7 @@ def archiving(receipts: Iterable[tuple[Record, str]]) -> Change:
 def run(conversation: Conversation, step: Step) -> None:
     plan = make_plan(conversation, unseen_after=step.position)
     if plan.due:
-        conversation.submit(archiving(plan.receipts(conversation)))
+        conversation.writer.submit(archiving(plan.receipts(conversation)))
     if step.receipts:
         _heal(conversation, step)
     _deliver(conversation, step)
@@ -32,10 +32,10 @@ def _heal(conversation: Conversation, step: Step) -> None:
     ours = store.select(f"event_id IN {EACH} AND +state = 'shown'", json.dumps(list(step.receipts)))
     lost = [one for one in ours if store.db.value("SELECT restored_at FROM receipts WHERE seq = ?", one.seq)]
     if lost:
-        conversation.submit(_state(lost, "restoring"))
+        conversation.writer.submit(_state(lost, "restoring"))
     if inherited := [record for record in ours if record not in lost]:
         receipts = archiving((record, receipt(conversation, record)) for record in inherited)
-        conversation.submit(receipts, _state(inherited, "archived"))
+        conversation.writer.submit(receipts, _state(inherited, "archived"))
 
 
 def _deliver(conversation: Conversation, step: Step) -> None:
@@ -70,7 +70,7 @@ def _deliver(conversation: Conversation, step: Step) -> None:
         if seqs
     ]
     if changes and not deadline.missed():
-        conversation.submit(*changes)
+        conversation.writer.submit(*changes)
 
 
 def _state(records: Iterable[Record], state: str) -> Change:

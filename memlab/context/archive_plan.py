@@ -78,7 +78,7 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
     restored = {
         seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)
     }
-    usage = conversation.remembered("usage") or {}
+    usage = conversation.writer.meta("usage") or {}
     window = usage.get("context_window") or USUAL_WINDOW
     full = (usage.get("context_tokens") or 0) > FULL * window
     by_step = urge == "compact" or conversation.settings.mode == "step" or full

@@ -117,7 +117,7 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
     lines = [f"{count(len(records), 'result')} ({count(size, 'character')}) will be restored at the next step."]
     if gone:
         lines.append(f"The host has compacted {len(gone):,} of them, so each of those comes as a labelled message.")
-    usage = conversation.remembered("usage") or {}
+    usage = conversation.writer.meta("usage") or {}
     seen = conversation.store.db.value("SELECT sum(size) FROM records WHERE state != 'gone' AND state = 'shown'") or 0
     needed = (usage.get("context_tokens") or seen // CHARACTERS_A_TOKEN) + size // CHARACTERS_A_TOKEN
     window = usage.get("context_window") or USUAL_WINDOW

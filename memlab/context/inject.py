@@ -29,7 +29,7 @@ def packet_for(conversation: Conversation, query: "Query | None") -> Packet | No
     from memlab.recall import compose, find
 
     settings, budget = conversation.settings, conversation.budget
-    preface = [hit for hits in conversation.ask("memlab_preface") for hit in hits]
+    preface = [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits]
     if preface:
         sent = conversation.store.sent()
         preface = [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
@@ -48,10 +48,10 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
     prompt = step.prompt
     latest = store.last_recall()
     # A recall that is only in the spool, or that no-store never writes, still counts as done.
-    done, done_at = conversation.unsaved.get("recalled") or (None, 0)
+    done, done_at = conversation.writer.unsaved.get("recalled") or (None, 0)
     if prompt and prompt.id != done and not store.db.rows("SELECT 1 FROM recalls WHERE prompt = ?", prompt.id):
         _recall(conversation, step, prompt.id)
-    elif (conversation.remembered("compacted_at") or 0) > max(done_at, latest.at if latest else 0):
+    elif (conversation.writer.meta("compacted_at") or 0) > max(done_at, latest.at if latest else 0):
         _recall(conversation, step, None)
     elif latest and step.visible is not None and latest.packet_id not in step.visible and settings.inject:
         step.packet = None if step.paused else rebuild(conversation, latest)  # this host keeps no packets
@@ -85,5 +85,5 @@ def _recall(conversation: Conversation, step: Step, prompt_id: str | None) -> No
         "size": len(packet.text) if packet else 0,
         "contents": packet and references(packet, conversation.settings.tools),
     }
-    if conversation.submit(("log_recall", entry)) != "stored":
-        conversation.unsaved["recalled"] = step.prompt and step.prompt.id, now
+    if conversation.writer.submit(("log_recall", entry)) != "stored":
+        conversation.writer.unsaved["recalled"] = step.prompt and step.prompt.id, now

@@ -35,7 +35,7 @@ def pins(conversation: Conversation, _: str) -> CommandResult:
 def planfirst(conversation: Conversation, word: str) -> CommandResult:
     if word:
         change(conversation, "planfirst", SCHEMA["planfirst"].parse("planfirst", word))
-        conversation.remember({"plan": None})
+        conversation.writer.set_meta({"plan": None})
     waiting = plan_mode.waiting(conversation)
     text = f"This conversation has {in_force(conversation, 'planfirst')}."
     text += " Archiving and recall wait for `planfirst approve`." if waiting else ""

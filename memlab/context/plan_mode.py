@@ -5,15 +5,15 @@ from memlab.store.record import Record
 
 
 def waiting(conversation: Conversation) -> bool:
-    return conversation.settings.planfirst and conversation.remembered("plan") != "approved"
+    return conversation.settings.planfirst and conversation.writer.meta("plan") != "approved"
 
 
 def follow_host(conversation: Conversation, planning: bool) -> None:
     """Entering the host's own plan mode starts a new wait, and leaving it ends the wait."""
-    if conversation.settings.planfirst and planning != (conversation.remembered("plan") == "host"):
-        conversation.remember({"plan": "host" if planning else "approved"})
+    if conversation.settings.planfirst and planning != (conversation.writer.meta("plan") == "host"):
+        conversation.writer.set_meta({"plan": "host" if planning else "approved"})
 
 
 def approve(conversation: Conversation, plan: Record | None) -> None:
     pin = [("pin", {"seqs": [plan.seq], "pinned": True})] if plan else []
-    conversation.remember({"plan": "approved"}, *pin)
+    conversation.writer.set_meta({"plan": "approved"}, *pin)

@@ -33,7 +33,7 @@ def section(conversation: Conversation) -> Section:
     lines = [f"Archive: {held}", f"  next pass: {due}"]
     lines += [f"  {restoring:,} to be restored at the next step"] if restoring else []
     lines = lines if conversation.manifest["archives"] else [f"Archive: {due}"]
-    usage = conversation.remembered("usage") or {}
+    usage = conversation.writer.meta("usage") or {}
     if usage.get("context_tokens") is not None:
         window = f" of {usage['context_window']:,}" if usage.get("context_window") else ""
         lines.append(f"Context: about {usage['context_tokens']:,}{window} tokens (the host's estimate)")

@@ -11,7 +11,7 @@ from memlab.types import Step
 
 def compacted(conversation: Conversation, ids: Collection[str] | None, keep: Collection[str], packets: bool) -> None:
     leave = {"ids": None if ids is None else list(ids), "keep": list(keep), "keep_packets": packets}
-    conversation.remember({"compacted_at": time.time()}, ("leave", leave))
+    conversation.writer.set_meta({"compacted_at": time.time()}, ("leave", leave))
 
 
 def still_visible(conversation: Conversation, ids: Collection[str]) -> None:
@@ -20,7 +20,9 @@ def still_visible(conversation: Conversation, ids: Collection[str]) -> None:
     packets = conversation.store.recalls(
         f"packet_id IN {EACH} OR (packet_id NOT NULL AND prompt IN {EACH})", listed, listed
     )
-    conversation.submit(*_returned(conversation, ids, "shown"), _packets([row.number for row in packets], live=True))
+    conversation.writer.submit(
+        *_returned(conversation, ids, "shown"), _packets([row.number for row in packets], live=True)
+    )
 
 
 def follow(conversation: Conversation, step: Step) -> None:
@@ -45,7 +47,7 @@ def follow(conversation: Conversation, step: Step) -> None:
         if numbers := [number for number, id, was in packets if (id in seen) == live and (left or was != live)]:
             changes.append(_packets(numbers, live))
     if changes:
-        conversation.submit(*changes)
+        conversation.writer.submit(*changes)
 
 
 def _returned(conversation: Conversation, ids: Collection[str], state: str) -> list[Change]:

@@ -53,7 +53,7 @@ def note(conversation: Conversation, records: Sequence[Record]) -> None:
                 version = Version(record.seq, name, file.size, file.modified, file.digest)
         versions.append(version)
     if versions:
-        conversation.submit(("add_file_versions", {"rows": versions}))
+        conversation.writer.submit(("add_file_versions", {"rows": versions}))
 
 
 def check(store: Store, workspace: Workspace, records: Sequence[Record]) -> Iterator[Checked]:

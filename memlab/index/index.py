@@ -15,11 +15,11 @@ from memlab.index.backlog import opens_huge_record, pending, progress_at
 from memlab.index.documents import Document, place_of, source_tag
 from memlab.index.snapshot import SCHEMA, Progress, Snapshot, add_document, between, gap_tag, progress_tag
 from memlab.store import holders
-from memlab.store.files import clear_frames, make_private, patiently, stat
+from memlab.store.files import clear_frames, make_private, retry, stat
 from memlab.store.locks import Lock
 from memlab.store.records import Store
 
-PATIENCE = 600.0  # seconds to wait for another writer, which may be importing a long history
+TIMEOUT = 600.0  # seconds to wait for another writer, which may be importing a long history
 # The system said no (a full disk, no permission), so a rebuild would not help. 2 is a missing file.
 _REFUSAL = r"(?:os error|Os \{ code:) (?!2\b)(\d+)"
 _BATCH = 100_000  # passages a commit
@@ -42,9 +42,9 @@ def _os_error(code: int, folder: Path) -> OSError:
 
 
 class Index:
-    def __init__(self, folder: Path, breathe: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, folder: Path, yield_to_hooks: Callable[[], None] = lambda: None) -> None:
         self.folder = folder
-        self._breathe = breathe
+        self._yield_to_hooks = yield_to_hooks
         self._lock = Lock(folder.with_suffix(".lock"), "index_busy")
         self._meta = folder / "meta.json"
         self._open: tuple[tuple[int, int, int], Snapshot] | None = None
@@ -54,7 +54,7 @@ class Index:
     def snapshot(self) -> Snapshot | None:
         """The latest commit of any process, or None if there is no index yet."""
         try:
-            return patiently(self._latest, _CLEARING)
+            return retry(self._latest, _CLEARING)
         except DamagedIndex as damage:
             clear_frames(damage)
             with self.locked(_CLEARING):  # somebody may have been in the middle of `clear`
@@ -90,9 +90,9 @@ class Index:
         if all(self.covered(source, store) == store.position for source, store in stores.items()):
             return
         until = None if seconds is None else time.monotonic() + seconds
-        with self.locked(PATIENCE if seconds is None else seconds):
+        with self.locked(TIMEOUT if seconds is None else seconds):
             # A commit replaces meta.json, which tantivy reads twice a second for every reader.
-            while patiently(lambda: self._commit(stores, until)) and (until is None or time.monotonic() < until):
+            while retry(lambda: self._commit(stores, until)) and (until is None or time.monotonic() < until):
                 pass
         self.snapshot()  # opened here, rather than in the next prompt's time
 
@@ -104,7 +104,7 @@ class Index:
                 self._delete(writer, source)
 
         with self.locked():
-            patiently(commit)
+            retry(commit)
 
     def clear(self) -> None:
         """Delete every file of the index."""
@@ -117,12 +117,12 @@ class Index:
         self._open = self._reader = None
 
     @contextmanager
-    def locked(self, patience: float = PATIENCE) -> Iterator[None]:
-        """Hold the cross-process lock of the index. Re-entrant. Raises `index_busy` when patience runs out."""
+    def locked(self, timeout: float = TIMEOUT) -> Iterator[None]:
+        """Hold the cross-process lock of the index. Re-entrant. Raises `index_busy` when timeout runs out."""
         with ExitStack() as held:
             self._waiting.append(None)
             try:
-                held.enter_context(self._lock.held(patience))
+                held.enter_context(self._lock.held(timeout))
             finally:
                 self._waiting.pop()
             yield
@@ -198,7 +198,7 @@ class Index:
         if written % _BREATH:
             return False
         if not self._waiting:  # or the hook would be waiting for us while we wait for it
-            self._breathe()
+            self._yield_to_hooks()
         return written >= _BATCH or (until is not None and time.monotonic() > until)
 
     def _resume(self, writer: tantivy.IndexWriter, snapshot: Snapshot | None, source: int, store: Store) -> Progress:

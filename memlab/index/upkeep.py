@@ -20,8 +20,8 @@ _BETWEEN_PROMPTS = 10_000_000  # characters that the background thread indexes b
 def index_of(conversation: Conversation) -> "Index":
     from memlab.index.index import Index
 
-    folder, breathe = conversation.folder / "index", conversation.home.background.breathe
-    return conversation.resources.get("index", lambda: Index(folder, breathe))
+    folder, yield_to_hooks = conversation.folder / "index", conversation.home.background.yield_to_hooks
+    return conversation.resources.get("index", lambda: Index(folder, yield_to_hooks))
 
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> None:

@@ -2,20 +2,18 @@
 
 import math
 import sqlite3
-import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.ingest.clean import clean, is_own_tool, own_words, well_formed
-from memlab.runtime import clock, deadline
-from memlab.runtime.conversation import HOOK_PATIENCE, Conversation
+from memlab.ingest.clean import clean, own_words
+from memlab.ingest.rows import Row, rows_for
+from memlab.runtime import deadline
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.writer import HOOK_TIMEOUT
 from memlab.types import Event, Ingested
 
-Row = dict[str, Any]
-_NAMES = ("tool", "call_id", "agent")
 _BEFORE_START = 600  # seconds by which a host's run may be older than our process
-_OWN_CALLS = 200  # how many of our latest tool calls are remembered, to know their results by
 
 
 def ingest(
@@ -31,23 +29,19 @@ def ingest(
     deadline.extend(sum(len(event.text) for event in events) / 5e6 + len(events) / 5e3)
     if settings.project_off:
         with conversation.faults.guard("pause"):
-            conversation.home.tombstones.pause(conversation.scopes[1], patience=HOOK_PATIENCE)
-        conversation.remember(values)
+            conversation.home.tombstones.pause(conversation.scopes[1], timeout=HOOK_TIMEOUT)
+        conversation.writer.set_meta(values)
         return Ingested(refused=len(events))
 
     known: set[str] = set()
-    own_calls: list[str] = []
     position = None
     with conversation.faults.guard("store"):  # a damaged store must not stop the events from reaching the spool
         position = conversation.store.position
         known = conversation.store.known(event.id for event in events)
         known -= _make_room(conversation, [event for event in events if event.id in known])
-        own_calls = conversation.remembered("own_calls") or []
     fresh = list({event.id: event for event in reversed(events) if event.id not in known}.values())[::-1]
-    if calls := [event.call_id for event in fresh if event.call_id and is_own_tool(event.tool)]:
-        values = {**values, "own_calls": list(dict.fromkeys(own_calls + calls))[-_OWN_CALLS:]}
-    ours = {*own_calls, *calls}
-    rows = [row for event in fresh if event.call_id not in ours and (row := row_for(conversation, event))]
+    rows, more_values = rows_for(conversation, fresh)
+    values = {**values, **more_values}
 
     counts = {"duplicate": len(events) - len(fresh)}
     try:
@@ -60,12 +54,12 @@ def ingest(
         return Ingested(**counts, refused=len(fresh) - len(rows), lost=len(rows))
     counts["refused"] = len(fresh) - len(rows)
     if rows or values:
-        outcome = conversation.remember(values, ("add", {"rows": rows}), events=len(rows))
+        outcome = conversation.writer.set_meta(values, ("add", {"rows": rows}), events=len(rows))
         if rows:
             counts["refused" if outcome == "skipped" else outcome] = len(rows)
     if counts.get("stored") and position is not None:
         with conversation.faults.guard("store"):
-            conversation.ask("memlab_stored", records=conversation.store.after(position))
+            conversation.hooks.call("memlab_stored", records=conversation.store.after(position))
     return Ingested(**counts)
 
 
@@ -86,7 +80,7 @@ def admitted(conversation: Conversation, rows: Sequence[Row], undated: Collectio
     if pauses and (unsure := [row for row in rows if row["event_id"] in undated]):
         latest = conversation.store.db.value("SELECT at FROM records ORDER BY seq DESC LIMIT 1") or 0
         if any(end > latest for _, end in home.tombstones.pauses(*conversation.scopes[1:])):
-            home.tombstones.add([(row["event_id"], row["text"]) for row in unsure], HOOK_PATIENCE)
+            home.tombstones.add([(row["event_id"], row["text"]) for row in unsure], HOOK_TIMEOUT)
     buried = home.tombstones.buried([(row["event_id"], row["text"]) for row in rows])
     return [
         row
@@ -114,37 +108,16 @@ def _make_room(conversation: Conversation, repeats: Sequence[Event]) -> set[str]
         and store.text(record.seq) != clean(conversation, own_words(event)).text
     }
     if ids:
-        conversation.submit(("release_ids", {"ids": list(ids), "through": adopted["through"]}))
+        conversation.writer.submit(("release_ids", {"ids": list(ids), "through": adopted["through"]}))
     return ids
 
 
 def _buried(conversation: Conversation, rows: Sequence[Row], from_log: bool) -> list[Row]:
     """Memory is off: leave what stops a later catch-up, and admit nothing."""
     tombstones = conversation.home.tombstones
-    tombstones.pause(conversation.scopes[0], patience=HOOK_PATIENCE)
+    tombstones.pause(conversation.scopes[0], timeout=HOOK_TIMEOUT)
     if from_log and conversation.home.environment.values:  # what the log had before this run was not said in it
         rows = [row for row in rows if row["at"] > conversation.home.started - _BEFORE_START]
     if rows:
-        tombstones.add([(row["event_id"], row["text"]) for row in rows], HOOK_PATIENCE)
+        tombstones.add([(row["event_id"], row["text"]) for row in rows], HOOK_TIMEOUT)
     return []
-
-
-def row_for(conversation: Conversation, event: Event) -> Row | None:
-    text = own_words(event)
-    # A call without arguments or a result without output still says that the tool ran.
-    if (not text or text.isspace()) and (text != event.text or is_own_tool(event.tool) or "tool" not in event.kind):
-        return None
-    stripped = "" if text == event.text else "cut"
-    text, altered = clean(conversation, text)
-    names = {name: well_formed(getattr(event, name) or "") or None for name in _NAMES}
-    return {
-        **names,
-        "author": event.author and clean(conversation, event.author).text,
-        "event_id": well_formed(event.id),
-        "kind": event.kind,
-        "at": clock.seconds(event.at) if event.at else time.time(),
-        "is_error": bool(event.is_error),
-        "altered": "image" if event.image else altered or stripped,
-        "state": "agent" if event.agent else "shown",
-        "text": text,
-    }

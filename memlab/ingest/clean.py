@@ -62,7 +62,9 @@ def clean(conversation: Conversation, original: str) -> Cleaned:
 
 def redacted(conversation: Conversation, text: str) -> str:
     try:
-        for redact in conversation.home.plugins.hook.memlab_redactor():
+        redactors = conversation.hooks.call("memlab_redactor")
+        redactors.require_success()
+        for redact in redactors.results:
             if not isinstance(text := redact(text), str):
                 raise TypeError
     except Exception as error:  # noqa: BLE001

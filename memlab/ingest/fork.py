@@ -4,7 +4,8 @@ import math
 import time
 from itertools import islice
 
-from memlab.ingest.admit import Row, admitted
+from memlab.ingest.admit import admitted
+from memlab.ingest.rows import Row
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
@@ -24,7 +25,7 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
             tombstones.pause(child.scopes[0], start, time.time() if end == math.inf else end)
     if not parent.folder.exists():
         return False
-    parent.settle()
+    parent.writer.flush()
     controls = parent.control.layer
     if controls.values or controls.doubted:
         doubt = {"enabled": False} if "enabled" in controls.doubted else {}
@@ -38,10 +39,10 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
             rows = [_row(parent.store, record) for record in batch]
             rows = admitted(child, rows) if child.settings.records else rows
             position = child.store.position
-            child.submit(("add", {"rows": rows}), events=len(rows))
-            child.ask("memlab_stored", records=child.store.after(position))
-    child.describe(parent=parent.id)
-    child.remember({key: parent.store.meta(key) for key in ("continued", "plan")})
+            child.writer.submit(("add", {"rows": rows}), events=len(rows))
+            child.hooks.call("memlab_stored", records=child.store.after(position))
+    child.manifest.describe(parent=parent.id)
+    child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan")})
     return True
 
 

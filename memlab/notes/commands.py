@@ -161,7 +161,7 @@ def add_rule(conversation: Conversation, rest: str) -> CommandResult:
         raise MemlabError("usage", "A rule has one scope: --project (the default), --global or --host NAME.")
     place = USER if chosen.keys() & {"global", "user"} else local_place(conversation)
     if "host" in chosen:
-        hosts = {name for found in conversation.home.plugins.hook.memlab_hosts() for name in found}
+        hosts = {name for name, _ in conversation.home.hooks.collect("memlab_hosts", tuple).results}
         hosts |= {conversation.manifest.get("host")} - {None}
         if chosen["host"] not in hosts:
             raise MemlabError("unknown_host", f"--host takes one of {', '.join(sorted(hosts))}.")

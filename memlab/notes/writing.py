@@ -39,7 +39,7 @@ def remember(
     text, secret = _cleaned(conversation, text)
     state: State = "quarantined" if secret else "active" if author == "user" else "proposed"
     if author == "model":
-        conversation.save_manifest()  # its note lasts only as long as the conversation does
+        conversation.manifest.save()  # its note lasts only as long as the conversation does
     evidence = evidence or [sources.evidence_for(conversation, text, author)]
     place, notebook = USER if everywhere else local_place(conversation), Notebook.of(conversation.home)
     with notebook.write() as db:

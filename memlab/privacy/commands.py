@@ -54,7 +54,7 @@ def apply(conversation: Conversation, _: str) -> CommandResult:
         raise MemlabError("no_preview", "Nothing is waiting. Run `forget preview <ids or words>` first.")
     hidden = {}
     for id, seqs in chosen.items():
-        one = conversation.home.conversation(id)
+        one = Conversation.of(conversation.home, id)
         if records := including_forgotten(one.store, f"seq IN {EACH}", json.dumps(seqs)):
             hide(one, records)
             drop_older_formats(one, records)

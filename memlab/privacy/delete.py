@@ -28,7 +28,7 @@ def families(home: Home) -> dict[str, set[str]]:
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:
     """Delete it, if its last use is still before that moment. After a failure, run it again."""
-    conversation = home.conversation(id)
+    conversation = Conversation.of(home, id)
     conversation.refresh()
     own = families.get(id, {id})
     relatives = [other for other, family in families.items() if other != id and not own.isdisjoint(family)]
@@ -61,7 +61,7 @@ def _bury(conversation: Conversation, relatives: Iterable[str]) -> list[Record]:
         store.apply([])
         records = including_forgotten(store, "1")
         own = {record.event_id for record in records}
-        for relative in map(home.conversation, relatives):
+        for relative in (Conversation.of(home, id) for id in relatives):
             with suppress(MemlabError, sqlite3.Error, OSError):
                 relative.refresh()
                 own -= relative.store.known(own)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from memlab.context.plugin import reissue
-from memlab.errors import MemlabError
 from memlab.privacy.select import first_id, raw_text
 from memlab.runtime.conversation import Conversation
 from memlab.store.changes import EACH
@@ -50,10 +49,7 @@ def mark(conversation: Conversation, records: Sequence[Record], forgotten: str |
 
 def cascade(conversation: Conversation, hook: str, **arguments: Any) -> None:
     """Every plugin gets its turn, but a failure of one is the command's failure."""
-    before = conversation.faults.latest
-    conversation.ask(hook, **arguments)
-    if (fault := conversation.faults.latest) and fault is not before:
-        raise MemlabError("incomplete", f"Not finished: {fault.where} failed. {fault.message} Run the command again.")
+    conversation.hooks.call(hook, **arguments).require_success()
 
 
 def _contents(conversation: Conversation, records: Sequence[Record]) -> list[Content]:

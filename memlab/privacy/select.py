@@ -90,7 +90,7 @@ def copies(conversation: Conversation, records: Sequence[Record]) -> Iterator[tu
             message = f"Conversation {id} may hold a copy but cannot be read ({error}). Run `memlab doctor` first."
             raise MemlabError("store_damaged", message) from None
         if same:
-            yield home.conversation(id), same
+            yield Conversation.of(home, id), same
 
 
 def _same_in(

@@ -38,14 +38,14 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
     for other in conversation.continued():
         lists.append(_search(other, other.tag, replace(query, prompt=None), other.store.position, (), sent))
     own: list[Hit] = []
-    for offered in conversation.ask("memlab_retrieve", query=replace(query, answered=bool(lists[0]))):
+    for offered in conversation.hooks.call("memlab_retrieve", query=replace(query, answered=bool(lists[0]))).results:
         own += [hit for hit in offered if not hit.origin and (query.explicit or not hit.record.visible)]
         others = [hit for hit in offered if hit.origin]
         lists.append(others if query.explicit else unseen(others, sent))
     if own:
         lists[0] = _blended(conversation, query, lists[0], own, sent)
     if hits := fuse(lists):
-        conversation.ask("memlab_review", hits=hits)
+        conversation.hooks.call("memlab_review", hits=hits)
     return hits
 
 

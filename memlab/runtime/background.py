@@ -36,7 +36,7 @@ class Background:
     @contextmanager
     def foreground(self) -> Iterator[None]:
         if threading.current_thread() is self._thread:
-            self.breathe()
+            self.yield_to_hooks()
             yield
             return
         with self._changed:
@@ -50,7 +50,7 @@ class Background:
                 if not self._hooks:
                     self._idle.set()
 
-    def breathe(self) -> None:
+    def yield_to_hooks(self) -> None:
         """For jobs to call between small pieces of work. Does nothing on other threads."""
         if threading.current_thread() is self._thread:
             if not self.enabled:
@@ -69,7 +69,7 @@ class Background:
     def _work(self) -> None:
         try:
             while job := self._next():
-                self.breathe()
+                self.yield_to_hooks()
                 job()
         except Stopped:
             pass

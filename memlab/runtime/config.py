@@ -1,7 +1,6 @@
 """The files that hold settings, and how their layers add up. A file with a mistake is never written."""
 
 import json
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
@@ -150,14 +149,14 @@ def _spelling(table: Mapping[str, Any], key: str) -> str:
     return next((written for written in table if normal_key(written) == key), key)
 
 
-def environment() -> Layer:
-    """MEMLAB=off or MEMLAB=no-store, for one run of a host."""
-    word = os.environ.get("MEMLAB", "").strip().lower()
-    layer = Layer(f"MEMLAB={word}")
+def run_switch(word: str, source: str = "") -> Layer:
+    """The layer for a value of the variable MEMLAB, which holds for one run of a host."""
+    word = word.strip().lower()
+    layer = Layer(source or f"MEMLAB={word}")
     if word == "no-store":
-        layer.values = {"no_store": True, "mode": "recall-only"}
+        layer.values = {"run_switch": layer.source, "mode": "recall-only"}
     elif word not in ("", "on"):
-        layer.values = {"enabled": False}
+        layer.values = {"run_switch": layer.source, "enabled": False}
         if word != "off":
             layer.problems.append(f"MEMLAB must be on, off or no-store, not {word!r:.40}. It counts as off.")
     return layer

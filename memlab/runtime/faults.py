@@ -56,11 +56,11 @@ class Faults:
         except Exception as error:  # noqa: BLE001
             self.record(where, error, lost)
 
-    def record(self, where: str, error: Exception, lost: int = 0) -> None:
+    def record(self, where: str, error: Exception, lost: int = 0) -> Fault:
         """Never raises: what the disk refuses waits in memory, where `status` finds it too."""
         explained = explain(error)
-        self.latest = Fault(time.time(), where, explained.code, str(explained), lost=lost)
-        self._unwritten = _fold([*self._unwritten, self.latest])
+        fault = self.latest = Fault(time.time(), where, explained.code, str(explained), lost=lost)
+        self._unwritten = _fold([*self._unwritten, fault])
         with suppress(Exception):
             if self._writable():
                 make_private(self.path.parent)
@@ -70,6 +70,7 @@ class Faults:
                 self._unwritten = []
                 if size > _LOG_BYTES:
                     replace_file(self.path, _lines(_fold(self.all())))
+        return fault
 
     def all(self) -> list[Fault]:
         """Oldest first."""

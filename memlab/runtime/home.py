@@ -1,7 +1,6 @@
 """The data folder, and what all its conversations share in one process."""
 
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,13 +9,14 @@ from weakref import WeakValueDictionary
 
 import pluggy
 
-from memlab.errors import MemlabError
 from memlab.runtime.background import Background
-from memlab.runtime.config import Config, combine, environment
-from memlab.runtime.conversation import Conversation
+from memlab.runtime.config import Config, combine, run_switch
 from memlab.runtime.faults import Faults
+from memlab.runtime.hooks import Hooks
 from memlab.runtime.manifest import MANIFEST, read_manifest
-from memlab.runtime.resources import Resources
+from memlab.runtime.policy import Policy, Runtime, Write
+from memlab.runtime.project import Projects
+from memlab.runtime.resources import Closable, OpenFiles, Resources
 from memlab.runtime.settings import Settings
 from memlab.store.files import folder_name, stat
 from memlab.store.tombstones import Tombstones
@@ -35,22 +35,24 @@ def default_path() -> Path:
 
 
 class Home:
-    def __init__(self, path: Path, plugins: pluggy.PluginManager, background: bool = True) -> None:
+    def __init__(self, path: Path, plugins: pluggy.PluginManager, runtime: Runtime, background: bool) -> None:
         self.path = path.expanduser().absolute()
         self.sessions = self.path / "sessions"
         self.plugins = plugins
         self.started = time.time()
         self.config = Config(self.path / "config.toml")
-        self.environment = environment()
+        self.environment = run_switch(os.environ.get("MEMLAB", ""))
+        self.policy = Policy(runtime, lambda: self.settings)
+        self.projects = Projects(self.path)
         self.tombstones = Tombstones(self.path)
-        self.faults = Faults(self.path / "faults.jsonl", lambda: not self.environment.values)
-        self.background = Background(background)
+        self.faults = Faults(self.path / "faults.jsonl", lambda: self.policy.allows(Write.CONTROL))
+        self.hooks = Hooks(plugins, self.faults, home=self)
+        self.background = Background(background and not runtime.short_lived)
         self.resources = Resources()
-        # Takes (done, total). Set by the command line only, where a command may take its time.
+        # Shows a long job's (done, total). Only the command line has one.
         self.progress: Callable[[int, int], None] | None = None
-        self._known: WeakValueDictionary[str, Conversation] = WeakValueDictionary()
-        self._last_use: dict[Conversation, float] = {}  # least recent first
-        self._mutex = threading.Lock()
+        self.conversations: WeakValueDictionary[str, Closable] = WeakValueDictionary()  # by id: see `Conversation.of`
+        self.open_conversations = OpenFiles(MOST_OPEN, IDLE_SECONDS, self.background, self.faults)
 
     @property
     def settings(self) -> Settings:
@@ -59,26 +61,6 @@ class Home:
 
     def folder_of(self, id: str) -> Path:
         return self.sessions / folder_name(id)
-
-    def conversation(self, id: str) -> Conversation:
-        """Writes nothing: a conversation's folder appears with its first record or setting."""
-        if not isinstance(id, str) or not id.strip():
-            raise MemlabError("bad_session", f"A conversation's id must be text that is not empty, not {id!r:.60}.")
-        with self._mutex:
-            conversation = self._known.get(id)
-            if conversation is None:
-                conversation = self._known[id] = Conversation(self, id, self.folder_of(id))
-        self.use(conversation)
-        return conversation
-
-    def use(self, conversation: Conversation) -> None:
-        """Note that it is in use, and close the files of the one that has been idle longest if too many are open."""
-        with self._mutex:
-            self._last_use.pop(conversation, None)
-            self._last_use[conversation] = time.monotonic()
-        if len(self._last_use) > MOST_OPEN:
-            self._close_idle()
-        self.background.later("close idle", self._close_idle, IDLE_SECONDS)
 
     def manifests(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         """The folder and manifest of every stored conversation, without opening its database."""
@@ -95,18 +77,6 @@ class Home:
     def close(self) -> None:
         self.background.close()
         self.resources.close()
-        for conversation in list(self._known.values()):
+        for conversation in list(self.conversations.values()):
             conversation.close()
         self.tombstones.db.close()
-
-    def _close_idle(self) -> None:
-        with self._mutex:
-            extra, stale = len(self._last_use) - MOST_OPEN, time.monotonic() - IDLE_SECONDS
-            idle = [one for rank, (one, used) in enumerate(self._last_use.items()) if rank < extra or used <= stale]
-            for conversation in idle:
-                del self._last_use[conversation]
-        for conversation in idle:
-            with self.faults.guard("close"):
-                conversation.close()
-        if self._last_use:
-            self.background.later("close idle", self._close_idle, IDLE_SECONDS / 2)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from memlab.runtime.settings import Settings
 from memlab.store.files import digest
 
 _SECTION = re.compile(r'\[\s*([\w.-]+)(?:\s+"(.*?)")?\s*\](.*)')
@@ -42,6 +43,17 @@ class Project(NamedTuple):
     @property
     def scopes(self) -> list[str]:
         return list(map(scope_of, self.names))
+
+
+class Projects:
+    """Finds the project of a folder, for one home."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+
+    def find(self, workspace: Path, settings: Settings, saved: str | None = None) -> Project:
+        """`settings` are the global ones. `saved` is the project that the conversation was in so far."""
+        return find_project(workspace, settings.folders, settings.repo_files, saved)
 
 
 def scope_of(name: str) -> str:

@@ -29,12 +29,14 @@ class Setting(NamedTuple):
             return f"a whole number from {self.choices[0]} to {self.choices[-1]}"
         if self.choices:
             return f"one of {', '.join(self.choices)}"
-        return {bool: "true or false", str: "text", dict: "a table"}[self.type]
+        return {bool: "true or false", str: "text", dict: "a table", list: "a list of texts"}[self.type]
 
     def check(self, key: str, value: object) -> Any:
         """The value as a file or a form gives it. Nothing is coerced but a name's spelling."""
         if isinstance(value, str) and isinstance(self.choices, Mapping):
             value = {chinese: name for name, chinese in self.choices.items()}.get(value, value.strip().lower())
+        if isinstance(value, list) and not all(isinstance(item, str) for item in value):
+            raise MemlabError("bad_value", f"{key} must be {self.allowed}.")
         if type(value) is self.type and (self.choices is None or value in self.choices):
             return value
         raise MemlabError("bad_value", f"{key} must be {self.allowed}, not {value!r:.60}.")
@@ -76,7 +78,12 @@ class Settings:
     problems: tuple[str, ...] = ()  # mistakes in the files, as sentences
     held: bool = False  # off only because a file cannot be read, which is not the user's wish never to store
     project_off: bool = False  # nothing at all is written
-    no_store: bool = False  # recall, but write nothing
+    run_switch: str = ""  # what forbids this run to write, such as MEMLAB=off
+
+    @property
+    def no_store(self) -> bool:
+        """Whether it recalls but writes nothing."""
+        return self.enabled and bool(self.run_switch)
 
     @property
     def records(self) -> bool:

@@ -18,7 +18,7 @@ from memlab.semantic.link import Link
 from memlab.semantic.server_spec import Call, Recipe, fields, fill
 from memlab.store.files import make_private
 
-PATIENCE = 60.0  # seconds for a start, a write or a deletion. No hook waits for these
+TIMEOUT = 60.0  # seconds for a start, a write or a deletion. No hook waits for these
 _LIMIT = 200  # so that most of T1's candidates get T2's opinion
 _WORDS = 4
 _TRUSTED = 0.5
@@ -48,7 +48,7 @@ class Server:
 
     def smoke_test(self) -> None:
         """Initialize, list the tools, write, read back, and delete."""
-        offered = self._link.tools(PATIENCE)
+        offered = self._link.tools(TIMEOUT)
         for call in (self.recipe.write, self.recipe.search, self.recipe.delete):
             if call.tool not in offered:
                 raise MemlabError("t2_smoke", f"The server has no tool {call.tool}, only {', '.join(offered):.200}.")
@@ -56,11 +56,11 @@ class Server:
         with TemporaryDirectory(dir=self._shared) as scratch:
             folder = self._folder if self.recipe.process_per_folder else Path(scratch)
             self.write(folder, owner, {place: _PROBE})
-            found = self.search(folder, owner, _PROBE, (), PATIENCE)
+            found = self.search(folder, owner, _PROBE, (), TIMEOUT)
             self.delete(folder, owner, [place])
             if place not in found:
                 raise MemlabError("t2_smoke", "A search did not return the id of what had just been written.")
-            if place in self.search(folder, owner, _PROBE, (), PATIENCE):
+            if place in self.search(folder, owner, _PROBE, (), TIMEOUT):
                 raise MemlabError("t2_smoke", "A search still returned what had just been deleted.")
         self._link.stop_quoting()
 
@@ -74,9 +74,9 @@ class Server:
     def delete(self, folder: Path, owner: str, places: Sequence[Place]) -> None:
         self._send(self.recipe.delete, {"folder": str(folder)}, [{"id": _id(owner, place)} for place in places])
 
-    def search(self, folder: Path, owner: str, text: str, skip: Collection[int], patience: float) -> dict[Place, Found]:
+    def search(self, folder: Path, owner: str, text: str, skip: Collection[int], timeout: float) -> dict[Place, Found]:
         """Passages with their relevance, best first. Only ids are taken from a reply, and only this owner's."""
-        call, end = self.recipe.search, time.monotonic() + patience
+        call, end = self.recipe.search, time.monotonic() + timeout
         values = {"folder": str(folder), "query": text, "limit": _LIMIT, "skip": list(skip)}
         words = sorted(dict.fromkeys(re.findall(r"\w{2,}", text)), key=len, reverse=True)[:_WORDS]
         items = [{"word": word} for word in words] if "word" in fields(call.arguments) else [{}]
@@ -101,7 +101,7 @@ class Server:
 
     def _send(self, call: Call, values: Mapping[str, Any], items: Sequence[Mapping[str, Any]]) -> None:
         for arguments in call.filled(values, items):
-            self._link.call(call.tool, arguments, PATIENCE)
+            self._link.call(call.tool, arguments, TIMEOUT)
 
 
 def _id(owner: str, place: Place) -> str:

@@ -33,7 +33,7 @@ def try_out(conversation: Conversation) -> None:
     if deadline.current.get() is None:
         servers.prepare(recipe, insist=True)
     ready = servers.ready(recipe)
-    conversation.save_manifest()
+    conversation.manifest.save()
     conversation.store.apply([])  # a mirror belongs to one database, so that has to exist
     ledger.begin(conversation, conversation.store.position)
     if ready:

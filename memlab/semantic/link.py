@@ -41,18 +41,18 @@ class Link:
         self._quotable = True
         self._thread.start()
 
-    def tools(self, patience: float) -> list[str]:
+    def tools(self, timeout: float) -> list[str]:
         """Waits for the server to initialize and list them."""
-        return self._wait(self._client, patience, "start")[1]
+        return self._wait(self._client, timeout, "start")[1]
 
-    def call(self, tool: str, arguments: dict[str, Any], patience: float) -> str:
-        client = self._wait(self._client, patience, "start")[0]
+    def call(self, tool: str, arguments: dict[str, Any], timeout: float) -> str:
+        client = self._wait(self._client, timeout, "start")[0]
         with self._mutex:
             if self._task.done():
                 raise self._exited()
             calling = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), self._loop)
         try:
-            result = self._wait(calling, patience, f"answer {tool}")
+            result = self._wait(calling, timeout, f"answer {tool}")
         finally:
             calling.cancel()
         texts = [part.text for part in result.content if isinstance(part, types.TextContent)]
@@ -72,11 +72,11 @@ class Link:
         if wait:
             self._thread.join()
 
-    def _wait(self, future: Future[T], patience: float, what: str) -> T:
+    def _wait(self, future: Future[T], timeout: float, what: str) -> T:
         try:
-            error = future.exception(max(0, patience))
+            error = future.exception(max(0, timeout))
         except TimeoutError:
-            raise MemlabError("t2_slow", f"The server did not {what} within {patience:.2g} s.") from None
+            raise MemlabError("t2_slow", f"The server did not {what} within {timeout:.2g} s.") from None
         except CancelledError:
             raise self._exited() from None
         while isinstance(error, ExceptionGroup):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 100_000  # of one record: about five seconds of embedding
 _BATCH = 16  # passages. A purge waits for one batch
 _SLICE = 2 * _BATCH * LONGEST
-_PATIENCE = 90
+_TIMEOUT = 90
 BREATH = 0.005  # seconds between batches, so that another process gets the lock
 
 
@@ -35,13 +35,13 @@ class Mirror:
         self._conversation = conversation
         self._servers = background or Servers.of(conversation.home)
         self._owner: str = conversation.store.meta("uid") or ""
-        self._insist = background is None
+        self._force = background is None
 
     @classmethod
     @contextmanager
     def locked(cls, conversation: Conversation, background: Servers | None = None) -> Iterator["Mirror"]:
         """Text is read, sent and deleted only under this lock, so that no write can overtake a deletion."""
-        with Ledger.of(conversation) as ledger, Lock(ledger.folder / "mirror.lock").held(_PATIENCE):
+        with Ledger.of(conversation) as ledger, Lock(ledger.folder / "mirror.lock").held(_TIMEOUT):
             ledger.renew_if_damaged()
             yield cls(conversation, ledger, background)
 
@@ -71,7 +71,7 @@ class Mirror:
             make_private(self.ledger.data)
             identity, recipe = [self.recipe.identity, self._owner], self.recipe
             self.ledger.set(identity=identity, outside=not recipe.uses_folder, scrubs=bool(recipe.model), tested=False)
-        return self._servers.start(self.recipe, self.ledger.data, self._insist)
+        return self._servers.start(self.recipe, self.ledger.data, self._force)
 
     def step(self) -> bool:
         """Delete what was forgotten and send one batch. Says whether there was anything to do."""

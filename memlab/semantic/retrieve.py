@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 NEARNESS = "nearness in meaning"
 _ALONE = 8  # passages from one conversation that are sent on T2's word alone
 _ENDS = 200  # characters from each end of a long prompt
-_PATIENCE = 10.0  # seconds, when somebody has asked for a search
+_TIMEOUT = 10.0  # seconds, when somebody has asked for a search
 
 
 class _Search:
@@ -34,7 +34,7 @@ class _Search:
         self.question, text = read(query), query.text
         self.text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
         hook = deadline.current.get()
-        usual = _PATIENCE if query.explicit else reader.settings.deadline_ms / 2000
+        usual = _TIMEOUT if query.explicit else reader.settings.deadline_ms / 2000
         self.end = time.monotonic() + (min(usual, hook.left / 2) if hook else usual)
 
     def _wanted(self, answered: bool) -> bool:

@@ -8,17 +8,18 @@ from typing import NoReturn
 
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime.policy import Runtime
 from memlab.server.hook_run import HookRun
 
-_PATIENCE = 4.0  # seconds. A server finishes a late hook afterwards; this process cannot
+_TIMEOUT = 4.0  # seconds. A server finishes a late hook afterwards; this process cannot
 
 
 def hook_once(home: str | None, host_name: str) -> NoReturn:
     """Always exits with 0: some hosts block the user's prompt on another code."""
     try:
-        lab = Lab(home, background=False)
+        lab = Lab(home, runtime=Runtime.ONE_SHOT)
         with lab.home.faults.guard(f"{host_name} hook"):
-            run = HookRun(lab.host(host_name), _payload(), _PATIENCE)
+            run = HookRun(lab.host(host_name), _payload(), _TIMEOUT)
             worker = threading.Thread(target=run, daemon=True)
             worker.start()
             while worker.is_alive() and run.deadline.left > 0:

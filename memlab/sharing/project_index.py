@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from memlab.errors import MemlabError
-from memlab.index.index import PATIENCE, DamagedIndex, Index
+from memlab.index.index import TIMEOUT, DamagedIndex, Index
 from memlab.runtime.home import Home
 from memlab.sharing import members
 from memlab.sharing.members import Member, Projects
@@ -26,7 +26,7 @@ _IDLE_SECONDS = 60
 class Bank:
     def __init__(self, home: Home, folder: Path) -> None:
         self.home, self.folder = home, folder
-        self.index = Index(folder / "index", home.background.breathe)
+        self.index = Index(folder / "index", home.background.yield_to_hooks)
         self.roster = Roster(folder)
         self.pending = Pending(folder)
         self.closed: dict[int, Member] = {}  # those found off, private or gone, which searches leave out meanwhile
@@ -76,16 +76,16 @@ class Bank:
         """Mark every conversation that was written since it was indexed: those from before sharing, above all."""
         known = self.roster.all()
         for member in members.conversations(self.home, project):
-            self.home.background.breathe()
+            self.home.background.yield_to_hooks()
             if member.id not in known or self.home.last_use(member.folder) >= known[member.id].indexed_at:
                 self.pending.add(member.folder)
         replace_file(self.folder / "surveyed", "")
 
-    def catch_up(self, project: str, seconds: float | None = None, patience: float = PATIENCE) -> bool:
+    def catch_up(self, project: str, seconds: float | None = None, timeout: float = TIMEOUT) -> bool:
         """Index what is pending, the latest first, for about `seconds`. Says whether that was all."""
         until = None if seconds is None else time.monotonic() + seconds
         try:
-            with self.index.locked(patience), self.mending():
+            with self.index.locked(timeout), self.repairing():
                 self.index.snapshot()  # an index in an older format counts as damaged, though nothing is pending
                 if not self._is_whole():
                     self.clear()
@@ -119,7 +119,7 @@ class Bank:
                 self.roster.indexed(known, 0)
 
     @contextmanager
-    def mending(self) -> Iterator[None]:
+    def repairing(self) -> Iterator[None]:
         """Count damage to the index or the roster, and start both again."""
         try:
             yield

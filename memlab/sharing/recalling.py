@@ -26,7 +26,7 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
         return []
     bank = bank_of(conversation, project.name)
     for _ in range(2):  # the second after damage
-        with bank.mending():
+        with bank.repairing():
             _cover(conversation, bank, query)
             return _search(conversation, bank, project.name, query)
     return []
@@ -45,7 +45,7 @@ def _survey(conversation: Conversation) -> None:
     """Finds what no hook marked, such as records that came through the spool."""
     if (project := conversation.project) and members.shares(conversation):
         bank = bank_of(conversation, project.name)
-        with bank.mending():
+        with bank.repairing():
             bank.survey(project.name)
         in_background(conversation)
 

@@ -35,7 +35,7 @@ def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
     bank = bank_of(conversation, project.name)
     if seconds is None:
         return bank.catch_up(project.name) or bank.catch_up(project.name)  # the second after damage
-    return bank.catch_up(project.name, seconds, patience=seconds / 2)
+    return bank.catch_up(project.name, seconds, timeout=seconds / 2)
 
 
 def catch_up_soon(conversation: Conversation, seconds: float | None) -> bool:
@@ -52,7 +52,7 @@ def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
         from memlab.sharing.project_index import Bank
 
         bank = Bank.at(conversation.home, folder)
-        with bank.index.locked(), bank.mending():
+        with bank.index.locked(), bank.repairing():
             known = bank.roster.all()
             if purge and (conversation.id in known or not known):  # an index that lost its roster may hold anything
                 bank.clear()
@@ -78,7 +78,7 @@ def keep_out(conversation: Conversation, out: bool) -> None:
         stored(conversation)
     elif (project := conversation.project) and (bank_folder(conversation.home, project.name) / "index").is_dir():
         bank = bank_of(conversation, project.name)
-        with bank.mending():
+        with bank.repairing():
             bank.drop(conversation.id)
 
 

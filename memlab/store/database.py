@@ -10,7 +10,7 @@ from typing import Any
 from memlab.errors import MemlabError
 from memlab.store import holders
 from memlab.store.files import stat
-from memlab.store.locks import PATIENCE, Lock
+from memlab.store.locks import TIMEOUT, Lock
 
 Migration = Callable[[sqlite3.Connection], None]
 
@@ -61,15 +61,15 @@ class Database:
             return self.rows(sql, *parameters)
 
     @contextmanager
-    def locked(self, patience: float = PATIENCE) -> Iterator[None]:
+    def locked(self, timeout: float = TIMEOUT) -> Iterator[None]:
         """Hold the cross-process write lock. Re-entrant."""
-        with self._lock.held(patience), self._mutex:
+        with self._lock.held(timeout), self._mutex:
             yield
 
     @contextmanager
-    def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
+    def write(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
         """One transaction under the write lock. An inner use joins the outer transaction."""
-        with self.locked(patience):
+        with self.locked(timeout):
             if self._connection and self.writing:
                 yield self._connection
                 return
@@ -96,7 +96,7 @@ class Database:
         """Rewrite the file and empty its log, so that deleted rows leave no bytes behind."""
         with self.locked():
             self.rows("VACUUM")
-            self.rows(f"PRAGMA busy_timeout = {PATIENCE * 1000:.0f}")
+            self.rows(f"PRAGMA busy_timeout = {TIMEOUT * 1000:.0f}")
             busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")  # reports a reader in the way without raising
             self.close()
         if busy:

@@ -34,7 +34,7 @@ def make_private(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def patiently(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[], object] = lambda: None) -> T:
+def retry(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[], object] = lambda: None) -> T:
     """Try again while Windows refuses because a file is open: in a reader, a writer or a virus scanner.
 
     And on any system while a folder is not empty: a reader of an index puts a lock file into one that is being removed.
@@ -64,7 +64,7 @@ def clear_frames(error: BaseException | None) -> None:
 
 def read_file(path: Path) -> bytes:
     """For a file that another process may be replacing at this moment."""
-    return patiently(path.read_bytes, 0.1)
+    return retry(path.read_bytes, 0.1)
 
 
 def replace_file(path: Path, text: str) -> None:
@@ -75,7 +75,7 @@ def replace_file(path: Path, text: str) -> None:
     try:
         draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
         draft.write_bytes(text.encode())
-        patiently(lambda: draft.replace(path))
+        retry(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 

@@ -15,7 +15,7 @@ from memlab.store import files
 
 _SIGN = ".memlab-let-go"
 _LOOK_EVERY = 0.2  # seconds
-_PATIENCE = 5.0
+_TIMEOUT = 5.0
 
 _Held = dict[WeakMethod[Callable[[], None]], Path]
 _held: _Held = {}
@@ -53,17 +53,17 @@ def remove(path: Path) -> None:
         else:
             path.unlink(missing_ok=True)
 
-    _insist(path, attempt)
+    _force(path, attempt)
 
 
 def move(path: Path, target: Path) -> None:
-    _insist(path, lambda: path.rename(target))
+    _force(path, lambda: path.rename(target))
 
 
-def _insist(path: Path, action: Callable[[], object]) -> None:
+def _force(path: Path, action: Callable[[], object]) -> None:
     sign = path.with_name(_SIGN)
     try:
-        files.patiently(action, _PATIENCE, meanwhile=sign.touch)
+        files.retry(action, _TIMEOUT, meanwhile=sign.touch)
     finally:
         with suppress(OSError):
             sign.unlink()
@@ -92,5 +92,5 @@ def _answer(held: _Held) -> None:
 def _has_sign(folder: Path) -> bool:
     """One that a killed process left does not count."""
     with suppress(OSError):
-        return (folder / _SIGN).stat().st_mtime > time.time() - _PATIENCE
+        return (folder / _SIGN).stat().st_mtime > time.time() - _TIMEOUT
     return False

@@ -10,7 +10,7 @@ import locket
 from memlab.errors import MemlabError
 from memlab.store.files import make_private
 
-PATIENCE = 10.0  # seconds that a person's command waits for a lock
+TIMEOUT = 10.0  # seconds that a person's command waits for a lock
 
 
 class Lock:
@@ -21,13 +21,13 @@ class Lock:
         self._holder: int | None = None
 
     @contextmanager
-    def held(self, patience: float | None = PATIENCE) -> Iterator[None]:
-        """Re-entrant through the same object. With no patience given (None) it waits for ever."""
+    def held(self, timeout: float | None = TIMEOUT) -> Iterator[None]:
+        """Re-entrant through the same object. With no timeout given (None) it waits for ever."""
         if self._holder == threading.get_ident():
             yield
             return
         make_private(self.path.parent)
-        lock = locket.lock_file(str(self.path), timeout=patience, retry_period=0.003)
+        lock = locket.lock_file(str(self.path), timeout=timeout, retry_period=0.003)
         try:
             lock.acquire()
         except locket.LockError:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from memlab.store.changes import BY_NAME, CHUNK, EACH, POSITION, Change
 from memlab.store.database import Database
-from memlab.store.files import patiently
-from memlab.store.locks import PATIENCE
+from memlab.store.files import retry
+from memlab.store.locks import TIMEOUT
 from memlab.store.record import Record
 from memlab.store.schema import MIGRATIONS
 from memlab.store.spool import Spool
@@ -40,9 +40,9 @@ class Store:
         self.spool = Spool(folder / "spool")
 
     @contextmanager
-    def write(self, patience: float = PATIENCE) -> Iterator[sqlite3.Connection]:
+    def write(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
         """A transaction that starts after everything in the spool."""
-        with self.db.locked(patience):
+        with self.db.locked(timeout):
             # Not inside another transaction, which may yet be rolled back after the files are gone.
             for path in [] if self.db.writing else self.spool.waiting():
                 try:
@@ -51,12 +51,12 @@ class Store:
                 except (ValueError, TypeError, KeyError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
                     self.spool.set_aside(path)  # torn by a power cut, say: it must not hold up all that follows
                 else:
-                    patiently(path.unlink)
+                    retry(path.unlink)
             with self.db.write() as db:
                 yield db
 
-    def apply(self, changes: Sequence[Change], patience: float = PATIENCE) -> None:
-        with self.write(patience) as db:
+    def apply(self, changes: Sequence[Change], timeout: float = TIMEOUT) -> None:
+        with self.write(timeout) as db:
             self._run(db, changes)
 
     def select(self, where: str, *parameters: object) -> list[Record]:

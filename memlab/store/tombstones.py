@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memlab.store.changes import EACH
 from memlab.store.database import Database, run_script
-from memlab.store.locks import PATIENCE
+from memlab.store.locks import TIMEOUT
 
 Content = tuple[str, str]  # an event's id and its redacted text
 
@@ -32,8 +32,8 @@ class Tombstones:
     def __init__(self, home: Path) -> None:
         self.db = Database(home / "tombstones.db", [first_schema], home / "tombstones.lock")
 
-    def add(self, contents: Iterable[Content], patience: float = PATIENCE) -> None:
-        with self.db.write(patience) as db:
+    def add(self, contents: Iterable[Content], timeout: float = TIMEOUT) -> None:
+        with self.db.write(timeout) as db:
             db.execute("INSERT OR IGNORE INTO events SELECT value FROM json_each(?)", (self._json(contents),))
 
     def remove(self, contents: Iterable[Content]) -> None:
@@ -51,21 +51,19 @@ class Tombstones:
         rows = self.db.rows(f"SELECT start, end FROM pauses WHERE scope IN {EACH}", self._scopes(scopes))
         return [(start, math.inf if end is None else end) for start, end in rows]
 
-    def pause(
-        self, scope: str, start: float | None = None, end: float | None = None, patience: float = PATIENCE
-    ) -> None:
+    def pause(self, scope: str, start: float | None = None, end: float | None = None, timeout: float = TIMEOUT) -> None:
         """Note a pause, from now unless told. Writes nothing to open one that is open already."""
         if end is None and self._open(scope):
             return
-        with self.db.write(patience) as db:
+        with self.db.write(timeout) as db:
             db.execute(
                 "INSERT INTO pauses SELECT value, ?, ? FROM json_each(?)",
                 (time.time() if start is None else start, end, self._scopes([scope])),
             )
 
-    def resume(self, scope: str, at: float, patience: float = PATIENCE) -> None:
+    def resume(self, scope: str, at: float, timeout: float = TIMEOUT) -> None:
         if self._open(scope):
-            with self.db.write(patience) as db:
+            with self.db.write(timeout) as db:
                 sql = f"UPDATE pauses SET end = max(start, ?) WHERE end IS NULL AND scope IN {EACH}"
                 db.execute(sql, (at, self._scopes([scope])))
 

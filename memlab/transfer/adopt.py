@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from memlab.errors import MemlabError
 from memlab.index.upkeep import build_in_time
-from memlab.ingest.admit import Row, row_for
+from memlab.ingest.rows import Row, row_for
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.transfer import formats
@@ -29,12 +29,12 @@ class Adopted(NamedTuple):
 
 def from_conversation(target: Conversation, source_id: str) -> Adopted:
     _check_target(target)
-    source = target.home.conversation(source_id)
+    source = Conversation.of(target.home, source_id)
     if not _is_stored(source):
         raise MemlabError("unknown_session", f"No conversation has the id {source_id!r:.80}. See `memlab sessions`.")
     _check_consent(source)
     source.refresh()
-    source.settle()
+    source.writer.flush()
     records = with_texts(source.store, source.store.after(0))
     return _adopt(target, source, (_copy(formats.as_fields(*pair)) for pair in records))
 
@@ -58,7 +58,7 @@ def from_file(target: Conversation, path: Path) -> Adopted:
         formats.check_version(path, header)
         if header.records is None:
             raise MemlabError("bad_export", f'{path}, line {read}: "records" must be the number of lines that follow.')
-        source = target.home.conversation(header.session)
+        source = Conversation.of(target.home, header.session)
         if source is not target and _is_stored(source):
             _check_consent(source)
         return _adopt(target, source, _read(path, file, read + 1, header.records))
@@ -157,11 +157,11 @@ def _adopt(target: Conversation, source: Conversation, copies: Iterable[Copy]) -
         buried = tombstones.buried([*originals, *((row["event_id"], row["text"]) for row in rows)])
         if not (kept := [row for row in rows if row["event_id"] not in buried]):
             raise MemlabError("all_forgotten", f"Every record of {source.id} was forgotten or deleted in this home.")
-        target.describe(adopted_from=None if source is target else source.id)
-        target.save_manifest()
+        target.manifest.describe(adopted_from=None if source is target else source.id)
+        target.manifest.save()
         adopted = {"through": len(kept), "at": time.time()}
         target.store.apply([("add", {"rows": kept}), ("set_meta", {"values": {"adopted": adopted}})])
-    target.ask("memlab_stored", records=target.store.after(0))
+    target.hooks.call("memlab_stored", records=target.store.after(0))
     with target.faults.guard("index"):
         build_in_time(target)
     return Adopted(source.id, len(kept), len(rows) - len(kept))

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.store.changes import EACH
-from memlab.store.files import make_private, patiently, read_file, replace_file
+from memlab.store.files import make_private, read_file, replace_file, retry
 from memlab.store.locks import Lock
 from memlab.store.record import Record
 from memlab.store.records import Store
 from memlab.transfer import formats
 from memlab.transfer.formats import Header
 
-_PATIENCE = 60  # seconds: the holder may be writing a large export
+_TIMEOUT = 60  # seconds: the holder may be writing a large export
 
 
 class Exported(NamedTuple):
@@ -137,11 +137,11 @@ def _replace(path: Path, parts: Iterable[str]) -> None:
         draft.touch(mode=0o600, exist_ok=False)
         with draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
             file.writelines(parts)
-        patiently(lambda: draft.replace(path))
+        retry(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 
 
 def _locked(conversation: Conversation) -> AbstractContextManager[None]:
     """Not the store's lock, which would hold up the hooks for as long as an export takes."""
-    return Lock(conversation.folder / "exports.lock", "store_busy").held(_PATIENCE)
+    return Lock(conversation.folder / "exports.lock", "store_busy").held(_TIMEOUT)

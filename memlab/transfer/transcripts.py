@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from memlab.errors import MemlabError
 from memlab.index.upkeep import catch_up
 from memlab.privacy.delete import discard_if_empty
+from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
 from memlab.transfer import formats
 
@@ -89,7 +90,7 @@ def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
 
 
 def _count(lab: "Lab", path: Path, imported: "Imported", report: Report) -> None:
-    conversation = lab.home.conversation(imported.session)
+    conversation = Conversation.of(lab.home, imported.session)
     report.transcripts += 1
     if imported.stored:
         report.stored[imported.session] = report.stored.get(imported.session, 0) + imported.stored

@@ -25,7 +25,7 @@ def spool(session, *words, **options):
 def test_they_keep_their_order_under_a_coarse_clock(session, monkeypatch):
     monkeypatch.setattr(time, "time_ns", lambda: 10**18)  # Windows' moves in steps of 16 ms
     spool(session, *"abcdefgh")
-    session.conversation.settle()
+    session.conversation.writer.flush()
     assert texts(session) == ["first", *"abcdefgh"]
 
 
@@ -35,7 +35,7 @@ def test_a_transaction_that_fails_takes_none_with_it(session):
         store.spool.put([("set_meta", {"values": {"cursor": 7}})])
         store.apply([])
         raise OSError("full")
-    session.conversation.settle()
+    session.conversation.writer.flush()
     assert session.cursor == 7
 
 

@@ -63,7 +63,7 @@ def test_a_full_disk_does_not_cost_the_index(home, session, say):
     script = """if True:
         import resource, sys
         from memlab import Event, Lab
-        from memlab.index import catch_up
+        from memlab.index.upkeep import catch_up
         session = Lab(sys.argv[1], background=False).session("one")
         session.ingest([Event("big", "user", " ".join(f"word{n}" for n in range(9000)))])
         resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
@@ -132,7 +132,7 @@ def test_processes_share_one_index(home, session):
     """
     writers = [subprocess.Popen([sys.executable, "-c", script, str(home), name]) for name in "abc"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
-    session.conversation.settle()
+    session.conversation.writer.flush()
     catch_up(session.conversation)
     assert index_of(session.conversation).snapshot().frequency("walrus") == 12
 
