@@ -31,6 +31,7 @@ class Event:
     agent: str | None = None  # the subagent that it belongs to
     image: bool = False  # the original holds more than this text, so it is never archived
     cwd: str | None = None  # the folder that the agent was in. Nothing from a project that is off is stored
+    branch: str | None = None  # of a prompt in a log: the git branch at that time. For a live prompt memlab looks
 
     def __post_init__(self) -> None:
         def refuse(name: str, allowed: str) -> MemlabError:
@@ -46,7 +47,7 @@ class Event:
             raise refuse("text", "a string")
         if self.at is not None and not (isinstance(self.at, datetime) and 1900 <= self.at.year < 3000):
             raise refuse("at", "None or a datetime of the years 1900 to 2999")
-        for name in ("author", "tool", "call_id", "agent", "cwd"):
+        for name in ("author", "tool", "call_id", "agent", "cwd", "branch"):
             if not isinstance(getattr(self, name), str | None):
                 raise refuse(name, "a string or None")
 
