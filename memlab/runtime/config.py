@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.runtime.project import Project
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.store.files import read_file, replace_file, stat
@@ -44,6 +45,9 @@ class Layer:
                 table_meant = f"{key!r:.60} is not a {scope} setting. Did you mean projects?"
                 layer.problems.append(f"{place}: {table_meant if meant == 'projects' != key else error}")
                 layer.doubted.add("enabled" if meant == "projects" else meant or "")
+                if any(name in SCHEMA and SCHEMA[name].protects for name in (key, meant or "")):
+                    layer.doubted.add("enabled")
+                    layer.problems[-1] += " " + tr("Memory is paused until this is corrected.")
         return layer
 
     def unreadable(self, cause: str, scope: Scope) -> "Layer":

@@ -1,10 +1,12 @@
 """Every setting: the one schema behind the files, the commands, `status`, the docs and the hosts' forms."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 
 Scope = Literal["global", "project", "conversation"]
 EVERYWHERE: tuple[Scope, ...] = ("global", "project", "conversation")
@@ -18,6 +20,8 @@ class Setting(NamedTuple):
     scopes: tuple[Scope, ...] = ("global",)
     choices: range | Mapping[str, str] | None = None  # numbers, or names with their Chinese spelling
     safe: Any = None  # holds in place of a value that cannot be read, where the default could do harm
+    protects: bool = False  # it keeps things off the disk, so a mistake in it pauses memory
+    check_item: Callable[[str, str], None] | None = None  # raises for an item that a list must not hold
 
     @property
     def type(self) -> Any:
@@ -37,6 +41,9 @@ class Setting(NamedTuple):
             value = {chinese: name for name, chinese in self.choices.items()}.get(value, value.strip().lower())
         if isinstance(value, list) and not all(isinstance(item, str) for item in value):
             raise MemlabError("bad_value", f"{key} must be {self.allowed}.")
+        if isinstance(value, list) and self.check_item:
+            for number, item in enumerate(value, 1):
+                self.check_item(f"{key} #{number}", item)
         if type(value) is self.type and (self.choices is None or value in self.choices):
             return value
         raise MemlabError("bad_value", f"{key} must be {self.allowed}, not {value!r:.60}.")
@@ -48,6 +55,21 @@ class Setting(NamedTuple):
         if self.type is int and word.isdecimal() and len(word) < 10:
             return self.check(key, int(word))
         return self.check(key, word)
+
+
+def _check_pattern(place: str, pattern: str) -> None:
+    """The message does not quote the pattern, which may spell out a secret."""
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        message = tr("{place} is not a regular expression: {cause}.", place=place, cause=error)
+        raise MemlabError("bad_value", message) from None
+
+
+def _check_path(place: str, path: str) -> None:
+    if not path.strip(" ./\\") or path.startswith("!"):
+        message = tr("{place} must name a file or a folder, as in .env, *.pem or ~/.ssh.", place=place)
+        raise MemlabError("bad_value", message)
 
 
 def _setting(default: Any, help: str, *more: Any, **named: Any) -> Any:
@@ -70,6 +92,12 @@ class Settings:
     private: bool = _setting(False, "Keep this conversation out of sharing.", ("conversation",), safe=True)
     repo_files: bool = _setting(False, "Let a repository's .memlab.toml name its bank.", safe=False)
     folders: dict[str, str] = _setting({}, "Your own bank name for a folder and all below it.")  # noqa: RUF009
+    redact_patterns: list[str] = _setting(  # noqa: RUF009
+        [], "Your own regular expressions for secrets to mask.", protects=True, check_item=_check_pattern
+    )
+    never_store: list[str] = _setting(  # noqa: RUF009
+        [], "Files and folders whose content is never stored.", protects=True, check_item=_check_path
+    )
     t2: bool = _setting(False, "Use the second retriever.", EVERYWHERE, safe=False)
     t2_model: str = _setting("", "A Hugging Face model or a folder for the shipped second retriever.")
     t2_server: dict[str, Any] = _setting({}, "Another MCP server to use as the second retriever.")  # noqa: RUF009
