@@ -7,7 +7,7 @@ from memlab.console.timeline import Row
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.recall import explain
-from memlab.recall.query import ends
+from memlab.recall.query import head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.session import Session
 from memlab.store.records import Recall
@@ -69,7 +69,7 @@ def _turn(conversation: Conversation, recall: Recall) -> Turn:
     return Turn(
         recall,
         prompt and timeline.row(store, prompt),
-        _explained(conversation, packet, ends(store, asking, _ASKED) if asking else "") if packet else None,
+        _explained(conversation, packet, head_and_tail(store, asking, _ASKED) if asking else "") if packet else None,
         held != (len(packet.hits + packet.preface) if packet else 0),
     )
 

@@ -31,15 +31,15 @@ def find(conversation: Conversation, query: "Query") -> list[Hit]:
     if not conversation.settings.enabled or all(note.kind == "rule" for note in notes.values()):
         return []
     from memlab.notes.note_index import NoteIndex
-    from memlab.recall.question import read, weighted_terms
+    from memlab.recall.parsing import parse_query, term_weights
 
     index = conversation.resources.get("notes", NoteIndex)
-    question, hits = read(query), {}
+    question, hits = parse_query(query), {}
     asks_past = query.explicit or bool(_ASKS_PAST.search(query.text[:600]))
     for note, revision, ranked in index.search(notes, question):
         if not (revision is note.now or asks_past) or not reading.recallable(conversation, note):
             continue
-        terms = weighted_terms(revision.text)
+        terms = term_weights(revision.text)
         shared = sum(weight * question.terms.get(term, 0) for term, weight in terms.items())
         covered = shared / (sum(terms.values()) or 1)
         about_it = covered >= _COVERED and shared >= min(2, len(question.terms) / 4)  # or one word of a few

@@ -8,10 +8,10 @@ import tantivy
 from memlab.index.documents import documents, split_place
 from memlab.index.snapshot import SCHEMA, Snapshot, add_document
 from memlab.notes.note import Note, Revision
-from memlab.recall.clues import gather
 from memlab.recall.corpus import LeftOut
-from memlab.recall.question import Question
-from memlab.recall.rank import Ranked, rank
+from memlab.recall.parsing import ParsedQuery
+from memlab.recall.ranking import Ranked, rank
+from memlab.recall.weighting import weigh_terms
 from memlab.store.record import Record
 
 _CONSIDERED = 40
@@ -62,11 +62,11 @@ class NoteIndex:
     def __init__(self) -> None:
         self._built: _Built | None = None
 
-    def search(self, notes: dict[str, Note], question: Question) -> Iterator[tuple[Note, Revision, Ranked]]:
+    def search(self, notes: dict[str, Note], question: ParsedQuery) -> Iterator[tuple[Note, Revision, Ranked]]:
         """The best matches, however weak, best first."""
         if (built := self._built) is None or built.notes is not notes:
             built = self._built = _build(notes)
-        for ranked in rank(built.snapshot, LeftOut(), question, gather(built.snapshot, question), _CONSIDERED):
+        for ranked in rank(built.snapshot, LeftOut(), question, weigh_terms(built.snapshot, question), _CONSIDERED):
             yield *built.entries[split_place(ranked.place)[0]], ranked
 
     def close(self) -> None:

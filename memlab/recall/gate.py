@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from memlab.index.terms import terms
 from memlab.recall import vocabulary, weights
-from memlab.recall.clues import Clues
+from memlab.recall.parsing import ParsedQuery
 from memlab.recall.query import Query
-from memlab.recall.question import Question
-from memlab.recall.rank import Ranked
+from memlab.recall.ranking import Ranked
+from memlab.recall.weighting import WeightedQuery
 
 FULL, HALF, SHORT = 4000, 2200, 1200
 _CLEAR, _STRONG = 0.3, 1.0  # evidence beyond what is needed
@@ -17,7 +17,7 @@ _WHOLE = 0.9
 _IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
 
 
-def room_for(query: Query, question: Question, clues: Clues, passages: Sequence[Ranked], size: int) -> int:
+def room_for(query: Query, question: ParsedQuery, clues: WeightedQuery, passages: Sequence[Ranked], size: int) -> int:
     """The characters that these passages deserve, in an index of this size. 0 means silence."""
     if not passages:
         return 0
@@ -47,7 +47,7 @@ def smallness(size: int) -> float:
     return min(1.0, max(0.0, math.log10(300 / size)))
 
 
-def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
+def _evidence(clues: WeightedQuery, passages: Sequence[Ranked]) -> float:
     """Rare words that stand together are seldom chance, and neither is a match for most of what was asked."""
     held = [
         [clue for bit, clue in enumerate(clues.words) if flags >> bit & 1]
@@ -58,7 +58,7 @@ def _evidence(clues: Clues, passages: Sequence[Ranked]) -> float:
     return together + 2 * max(passage.match for passage in passages) + 0.7 * whole
 
 
-def _needed(question: Question, looks_back: bool, size: int) -> float:
+def _needed(question: ParsedQuery, looks_back: bool, size: int) -> float:
     if looks_back:
         return weights.NEEDED_LOOKING_BACK
     if question.personal or question.period or question.borrowed:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memlab.recall.smalltalk import is_small_talk
+from memlab.recall.cues import is_small_talk
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record, Source
 
@@ -25,7 +25,7 @@ class Query:
     answered: bool = False  # for further retrievers: the conversation's own index has hits for it
 
 
-def ends(store: Source, record: Record, size: int) -> str:
+def head_and_tail(store: Source, record: Record, size: int) -> str:
     """A record's text, or of a long one the head and the tail."""
     if record.size <= size:
         return store.text(record.seq)
@@ -38,7 +38,7 @@ def with_recent(conversation: Conversation, query: Query) -> Query:
     said = "seq BETWEEN ? AND ? AND kind IN ('user', 'assistant') AND agent IS NULL ORDER BY seq DESC LIMIT ?"
     records = store.select(said, before - _RECENT_RECORDS, before - 1, _RECENT_MESSAGES)
     visible = [record for record in records if record.visible]
-    text = "\n".join(ends(store, record, 2 * _PART) for record in visible or records[:2])
+    text = "\n".join(head_and_tail(store, record, 2 * _PART) for record in visible or records[:2])
     return replace(query, recent=text, recent_visible=bool(visible))
 
 
@@ -46,8 +46,10 @@ def task_query(conversation: Conversation) -> Query | None:
     """The task in hand: the last prompt that says something, and the latest answer and error since."""
     store = conversation.store
     for prompt in store.prompts(50):
-        if not is_small_talk(asked := ends(store, prompt, 4 * _PART)):
+        if not is_small_talk(asked := head_and_tail(store, prompt, 4 * _PART)):
             latest = "seq > ? AND agent IS NULL AND {} ORDER BY seq DESC"
             since = [store.first(latest.format(what), prompt.seq) for what in ("kind = 'assistant'", "is_error")]
-            return Query("\n".join([asked, *(ends(store, record, _PART) for record in since if record)]), task=True)
+            return Query(
+                "\n".join([asked, *(head_and_tail(store, record, _PART) for record in since if record)]), task=True
+            )
     return None

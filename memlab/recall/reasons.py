@@ -11,9 +11,9 @@ _MOST_WORDS = 8
 
 def highlights(text: str, query_text: str, typing: bool = False) -> list[tuple[int, int]]:
     """The spans of the text that hold a term of the query, in order and apart. `typing` is as in Query."""
-    from memlab.recall.question import last_word, weighted_terms
+    from memlab.recall.parsing import last_word, term_weights
 
-    weighted = weighted_terms(query_text)
+    weighted = term_weights(query_text)
     keenest = max(weighted.values(), default=0)
     wanted = {term for term, weight in weighted.items() if weight == keenest}
     begun = last_word(query_text) if typing else ""

@@ -7,7 +7,7 @@ from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST
 from memlab.index.slices import slices
 from memlab.recall import Query
-from memlab.recall.question import read
+from memlab.recall.parsing import parse_query
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import tag_of
@@ -31,7 +31,7 @@ class _Search:
     def __init__(self, reader: Conversation, query: Query, recipe: Recipe) -> None:
         self.reader, self.query, self.recipe = reader, query, recipe
         self.servers = Servers.of(reader.home)
-        self.question, text = read(query), query.text
+        self.question, text = parse_query(query), query.text
         self.text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
         hook = deadline.current.get()
         usual = _TIMEOUT if query.explicit else reader.settings.deadline_ms / 2000

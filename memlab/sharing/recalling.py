@@ -75,7 +75,7 @@ def _cover(conversation: Conversation, bank: "Bank", query: "Query") -> None:
 
 def _search(conversation: Conversation, bank: "Bank", project: str, query: "Query") -> list[Hit]:
     from memlab.recall.corpus import Corpus, LeftOut
-    from memlab.recall.search import search
+    from memlab.recall.index_search import search_index
 
     hosts: dict[str, str | None] = {}
     entry_of = cache(partial(bank.roster.find, "number"))
@@ -102,7 +102,7 @@ def _search(conversation: Conversation, bank: "Bank", project: str, query: "Quer
     sent = {} if query.explicit else conversation.store.sent()
     for _ in range(4):  # again if a conversation that may not be read took some of the room
         without = frozenset(left_out)
-        hits = search(Corpus(bank.index, origin, store, LeftOut(without)), replace(query, prompt=None), sent)
+        hits = search_index(Corpus(bank.index, origin, store, LeftOut(without)), replace(query, prompt=None), sent)
         if left_out == without:
             break
     return [

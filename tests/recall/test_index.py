@@ -16,7 +16,7 @@ from memlab.index.passages import LONGEST, cut
 from memlab.index.upkeep import catch_up, coverage, emptied, index_of
 from memlab.recall import Query
 from memlab.recall.corpus import Corpus, LeftOut
-from memlab.recall.search import search
+from memlab.recall.index_search import search_index
 
 FACT = "The mascot is a heron"
 
@@ -146,7 +146,7 @@ def test_one_index_serves_several_conversations(lab, tmp_path):
     index.update(stores)
 
     def origins(without=()):
-        return {hit.origin for hit in search(Corpus(index, str, stores.get, LeftOut(without)), Query("mascot"))}
+        return {hit.origin for hit in search_index(Corpus(index, str, stores.get, LeftOut(without)), Query("mascot"))}
 
     assert origins() == {"1", "2", "3"}
     assert origins(without=[2]) == {"1", "3"}

@@ -10,15 +10,15 @@ from memlab.index.documents import NUMBER_BITS, Trait, split_place, split_span
 from memlab.index.slices import slices
 from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
-from memlab.recall.clues import gather
 from memlab.recall.corpus import Corpus
 from memlab.recall.corrections import correction_of
 from memlab.recall.gate import FULL, room_for, smallness
 from memlab.recall.packet import FRAME, LABEL, PASSED_OVER
+from memlab.recall.parsing import parse_query
 from memlab.recall.query import Query
-from memlab.recall.question import read
-from memlab.recall.rank import Ranked, rank
+from memlab.recall.ranking import Ranked, rank
 from memlab.recall.spans import Sent, Span, overlaps, plain_words
+from memlab.recall.weighting import weigh_terms
 from memlab.types import Hit
 
 _CONSIDERED = 80
@@ -35,13 +35,13 @@ class Quote(NamedTuple):
     text: str
 
 
-def search(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
+def search_index(corpus: Corpus, query: Query, sent: Sent | None = None) -> list[Hit]:
     """The hits of one packet, best first; none if recall should stay quiet. Raises DamagedIndex."""
     if (snapshot := corpus.index.snapshot()) is None:
         return []
-    question = read(query)
+    question = parse_query(query)
     with corpus.index.reading():
-        clues = gather(snapshot, question)
+        clues = weigh_terms(snapshot, question)
         ranked = rank(snapshot, corpus.left_out, question, clues, max(_CONSIDERED, (query.room or 0) // 80))
         if not (room := room_for(query, question, clues, ranked, snapshot.size)):
             return []
@@ -59,9 +59,9 @@ def passages(corpus: Corpus, query: Query) -> list[Hit]:
     """The best passages, a hit for each and however weak, for fusing with another retriever's."""
     if (snapshot := corpus.index.snapshot()) is None:
         return []
-    question = read(query)
+    question = parse_query(query)
     with corpus.index.reading():
-        ranked = rank(snapshot, corpus.left_out, question, gather(snapshot, question), _CONSIDERED)
+        ranked = rank(snapshot, corpus.left_out, question, weigh_terms(snapshot, question), _CONSIDERED)
         if smallness(snapshot.size):
             ranked = _without_bystanders(ranked)
         return _hits(corpus, [[quote] for quote in _corrected(snapshot, corpus, ranked)])

@@ -34,7 +34,7 @@ _I_SAID = re.compile(rf"\bi(?:'d|'ve)? {_SPOKE}|\b(?:did|have|do|am|was) i\b|\bm
 _TROUBLE = re.compile(r"error|fail|panic|crash|complain|\bbroke|exception|warning|报错|错误|失败|异常")
 
 
-class Question(NamedTuple):
+class ParsedQuery(NamedTuple):
     terms: dict[str, float]  # how much each says, up to 1, before its rarity is known
     borrowed: list[str]  # for a follow-up such as "why did that fail?", the terms of the turn before
     unfinished: str  # the start of a word that is still being typed
@@ -48,7 +48,7 @@ class Question(NamedTuple):
     trouble: bool  # about an error
 
 
-def weighted_terms(text: str) -> dict[str, float]:
+def term_weights(text: str) -> dict[str, float]:
     found = list(dict.fromkeys(terms(searchable(text, json=False))))
     if len(found) > _MOST_TERMS:
         found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
@@ -78,15 +78,15 @@ def _minutes(text: str, now: datetime) -> range:
     return range(first, last + 24 * 60)
 
 
-def read(query: Query) -> Question:
+def parse_query(query: Query) -> ParsedQuery:
     text = query.text if len(query.text) <= 2 * _EDGE else f"{query.text[:_EDGE]}\n{query.text[-_EDGE:]}"
     prose = (text if len(text) <= 600 else f"{text[:300]}\n{text[-300:]}").lower().replace("’", "'")
-    said = weighted_terms(text)
+    said = term_weights(text)
     for term in () if query.explicit else terms(" ".join(foreign_stop_words(prose))):
         said.pop(term, None)
     follow_up = sum(weight == 1 for weight in said.values()) <= 2 and _POINTS.search(prose)
-    before = weighted_terms(query.recent[:_TURN]) if follow_up else {}
-    return Question(
+    before = term_weights(query.recent[:_TURN]) if follow_up else {}
+    return ParsedQuery(
         said,
         [term for term, weight in before.items() if weight == 1 and term not in said],
         last_word(text) if query.typing else "",

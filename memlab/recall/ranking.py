@@ -25,10 +25,10 @@ from memlab.index.documents import (
 )
 from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
-from memlab.recall.clues import Clues
 from memlab.recall.corpus import LeftOut
-from memlab.recall.question import Question
-from memlab.recall.surroundings import shares
+from memlab.recall.parsing import ParsedQuery
+from memlab.recall.proximity import shares
+from memlab.recall.weighting import WeightedQuery
 
 _Seed = tuple[int, float, int]  # a place, its BM25 score and its traits
 
@@ -51,7 +51,9 @@ class Ranked(NamedTuple):
         return round(self.score / (self.score + _EVEN), 3)
 
 
-def rank(snapshot: Snapshot, left_out: LeftOut, question: Question, clues: Clues, limit: int) -> list[Ranked]:
+def rank(
+    snapshot: Snapshot, left_out: LeftOut, question: ParsedQuery, clues: WeightedQuery, limit: int
+) -> list[Ranked]:
     """The best passages of those that the model cannot see, best first."""
     period = question.period
     barred = {*left_out.visible, *left_out.forgotten} if left_out.forgotten else left_out.visible
@@ -87,7 +89,12 @@ def rank(snapshot: Snapshot, left_out: LeftOut, question: Question, clues: Clues
 
 
 def _scores(
-    question: Question, seeds: list[_Seed], places: list[int], matches: list[float], flags: list[int], traits: list[int]
+    question: ParsedQuery,
+    seeds: list[_Seed],
+    places: list[int],
+    matches: list[float],
+    flags: list[int],
+    traits: list[int],
 ) -> list[float]:
     favour = {place: math.exp(weights.BM25 * score / seeds[0][1]) for place, score, _ in seeds}
     unfavoured = favour[seeds[-1][0]] ** 0.8 if len(seeds) > weights.SEEDS else 1.0
@@ -103,7 +110,9 @@ def _scores(
     ]
 
 
-def _seeds(snapshot: Snapshot, left_out: LeftOut, clues: Clues, about: range, barred: Collection[int]) -> list[_Seed]:
+def _seeds(
+    snapshot: Snapshot, left_out: LeftOut, clues: WeightedQuery, about: range, barred: Collection[int]
+) -> list[_Seed]:
     """The places that BM25 likes best outside the barred records, best first."""
     parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
     if about:

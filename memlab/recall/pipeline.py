@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memlab.index.upkeep import cover, index_of, repair
+from memlab.recall.cues import is_small_talk
 from memlab.recall.fusion import blend, fuse, unseen
 from memlab.recall.opening import opening
 from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.query import Query, with_recent
-from memlab.recall.smalltalk import is_small_talk
 from memlab.recall.spans import Sent
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit
@@ -52,7 +52,7 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
 def _blended(conversation: Conversation, query: Query, found: list[Hit], offered: list[Hit], sent: Sent) -> list[Hit]:
     """The packet chosen anew, from the index's best passages and those offered. A short one stays short."""
     from memlab.recall.gate import FULL, SHORT
-    from memlab.recall.search import passages
+    from memlab.recall.index_search import passages
 
     corpus = _corpus(conversation, "", () if query.explicit else conversation.store.visible())
     grown = FRAME + sum(LABEL + len(hit.text) for hit in found) + _GROWTH
@@ -72,13 +72,13 @@ def _search(
     conversation: Conversation, origin: str, query: Query, needed: int, visible: Collection[int], sent: Sent
 ) -> list[Hit]:
     from memlab.index.index import DamagedIndex
-    from memlab.recall.search import search
+    from memlab.recall.index_search import search_index
 
     corpus = _corpus(conversation, origin, visible)
     cover(conversation, needed)
     try:
-        return search(corpus, query, sent)
+        return search_index(corpus, query, sent)
     except DamagedIndex as damage:
         repair(conversation, damage)
         cover(conversation, needed)
-        return search(corpus, query, sent)
+        return search_index(corpus, query, sent)

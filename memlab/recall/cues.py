@@ -1,0 +1,126 @@
+"""Wording cues: what the phrasing of a message says about it. Patterns are compiled on first use."""
+
+import re
+from functools import cached_property
+
+from memlab.index.english import STOP_WORDS
+
+_PROSE_EDGE = 300  # characters read at each end of a long message, whose middle is usually a paste
+_LONGEST_SMALL_TALK = 200
+_LONGEST_FIRST_MESSAGE_QUESTION = 80
+
+
+class Cue:
+    """A set of phrasings, given as alternative patterns for lower-case text."""
+
+    def __init__(self, *patterns: str) -> None:
+        self._patterns = patterns
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile("|".join(self._patterns))
+
+    def found_in(self, text: str) -> bool:
+        return self._compiled.search(prose(text)) is not None
+
+
+def prose(text: str) -> str:
+    """Return the part of a message in which cues are looked for, in lower case."""
+    if len(text) > 2 * _PROSE_EDGE:
+        text = f"{text[:_PROSE_EDGE]}\n{text[-_PROSE_EDGE:]}"
+    return text.lower().replace("’", "'")
+
+
+# The message refers to something said or done before.
+LOOKS_BACK = Cue(
+    r"\b(?:earlier|ago|previous(?:ly)?|remind|remember|recall|originally|back then|last time|yesterday)\b",
+    r"\b(?:did|didn't|have|had|was|were) (?:you|we|i)\b",
+    r"\b(?:you|we|i)(?:'ve|'d| have)? (?:\w+ )?"
+    r"(?:\w+[^e\W]ed|said|told|gave|wrote|found|saw|ran|made|got|chose|took|built|sent|were|was|had)\b",
+    "之前|以前|当时|刚才|上次|那次|昨天|记得|说过|提到|提过|曾经|最初|当初",
+)
+PAST_TENSE = Cue(r"\b(?:did|didn't|was|were|had|happened)\b", "了(?:哪|什么|多少|几|一个)")
+# A question for information. "Can you run the tests?" is an order.
+ASKS = Cue(
+    r"(?:^|[.?!:,;]\s+)(?:\w+ )?(?:what|which|when|where|who|whose|why|how)\b",
+    "什么|哪|多少|多久|几|谁|为何|怎么|如何",
+)
+# The message is about the user, or about the work done together.
+PERSONAL = Cue(
+    r"\b(?:our|we|i've|i'm|i have|am i)\b",
+    r"\bmy\b.*\?",
+    r"\b(?:wh\w+|how)\b.*\bmy\b",
+    "我的|我们|私の",
+)
+# A pronoun stands for something that the message does not name.
+POINTS = Cue(r"\b(?:that|(?<!time is )it|this|those|these|them|there)\b", "这|那|它")
+_SPOKE = r"(?:\w+ )?(?:say|said|tell|told|mention|suggest|propos|recommend|explain|ask|argu|warn|list|g[ai]ve|paste)"
+YOU_SAID = Cue(rf"\byou(?:'d|'ve)? {_SPOKE}", r"\byour\b", "你.{0,6}(?:说|提|建议|推荐)")
+I_SAID = Cue(rf"\bi(?:'d|'ve)? {_SPOKE}", r"\b(?:did|have|do|am|was) i\b", r"\bmy\b", "我.{0,4}(?:说|提|要求)")
+ABOUT_ERROR = Cue(r"error|fail|panic|crash|complain|\bbroke|exception|warning", "报错|错误|失败|异常")
+# The message asks what held before a change.
+ASKS_OLD_VALUE = Cue(
+    r"\b(?:was|were|did)\b.*\bbefore\b",
+    r"\bbefore\W*$",
+    r"\b(?:previous|former|original)(?:ly)?\b",
+    r"\b(?:use[d]? to|earlier|old|back then|changed?)\b",
+    "之前|以前|原来|原先|曾经|过去|旧",
+)
+_ASKS_FIRST_MESSAGE = Cue(
+    r"\b(?:first|original|initial) (?:message|prompt|request|question|task|ask|instructions?|thing i \w+)\b\W*"
+    r"(?:(?:to you|here|again|was|you)\W*)*$",
+    r"\bi (?:first|originally|initially) (?:ask|say|want|request)\w*(?: (?:you|for|to|do))*\W*$",
+    r"\bi (?:ask|say|want|request)\w*(?: (?:you|for|to|do))* (?:first|originally|at the (?:start|beginning))\W*$",
+    "(?:最开始|一开始|最初|第一[个条句]).{0,4}(?:问题|消息|话|要求|需求|任务|问|说)了?的?是?(?:什么|啥)",
+)
+_FIRST_MESSAGE_HINTS = ("first", "origin", "initial", "at the", "开始", "最初", "第一")
+
+_COURTESY_ENGLISH = """
+yes yeah yep yup no nope ok okay k kk sure fine good great nice cool perfect awesome excellent lovely right correct
+alright thanks thank thx ty cheers please pls continue proceed go ahead keep going carry next done stop wait hold hi
+hello hey bye goodbye morning night lgtm look looks sound sounds works worked makes sense got agree agreed approved let
+lets try retry now lot much many well job work sorry oh ah lol haha hmm wow y n resume finish see understood
+exactly indeed really
+appreciate appreciated help seems better amazing brilliant never mind nevermind step left off one more time today
+helpful useful fantastic wonderful beautiful neat super fast quick quickly easy clear fixed solved glad happy love
+everything tomorrow later weekend day evening afternoon welcome worries idea waiting
+"""
+_COURTESY_EUROPEAN = """
+danke dank vielen schön bitte weiter mach ja nein gut sehr alles klar genau passt guten morgen
+hallo das ist eine gute idee
+gracias muchas mil vale sí de acuerdo sigue continúa adelante perfecto bien muy buenos días hola por favor
+merci beaucoup oui non d accord parfait très bonjour vas obrigado obrigada muito sim grazie mille
+спасибо большое да нет хорошо отлично ладно понял понятно продолжай дальше давай привет доброе утро пожалуйста
+это хорошая идея
+"""
+_COURTESY_CHINESE = """
+没问题 看起来 下一步 好的 继续 谢谢 多谢 感谢 辛苦 可以 没错 不错 收到 明白 知道 了解 开始 接着 这样 试试 一下 不用
+非常 再见 执行 好 行 嗯 对 是 很 太 棒 请 你 您 我 吧 了 啊 呀 哦 啦 哈 的 就 做 干 来 再 不 停 等 那 先
+"""
+_COURTESY_JAPANESE = """
+ありがとう ございました ございます お疲れ様 お願いします よろしく わかりました 続けて ください 了解 でした です はい
+"""
+_COURTESY_WORDS = STOP_WORDS.union(_COURTESY_ENGLISH.split(), _COURTESY_EUROPEAN.split())
+_WORD = re.compile(r"[^\W_]+")
+_QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who"})
+
+
+def is_small_talk(text: str) -> bool:
+    """Tell whether a message only acknowledges or urges on, like "thanks" and "好的，继续"."""
+    if len(text) > _LONGEST_SMALL_TALK:
+        return False
+    if not text.isascii():
+        for phrase in (_COURTESY_JAPANESE + _COURTESY_CHINESE).split():
+            text = text.replace(phrase, " ")
+    words = _WORD.findall(text.lower())
+    return _COURTESY_WORDS.issuperset(words) and _QUESTION_WORDS.isdisjoint(words)
+
+
+def asks_first_message(text: str) -> bool:
+    """Tell whether a message asks for the conversation's first one, like "what did I ask first?"."""
+    if len(text) > _LONGEST_FIRST_MESSAGE_QUESTION:
+        return False
+    lower = text.lower()
+    if not any(hint in lower for hint in _FIRST_MESSAGE_HINTS):  # spares most prompts the pattern's compilation
+        return False
+    return _ASKS_FIRST_MESSAGE.found_in(text)
