@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.semantic.ledger import Place
-from memlab.semantic.link import Link
-from memlab.semantic.server_spec import Call, Recipe, fields, fill
+from memlab.semantic.connection import Connection
+from memlab.semantic.mirror_state import Place
+from memlab.semantic.server_spec import Call, ServerSpec, fields, fill
 from memlab.store.files import make_private
 
 TIMEOUT = 60.0  # seconds for a start, a write or a deletion. No hook waits for these
@@ -31,30 +31,30 @@ class Found(NamedTuple):
     sure: bool  # whether it may be sent on T2's word alone
 
 
-class Server:
-    def __init__(self, recipe: Recipe, shared: Path, folder: Path) -> None:
+class Client:
+    def __init__(self, spec: ServerSpec, shared: Path, folder: Path) -> None:
         """`folder` counts only for a server that has to be told it at the start."""
-        self.recipe = recipe
+        self.spec = spec
         self.misses = 0  # searches in a row that failed
         self._shared, self._folder = shared, folder
         places = {"folder": str(folder), "shared": str(shared)}
-        program, *arguments = fill(list(recipe.command), places)
-        env = fill(recipe.env, places)
+        program, *arguments = fill(list(spec.command), places)
+        env = fill(spec.env, places)
         if not (found := shutil.which(os.path.expanduser(program), path=env.get("PATH"))):  # noqa: PTH111
-            raise MemlabError("t2_absent", f"The program {recipe.name} was not found.")
-        tether = [] if recipe.model else [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py"))]
+            raise MemlabError("t2_absent", f"The program {spec.name} was not found.")
+        tether = [] if spec.model else [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py"))]
         make_private(shared)
-        self._link = Link([*tether, str(Path(found).absolute()), *arguments], env, shared)
+        self._connection = Connection([*tether, str(Path(found).absolute()), *arguments], env, shared)
 
     def smoke_test(self) -> None:
         """Initialize, list the tools, write, read back, and delete."""
-        offered = self._link.tools(TIMEOUT)
-        for call in (self.recipe.write, self.recipe.search, self.recipe.delete):
+        offered = self._connection.tools(TIMEOUT)
+        for call in (self.spec.write, self.spec.search, self.spec.delete):
             if call.tool not in offered:
                 raise MemlabError("t2_smoke", f"The server has no tool {call.tool}, only {', '.join(offered):.200}.")
         owner, place = os.urandom(8).hex(), Place(0, 0, len(_PROBE))
         with TemporaryDirectory(dir=self._shared) as scratch:
-            folder = self._folder if self.recipe.process_per_folder else Path(scratch)
+            folder = self._folder if self.spec.process_per_folder else Path(scratch)
             self.write(folder, owner, {place: _PROBE})
             found = self.search(folder, owner, _PROBE, (), TIMEOUT)
             self.delete(folder, owner, [place])
@@ -62,26 +62,26 @@ class Server:
                 raise MemlabError("t2_smoke", "A search did not return the id of what had just been written.")
             if place in self.search(folder, owner, _PROBE, (), TIMEOUT):
                 raise MemlabError("t2_smoke", "A search still returned what had just been deleted.")
-        self._link.stop_quoting()
+        self._connection.stop_quoting()
 
     def write(self, folder: Path, owner: str, passages: Mapping[Place, str]) -> None:
         items = [
             {"id": _id(owner, place), "text": text, "record": place.seq, "start": place.start}
             for place, text in passages.items()
         ]
-        self._send(self.recipe.write, {"folder": str(folder)}, items)
+        self._send(self.spec.write, {"folder": str(folder)}, items)
 
     def delete(self, folder: Path, owner: str, places: Sequence[Place]) -> None:
-        self._send(self.recipe.delete, {"folder": str(folder)}, [{"id": _id(owner, place)} for place in places])
+        self._send(self.spec.delete, {"folder": str(folder)}, [{"id": _id(owner, place)} for place in places])
 
     def search(self, folder: Path, owner: str, text: str, skip: Collection[int], timeout: float) -> dict[Place, Found]:
         """Passages with their relevance, best first. Only ids are taken from a reply, and only this owner's."""
-        call, end = self.recipe.search, time.monotonic() + timeout
+        call, end = self.spec.search, time.monotonic() + timeout
         values = {"folder": str(folder), "query": text, "limit": _LIMIT, "skip": list(skip)}
         words = sorted(dict.fromkeys(re.findall(r"\w{2,}", text)), key=len, reverse=True)[:_WORDS]
         items = [{"word": word} for word in words] if "word" in fields(call.arguments) else [{}]
-        replies = [self._link.call(call.tool, one, end - time.monotonic()) for one in call.filled(values, items)]
-        if self.recipe.model:
+        replies = [self._connection.call(call.tool, one, end - time.monotonic()) for one in call.filled(values, items)]
+        if self.spec.model:
             hits = json.loads(replies[0])
             return {
                 at: Found(hit["relevance"], hit["nearness"], hit["sure"])
@@ -93,15 +93,15 @@ class Server:
             for rank, place in enumerate(places):
                 scores[place] += 1 / (5 + len(places) + rank)  # a word that finds little says more
         best = sorted((place for place in scores if place.seq not in skip), key=scores.__getitem__, reverse=True)
-        relevances = {place: self.recipe.relevance * scores[place] / scores[best[0]] for place in best[:_LIMIT]}
+        relevances = {place: self.spec.relevance * scores[place] / scores[best[0]] for place in best[:_LIMIT]}
         return {place: Found(relevance, relevance, relevance >= _TRUSTED) for place, relevance in relevances.items()}
 
     def close(self, wait: bool = True) -> None:
-        self._link.close(wait)
+        self._connection.close(wait)
 
     def _send(self, call: Call, values: Mapping[str, Any], items: Sequence[Mapping[str, Any]]) -> None:
         for arguments in call.filled(values, items):
-            self._link.call(call.tool, arguments, TIMEOUT)
+            self._connection.call(call.tool, arguments, TIMEOUT)
 
 
 def _id(owner: str, place: Place) -> str:

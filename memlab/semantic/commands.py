@@ -13,7 +13,7 @@ _USUAL, _MOST = 200, 2000
 
 
 def show(conversation: Conversation, _: str) -> CommandResult:
-    from memlab.semantic.report import section
+    from memlab.semantic.health import section
 
     _, lines, data = section(conversation)
     errors = [fault for fault in conversation.faults.all() if fault.where == "t2"][-3:]
@@ -23,8 +23,8 @@ def show(conversation: Conversation, _: str) -> CommandResult:
 
 def turn_on(conversation: Conversation, _: str) -> CommandResult:
     from memlab.semantic import control
+    from memlab.semantic.health import health
     from memlab.semantic.plugin import wake
-    from memlab.semantic.report import health
 
     try:
         control.try_out(conversation)
@@ -59,11 +59,11 @@ def backfill(conversation: Conversation, word: str) -> CommandResult:
 
 
 def backfill_status(conversation: Conversation, _: str) -> CommandResult:
-    from memlab.semantic.ledger import Ledger
-    from memlab.semantic.report import section
+    from memlab.semantic.health import section
+    from memlab.semantic.mirror_state import MirrorState
 
-    with Ledger.of(conversation) as ledger:
-        total, left = ledger.get("backfill") or 0, ledger.coverage().backfill
+    with MirrorState.of(conversation) as state:
+        total, left = state.get("backfill") or 0, state.coverage().backfill
     total = max(total, left)
     _, lines, data = section(conversation)
     text = f"Backfill: {total - left:,} of {count(total, 'record')} done." if total else "No backfill is waiting."
@@ -72,10 +72,10 @@ def backfill_status(conversation: Conversation, _: str) -> CommandResult:
 
 
 def backfill_cancel(conversation: Conversation, _: str) -> CommandResult:
-    from memlab.semantic.ledger import Ledger
+    from memlab.semantic.mirror_state import MirrorState
 
-    with Ledger.of(conversation) as ledger:
-        left = ledger.cancel_backfill()
+    with MirrorState.of(conversation) as state:
+        left = state.cancel_backfill()
     text = f"Backfill cancelled with {count(left, 'record')} to go." if left else "No backfill is waiting."
     return CommandResult(text, {"cancelled": left})
 

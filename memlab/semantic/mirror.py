@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from memlab.errors import MemlabError
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.runtime.conversation import Conversation
-from memlab.semantic.clients import Servers
-from memlab.semantic.ledger import Ledger, Place
-from memlab.semantic.server_spec import Recipe, recipe_for
+from memlab.semantic.client_pool import ClientPool
+from memlab.semantic.mirror_state import MirrorState, Place
+from memlab.semantic.server_spec import ServerSpec, spec_for
 from memlab.store.files import make_private
 from memlab.store.holders import remove
 from memlab.store.locks import Lock
 from memlab.store.record import Record
 
 if TYPE_CHECKING:
-    from memlab.semantic.client import Server
+    from memlab.semantic.client import Client
 
 MOST_CHARACTERS = 100_000  # of one record: about five seconds of embedding
 _BATCH = 16  # passages. A purge waits for one batch
@@ -29,90 +29,90 @@ BREATH = 0.005  # seconds between batches, so that another process gets the lock
 
 
 class Mirror:
-    def __init__(self, conversation: Conversation, ledger: Ledger, background: Servers | None) -> None:
+    def __init__(self, conversation: Conversation, state: MirrorState, background: ClientPool | None) -> None:
         """`background`: the worker's servers. Without them somebody is waiting, and a failed start is tried again."""
-        self.ledger = ledger
+        self.state = state
         self._conversation = conversation
-        self._servers = background or Servers.of(conversation.home)
+        self._servers = background or ClientPool.of(conversation.home)
         self._owner: str = conversation.store.meta("uid") or ""
         self._force = background is None
 
     @classmethod
     @contextmanager
-    def locked(cls, conversation: Conversation, background: Servers | None = None) -> Iterator["Mirror"]:
+    def locked(cls, conversation: Conversation, background: ClientPool | None = None) -> Iterator["Mirror"]:
         """Text is read, sent and deleted only under this lock, so that no write can overtake a deletion."""
-        with Ledger.of(conversation) as ledger, Lock(ledger.folder / "mirror.lock").held(_TIMEOUT):
-            ledger.renew_if_damaged()
-            yield cls(conversation, ledger, background)
+        with MirrorState.of(conversation) as state, Lock(state.folder / "mirror.lock").held(_TIMEOUT):
+            state.renew_if_damaged()
+            yield cls(conversation, state, background)
 
     @cached_property
-    def recipe(self) -> Recipe:
-        return recipe_for(self._conversation.home.path, self._conversation.settings)
+    def spec(self) -> ServerSpec:
+        return spec_for(self._conversation.home.path, self._conversation.settings)
 
     @property
     def outside(self) -> bool:
         """Whether passages lie in a place of the server's own, where only the server can delete them."""
-        return bool(self.ledger.get("outside") and self.ledger.db.value("SELECT 1 FROM passages"))
+        return bool(self.state.get("outside") and self.state.db.value("SELECT 1 FROM passages"))
 
     @property
     def current(self) -> bool:
         """Whether it was made by the server that is set now, from the records that are there now."""
-        return bool(self.ledger.get("identity") == [self.recipe.identity, self._owner])
+        return bool(self.state.get("identity") == [self.spec.identity, self._owner])
 
-    def server(self) -> "Server":
+    def server(self) -> "Client":
         if not self.current and self.outside:
             raise MemlabError(
                 "t2_changed",
                 "The server that holds this conversation's passages is no longer the one that is set. Set it again "
                 "and run `t2 off` and `t2 cleanup`; or, if it is gone, run `t2 cleanup` alone.",
             )
-        if not self.current or not self.ledger.data.is_dir():
+        if not self.current or not self.state.data.is_dir():
             self.wipe()
-            make_private(self.ledger.data)
-            identity, recipe = [self.recipe.identity, self._owner], self.recipe
-            self.ledger.set(identity=identity, outside=not recipe.uses_folder, scrubs=bool(recipe.model), tested=False)
-        return self._servers.start(self.recipe, self.ledger.data, self._force)
+            make_private(self.state.data)
+            identity, spec = [self.spec.identity, self._owner], self.spec
+            self.state.set(identity=identity, outside=not spec.uses_folder, scrubs=bool(spec.model), tested=False)
+        return self._servers.start(self.spec, self.state.data, self._force)
 
     def step(self) -> bool:
         """Delete what was forgotten and send one batch. Says whether there was anything to do."""
-        self.ledger.enrol_new()
+        self.state.enrol_new()
         server = self.server()
-        deleted = self.delete(self.ledger.passages(only_forgotten=True))
+        deleted = self.delete(self.state.passages(only_forgotten=True))
         passages: dict[Place, str] = {}
         progress = []
-        for seq, reached in self.ledger.waiting(_BATCH):
+        for seq, reached in self.state.waiting(_BATCH):
             if (room := _BATCH - len(passages)) > 0:
                 record = self._conversation.store.get(seq)
                 reached = self._read(record, reached, room, passages) if record else reached
                 progress.append((reached, not record or reached >= min(record.size, MOST_CHARACTERS), seq))
         if passages:
-            self.ledger.sending(list(passages))
+            self.state.sending(list(passages))
             try:
                 with self._servers.using(server):
-                    server.write(self.ledger.data, self._owner, passages)
+                    server.write(self.state.data, self._owner, passages)
             except MemlabError:
-                self.ledger.failed([seq for *_, seq in progress])
+                self.state.failed([seq for *_, seq in progress])
                 raise
         if progress:
-            self.ledger.sent(progress)
+            self.state.sent(progress)
         return bool(deleted or progress)
 
     def delete(self, places: Sequence[Place]) -> int:
         if places:
             server = self.server()
-            self.ledger.deleting(places)
+            self.state.deleting(places)
             with self._servers.using(server):
-                server.delete(self.ledger.data, self._owner, places)
-            self.ledger.deleted(places)
+                server.delete(self.state.data, self._owner, places)
+            self.state.deleted(places)
         return len(places)
 
     def wipe(self) -> None:
         """Remove the server's folder. The records that were in it wait to be sent again."""
-        self._servers.stop_within(self.ledger.folder)
-        for folder in self.ledger.folder.glob("data-*"):
+        self._servers.stop_within(self.state.folder)
+        for folder in self.state.folder.glob("data-*"):
             remove(folder)
         if not self.outside:
-            self.ledger.restart(edition=os.urandom(4).hex())
+            self.state.restart(edition=os.urandom(4).hex())
 
     def _read(self, record: Record, start: int, room: int, passages: dict[Place, str]) -> int:
         """Add the record's next passages. Says how far that got."""

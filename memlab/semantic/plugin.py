@@ -23,7 +23,7 @@ def in_use(conversation: Conversation) -> bool:
 @hookimpl
 def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
     if records and in_use(conversation):
-        from memlab.semantic.ledger import begin
+        from memlab.semantic.mirror_state import begin
 
         begin(conversation, records[0].seq - 1)
         wake(conversation)
@@ -39,7 +39,7 @@ def memlab_recovered(conversation: Conversation) -> None:
 def memlab_retrieve(conversation: Conversation, query: "Query") -> Sequence[Hit] | None:
     if not in_use(conversation):
         return None
-    from memlab.semantic.retrieve import retrieve
+    from memlab.semantic.searching import retrieve
 
     try:
         return retrieve(conversation, query)
@@ -61,7 +61,7 @@ def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> 
 
 @hookimpl
 def memlab_status(conversation: Conversation) -> Section:
-    from memlab.semantic.report import section
+    from memlab.semantic.health import section
 
     return section(conversation)
 
@@ -72,6 +72,6 @@ def wake(conversation: Conversation) -> None:
 
 
 def _attend(conversation: Conversation) -> None:
-    from memlab.semantic.worker import Worker
+    from memlab.semantic.mirror_thread import MirrorThread
 
-    Worker.of(conversation.home).attend(conversation)
+    MirrorThread.of(conversation.home).attend(conversation)

@@ -39,7 +39,7 @@ class Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ServerSpec:
     name: str  # for people. It holds no arguments, which may hold keys
     command: Sequence[str]
     env: Mapping[str, str]
@@ -63,14 +63,14 @@ class Recipe:
         return self.process_per_folder or "folder" in fields(self.write.arguments)
 
 
-def recipe_for(home: Path, settings: Settings) -> Recipe:
+def spec_for(home: Path, settings: Settings) -> ServerSpec:
     return _configured(settings.t2_server) if settings.t2_server else _shipped(home, settings.t2_model)
 
 
-def _shipped(home: Path, model: str) -> Recipe:
+def _shipped(home: Path, model: str) -> ServerSpec:
     model = model.strip() or models.DEFAULT
     passage = {name: f"{{{name}}}" for name in sorted(_OF_PASSAGE)}
-    return Recipe(
+    return ServerSpec(
         name=model,
         command=[sys.executable, "-P", "-m", "memlab.semantic.shipped", "serve", str(models.converted(home, model))],
         env={"PATH": str(Path(sys.executable).parent), "PYTHONPATH": import_path(), **_ONE_CORE},
@@ -86,12 +86,12 @@ def import_path() -> str:
     return os.pathsep.join(entry for entry in sys.path if Path(entry).is_absolute())
 
 
-def _configured(table: Mapping[str, Any]) -> Recipe:
+def _configured(table: Mapping[str, Any]) -> ServerSpec:
     known = [*_ALLOWED, "relevance"]
     for key in table.keys() - known:
         hint = f"Did you mean {guess}?" if (guess := nearest(key, known)) else f"Keys: {', '.join(known)}."
         raise _mistake(key, f"is not known. {hint}")
-    command, env, relevance = table.get("command"), table.get("env", {}), table.get("relevance", Recipe.relevance)
+    command, env, relevance = table.get("command"), table.get("env", {}), table.get("relevance", ServerSpec.relevance)
     if not (isinstance(command, list) and command and all(isinstance(word, str) for word in command)):
         raise _mistake("command", 'must be a list of words, such as ["node", "server.js"].')
     if not (isinstance(env, Mapping) and all(isinstance(value, str) for value in env.values())):
@@ -102,7 +102,7 @@ def _configured(table: Mapping[str, Any]) -> Recipe:
     for key, allowed in _ALLOWED.items():
         for field in fields(table.get(key)) - allowed:
             raise _mistake(key, f"cannot use {{{field}}}, only {_braced(allowed, ', ')}.")
-    return Recipe(Path(command[0]).name, command, env, calls["write"], calls["search"], calls["delete"], relevance)
+    return ServerSpec(Path(command[0]).name, command, env, calls["write"], calls["search"], calls["delete"], relevance)
 
 
 def _call(name: str, table: object) -> Call:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from memlab.runtime.conversation import Conversation
-from memlab.semantic import ledger
-from memlab.semantic.ledger import Owner
+from memlab.semantic import mirror_state
+from memlab.semantic.mirror_state import Owner
 from memlab.sharing import members
 
 _MOST_SHARED = 7  # the latest
@@ -29,7 +29,7 @@ def others(reader: Conversation) -> Iterator[Owner]:
         return
     home, latest = reader.home, reader.resources.get(_Latest, _Latest)
     if time.monotonic() > latest.until:
-        mirrored = [one for one in members.conversations(home, project.name) if ledger.exists(one.folder)]
+        mirrored = [one for one in members.conversations(home, project.name) if mirror_state.exists(one.folder)]
         latest.ids = [one.id for one in sorted(mirrored, key=lambda one: -home.last_use(one.folder))]
         latest.until = time.monotonic() + _FRESH
     searched = {one.id for one in (reader, *continued)}

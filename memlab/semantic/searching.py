@@ -11,10 +11,10 @@ from memlab.recall.parsing import parse_query
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import tag_of
-from memlab.semantic.clients import Servers
-from memlab.semantic.ledger import Ledger, Owner, Place, exists
-from memlab.semantic.report import note
-from memlab.semantic.server_spec import Recipe, recipe_for
+from memlab.semantic.client_pool import ClientPool
+from memlab.semantic.health import note
+from memlab.semantic.mirror_state import MirrorState, Owner, Place, exists
+from memlab.semantic.server_spec import ServerSpec, spec_for
 from memlab.semantic.shared_mirrors import others
 from memlab.types import Hit
 
@@ -28,9 +28,9 @@ _TIMEOUT = 10.0  # seconds, when somebody has asked for a search
 
 
 class _Search:
-    def __init__(self, reader: Conversation, query: Query, recipe: Recipe) -> None:
-        self.reader, self.query, self.recipe = reader, query, recipe
-        self.servers = Servers.of(reader.home)
+    def __init__(self, reader: Conversation, query: Query, spec: ServerSpec) -> None:
+        self.reader, self.query, self.spec = reader, query, spec
+        self.servers = ClientPool.of(reader.home)
         self.question, text = parse_query(query), query.text
         self.text = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
         hook = deadline.current.get()
@@ -64,16 +64,16 @@ class _Search:
         return [hit for hit in hits if not held("SELECT 1 FROM records WHERE ref = ?", hit.record.ref)]
 
     def _ask(self, owner: Owner, skip: set[int]) -> "dict[Place, Found]":
-        with Ledger.of(owner) as ledger:
-            folder, uid = ledger.data, owner.store.meta("uid")
-            if ledger.get("identity") != [self.recipe.identity, uid] or not folder.is_dir():
+        with MirrorState.of(owner) as state:
+            folder, uid = state.data, owner.store.meta("uid")
+            if state.get("identity") != [self.spec.identity, uid] or not folder.is_dir():
                 return {}
-        server = self.servers.running(self.recipe, folder)
+        server = self.servers.running(self.spec, folder)
         # A prompt never waits for a start, unless there is no thread to do it meanwhile.
         may_start = self.query.explicit or not self.reader.home.background.enabled
-        if not server and may_start and (owner is self.reader or not self.recipe.process_per_folder):
+        if not server and may_start and (owner is self.reader or not self.spec.process_per_folder):
             began = time.monotonic()
-            server = self.servers.start(self.recipe, folder)
+            server = self.servers.start(self.spec, folder)
             self.end += time.monotonic() - began
         if not server:
             return {}
@@ -85,13 +85,13 @@ def retrieve(conversation: Conversation, query: Query) -> list[Hit]:
     """One hit for each passage, best first."""
     one_shot = deadline.current.get() is not None and not conversation.home.background.enabled
     if query.prompt and exists(conversation.folder):
-        with Ledger.of(conversation) as ledger:
-            ledger.set(one_shot=one_shot or None)
+        with MirrorState.of(conversation) as state:
+            state.set(one_shot=one_shot or None)
     if one_shot and not query.explicit:
         return []  # this process ends with the hook, sooner than a server could start
     hits: list[Hit] = []
     try:
-        search = _Search(conversation, query, recipe_for(conversation.home.path, conversation.settings))
+        search = _Search(conversation, query, spec_for(conversation.home.path, conversation.settings))
         hits += search.own()
         for other in others(conversation):
             hits += search.of(other)

@@ -62,7 +62,7 @@ def first_schema(db: sqlite3.Connection) -> None:
     )
 
 
-class Ledger:
+class MirrorState:
     def __init__(self, conversation: Owner) -> None:
         self.folder = conversation.folder / FOLDER
         self.db = Database(self.folder / _FILE, [first_schema], self.folder / "ledger.lock")
@@ -70,11 +70,11 @@ class Ledger:
 
     @classmethod
     @contextmanager
-    def of(cls, conversation: Owner) -> Iterator["Ledger"]:
+    def of(cls, conversation: Owner) -> Iterator["MirrorState"]:
         """Open for one piece of work, so that nothing holds on to a conversation that is idle or deleted."""
-        ledger = cls(conversation)
-        with closing(ledger.db):
-            yield ledger
+        state = cls(conversation)
+        with closing(state.db):
+            yield state
 
     def get(self, key: str) -> Any:
         return json.loads(self.db.value("SELECT value FROM meta WHERE key = ?", key) or "null")
@@ -192,7 +192,7 @@ def exists(folder: Path) -> bool:
 
 
 def stamp(folder: Path) -> object:
-    """Changes when any process changes the ledger."""
+    """Changes when any process changes the state."""
     found = (stat(folder / FOLDER / name) for name in (_FILE, f"{_FILE}-wal"))
     return [(file.st_mtime_ns, file.st_size) for file in found if file and file.st_size]
 
@@ -200,5 +200,5 @@ def stamp(folder: Path) -> object:
 def begin(conversation: Conversation, position: int) -> None:
     """Records after this position are new, unless the mirror began earlier."""
     if not exists(conversation.folder):
-        with Ledger.of(conversation) as ledger:
-            ledger.set(cursor=position)
+        with MirrorState.of(conversation) as state:
+            state.set(cursor=position)

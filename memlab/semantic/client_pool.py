@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from memlab.errors import MemlabError
 from memlab.runtime.home import Home
 from memlab.semantic.plugin import FOLDER
-from memlab.semantic.server_spec import Recipe, import_path
+from memlab.semantic.server_spec import ServerSpec, import_path
 from memlab.semantic.shipped import models
 
 if TYPE_CHECKING:
-    from memlab.semantic.client import Server
+    from memlab.semantic.client import Client
 
 _MOST_MISSES = 3
 _FIRST_REST, _LONGEST_REST = 2.0, 600.0  # seconds
@@ -31,39 +31,39 @@ class _Failure(NamedTuple):
     rest: float
 
 
-class Servers:
+class ClientPool:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._tested: dict[Key, Server] = {}
+        self._tested: dict[Key, Client] = {}
         self._failures: dict[Key, _Failure] = {}
-        self._in_use: list[Server] = []
+        self._in_use: list[Client] = []
         self._starting = threading.Lock()
-        self._untested: Server | None = None
+        self._untested: Client | None = None
         self._preparing: subprocess.Popen[str] | None = None
         self._closed = False
 
     @classmethod
-    def of(cls, home: Home) -> "Servers":
+    def of(cls, home: Home) -> "ClientPool":
         return home.resources.get(__name__, lambda: cls(home))
 
-    def running(self, recipe: Recipe, folder: Path) -> "Server | None":
+    def running(self, spec: ServerSpec, folder: Path) -> "Client | None":
         """Never waits."""
-        return self._tested.get(key_of(recipe, folder))
+        return self._tested.get(key_of(spec, folder))
 
-    def start(self, recipe: Recipe, folder: Path, insist: bool = False) -> "Server":
+    def start(self, spec: ServerSpec, folder: Path, insist: bool = False) -> "Client":
         """The server, once it has passed the smoke test. For a while after a failure, only `insist` tries again."""
-        from memlab.semantic.client import Server
+        from memlab.semantic.client import Client
 
-        key = key_of(recipe, folder)
+        key = key_of(spec, folder)
         with self._starting:
             if server := self._tested.get(key):
                 return server
             if self._closed:
                 raise MemlabError("t2_exited", "memlab is closing.")
             with self._counted(key, insist):
-                if not self.ready(recipe):
+                if not self.ready(spec):
                     raise MemlabError("t2_no_model", "The model is not there yet. `memlab t2 on` fetches it.")
-                self._untested = server = Server(recipe, self._home.path / FOLDER / "server", folder)
+                self._untested = server = Client(spec, self._home.path / FOLDER / "server", folder)
                 try:
                     if not self._closed:  # meanwhile
                         server.smoke_test()
@@ -74,7 +74,7 @@ class Servers:
             return server
 
     @contextmanager
-    def using(self, server: "Server", hurried: bool = False) -> Iterator[None]:
+    def using(self, server: "Client", hurried: bool = False) -> Iterator[None]:
         """Give up on a server that has exited or hangs. A search that had little time may be late now and then."""
         self._in_use.append(server)
         try:
@@ -93,19 +93,19 @@ class Servers:
         if hurried:
             server.misses = 0
 
-    def ready(self, recipe: Recipe) -> bool:
+    def ready(self, spec: ServerSpec) -> bool:
         """Whether it can start without a download."""
-        if recipe.model:
+        if spec.model:
             models.check_installed()
-        return not recipe.model or models.converted(self._home.path, recipe.model).exists()
+        return not spec.model or models.converted(self._home.path, spec.model).exists()
 
-    def prepare(self, recipe: Recipe, insist: bool = False) -> None:
+    def prepare(self, spec: ServerSpec, insist: bool = False) -> None:
         """Fetch and convert the model. That takes much memory and the user's proxy settings, but sees no record."""
-        if self.ready(recipe):
+        if self.ready(spec):
             return
-        command = [sys.executable, "-P", "-m", "memlab.semantic.shipped", "prepare", str(self._home.path), recipe.model]
+        command = [sys.executable, "-P", "-m", "memlab.semantic.shipped", "prepare", str(self._home.path), spec.model]
         env = {**os.environ, "PYTHONPATH": import_path(), "PYTHONUTF8": "1"}
-        with self._counted((recipe.model, None), insist):
+        with self._counted((spec.model, None), insist):
             pipe = subprocess.PIPE
             shown = None if self._home.progress else subprocess.DEVNULL  # the download's own progress bar
             with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=shown, env=env, encoding="utf-8") as child:
@@ -113,7 +113,7 @@ class Servers:
                 assert child.stdout
                 cause = " ".join(child.stdout.read().split())
                 if child.wait():
-                    raise MemlabError("t2_no_model", f"The model {recipe.model} could not be prepared. {cause}")
+                    raise MemlabError("t2_no_model", f"The model {spec.model} could not be prepared. {cause}")
 
     def keep_only(self, wanted: Collection[Key]) -> None:
         self._stop(
@@ -153,5 +153,5 @@ class Servers:
         self._failures[key] = _Failure(error, now, rest)
 
 
-def key_of(recipe: Recipe, folder: Path) -> Key:
-    return repr(recipe), folder if recipe.process_per_folder else None
+def key_of(spec: ServerSpec, folder: Path) -> Key:
+    return repr(spec), folder if spec.process_per_folder else None

@@ -22,7 +22,7 @@ T = TypeVar("T")
 logging.getLogger("mcp.client").addHandler(logging.NullHandler())
 
 
-class Link:
+class Connection:
     def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
         # The SDK adds some of our variables unless they are given. A program cannot start without the two that stay.
         inherited = {name: "" for name in get_default_environment() if name not in ("PATH", "SYSTEMROOT")}

@@ -6,20 +6,20 @@ import time
 from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import IDLE_SECONDS, Home
-from memlab.semantic import ledger
-from memlab.semantic.clients import Key, Servers, key_of
+from memlab.semantic import mirror_state
+from memlab.semantic.client_pool import ClientPool, Key, key_of
+from memlab.semantic.health import note
 from memlab.semantic.mirror import BREATH, Mirror
 from memlab.semantic.plugin import in_use
-from memlab.semantic.report import note
-from memlab.semantic.server_spec import recipe_for
+from memlab.semantic.server_spec import spec_for
 
 _LOOK = 2.0  # seconds between looks for work that another process has queued
 
 
-class Worker:
+class MirrorThread:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._servers = Servers.of(home)
+        self._servers = ClientPool.of(home)
         self._attended: dict[Conversation, float] = {}
         self._keys: dict[Conversation, Key] = {}
         self._settled: dict[Conversation, object] = {}  # how things stood when there last was nothing to do
@@ -29,7 +29,7 @@ class Worker:
         self._thread.start()
 
     @classmethod
-    def of(cls, home: Home) -> "Worker":
+    def of(cls, home: Home) -> "MirrorThread":
         return home.resources.get(__name__, lambda: cls(home))
 
     def attend(self, conversation: Conversation) -> None:
@@ -71,15 +71,15 @@ class Worker:
     def _turn(self, conversation: Conversation) -> bool:
         """One batch. Says whether there may be more."""
         with conversation.faults.guard("t2"):
-            state = self._attended[conversation], conversation.settings, ledger.stamp(conversation.folder)
-            if self._settled.get(conversation) == state:
+            seen = self._attended[conversation], conversation.settings, mirror_state.stamp(conversation.folder)
+            if self._settled.get(conversation) == seen:
                 return False
             self._keys.pop(conversation, None)
             if not in_use(conversation) or not conversation.store.db.path.exists():
                 return False
             try:
                 if not (worked := self._step(conversation)):
-                    self._settled[conversation] = state
+                    self._settled[conversation] = seen
                 return worked
             except MemlabError as error:
                 if self._open:
@@ -90,13 +90,13 @@ class Worker:
         return False
 
     def _step(self, conversation: Conversation) -> bool:
-        recipe = recipe_for(self._home.path, conversation.settings)
-        self._servers.prepare(recipe)
+        spec = spec_for(self._home.path, conversation.settings)
+        self._servers.prepare(spec)
         with Mirror.locked(conversation, self._servers) as mirror:
             try:
                 worked = mirror.step()
             finally:
-                self._keys[conversation] = key_of(recipe, mirror.ledger.data)
-            if not mirror.server().misses or not mirror.ledger.get("tested"):
+                self._keys[conversation] = key_of(spec, mirror.state.data)
+            if not mirror.server().misses or not mirror.state.get("tested"):
                 note(conversation, None)
             return worked
