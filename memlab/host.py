@@ -43,9 +43,18 @@ class Host(ABC):
         session.conversation.budget = self.budget
         return session
 
+    @property
+    def has_background(self) -> bool:
+        """Whether `later` returns before its job has run."""
+        return self.lab.home.background.enabled
+
+    def report(self, where: str, error: Exception) -> None:
+        """Count a failure that belongs to no conversation, for `status` and `doctor` to show."""
+        self.lab.home.faults.record(where, error)
+
     def later(self, session: Session, name: str, job: Callable[[], object]) -> None:
         """Run a long job off the hook's path. A process that ends with this hook runs it at once."""
-        if self.lab.home.background.enabled:
+        if self.has_background:
             session.conversation.later(name, lambda _: job())
         else:
             job()

@@ -12,7 +12,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.home import Home, default_path
 from memlab.runtime.policy import Runtime
-from memlab.runtime.settings import nearest
+from memlab.runtime.settings import Settings, nearest
 from memlab.session import Session
 
 if TYPE_CHECKING:
@@ -31,6 +31,29 @@ class Lab:
         """`background=False` starts no thread, for a process that ends after one call."""
         self.home = Home(default_path() if home is None else Path(home), plugin_loading.manager(), runtime, background)
         plugin_loading.load(self.home, plugins)
+
+    @property
+    def path(self) -> Path:
+        """The data folder."""
+        return self.home.path
+
+    @property
+    def settings(self) -> Settings:
+        """The global values, without those of any project or conversation."""
+        return self.home.settings
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.home.policy.runtime
+
+    def conversations(self, **facts: object) -> list[dict[str, Any]]:
+        """List the `Session.facts` of the stored conversations that have these, the one used last first."""
+        found = [
+            manifest | {"last_use": self.home.last_use(folder)}
+            for folder, manifest in self.home.manifests()
+            if all(manifest.get(name) == value for name, value in facts.items())
+        ]
+        return sorted(found, key=lambda manifest: manifest["last_use"], reverse=True)
 
     def session(
         self,

@@ -1,7 +1,7 @@
 """The calls that a host makes for one conversation."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
@@ -35,6 +35,25 @@ class Session:
     @property
     def settings(self) -> Settings:
         return self.conversation.settings
+
+    @property
+    def project(self) -> str | None:
+        """The name of the project that the conversation belongs to."""
+        project = self.conversation.project
+        return project.name if project else None
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """What describes the conversation: its id, host and workspace, and whatever `set_facts` has added."""
+        return dict(self.conversation.manifest)
+
+    @property
+    def last_hits(self) -> int:
+        """How many records the latest packet held."""
+        latest = self.conversation.store.last_recall(with_packet=True)
+        if latest is None:
+            return 0
+        return len(latest.contents["hits"]) + len(latest.contents["preface"])
 
     @property
     def cursor(self) -> Any:
@@ -161,6 +180,26 @@ class Session:
         for problem in self.settings.problems:
             self.conversation.notices.add(f"memlab: {problem}")
         return self.conversation.notices.take()
+
+    def notify(self, line: str) -> None:
+        """Queue a line for the user. It is shown once, through `notice` or `pre_step`."""
+        self.conversation.notices.add(line)
+
+    def set_facts(self, **facts: Any) -> None:
+        """Note JSON values by which a host can find this conversation in `Lab.conversations`. Never give text.
+
+        They are saved at once if the conversation is stored already, and otherwise with its first write.
+        """
+        manifest = self.conversation.manifest
+        revision = manifest.revision
+        manifest.describe(**facts)
+        if manifest.saved and manifest.revision != revision:
+            with self._guard("manifest"):
+                self.conversation.writer.submit()
+
+    def guard(self, where: str, lost: int = 0) -> AbstractContextManager[None]:
+        """Count whatever the block raises in `status`, and go on after it."""
+        return self.conversation.faults.guard(where, lost)
 
     def set_run_switch(self, word: str, source: str = "") -> None:
         """Give this conversation its own value of MEMLAB (on, off or no-store), in place of this process's.
