@@ -48,12 +48,12 @@ class Follower:
                     cursor.heard.pop(event.id, None)
                     if in_context is not None and not event.agent:
                         in_context.append(event.id)
-            cursor.place = rows.place
+            cursor.place = rows.offset
             if len(self.waiting) >= BATCH:
                 self.save()
-            if self.tally.lost or rows.offset - start > most:
+            if self.tally.lost or rows.bytes_read > most:
                 break
-        cursor.place = rows.place
+        cursor.place = rows.offset
         self.tally.unreadable += rows.unreadable + reader.malformed
         if in_context:  # a hook or a fork may have stored them before the boundary was read
             self.session.still_visible(in_context)

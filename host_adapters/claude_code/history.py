@@ -9,7 +9,7 @@ from pathlib import Path
 from host_adapters.claude_code.cursor import Cursor, row_key
 from host_adapters.claude_code.follower import Follower
 from host_adapters.claude_code.transcript import Reader, copied_from, folder_of
-from host_adapters.common.jsonl import Rows, plain_name, unread
+from host_adapters.common.jsonl import Rows, plain_name, unread_bytes
 from memlab import Host, Imported
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -23,7 +23,7 @@ def backlog(follower: Follower) -> int:
     if follower.path is None:
         return 0
     agents = [] if follower.cursor.agents_read else _agent_files(follower.path)
-    return unread(follower.path, follower.cursor.place) + sum(path.stat().st_size for path in agents)
+    return unread_bytes(follower.path, follower.cursor.place) + sum(path.stat().st_size for path in agents)
 
 
 def catch_up(host: Host, follower: Follower, most: float = math.inf) -> None:
@@ -78,7 +78,7 @@ def _find_parent(host: Host, follower: Follower, path: Path) -> None:
     for row in rows:
         found = reader.read(row)
         if source := copied_from(row):
-            parent, end = source, rows.place
+            parent, end = source, rows.offset
             if isinstance(found, list) and found:
                 last = row_key(row.get("uuid")), found[-1].id
         elif row.get("type") == "assistant":

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.jsonl import Rows, unread
+from host_adapters.common.jsonl import Rows, unread_bytes
 from host_adapters.common.tally import Tally
 from host_adapters.common.values import MALFORMED, Json
 from memlab import Event, Imported, Session
@@ -36,14 +36,14 @@ class Log(ABC):
 
     @property
     def unread(self) -> int:
-        return unread(self.path, self.state.get("place"))
+        return unread_bytes(self.path, self.state.get("place"))
 
     def read(self) -> None:
         """The last events wait for `save`, so that a hook can add its own and write once."""
         rows = Rows(self.path, self.state.get("place"))
         for row in rows:
             self.take(row)
-            self.state["place"] = rows.place
+            self.state["place"] = rows.offset
             if len(self.waiting) >= BATCH:
                 self.save()
         self.tally.unreadable += rows.unreadable

@@ -26,7 +26,7 @@ def hook_command(host: Host) -> list[str]:
 
 def _command(host: Host, *arguments: str) -> list[str]:
     # -P: hosts start us in the user's repository, whose files must not be imported in place of ours.
-    return [sys.executable, "-P", "-m", "memlab", *arguments, "--home", str(host.lab.home.path)]
+    return [sys.executable, "-P", "-m", "memlab", *arguments, "--home", str(host.lab.path)]
 
 
 def read_json(path: Path) -> dict[str, Any]:

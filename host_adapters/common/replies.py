@@ -1,8 +1,8 @@
 """A hook's answer, in the format of Claude Code and the hosts that follow it."""
 
-import json
 from typing import Any
 
+from host_adapters.common.values import dump_json
 from memlab import Step
 
 
@@ -13,7 +13,7 @@ def reply(event: str, *, context: str | None = None, notice: str | None = None, 
     answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
-    return json.dumps(answer) if answer else ""
+    return dump_json(answer) if answer else ""
 
 
 def for_step(event: str, step: Step) -> str:
@@ -25,4 +25,4 @@ def block(event: str, reason: str, *, decision: str = "block", **specific: Any) 
     answer: dict[str, Any] = {"decision": decision, "reason": reason}
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
-    return json.dumps(answer)
+    return dump_json(answer)

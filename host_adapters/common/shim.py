@@ -1,10 +1,10 @@
 """A host whose JavaScript shim talks to the server through hooks/shared/server.js."""
 
-import json
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+from host_adapters.common.values import dump_json
 from memlab import Host, MemlabError, Session
 
 
@@ -12,13 +12,13 @@ class ShimHost(Host):
     def hook(self, payload: Mapping[str, Any]) -> str:
         if death := payload.get("death"):
             fault = MemlabError("restarted", f"memlab was restarted: {death}.")
-            self.lab.home.faults.record(f"{self.name} plugin", fault)
+            self.report(f"{self.name} plugin", fault)
         if payload["event"] != "start":
-            return json.dumps(self.answer(payload))
+            return dump_json(self.answer(payload))
         tools = [
             {"name": one.name, "description": one.description, "inputSchema": one.schema} for one in self.lab.tools()
         ]
-        return json.dumps({"tools": tools, "deadlineMs": self.lab.home.settings.deadline_ms})
+        return dump_json({"tools": tools, "deadlineMs": self.lab.settings.deadline_ms})
 
     @abstractmethod
     def answer(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:

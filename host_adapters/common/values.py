@@ -1,21 +1,63 @@
-"""What hosts send and log, as JSON of a shape that nothing guarantees."""
+"""Reads and writes the JSON that hosts send and log. Nothing guarantees its shape."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from memlab import MemlabError
+import orjson
+
+from memlab import MemlabError, tr
 
 Json = Mapping[str, Any]
 # What a row of an unexpected shape raises. OSError is for a time out of the system's range.
 MALFORMED = (AttributeError, LookupError, OSError, OverflowError, TypeError, ValueError, MemlabError)
 
 
+def parse_json(content: bytes | str) -> Any:
+    """Parse JSON, or raise ValueError. Half of a surrogate pair, which a JavaScript host's cut leaves, becomes U+FFFD."""
+    try:
+        return orjson.loads(content)
+    except orjson.JSONDecodeError:
+        pass  # orjson also refuses a byte order mark and NaN, which the standard library takes
+    try:
+        return json.loads(_repaired_json(json.loads(content)))
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+def dump_json(value: object) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:  # Python spells a file name that is not UTF-8 with half surrogates
+        return _repaired_json(value)
+
+
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    """Spell a value as a record's text. Tombstones hash that text, so its spacing must never change."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_object(value: object) -> Json:
+    """Return the value if it is a JSON object, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def text_field(row: Json, name: str) -> str | None:
+    """Return a field's text, or None if it is absent, empty or no text."""
+    value = row.get(name)
+    if isinstance(value, str) and value:
+        return value
+    return None
 
 
 def session_id(payload: Json) -> str:
-    if isinstance(id := payload.get("session_id"), str) and id:
-        return id
-    raise MemlabError("bad_payload", "A hook came without a session_id.")
+    id = text_field(payload, "session_id")
+    if id is None:
+        raise MemlabError("bad_payload", tr("A hook came without a session_id."))
+    return id
+
+
+def _repaired_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
