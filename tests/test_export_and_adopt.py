@@ -206,13 +206,15 @@ def test_a_file_as_an_editor_saves_it_reads_the_same(source, stranger):
 
 
 def test_a_write_that_fails_midway_adopts_nothing(source, stranger, monkeypatch):
-    def full_disk(db, rows):
-        changes.add(db, rows[:2])
+    add = changes.Add.apply
+
+    def full_disk(change, db):
+        add(changes.Add(change.rows[:2]), db)
         raise sqlite3.OperationalError("database or disk is full")
 
     path = export(source)
     with monkeypatch.context() as patch:
-        patch.setitem(changes.BY_NAME, "add", full_disk)
+        patch.setattr(changes.Add, "apply", full_disk)
         assert not stranger.command(f"adopt {path}").ok
     assert texts(stranger) == []
     assert run(stranger, f"adopt {path}").data["records"] == 4

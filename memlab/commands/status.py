@@ -12,18 +12,17 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section
 from memlab.runtime.faults import explain
 from memlab.runtime.settings import SCHEMA
-from memlab.store.records import VISIBLE
 from memlab.types import CommandResult, Kind
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
 
 
 def _records(conversation: Conversation) -> Section:
-    db = conversation.store.db
-    rows = db.rows("SELECT kind, count(*), sum(size) FROM records WHERE forgotten IS NULL GROUP BY kind")
-    kinds = dict.fromkeys(get_args(Kind), 0) | {kind: number for kind, number, _ in rows}
-    total, characters = sum(kinds.values()), sum(size for *_, size in rows)
-    seen = db.value(f"SELECT count(*) FROM records WHERE {VISIBLE} AND forgotten IS NULL") or 0
+    tally = conversation.store.tally()
+    kinds = dict.fromkeys(get_args(Kind), 0) | {kind: one.records for kind, one in tally.items()}
+    total = sum(kinds.values())
+    characters = sum(one.characters for one in tally.values())
+    seen = conversation.store.context.visible_count()
     position = conversation.store.position
     lines = [
         f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "
@@ -36,11 +35,11 @@ def _records(conversation: Conversation) -> Section:
 
 def _recalls(conversation: Conversation) -> Section:
     store = conversation.store
-    outcomes = dict(store.db.rows("SELECT outcome, count(*) FROM recalls GROUP BY outcome"))
+    outcomes = store.recalls.outcomes()
     tried, injected = sum(outcomes.values()), outcomes.pop("injected", 0)
     failed = outcomes.pop("failed", 0) + outcomes.pop("late", 0)
-    characters = store.db.value("SELECT sum(size) FROM recalls") or 0
-    last = store.last_recall()
+    characters = store.recalls.characters_sent()
+    last = store.recalls.latest()
     lines = [
         f"Recalls: {tried:,} tried, {injected:,} injected ({count(characters, 'character')}), "
         f"{sum(outcomes.values()):,} skipped, {failed:,} failed",

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from memlab.store.records import Store
 
 _POINTS = 240
-_LEFT = "state IN ('gone', 'returning')"  # a departure may have been taken back
 
 
 class Point(NamedTuple):
@@ -34,7 +33,7 @@ class Growth(NamedTuple):
 
 
 def measure(store: Store) -> Growth:
-    db, end = store.db, store.position
+    timeline, end = store.timeline, store.position
     plain, saved, injected = ([0] * (end + 2) for _ in range(3))
 
     def hold(changes: list[int], size: int, first: int, last: int | None) -> None:
@@ -44,25 +43,13 @@ def measure(store: Store) -> Growth:
             changes[first] += size
             changes[last + 1] -= size
 
-    # A subagent's records, and those that were adopted or inherited out of context, never were in this one.
-    for seq, size, left in db.rows(
-        f"""SELECT seq, size, CASE WHEN {_LEFT} THEN after_seq END FROM records LEFT JOIN departures USING (seq)
-            WHERE agent IS NULL AND (after_seq NOT NULL OR NOT {_LEFT})"""
-    ):
+    for seq, size, left in timeline.record_stays():
         hold(plain, size, seq, left)
-    receipts = db.rows(
-        f"""SELECT records.size - receipts.size, receipts.after_seq, restored_at,
-                   CASE WHEN {_LEFT} THEN departures.after_seq END
-            FROM receipts JOIN records USING (seq) LEFT JOIN departures USING (seq) WHERE state != 'archiving'"""
-    )
+    receipts = timeline.receipt_stays()
     for size, since, restored, left in receipts:
         hold(saved, size, since, min(end if left is None else left, restored - 1 if restored else end))
-    compactions = [seq for (seq,) in db.rows("SELECT DISTINCT after_seq FROM departures ORDER BY 1")]
-    packets = db.rows(
-        f"""SELECT recalls.size, recalls.after_seq, live, prompt, CASE WHEN {_LEFT} THEN departures.after_seq END,
-                   lead(recalls.after_seq) OVER (ORDER BY number)
-            FROM recalls LEFT JOIN records ON event_id = prompt LEFT JOIN departures USING (seq)"""
-    )
+    compactions = timeline.compactions()
+    packets = timeline.packet_stays()
     for size, since, live, prompt, left, following in packets:
         if prompt is None and (next_one := bisect_right(compactions, since)) < len(compactions):
             left = compactions[next_one]
@@ -78,8 +65,8 @@ def measure(store: Store) -> Growth:
         compactions,
         max(plain),
         max(whole - less + more for whole, less, more in zip(plain, saved, injected, strict=True)),
-        sum(row[0] for row in receipts),
-        sum(row[0] for row in packets),
+        sum(receipt.saved for receipt in receipts),
+        sum(packet.size for packet in packets),
     )
 
 

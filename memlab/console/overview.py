@@ -40,7 +40,7 @@ def title(conversation: Conversation) -> str:
     """How its first prompt begins. A damaged store must still be listed, so this does not fail."""
     with suppress(MemlabError, sqlite3.Error, OSError):
         conversation.refresh()
-        if first := conversation.store.first("kind = 'user' AND agent IS NULL ORDER BY seq"):
+        if first := conversation.store.first_prompt():
             words = " ".join(conversation.store.text(first.seq, 0, 4 * _TITLE).split())
             return words[:_TITLE] + "…" * (len(words) > _TITLE)
     return ""

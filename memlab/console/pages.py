@@ -13,6 +13,7 @@ from memlab.index.upkeep import catch_up
 from memlab.recall import highlights
 from memlab.runtime.calls import arguments
 from memlab.runtime.settings import SCHEMA
+from memlab.store.timeline import PLACES
 from memlab.transfer.sessions import listing
 
 Values = dict[str, Any]
@@ -46,7 +47,7 @@ def _timeline(visit: Visit) -> Values:
         "words": "",
         "show": show,
         "bands": bands,
-        "counts": {place: sum(band.counts[place] for band in bands) for place in timeline.PLACES},
+        "counts": {place: sum(band.counts[place] for band in bands) for place in PLACES},
         "listed": timeline.page(conversation.store, show, visit.number("at")),
     }
 
@@ -61,7 +62,7 @@ def _record(visit: Visit) -> Values:
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in given.items()
     }
-    partner = own and record.call_id and store.first("call_id = ? AND seq != ?", record.call_id, record.seq)
+    partner = own and record.call_id and store.partner_of(record)
     texts = texts or {"": read["text"]}
     return {
         "row": timeline.Row(record, timeline.place_of(store, record) if own else "", ref=ref, page=read["page"]),
@@ -86,7 +87,7 @@ def _context(visit: Visit) -> Values:
 
 def _controls(visit: Visit) -> Values:
     store = visit.session.conversation.store
-    pins = [timeline.row(store, record) for record in store.select("pinned ORDER BY seq DESC")]
+    pins = [timeline.row(store, record) for record in reversed(store.pinned())]
     return {"status": visit.data("status"), "pins": pins, "schema": SCHEMA}
 
 

@@ -6,20 +6,12 @@ from typing import NamedTuple
 from memlab.index.passages import readable
 from memlab.runtime.calls import target
 from memlab.store.record import Record
-from memlab.store.records import COLUMNS, Store
+from memlab.store.records import Store
+from memlab.store.timeline import Band
 
 PAGE = 50
 PREVIEW = 360  # characters
 _BANDS = 120
-_KEPT = "forgotten IS NULL AND "
-PLACES = {
-    "context": _KEPT + "state IN ('shown', 'archiving', 'agent')",
-    "archived": _KEPT + "state IN ('archived', 'restoring')",
-    "compacted": _KEPT + "state IN ('gone', 'returning')",
-    "forgotten": "forgotten IS NOT NULL",
-}
-FILTERS = {**PLACES, "pinned": _KEPT + "pinned", "messages": _KEPT + "kind IN ('user', 'assistant') AND agent IS NULL"}
-_PLACE = f"CASE {' '.join(f'WHEN {test} THEN {name!r}' for name, test in PLACES.items())} END"
 
 
 class Row(NamedTuple):
@@ -39,16 +31,8 @@ class Page(NamedTuple):
     older: int | None
 
 
-class Band(NamedTuple):
-    """A stretch of the conversation, and how many of its records are in each place."""
-
-    first: int
-    last: int
-    counts: dict[str, int]
-
-
 def place_of(store: Store, record: Record) -> str:
-    return str(store.db.value(f"SELECT {_PLACE} FROM records WHERE seq = ?", record.seq))
+    return store.timeline.place_of(record.seq)
 
 
 def row(store: Store, record: Record) -> Row:
@@ -59,34 +43,15 @@ def row(store: Store, record: Record) -> Row:
 
 def page(store: Store, show: str, start: int | None) -> Page:
     """The records from `start` (by default the latest) backwards that pass the filter `show`."""
-    where, start = FILTERS.get(show, "1"), start or store.position
-    found = store.db.rows(
-        f"SELECT forgotten, {COLUMNS} FROM records WHERE seq <= ? AND {where} ORDER BY seq DESC LIMIT ?",
-        *(start, PAGE + 1),
-    )
+    start = start or store.position
+    found = store.timeline.back_from(start, PAGE + 1, show)
     rows = []
-    for forgotten, *columns in found[:PAGE]:
-        record = Record._make(columns)
+    for record, forgotten in found[:PAGE]:
         rows.append(Row(record, "forgotten", ref=record.ref, forgotten=forgotten) if forgotten else row(store, record))
-    newer = f"SELECT max(seq) FROM (SELECT seq FROM records WHERE seq > ? AND {where} ORDER BY seq LIMIT ?)"
-    return Page(rows, store.db.value(newer, start, PAGE), found[PAGE][1] if found[PAGE:] else None)
+    older = next((record.seq for record, _ in found[PAGE:]), None)
+    return Page(rows, store.timeline.ahead_of(start, PAGE, show), older)
 
 
 def bands(store: Store) -> list[Band]:
-    """The whole conversation. Most of a long one is compacted, so only the rest is read, through its indexes."""
     end = store.position
-    number = min(_BANDS, end)
-    found = []
-    for band in range(number):
-        first, last = band * end // number + 1, (band + 1) * end // number
-        size = store.db.value("SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?", first, last)
-        found.append(Band(first, last, dict.fromkeys(PLACES, 0) | {"compacted": size}))
-    for band, place, size in store.db.rows(
-        f"""SELECT (seq * ?1 - 1) / ?2, {_PLACE}, count(*) FROM records WHERE seq <= ?2 AND seq IN
-            (SELECT seq FROM records WHERE state != 'gone' UNION ALL SELECT seq FROM records WHERE forgotten NOT NULL)
-            GROUP BY 1, 2""",
-        *(number, end),
-    ):
-        found[band].counts["compacted"] -= size
-        found[band].counts[place] += size
-    return found
+    return store.timeline.bands(min(_BANDS, end), end)

@@ -10,7 +10,7 @@ from memlab.recall import explain
 from memlab.recall.query import head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.session import Session
-from memlab.store.records import Recall
+from memlab.store.recalls import Recall
 from memlab.types import Packet
 
 PAGE = 10
@@ -42,10 +42,9 @@ class Page(NamedTuple):
 
 
 def page(conversation: Conversation, sent_only: bool, start: int | None) -> Page:
-    store, where = conversation.store, "packet_id NOT NULL" if sent_only else "1"
-    start = start or store.db.value("SELECT max(number) FROM recalls") or 0
-    recalls = store.recalls(f"number <= ? AND {where} ORDER BY number DESC LIMIT ?", start, PAGE + 1)
-    newer = store.recalls(f"number > ? AND {where} ORDER BY number LIMIT ?", start, PAGE)
+    log = conversation.store.recalls
+    recalls = log.back_from(start, PAGE + 1, sent_only)
+    newer = log.after(start, PAGE, sent_only) if start else []
     turns = [_turn(conversation, recall) for recall in recalls[:PAGE]]
     return Page(turns, newer[-1].number if newer else None, recalls[PAGE].number if recalls[PAGE:] else None)
 
@@ -61,9 +60,11 @@ def trial(session: Session, prompt: str) -> Explained | None:
 
 def _turn(conversation: Conversation, recall: Recall) -> Turn:
     store = conversation.store
-    prompt = store.first("event_id = ?", recall.prompt) if recall.prompt else None
-    task = "kind = 'user' AND agent IS NULL AND seq <= ? ORDER BY seq DESC"
-    asking = prompt if recall.prompt else store.first(task, recall.after_seq)
+    if recall.prompt:
+        asking = prompt = store.by_event(recall.prompt)
+    else:
+        prompt = None
+        asking = next(iter(store.prompts(1, through=recall.after_seq)), None)
     packet = rebuild(conversation, recall)
     held = len(recall.contents["hits"] + recall.contents["preface"]) if recall.packet_id else 0
     return Turn(

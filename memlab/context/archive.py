@@ -1,20 +1,22 @@
-"""The archive stage: run a pass if one is due, then tell the host how its context differs from the store's."""
+"""The archive stage of a step: it runs a pass if one is due, then tells the host what to replace in its context."""
 
-import json
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 
 from memlab.context.archive_plan import make_plan
 from memlab.context.receipts import FORGOTTEN, receipt, returned
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import EACH, Change
+from memlab.store.changes import Archive, Change, Move, Restore
+from memlab.store.context import Placed
+from memlab.store.lifecycle import State, Transition
 from memlab.store.record import Record
 from memlab.types import Step
 
 
-def archiving(receipts: Iterable[tuple[Record, str]]) -> Change:
-    return "archive", {"at": time.time(), "sizes": [(record.seq, len(text)) for record, text in receipts]}
+def archiving(receipts: Iterable[tuple[Record, str]]) -> Archive:
+    return Archive(time.time(), [(record.seq, len(text)) for record, text in receipts])
 
 
 def run(conversation: Conversation, step: Step) -> None:
@@ -22,72 +24,84 @@ def run(conversation: Conversation, step: Step) -> None:
     if plan.due:
         conversation.writer.submit(archiving(plan.receipts(conversation)))
     if step.receipts:
-        _heal(conversation, step)
+        _reconcile(conversation, step)
     _deliver(conversation, step)
 
 
-def _heal(conversation: Conversation, step: Step) -> None:
-    """The host shows a receipt for what the store has as an original: a restore that was lost, or a fork's receipt."""
+def _reconcile(conversation: Conversation, step: Step) -> None:
+    """Handle a receipt that the host shows where the store has an original: a lost restore, or a fork's receipt."""
     store = conversation.store
-    ours = store.select(f"event_id IN {EACH} AND +state = 'shown'", json.dumps(list(step.receipts)))
-    lost = [one for one in ours if store.db.value("SELECT restored_at FROM receipts WHERE seq = ?", one.seq)]
+    records = store.context.among(step.receipts, "shown")
+    if not records:
+        return
+    restored = store.receipts.restored_since(min(record.seq for record in records))
+    lost = [record.seq for record in records if record.seq in restored]
     if lost:
-        conversation.writer.submit(_state(lost, "restoring"))
-    if inherited := [record for record in ours if record not in lost]:
-        receipts = archiving((record, receipt(conversation, record)) for record in inherited)
-        conversation.writer.submit(receipts, _state(inherited, "archived"))
+        conversation.writer.submit(Move(Transition.RETRY_RESTORE, lost))
+    inherited = [record for record in records if record.seq not in restored]
+    if inherited:
+        conversation.writer.submit(
+            archiving((record, receipt(conversation, record)) for record in inherited),
+            Move(Transition.SEND_RECEIPT, [record.seq for record in inherited]),
+        )
+
+
+def _due(conversation: Conversation, step: Step) -> list[Placed]:
+    """List what waits for this step, and what the host shows whole although it is archived."""
+    context = conversation.store.context
+    waiting: list[State] = ["archiving", "restoring", "returning"]
+    if not step.visible:
+        return context.placed(waiting)
+    placed = context.placed([*waiting, "archived"])
+    return [one for one in placed if one.state != "archived" or one.event_id in step.visible]
 
 
 def _deliver(conversation: Conversation, step: Step) -> None:
-    store = conversation.store
-    states = ["archiving", "restoring", "returning", *(["archived"] if step.visible else [])]
-    sql = f"SELECT seq, event_id, state FROM records WHERE state != 'gone' AND state IN {EACH} ORDER BY +seq"
-    due = [
-        row for row in store.db.rows(sql, json.dumps(states)) if row[2] != "archived" or row[1] in (step.visible or ())
-    ]
+    due = _due(conversation, step)
     if not due:
         return
-    records = store.many(seq for seq, _, _ in due)  # without the forgotten ones
-    cache = conversation.resources.get("receipts", _Receipts).current(conversation)
-    after: dict[str, list[int]] = {"archived": [], "shown": [], "gone": []}
+    store = conversation.store
+    records = store.many(one.seq for one in due)  # without the forgotten ones
+    cache = conversation.resources.get("receipts", _ReceiptCache).current(conversation)
+    restored: list[int] = []
+    moves: dict[Transition, list[int]] = defaultdict(list)
     for seq, event_id, state in due:
         record = records.get(seq)
         if state == "returning":
-            step.messages += [returned(conversation, record)] if record else []
-            after["gone"].append(seq)
+            if record:
+                step.messages.append(returned(conversation, record))
+            restored.append(seq)
         elif state == "restoring" and record:
             step.replacements[event_id] = store.text(seq)
             step.restored.append(event_id)
-            after["shown"].append(seq)
+            restored.append(seq)
         else:
             if seq not in cache:
                 cache[seq] = receipt(conversation, record) if record else FORGOTTEN
             step.replacements[event_id] = cache[seq]
-            after["archived"] += [seq] if state != "archived" else []
-    changes = [
-        ("set_state" if state == "archived" else "restore", {"seqs": seqs, "state": state})
-        for state, seqs in after.items()
-        if seqs
-    ]
+            if state == "archiving":
+                moves[Transition.SEND_RECEIPT].append(seq)
+            elif state == "restoring":
+                moves[Transition.REFUSE_RESTORE].append(seq)
+    changes: list[Change] = [Move(transition, seqs) for transition, seqs in moves.items()]
+    if restored:
+        changes.append(Restore(restored))
     if changes and not deadline.missed():
         conversation.writer.submit(*changes)
 
 
-def _state(records: Iterable[Record], state: str) -> Change:
-    return "set_state", {"seqs": [record.seq for record in records], "state": state}
-
-
-class _Receipts:
-    """A host that builds each request anew needs every receipt at every step."""
+class _ReceiptCache:
+    """Keeps the receipts' texts, since a host that builds each request anew needs all of them at every step."""
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
-        self._made_under: object = None
+        self._version: object = None
 
     def current(self, conversation: Conversation) -> dict[int, str]:
-        under = conversation.store.db.value("SELECT max(number) FROM audit"), conversation.settings.tools
-        if under != self._made_under:  # something was forgotten, or brought back
-            self._texts, self._made_under = {}, under
+        version = (conversation.store.forget_count(), conversation.settings.tools)
+        if version != self._version:
+            self._texts = {}
+            self._version = version
         return self._texts
 
     def close(self) -> None:

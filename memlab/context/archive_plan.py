@@ -22,7 +22,6 @@ READ_BACK = 30  # records for which a result that the model read back is left al
 MOST = 500  # results in one automatic pass
 
 Urge = Literal["automatic", "now", "compact"]
-_RESULTS = "state IN ('shown', 'archived') AND kind = 'tool_result'"
 _ALTERED = {"redacted": "changed by redaction", "cut": "cut to the size limit", "image": "holds an image"}
 
 
@@ -64,25 +63,21 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
     if cause := blocked(conversation):
         return Plan(blocked=cause)
     store = conversation.store
-    results = store.select(
-        "state != 'gone' AND state = 'shown' AND kind = 'tool_result' AND size >= ? ORDER BY +seq", SMALLEST
-    )
+    results = store.context.shown_results(SMALLEST)
     if not results:
         return Plan()
     position = store.position
     turn = next((prompt.seq for prompt in store.prompts(1)), 0)
-    newest = store.first("+agent IS NULL ORDER BY seq DESC") if unseen_after is None else None
+    newest = store.latest() if unseen_after is None else None
     if newest and newest.kind == "assistant":  # a command between turns: the last turn has its answer
         turn = newest.seq
     latest = _oldest_kept(conversation, 1 if urge == "compact" else KEEP, unseen_after)
-    restored = {
-        seq for (seq,) in store.db.rows("SELECT seq FROM receipts WHERE seq >= ? AND restored_at", results[0].seq)
-    }
+    restored = store.receipts.restored_since(results[0].seq)
     usage = conversation.writer.meta("usage") or {}
     window = usage.get("context_window") or USUAL_WINDOW
     full = (usage.get("context_tokens") or 0) > FULL * window
     by_step = urge == "compact" or conversation.settings.mode == "step" or full
-    by_step = by_step or _size(conversation, turn, _RESULTS) > LONG_TURN * window * CHARACTERS_A_TOKEN
+    by_step = by_step or store.context.results_size(turn) > LONG_TURN * window * CHARACTERS_A_TOKEN
 
     def reason(record: Record) -> str:
         if record.pinned:
@@ -104,23 +99,16 @@ def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after
         elif urge == "compact" or len(plan.eligible) < MOST:
             plan.eligible.append(record)
     if plan.due and not full:
-        read_again = _size(conversation, plan.eligible[0].seq - 1, "state = 'shown'") - plan.gain
+        read_again = store.context.shown_size(plan.eligible[0].seq - 1) - plan.gain
         plan.batch = min(MOST_BATCH, max(LEAST_BATCH, read_again // 2))
     return plan
 
 
 def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None) -> int:
     """The latest results stay, and so do all of the last step's, however many it had."""
-    db = conversation.store.db
-    newest = "SELECT seq FROM records WHERE +agent IS NULL AND {} ORDER BY seq DESC LIMIT 1 OFFSET ?"
-    oldest: int = db.value(newest.format("+kind = 'tool_result'"), keep - 1) or 0
-    oldest = min(oldest, (db.value(newest.format("+kind != 'tool_result'"), 0) or 0) + 1)
+    context = conversation.store.context
+    oldest = min(context.nth_latest_result(keep), context.latest_non_result() + 1)
     if unseen_after is not None and unseen_after < oldest:
-        spoke = db.value(newest.format("seq > ? AND +kind IN ('user', 'assistant')"), unseen_after, 0)
-        oldest = min(oldest, (spoke or unseen_after) + 1)
+        seen_through = context.latest_message(unseen_after) or unseen_after
+        oldest = min(oldest, seen_through + 1)
     return oldest
-
-
-def _size(conversation: Conversation, after: int, which: str) -> int:
-    sql = f"SELECT sum(size) FROM records WHERE state != 'gone' AND {which} AND +seq > ?"
-    return conversation.store.db.value(sql, after) or 0

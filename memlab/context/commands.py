@@ -12,11 +12,10 @@ from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.settings import SCHEMA
+from memlab.store.changes import Move
+from memlab.store.lifecycle import Transition
 from memlab.store.record import Record
 from memlab.types import CommandResult
-
-_UNRESTORED = """state IN ('archiving', 'archived', 'gone')
-                 AND seq IN (SELECT seq FROM receipts WHERE restored_at IS NULL {})"""
 
 
 def mode(conversation: Conversation, word: str) -> CommandResult:
@@ -52,31 +51,27 @@ def _pass(conversation: Conversation, urge: Urge, apply: bool) -> CommandResult:
 
 
 def history(conversation: Conversation, _: str) -> CommandResult:
-    rows = conversation.store.db.rows(
-        """SELECT batch, receipts.at, count(*), sum(records.size - receipts.size), count(restored_at),
-                  group_concat(ref, ' ')
-           FROM receipts JOIN records USING (seq) WHERE forgotten IS NULL GROUP BY batch ORDER BY batch DESC"""
-    )
+    rows = conversation.store.receipts.passes()
     lines = [
-        f"{moment(at)} · {count(number, 'result')} · {saved:,} characters saved"
+        f"{moment(at)} · {count(len(refs), 'result')} · {saved:,} characters saved"
         + (f" · {restored} restored" if restored else "")
-        + f" · {refs:.119}"
-        for _, at, number, saved, restored, refs in rows
+        + f" · {' '.join(refs):.119}"
+        for at, saved, restored, refs in rows
     ]
-    passes = [{"at": at, "ids": refs.split(), "saved": saved, "restored": back} for _, at, _, saved, back, refs in rows]
+    passes = [{"at": at, "ids": refs, "saved": saved, "restored": back} for at, saved, back, refs in rows]
     summary = f"Archive passes, newest first: {len(rows):,}." if rows else "Nothing has been archived here."
     return CommandResult("\n".join([summary, *listing(lines)]), {"passes": passes})
 
 
 def working_set(conversation: Conversation, _: str) -> CommandResult:
     store = conversation.store
-    records = store.select("state != 'gone' AND state NOT IN ('agent', 'returning')")
+    records = store.context.records()
     whole = sorted((record for record in records if record.state == "shown"), key=lambda record: -record.size)
     plan = make_plan(conversation)
     notes = {record.seq: f" · kept: {reason}" for record, reason in plan.skipped}
     notes |= {record.seq: " · eligible" for record in plan.eligible}
     size, receipts = sum(record.size for record in whole), len(records) - len(whole)
-    packets = store.db.value("SELECT count(*) FROM recalls WHERE live") or 0
+    packets = store.recalls.live_count()
     summary = (
         f"The model sees {count(len(whole), 'record')} ({count(size, 'character')}), "
         f"{count(receipts, 'receipt')} and {count(packets, 'packet')}.{' The largest:' if whole else ''}"
@@ -94,31 +89,28 @@ def working_set(conversation: Conversation, _: str) -> CommandResult:
 def _to_restore(conversation: Conversation, which: str) -> list[Record]:
     store = conversation.store
     if not which:
-        latest = "AND batch = (SELECT max(batch) FROM receipts WHERE restored_at IS NULL)"
-        return store.select(_UNRESTORED.format(latest))
+        return store.receipts.restorable_of_last_pass()
+    restorable = store.receipts.restorable()
     if which.lower() == "all":
-        return store.select(_UNRESTORED.format(""))
+        return restorable
     if len(which) < 10 and which.isdecimal() and int(which):
-        return store.select(f"{_UNRESTORED.format('')} ORDER BY seq DESC LIMIT ?", int(which))
+        return restorable[::-1][: int(which)]
     if not (record := store.by_ref(which)):
         raise MemlabError("usage", "`restore` takes how many of the latest receipts (from 1), an id, or `all`.")
-    return store.select(f"seq = ? AND {_UNRESTORED.format('')}", record.seq)
+    return [one for one in restorable if one.seq == record.seq]
 
 
 def restore(conversation: Conversation, which: str) -> CommandResult:
     if not (records := _to_restore(conversation, which)):
         return CommandResult("Nothing to restore: it was never archived, or is already restored.", {"results": []})
     gone = [record.seq for record in records if record.state == "gone"]
-    in_place = [record.seq for record in records if record.state != "gone"]
-    conversation.store.apply(
-        [("set_state", {"seqs": in_place, "state": "restoring"}), ("set_state", {"seqs": gone, "state": "returning"})]
-    )
+    conversation.store.apply([Move(Transition.REQUEST_RESTORE, [record.seq for record in records])])
     size = sum(record.size for record in records)
     lines = [f"{count(len(records), 'result')} ({count(size, 'character')}) will be restored at the next step."]
     if gone:
         lines.append(f"The host has compacted {len(gone):,} of them, so each of those comes as a labelled message.")
     usage = conversation.writer.meta("usage") or {}
-    seen = conversation.store.db.value("SELECT sum(size) FROM records WHERE state != 'gone' AND state = 'shown'") or 0
+    seen = conversation.store.context.shown_size()
     needed = (usage.get("context_tokens") or seen // CHARACTERS_A_TOKEN) + size // CHARACTERS_A_TOKEN
     window = usage.get("context_window") or USUAL_WINDOW
     if needed > window:
@@ -130,11 +122,7 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
 
 
 def cancel_restore(conversation: Conversation, _: str) -> CommandResult:
-    with conversation.store.write() as db:
-        cancelled = db.execute(
-            """UPDATE records SET state = CASE state WHEN 'restoring' THEN 'archiving' ELSE 'gone' END
-               WHERE state != 'gone' AND state IN ('restoring', 'returning')"""
-        ).rowcount
+    cancelled = conversation.store.cancel_restores()
     return CommandResult(f"{count(cancelled, 'waiting restore')} cancelled.", {"cancelled": cancelled})
 
 

@@ -9,6 +9,7 @@ from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.settings import SCHEMA
+from memlab.store.changes import Pin
 from memlab.types import CommandResult
 
 
@@ -17,7 +18,7 @@ def set_pins(pinned: bool, conversation: Conversation, ids: str) -> CommandResul
     if any(source is not conversation.store for source, _ in found):
         raise MemlabError("not_found", "Only this conversation's own records can be pinned.")
     changed = list(dict.fromkeys(record for _, record in found if bool(record.pinned) != pinned))
-    conversation.store.apply([("pin", {"seqs": [record.seq for record in changed], "pinned": pinned})])
+    conversation.store.apply([Pin([record.seq for record in changed], pinned)])
     text = f"{count(len(changed), 'record')} {'pinned' if pinned else 'unpinned'}."
     if not changed:
         text = "Already pinned." if pinned else "That was not pinned."
@@ -27,7 +28,7 @@ def set_pins(pinned: bool, conversation: Conversation, ids: str) -> CommandResul
 
 
 def pins(conversation: Conversation, _: str) -> CommandResult:
-    records = conversation.store.select("pinned ORDER BY seq")
+    records = conversation.store.pinned()
     summary = f"{count(len(records), 'pinned record')}." if records else "Nothing is pinned. `pin <id>` pins a record."
     return CommandResult("\n".join([summary, *listing(list(map(label, records)))]), {"pins": list(map(facts, records))})
 
@@ -45,7 +46,7 @@ def planfirst(conversation: Conversation, word: str) -> CommandResult:
 def approve(conversation: Conversation, _: str) -> CommandResult:
     if not plan_mode.waiting(conversation):
         raise MemlabError("not_planning", "No plan is waiting for approval. `planfirst on` starts the wait.")
-    answer = conversation.store.first("+kind = 'assistant' AND agent IS NULL ORDER BY seq DESC")
+    answer = conversation.store.latest_answer()
     plan_mode.approve(conversation, answer)
     kept = f" The latest answer, {answer.ref}, is pinned as the plan." if answer else ""
     return CommandResult(f"Approved: archiving and recall go on.{kept}", {"plan": answer and answer.ref})

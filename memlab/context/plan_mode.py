@@ -1,6 +1,7 @@
 """Plan first: archiving and recall wait until a plan is approved, and that plan then stays in context."""
 
 from memlab.runtime.conversation import Conversation
+from memlab.store.changes import Pin
 from memlab.store.record import Record
 
 
@@ -15,5 +16,7 @@ def follow_host(conversation: Conversation, planning: bool) -> None:
 
 
 def approve(conversation: Conversation, plan: Record | None) -> None:
-    pin = [("pin", {"seqs": [plan.seq], "pinned": True})] if plan else []
-    conversation.writer.set_meta({"plan": "approved"}, *pin)
+    if plan:
+        conversation.writer.set_meta({"plan": "approved"}, Pin([plan.seq]))
+    else:
+        conversation.writer.set_meta({"plan": "approved"})

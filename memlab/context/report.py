@@ -21,13 +21,7 @@ def next_pass(plan: Plan) -> str:
 
 
 def section(conversation: Conversation) -> Section:
-    rows = conversation.store.db.rows(
-        """SELECT state, count(*), sum(records.size - receipts.size) FROM receipts JOIN records USING (seq)
-           WHERE restored_at IS NULL GROUP BY state"""
-    )
-    live = [row for row in rows if row[0] in ("archiving", "archived", "restoring")]
-    receipts, saved = sum(row[1] for row in live), sum(row[2] for row in live)
-    restoring = sum(number for state, number, _ in rows if state in ("restoring", "returning"))
+    receipts, saved, restoring = conversation.store.receipts.savings()
     due = next_pass(make_plan(conversation))
     held = f"{receipts:,} receipt{'s' * (receipts != 1)}, saving {saved:,} characters in each request"
     lines = [f"Archive: {held}", f"  next pass: {due}"]

@@ -35,7 +35,7 @@ def _check(conversation: Conversation, source: Source, records: Sequence[Record]
 
 
 def _all(conversation: Conversation) -> list["Checked"]:
-    return _check(conversation, conversation.store, conversation.store.select("tool IS NOT NULL ORDER BY seq"))
+    return _check(conversation, conversation.store, conversation.store.of_tools())
 
 
 def _report(checked: list["Checked"], noun: str, origin: str = "") -> CommandResult:
@@ -62,7 +62,7 @@ def verify(conversation: Conversation, ref: str) -> CommandResult:
     source, record = conversation.locate(ref)
     records = [record]
     if isinstance(source, Store) and record.call_id:  # a call and its result stand for each other
-        records = source.select("call_id = ? ORDER BY abs(seq - ?) LIMIT 2", record.call_id, record.seq)
+        records += filter(None, [source.partner_of(record)])
     if not (checked := _check(conversation, source, records)):
         raise MemlabError("not_a_file", f"Record {record.ref} does not hold the content of a file in the workspace.")
     return _report(checked, "record", "" if source is conversation.store else "".join(ref.partition(":")[:2]))

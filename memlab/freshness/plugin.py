@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from memlab.freshness.tools import may_hold_file
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
+from memlab.store.changes import DropFileVersions
 from memlab.store.record import Record
 from memlab.types import Hit
 
@@ -28,7 +29,6 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
 @hookimpl
 def memlab_forgotten(conversation: Conversation, records: Sequence[Record], deleted: bool) -> None:
     """A path is a part of the call that named it, so it goes when the call does."""
-    calls = [(record.call_id,) for record in records if record.kind == "tool_call" and record.call_id]
+    calls = [record.call_id for record in records if record.kind == "tool_call" and record.call_id]
     if calls and not deleted:
-        with conversation.store.write() as db:
-            db.executemany("DELETE FROM file_versions WHERE seq IN (SELECT seq FROM records WHERE call_id = ?)", calls)
+        conversation.store.apply([DropFileVersions(calls)])

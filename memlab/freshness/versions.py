@@ -4,7 +4,6 @@ A version is noted only if the file has not changed between the read and its eve
 stands for the version. Nothing is noted later, so a check can never make a stale record current.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -13,24 +12,14 @@ from memlab.freshness.tools import by_shell, may_hold_file, named_path
 from memlab.freshness.workspace import MOST_BYTES, File, Workspace
 from memlab.runtime.calls import arguments
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import EACH
+from memlab.store.changes import AddFileVersions
 from memlab.store.record import Record
-from memlab.store.records import Store
+from memlab.store.records import FileVersion, Store
 
 State = Literal["current", "changed", "gone", "unsure", "unchecked"]
 
 _SETTLED = 600  # seconds. An event may come late and without its time, so a file younger than this is compared too
 _TICK = 2  # seconds: two writes this close can leave a file the same time
-
-
-class Version(NamedTuple):
-    """A row of `file_versions`."""
-
-    seq: int
-    path: str
-    size: int | None = None
-    modified: int | None = None  # nanoseconds
-    digest: str | None = None
 
 
 class Checked(NamedTuple):
@@ -46,25 +35,24 @@ def note(conversation: Conversation, records: Sequence[Record]) -> None:
     for record in records:
         if (name := _name(store, workspace, record)) is None:
             continue
-        version = Version(record.seq, name)
+        version = FileVersion(record.seq, name)
         if record.kind == "tool_result" and isinstance(file := workspace.file(name), File):
             age = record.at - file.modified / 1e9
             if age > _SETTLED or (age >= 0 and _compare(store, record, file) != "differs"):
-                version = Version(record.seq, name, file.size, file.modified, file.digest)
+                version = FileVersion(record.seq, name, file.size, file.modified, file.digest)
         versions.append(version)
     if versions:
-        conversation.writer.submit(("add_file_versions", {"rows": versions}))
+        conversation.writer.submit(AddFileVersions(versions))
 
 
 def check(store: Store, workspace: Workspace, records: Sequence[Record]) -> Iterator[Checked]:
     """Those of the records that hold the content of a file in the workspace, each with its state."""
     records = [record for record in records if may_hold_file(record)]
-    rows = store.db.rows(f"SELECT * FROM file_versions WHERE seq IN {EACH}", json.dumps([one.seq for one in records]))
-    noted = {version.seq: version for version in map(Version._make, rows)}
+    noted = store.file_versions(record.seq for record in records)
     for record in records:
         version = noted.get(record.seq)
         if version is None and (name := _name(store, workspace, record)):  # it came through the spool
-            version = Version(record.seq, name)
+            version = FileVersion(record.seq, name)
         if version:
             file = workspace.file(version.path)
             yield Checked(
@@ -80,7 +68,7 @@ def _name(store: Store, workspace: Workspace, record: Record) -> str | None:
     return name
 
 
-def _state(store: Store, record: Record, version: Version, file: File) -> State:
+def _state(store: Store, record: Record, version: FileVersion, file: File) -> State:
     if version.modified is None:
         match = _compare(store, record, file)
         if match in ("whole", "differs"):

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from memlab.index.documents import Document, Trait, documents, place_of, split_place, split_span
-from memlab.index.slices import slices
 from memlab.index.snapshot import Progress, gap_tag
-from memlab.store.changes import CHUNK
 from memlab.store.records import Store
+from memlab.store.schema import CHUNK
 
 _RECORDS = 64  # read at a time
 
@@ -17,7 +16,7 @@ def pending(source: int, store: Store, at: Progress, last: int) -> Iterator[Docu
         seqs = range(first, min(first + _RECORDS, last + 1))
         records = store.many(seqs)
         short = [(seq, 0, record.size) for seq, record in records.items() if record.size <= CHUNK]
-        texts = {seq: text for (seq, _, _), text in zip(short, slices(store, short), strict=True)}
+        texts = {seq: text for (seq, _, _), text in zip(short, store.slices(short), strict=True)}
         for seq in seqs:
             if seq not in records:
                 yield Document("", gap_tag(source), place_of(source, seq), 0, 0)

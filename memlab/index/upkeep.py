@@ -94,4 +94,4 @@ def build_in_time(conversation: Conversation) -> None:
 
 def _backlog(conversation: Conversation, after: int, through: int) -> int:
     """The characters of these records."""
-    return conversation.store.db.value("SELECT sum(size) FROM records WHERE seq > ? AND seq <= ?", after, through) or 0
+    return conversation.store.size_between(after, through)

@@ -1,126 +1,231 @@
-"""The writes that a hook makes. Each takes plain JSON values, so that it can wait in the spool and be run twice."""
+"""The writes to a conversation's database.
 
-import hashlib
+Each change holds plain JSON values, so that it can wait in the spool, and applying it twice does no harm.
+"""
+
 import json
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-CHUNK = 8192  # characters a row, so that a slice of a huge text costs one or two rows
-POSITION = "(SELECT coalesce(max(seq), 0) FROM records)"
-EACH = "(SELECT value FROM json_each(?))"
-_LETTERS, _DIGITS = "abcdefghjkmnpqrstuvwxyz", "23456789"
-
-Change = tuple[str, Mapping[str, Any]]
-
-
-def make_ref(seed: str) -> str:
-    """A short id that is never a word or a number. It follows from the event, so a fork gives the same one."""
-    alphabets = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 3)
-    noise = hashlib.sha256(seed.encode()).digest()
-    return "".join(alphabet[byte % len(alphabet)] for alphabet, byte in zip(alphabets, noise, strict=False))
+from memlab.store.database import EACH as EACH
+from memlab.store.lifecycle import NOT_GONE, Transition, move, move_where
+from memlab.store.record import make_ref as make_ref
+from memlab.store.schema import CHUNK as CHUNK
+from memlab.store.schema import LAST_SEQ
 
 
-def add(db: sqlite3.Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Store events that are not stored yet. A row has the fields of `Record` from `event_id` on, and `text`."""
-    for row in rows:
-        if db.execute("SELECT 1 FROM records WHERE event_id = ?", (row["event_id"],)).fetchone():
-            continue
-        text = row["text"]
-        ref = row.get("ref") or make_ref(row["event_id"] + text[:200])
-        while db.execute("SELECT 1 FROM records WHERE ref = ?", (ref,)).fetchone():
-            ref = make_ref(ref + row["event_id"])
-        seq = db.execute(
-            """INSERT INTO records
-               (ref, event_id, kind, at, author, tool, call_id, is_error, agent, size, altered, state, pinned)
-               VALUES (:ref, :event_id, :kind, :at, :author,
-                       coalesce(:tool, (SELECT tool FROM records WHERE call_id = :call_id ORDER BY seq DESC)),
-                       :call_id, :is_error, :agent, :size, :altered, :state, :pinned)""",
-            {"pinned": False, **row, "ref": ref, "size": len(text)},
-        ).lastrowid
-        chunks = ((seq, start, text[start : start + CHUNK]) for start in range(0, len(text), CHUNK))
-        db.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
-        for receipt in row.get("receipts", ()):  # a fork's record may be archived already
-            db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", (seq, *receipt))
+class TypedChange(Protocol):
+    def apply(self, db: sqlite3.Connection) -> None: ...
+    def _asdict(self) -> dict[str, Any]: ...
 
 
-def release_ids(db: sqlite3.Connection, ids: Sequence[str], through: int) -> None:
-    sql = f"UPDATE records SET event_id = ref || ':' || event_id WHERE event_id IN {EACH} AND seq <= ?"
-    db.execute(sql, (json.dumps(ids), through))
+Change = TypedChange | tuple[str, Mapping[str, Any]]
+
+
+class Add(NamedTuple):
+    """Stores the events that are not stored yet. A row has the fields of `Record` from `event_id` on, and `text`."""
+
+    rows: Sequence[Mapping[str, Any]]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        for row in self.rows:
+            if not db.execute("SELECT 1 FROM records WHERE event_id = ?", (row["event_id"],)).fetchone():
+                _insert(db, row)
+
+
+def _insert(db: sqlite3.Connection, row: Mapping[str, Any]) -> None:
+    text = row["text"]
+    ref = row.get("ref") or make_ref(row["event_id"] + text[:200])
+    while db.execute("SELECT 1 FROM records WHERE ref = ?", (ref,)).fetchone():
+        ref = make_ref(ref + row["event_id"])
+    seq = db.execute(
+        """INSERT INTO records
+           (ref, event_id, kind, at, author, tool, call_id, is_error, agent, size, altered, state, pinned)
+           VALUES (:ref, :event_id, :kind, :at, :author,
+                   coalesce(:tool, (SELECT tool FROM records WHERE call_id = :call_id ORDER BY seq DESC)),
+                   :call_id, :is_error, :agent, :size, :altered, :state, :pinned)""",
+        {"pinned": False, **row, "ref": ref, "size": len(text)},
+    ).lastrowid
+    chunks = ((seq, start, text[start : start + CHUNK]) for start in range(0, len(text), CHUNK))
+    db.executemany("INSERT INTO chunks VALUES (?, ?, ?)", chunks)
+    for receipt in row.get("receipts", ()):  # a fork's record may be archived already
+        db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?)", (seq, *receipt))
+
+
+class ReleaseIds(NamedTuple):
+    """Frees the event ids of adopted records, up to the seq `through`, for the host's own events."""
+
+    ids: Sequence[str]
+    through: int
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        sql = f"UPDATE records SET event_id = ref || ':' || event_id WHERE event_id IN {EACH} AND seq <= ?"
+        db.execute(sql, (json.dumps(self.ids), self.through))
+
+
+class SetMeta(NamedTuple):
+    values: Mapping[str, Any]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        rows = [(key, json.dumps(value)) for key, value in self.values.items()]
+        db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
 
 
 def set_meta(db: sqlite3.Connection, values: Mapping[str, Any]) -> None:
-    db.executemany("REPLACE INTO meta VALUES (?, ?)", [(key, json.dumps(value)) for key, value in values.items()])
+    SetMeta(values).apply(db)
 
 
-def leave(
-    db: sqlite3.Connection, ids: Sequence[str] | None, keep: Sequence[str] = (), keep_packets: bool = True
-) -> None:
-    """These events and packets (None: all of them) have left the model's context, but for those to keep."""
-    chosen = ("1", ()) if ids is None else (f"event_id IN {EACH}", (json.dumps(ids),))
-    where = f"state != 'gone' AND state != 'returning' AND {chosen[0]} AND event_id NOT IN {EACH}"
-    parameters = (*chosen[1], json.dumps(keep))
-    db.execute(f"REPLACE INTO departures SELECT seq, {POSITION} FROM records WHERE {where}", parameters)
-    state = "CASE state WHEN 'restoring' THEN 'returning' ELSE 'gone' END"
-    db.execute(f"UPDATE records SET state = {state} WHERE {where}", parameters)
-    leaving, kept = set(ids or ()), set(keep if keep_packets else ())
-    for number, *names in db.execute("SELECT number, packet_id, prompt FROM recalls WHERE live").fetchall():
-        if (ids is None or leaving.intersection(names)) and not kept.intersection(names):
-            db.execute("UPDATE recalls SET live = 0 WHERE number = ?", (number,))
+class Move(NamedTuple):
+    """Changes the state of those records that the transition applies to."""
+
+    transition: Transition
+    seqs: Sequence[int]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        move(db, self.transition, self.seqs)
 
 
-def set_state(db: sqlite3.Connection, seqs: Sequence[int], state: str) -> None:
-    db.execute(f"UPDATE records SET state = ? WHERE seq IN {EACH}", (state, json.dumps(seqs)))
+class Leave(NamedTuple):
+    """Notes that these events and packets (None: all) have left the model's context, but for those to keep."""
+
+    ids: Sequence[str] | None
+    keep: Sequence[str] = ()
+    keep_packets: bool = True
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        where = f"{NOT_GONE} AND event_id NOT IN {EACH}"
+        parameters = [json.dumps(self.keep)]
+        if self.ids is not None:
+            where += f" AND event_id IN {EACH}"
+            parameters.append(json.dumps(self.ids))
+        left = move_where(db, Transition.LEAVE, where, *parameters)
+        db.execute(f"REPLACE INTO departures SELECT value, {LAST_SEQ} FROM json_each(?)", (json.dumps(left),))
+        self._drop_packets(db)
+
+    def _drop_packets(self, db: sqlite3.Connection) -> None:
+        """A packet goes by its own id, and by that of its prompt."""
+        leaving = set(self.ids or ())
+        kept = set(self.keep)
+        for number, *names in db.execute("SELECT number, packet_id, prompt FROM recalls WHERE live").fetchall():
+            if self.keep_packets and kept.intersection(names):
+                continue
+            if self.ids is None or leaving.intersection(names):
+                db.execute("UPDATE recalls SET live = 0 WHERE number = ?", (number,))
 
 
-def pin(db: sqlite3.Connection, seqs: Sequence[int], pinned: bool) -> None:
-    db.execute(f"UPDATE records SET pinned = ? WHERE seq IN {EACH}", (pinned, json.dumps(seqs)))
+class EndAgent(NamedTuple):
+    agent: str
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        move_where(db, Transition.END_AGENT, f"{NOT_GONE} AND state = 'agent' AND agent = ?", self.agent)
 
 
-def end_agent(db: sqlite3.Connection, agent: str) -> None:
-    db.execute("UPDATE records SET state = 'gone' WHERE state != 'gone' AND state = 'agent' AND agent = ?", (agent,))
+class Pin(NamedTuple):
+    seqs: Sequence[int]
+    pinned: bool = True
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.execute(f"UPDATE records SET pinned = ? WHERE seq IN {EACH}", (self.pinned, json.dumps(self.seqs)))
 
 
-def mark_read(db: sqlite3.Connection, seq: int) -> None:
-    db.execute(f"UPDATE records SET read_at = {POSITION} WHERE seq = ?", (seq,))
+class MarkRead(NamedTuple):
+    """Notes that the model has just read a record back."""
+
+    seq: int
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.execute(f"UPDATE records SET read_at = {LAST_SEQ} WHERE seq = ?", (self.seq,))
 
 
-def log_recall(
-    db: sqlite3.Connection, at: float, prompt: str | None, outcome: str, packet_id: str | None, size: int, contents: Any
-) -> None:
-    """Note one recall. `contents` points at what its packet held, and has none of the text."""
-    db.execute(
-        f"""INSERT INTO recalls (at, prompt, outcome, packet_id, size, contents, live, after_seq)
-            SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?4 IS NOT NULL, {POSITION}
-            WHERE NOT EXISTS (SELECT 1 FROM recalls WHERE prompt IS ?2 AND at = ?1)""",
-        (at, prompt, outcome, packet_id, size, json.dumps(contents)),
-    )
+class LogRecall(NamedTuple):
+    """Notes one attempt to recall. `contents` points at what its packet held, and has none of the text."""
+
+    at: float
+    prompt: str | None
+    outcome: str
+    packet_id: str | None = None
+    size: int = 0
+    contents: Any = None
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.execute(
+            f"""INSERT INTO recalls (at, prompt, outcome, packet_id, size, contents, live, after_seq)
+                SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?4 IS NOT NULL, {LAST_SEQ}
+                WHERE NOT EXISTS (SELECT 1 FROM recalls WHERE prompt IS ?2 AND at = ?1)""",
+            (self.at, self.prompt, self.outcome, self.packet_id, self.size, json.dumps(self.contents)),
+        )
 
 
-def set_packets(db: sqlite3.Connection, numbers: Sequence[int], live: bool) -> None:
-    db.execute(f"UPDATE recalls SET live = ? WHERE number IN {EACH}", (live, json.dumps(numbers)))
+class SetPackets(NamedTuple):
+    """Says whether the packets of these recalls are in the model's context."""
+
+    numbers: Sequence[int]
+    live: bool
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.execute(f"UPDATE recalls SET live = ? WHERE number IN {EACH}", (self.live, json.dumps(self.numbers)))
 
 
-def archive(db: sqlite3.Connection, at: float, sizes: Sequence[tuple[int, int]]) -> None:
-    """One batch of results, each as (seq, size of its receipt), is due to be replaced."""
-    batch = db.execute("SELECT coalesce(max(batch), 0) + 1 FROM receipts").fetchone()[0]
-    db.executemany(
-        f"REPLACE INTO receipts VALUES (?, ?, ?, ?, {POSITION}, NULL)", [(seq, batch, at, size) for seq, size in sizes]
-    )
-    set_state(db, [seq for seq, _ in sizes], "archiving")
+class Archive(NamedTuple):
+    """Makes one batch of results due to be replaced. Each is given as (seq, size of its receipt)."""
+
+    at: float
+    sizes: Sequence[tuple[int, int]]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        sizes = dict(self.sizes)
+        (batch,) = db.execute("SELECT coalesce(max(batch), 0) + 1 FROM receipts").fetchone()
+        rows = [(seq, batch, self.at, sizes[seq]) for seq in move(db, Transition.ARCHIVE, sizes)]
+        db.executemany(f"REPLACE INTO receipts VALUES (?, ?, ?, ?, {LAST_SEQ}, NULL)", rows)
 
 
-def restore(db: sqlite3.Connection, seqs: Sequence[int], state: str) -> None:
-    db.execute(f"UPDATE receipts SET restored_at = {POSITION} WHERE seq IN {EACH}", (json.dumps(seqs),))
-    set_state(db, seqs, state)
+class Restore(NamedTuple):
+    """Notes that the host has been given these originals."""
+
+    seqs: Sequence[int]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        restored = move(db, Transition.RESTORE, self.seqs)
+        db.execute(f"UPDATE receipts SET restored_at = {LAST_SEQ} WHERE seq IN {EACH}", (json.dumps(restored),))
 
 
-def add_file_versions(db: sqlite3.Connection, rows: Sequence[Sequence[Any]]) -> None:
-    db.executemany("INSERT OR IGNORE INTO file_versions VALUES (?, ?, ?, ?, ?)", rows)
+class ReissueReceipts(NamedTuple):
+    """Has the host replace the receipts that quote these records: a result's own, and that of a call's result."""
+
+    seqs: Sequence[int]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        seqs = json.dumps(self.seqs)
+        quoting = f"seq IN {EACH} OR call_id IN (SELECT call_id FROM records WHERE seq IN {EACH})"
+        move_where(db, Transition.REISSUE_RECEIPT, f"{NOT_GONE} AND state = 'archived' AND ({quoting})", seqs, seqs)
 
 
-_ALL: list[Callable[..., None]] = [
-    add, set_meta, leave, set_state, pin, end_agent, mark_read, log_recall, set_packets, archive, restore,
-    add_file_versions, release_ids,
-]  # fmt: skip
-BY_NAME = {change.__name__: change for change in _ALL}
+class AddFileVersions(NamedTuple):
+    rows: Sequence[Sequence[Any]]  # each a `FileVersion`
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.executemany("INSERT OR IGNORE INTO file_versions VALUES (?, ?, ?, ?, ?)", self.rows)
+
+
+class DropFileVersions(NamedTuple):
+    """Deletes the paths that these tool calls and their results named."""
+
+    call_ids: Sequence[str]
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        sql = f"DELETE FROM file_versions WHERE seq IN (SELECT seq FROM records WHERE call_id IN {EACH})"
+        db.execute(sql, (json.dumps(self.call_ids),))
+
+
+class DropIncomplete(NamedTuple):
+    """After a repair, deletes the records that lost part of their text, and has every index start anew."""
+
+    def apply(self, db: sqlite3.Connection) -> None:
+        db.execute(
+            """DELETE FROM records WHERE coalesce(forgotten, 'hidden') = 'hidden' AND size > (SELECT
+               coalesce(sum(length(CAST(text AS BLOB))), 0) FROM chunks WHERE chunks.seq = records.seq)"""
+        )
+        for table in ("chunks", "receipts", "departures", "file_versions"):  # a new record may get the seq
+            db.execute(f"DELETE FROM {table} WHERE seq NOT IN (SELECT seq FROM records)")
+        db.execute("REPLACE INTO meta VALUES ('uid', json_quote(hex(randomblob(8))))")

@@ -14,6 +14,8 @@ from memlab.store.locks import TIMEOUT, Lock
 
 Migration = Callable[[sqlite3.Connection], None]
 
+EACH = "(SELECT value FROM json_each(?))"  # for `x IN {EACH}`, with a JSON list as the parameter
+
 
 def run_script(db: sqlite3.Connection, script: str) -> None:
     """Run statements inside the open transaction, which `executescript` would commit."""

@@ -4,6 +4,9 @@ import sqlite3
 
 from memlab.store.database import Migration, run_script
 
+CHUNK = 8192  # characters in a row of `chunks`, so that a slice of a huge text costs one or two rows
+LAST_SEQ = "(SELECT coalesce(max(seq), 0) FROM records)"
+
 
 def first_schema(db: sqlite3.Connection) -> None:
     run_script(

@@ -6,6 +6,7 @@ from rigs.events import assistant, log, tool, user
 from memlab import Event
 from memlab.console import timeline
 from memlab.console.pages import PAGES
+from memlab.store.timeline import PLACES
 
 MARKUP = '<img src=x onerror="document.title=1"></textarea></pre><script>document.title=1</script>{{ 7*7 }}'
 
@@ -48,7 +49,7 @@ def test_the_map_counts_each_record_in_its_own_band(session):
     for first, last, counts in bands:
         seqs = range(first, last + 1)
         places = ["forgotten" if seq in (7, 8, 333) else "compacted" if seq % 7 else "context" for seq in seqs]
-        assert counts == {place: places.count(place) for place in timeline.PLACES}
+        assert counts == {place: places.count(place) for place in PLACES}
 
 
 def test_paging_reaches_every_record_once_in_both_directions(visit, session):

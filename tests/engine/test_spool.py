@@ -6,6 +6,7 @@ import pytest
 from rigs.events import texts, user
 
 from memlab import Lab, hookimpl
+from memlab.store.changes import SetMeta
 from memlab.store.locks import Lock
 
 
@@ -32,7 +33,7 @@ def test_they_keep_their_order_under_a_coarse_clock(session, monkeypatch):
 def test_a_transaction_that_fails_takes_none_with_it(session):
     store = session.conversation.store
     with pytest.raises(OSError, match="full"), store.write():
-        store.spool.put([("set_meta", {"values": {"cursor": 7}})])
+        store.spool.put([SetMeta({"cursor": 7})])
         store.apply([])
         raise OSError("full")
     session.conversation.writer.flush()

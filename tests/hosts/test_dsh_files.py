@@ -100,7 +100,7 @@ def write_log(tmp_path, first, *entries, project="--p--"):
 
 def texts(lab, id):
     store = lab.session(id).conversation.store
-    return [store.text(record.seq) for record in store.select("1 ORDER BY seq")]
+    return [store.text(record.seq) for record in store.after(0)]
 
 
 def test_import_counts_what_it_cannot_read_and_takes_it_once_mended(host, lab, tmp_path):

@@ -79,7 +79,7 @@ class Dsh:
         """What memlab has stored of a conversation, each as (record, text)."""
         with Lab(home or self.memlab_home, background=False) as lab:
             store = lab.session(session).conversation.store
-            return [(record, store.text(record.seq)) for record in store.select("1 ORDER BY seq")]
+            return [(record, store.text(record.seq)) for record in store.after(0)]
 
     def start(self, **env):
         """Start the host through its SDK, or restart it, and resume every conversation that it has had."""
