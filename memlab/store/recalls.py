@@ -38,7 +38,7 @@ class RecallLog:
         """List the recalls from this one (None: the latest) backwards."""
         return self._select(with_packet, "number <= ? ORDER BY number DESC LIMIT ?", number or 2**62, limit)
 
-    def after(self, number: int, limit: int, with_packet: bool = False) -> list[Recall]:
+    def after(self, number: int, limit: int = -1, with_packet: bool = False) -> list[Recall]:
         return self._select(with_packet, "number > ? ORDER BY number LIMIT ?", number, limit)
 
     def tried(self, prompt_id: str) -> bool:

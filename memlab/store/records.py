@@ -141,6 +141,13 @@ class Records:
         where = "call_id = ? AND kind = 'tool_call' ORDER BY seq > ?, seq DESC"
         return first_record(self.db, where, result.call_id, result.seq)
 
+    def latest_call(self, call_id: str) -> Record | None:
+        return first_record(self.db, "call_id = ? AND kind = 'tool_call' ORDER BY seq DESC", call_id)
+
+    def failures(self, limit: int) -> list[Record]:
+        """List the latest tool results that are errors, newest first."""
+        return select_records(self.db, "is_error AND +kind = 'tool_result' ORDER BY seq DESC LIMIT ?", limit)
+
     def partner_of(self, record: Record) -> Record | None:
         """Find a call's result, or a result's call. A host may use a call's id again, so the nearest one counts."""
         where = "call_id = ?1 AND seq != ?2 ORDER BY kind = ?3, abs(seq - ?2)"
