@@ -32,7 +32,6 @@ def install(extras):
         print(f"Installing memlab{extras} into {VENV}", file=sys.stderr)
         if not TOOLS.exists():
             venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-        # The newest cryptography, which the MCP SDK needs, has no wheel for a Mac with an Intel processor.
         run("python", "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", f".{extras}")
         done.touch()
 

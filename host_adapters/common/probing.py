@@ -17,15 +17,16 @@ _TIMEOUT = 30  # seconds
 def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
     """`payload` must record something."""
     import anyio
-    from mcp import Client, StdioServerParameters, stdio_client, types
+    from mcp import ClientSession, StdioServerParameters, stdio_client, types
 
     async def call(home: str, errors: TextIO) -> None:
         server = StdioServerParameters(command=command[0], args=list(command[1:]), env={"MEMLAB_HOME": home})
         # Not `call_tool`, which warns of a tool that is not listed.
         request = types.CallToolRequest(params=types.CallToolRequestParams(name="hook", arguments=dict(payload)))
         with anyio.fail_after(_TIMEOUT):
-            async with Client(stdio_client(server, errors)) as client:
-                await client.session.send_request(request, types.CallToolResult)
+            async with stdio_client(server, errors) as streams, ClientSession(*streams) as client:
+                await client.initialize()
+                await client.send_request(request, types.CallToolResult)
 
     return _check(host, command, lambda home, errors: anyio.run(call, home, errors))
 

@@ -10,7 +10,8 @@ from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mcp import Client, MCPError, StdioServerParameters, types
+from anyio import BrokenResourceError, ClosedResourceError
+from mcp import ClientSession, StdioServerParameters, types
 from mcp.client.stdio import get_default_environment, stdio_client
 
 from memlab.errors import MemlabError
@@ -31,7 +32,7 @@ class Connection:
             command=command[0], args=list(command[1:]), env={**inherited, **own, **env}, cwd=folder
         )
         self._last_words: deque[str] = deque(maxlen=1)
-        self._client: Future[tuple[Client, list[str]]] = Future()
+        self._client: Future[tuple[ClientSession, list[str]]] = Future()
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._hold())
         self._thread = threading.Thread(target=self._run, name="memlab-t2-link", daemon=True)
@@ -55,10 +56,11 @@ class Connection:
             result = self._wait(calling, timeout, f"answer {tool}")
         finally:
             calling.cancel()
-        texts = [part.text for part in result.content if isinstance(part, types.TextContent)]
-        if result.is_error:
+        answer = result.model_dump(by_alias=True)  # versions 1 and 2 of the SDK agree only on the JSON names
+        texts = [part["text"] for part in answer["content"] if part["type"] == "text"]
+        if answer["isError"]:
             raise MemlabError("t2_refused", f"The server refused {tool}: {_quoted(' '.join(texts))}")
-        return "\n".join(texts) or str(result.structured_content)
+        return "\n".join(texts) or str(answer["structuredContent"])
 
     def stop_quoting(self) -> None:
         """From now on its log may hold one conversation's text, which must not reach another's status."""
@@ -81,7 +83,7 @@ class Connection:
             raise self._exited() from None
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED:
+        if _is_disconnection(error):
             raise self._exited()
         if error:
             raise MemlabError("t2_refused", f"The server failed to {what}: {_quoted(str(error))}")
@@ -107,12 +109,13 @@ class Connection:
         self._listener = threading.Thread(target=self._listen, args=[reading], daemon=True)
         self._listener.start()
         with os.fdopen(writing, "w") as errors:
-            async with Client(stdio_client(self._parameters, errors), mode="legacy") as client:
+            async with stdio_client(self._parameters, errors) as streams, ClientSession(*streams) as client:
                 errors.close()
+                await client.initialize()
                 page = await client.list_tools()
                 names = [tool.name for tool in page.tools]
-                while page.next_cursor:
-                    page = await client.list_tools(cursor=page.next_cursor)
+                while cursor := page.model_dump(by_alias=True)["nextCursor"]:
+                    page = await client.list_tools(params=types.PaginatedRequestParams(cursor=cursor))
                     names += [tool.name for tool in page.tools]
                 self._client.set_result((client, names))
                 await asyncio.Event().wait()
@@ -121,6 +124,14 @@ class Connection:
         """What a server logs never reaches a file. Its last line may explain a failed start."""
         with os.fdopen(pipe, encoding="utf-8", errors="replace") as lines:
             self._last_words.extend(filter(str.strip, lines))
+
+
+def _is_disconnection(error: BaseException | None) -> bool:
+    """Version 1 of the SDK lets anyio's errors through. Its own error class has another name in version 2."""
+    if isinstance(error, BrokenResourceError | ClosedResourceError):
+        return True
+    details = getattr(error, "error", None)
+    return isinstance(details, types.ErrorData) and details.code == types.CONNECTION_CLOSED
 
 
 def _quoted(text: str) -> str:

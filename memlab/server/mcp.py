@@ -9,19 +9,13 @@ import sys
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from importlib.metadata import version
 from typing import Any, NoReturn
-
-from mcp import types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.runtime import deadline
 from memlab.server.hook_run import HookRun
-from memlab.server.stdio import Wire
+from memlab.server.stdio import serve_tools
 from memlab.types import CommandResult
 
 _LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
@@ -34,27 +28,20 @@ class _Handlers:
         self.workers = ThreadPoolExecutor(8, "memlab-hook")
         # Listed once: a changed tool list voids the provider's prefix cache.
         self.tools = [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=dict(tool.schema),
-                _meta=dict(host.tool_meta) or None,
-            )
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "inputSchema": dict(tool.schema),
+                "_meta": dict(host.tool_meta) or None,
+            }
             for tool in host.lab.tools()
             if host.offers(tool.name)
         ]
 
-    async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=self.tools)
-
-    async def call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        arguments = params.arguments or {}
-        if params.name == "hook":
-            result = CommandResult(await self._hook(arguments))
-        else:
-            call = partial(self._tool, params.name, arguments, dict(params.meta or {}))
-            result = await asyncio.get_running_loop().run_in_executor(self.workers, call)
-        return types.CallToolResult(content=[types.TextContent(text=result.display)], is_error=not result.ok)
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
+        if name == "hook":
+            return CommandResult(await self._hook(arguments))
+        return await asyncio.get_running_loop().run_in_executor(self.workers, self._tool, name, arguments, meta)
 
     async def _hook(self, payload: Mapping[str, Any]) -> str:
         run = HookRun(self.host, payload)
@@ -67,7 +54,7 @@ class _Handlers:
         return run.answer
 
     def _tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
-        if name not in [tool.name for tool in self.tools]:
+        if name not in [tool["name"] for tool in self.tools]:
             return CommandResult(f"memlab offers no tool {name!r:.40}.", code="unknown_tool")
         deadline.current.set(deadline.Deadline(0))  # or the thread's last hook would set it; the tool's run extends it
         try:
@@ -82,14 +69,6 @@ def serve(host: Host) -> NoReturn:
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 131072)
     sys.setswitchinterval(0.0005)  # a hook that arrives during indexing gets the interpreter at once
     handlers = _Handlers(host)
-    server: Server[Any] = Server(
-        "memlab", version=version("memlab"), on_list_tools=handlers.list_tools, on_call_tool=handlers.call_tool
-    )
-
-    async def run() -> None:
-        wire: Any = Wire()
-        async with stdio_server(wire, wire) as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
 
     def finish() -> None:
         handlers.workers.shutdown()
@@ -99,7 +78,7 @@ def serve(host: Host) -> NoReturn:
 
     gc.freeze()  # full collections would otherwise walk every imported module, in the middle of a hook
     try:
-        asyncio.run(run())
+        asyncio.run(serve_tools("memlab", handlers.tools, handlers.call_tool))
     finally:
         closing = threading.Thread(target=finish, daemon=True)
         closing.start()

@@ -1,20 +1,79 @@
-"""Standard input and output for the MCP SDK, whose own streams cost three hand-overs to a thread for each call."""
+"""Serves MCP tools on standard input and output, with version 1 or 2 of the SDK.
+
+Both versions are allowed because memlab is installed beside libraries that need one or the other. They spell
+their Python attributes differently, so messages are built from their JSON names, which are the same.
+"""
 
 import asyncio
 import os
+import re
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from memlab.types import CommandResult
+
+Json = Mapping[str, Any]
+CallTool = Callable[[str, Json, Json], Awaitable[CommandResult]]  # takes the tool's name, its arguments and `_meta`
+
+_HALF_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+# An escaped backslash and a whole pair are matched first, so that only a half on its own reaches the group.
+_ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
-class Wire:
+async def serve_tools(name: str, tools: Sequence[Json], call: CallTool) -> None:
+    """Answer until the input ends. `tools` are as `tools/list` gives them. `call` gets unlisted tools too."""
+    listed = types.ListToolsResult.model_validate({"tools": tools})
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return listed
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await call(params.name, params.arguments or {}, dict(params.meta or {}))
+        content = [{"type": "text", "text": result.display}]
+        return types.CallToolResult.model_validate({"content": content, "isError": not result.ok})
+
+    server: Any
+    if version("mcp").startswith("1."):
+        server = Server(name, version=version("memlab"))
+        # Not its decorators, which log a warning for each call of a tool that is not listed.
+        server.request_handlers[types.ListToolsRequest] = lambda request: list_tools(None, None)
+        server.request_handlers[types.CallToolRequest] = lambda request: call_tool(None, request.params)
+    else:
+        server = Server(name, version=version("memlab"), on_list_tools=list_tools, on_call_tool=call_tool)
+    wire: Any = _Wire()
+    async with stdio_server(wire, wire) as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def repair_surrogates(document: bytes) -> bytes:
+    """Replace each half of a surrogate pair in a JSON document with U+FFFD.
+
+    JavaScript leaves one when it cuts a text inside an emoji, and strict parsers then refuse the whole document.
+    """
+    if not _HALF_SURROGATE.search(document):
+        return document
+    return _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], document)
+
+
+class _Wire:
+    """Stands in for the SDK's own streams, which cost three hand-overs to a thread for each call."""
+
     def __init__(self) -> None:
-        """Takes the two descriptors for itself, so that neither a child nor a plugin's `print` can touch them."""
-        self._input, self._output = os.fdopen(os.dup(0), "rb", 2**16), os.fdopen(os.dup(1), "wb")
+        """Take the two descriptors, so that neither a child nor a plugin's `print` can touch them."""
+        self._input = os.fdopen(os.dup(0), "rb", 2**16)
+        self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
+        loop = asyncio.get_running_loop()
+        lines = asyncio.Queue[bytes]()
 
         def read() -> None:
             try:
@@ -25,7 +84,7 @@ class Wire:
 
         threading.Thread(target=read, name="memlab-input", daemon=True).start()
         while line := await lines.get():
-            yield line.decode(errors="replace")
+            yield repair_surrogates(line).decode(errors="replace")
 
     async def write(self, text: str) -> None:
         self._output.write(text.encode())

@@ -21,11 +21,10 @@ from rigs.events import files_holding, user
 from rigs.scratch import packets
 from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
-from tokenizers import Tokenizer
 
 from memlab import Lab
 from memlab.semantic.shipped import models
-from memlab.semantic.shipped.encoder import Encoder
+from memlab.semantic.shipped.encoder import Encoder, load_tokenizer
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 FACTS = {
@@ -61,12 +60,12 @@ def vectors(session):
 
 
 def test_the_converted_model_agrees_with_an_independent_export(converted):
-    tokenizer, encoder = Tokenizer.from_file(str(converted / "tokenizer.json")).compile(), Encoder(converted)
+    tokenize, encoder = load_tokenizer(converted), Encoder(converted)
     import onnxruntime  # after the encoder has turned its telemetry off
 
     reference = onnxruntime.InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     for text in FACTS.values():
-        ids = np.array([tokenizer.encode(text, padding=None).ids], np.int64)
+        ids = np.array([tokenize(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         expected = reference.run(None, inputs)[0][0].mean(axis=0)
         assert encoder.passage(text) @ expected / np.linalg.norm(expected) > 0.96

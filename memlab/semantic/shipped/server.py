@@ -13,23 +13,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mcp import types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
-
 from memlab.errors import MemlabError
 from memlab.runtime.faults import explain
 from memlab.semantic.shipped import vectors
 from memlab.semantic.shipped.ranking import best, chance_of
 from memlab.semantic.shipped.vectors import Embed, Vectors
+from memlab.server.stdio import Json, serve_tools
+from memlab.types import CommandResult
 
 _FOLDERS_IN_MEMORY = 16
 
 
-def _tool(name: str, description: str, **kinds: str) -> types.Tool:
+def _tool(name: str, description: str, **kinds: str) -> Json:
     properties = {key: {"type": kind} for key, kind in {"folder": "string", **kinds}.items()}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
-    return types.Tool(name=name, description=description, input_schema=schema)
+    return {"name": name, "description": description, "inputSchema": schema}
 
 
 TOOLS = [
@@ -63,12 +61,8 @@ class _Handlers:
             "delete": (quick(1), self._delete),
         }
 
-    async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=TOOLS)
-
-    async def call_tool(self, context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        thread, job = self._jobs[params.name]
-        arguments = params.arguments or {}
+    async def call_tool(self, name: str, arguments: Json, meta: Json) -> CommandResult:
+        thread, job = self._jobs[name]
         try:
             answer = await asyncio.wrap_future(thread.submit(job, **arguments))
         except (sqlite3.Error, OSError, MemlabError) as error:
@@ -76,8 +70,8 @@ class _Handlers:
             if damaged := fault.code == "store_damaged":
                 shutil.rmtree(arguments["folder"])  # the client fills a missing folder again
             text = "Its vectors were damaged, and are being made again." if damaged else str(fault)
-            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=json.dumps(answer))])
+            return CommandResult(text, code=fault.code)
+        return CommandResult(json.dumps(answer))
 
     def _write(self, folder: str, passages: list[dict[str, Any]]) -> None:
         vectors.write(Path(folder), passages, self._passage)
@@ -93,11 +87,5 @@ class _Handlers:
 
 def serve(passage: Embed, question: Embed) -> NoReturn:
     handlers = _Handlers(passage, question)
-    server: Server[Any] = Server("memlab-semantic", on_list_tools=handlers.list_tools, on_call_tool=handlers.call_tool)
-
-    async def run() -> None:
-        async with stdio_server() as (reading, writing):
-            await server.run(reading, writing, server.create_initialization_options())
-
-    asyncio.run(run())
+    asyncio.run(serve_tools("memlab-semantic", TOOLS, handlers.call_tool))
     os._exit(0)  # without waiting for a write: the client sends it again
