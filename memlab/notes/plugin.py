@@ -19,6 +19,11 @@ def _has_notes(home: Home) -> bool:
 
 
 @hookimpl
+def memlab_stored(conversation: Conversation) -> None:
+    conversation.home.projects.keep(conversation.project)
+
+
+@hookimpl
 def memlab_preface(conversation: Conversation) -> list[Hit] | None:
     if not _has_notes(conversation.home):
         return None

@@ -9,7 +9,6 @@ from memlab.runtime.config import Control, Layer, combine
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import Home
 from memlab.runtime.manifest import MANIFEST, read_manifest
-from memlab.runtime.project import find_project
 from memlab.store.files import stat
 from memlab.store.records import Store
 
@@ -60,8 +59,7 @@ class Projects:
             self._known = config, {}
         names, key = self._known[1], (manifest["workspace"], manifest.get("project"))
         if key not in names:
-            settings = combine(config)
-            names[key] = find_project(Path(key[0]), settings.folders, settings.repo_files, key[1]).name
+            names[key] = self._home.projects.find(Path(key[0]), combine(config), key[1]).name
         return names[key]
 
 

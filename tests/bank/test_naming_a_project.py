@@ -1,14 +1,17 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from memlab.runtime.project import find_project
+from memlab.runtime.project import Projects, normal_name
+from memlab.runtime.settings import Settings
 
 
 def name(folder, folders=None, repo_files=False):
-    return find_project(folder.resolve(), folders or {}, repo_files).name
+    settings = Settings(folders=folders or {}, repo_files=repo_files)
+    return Projects(Path(os.environ["MEMLAB_HOME"])).find(folder.resolve(), settings).name
 
 
 @pytest.mark.parametrize(
@@ -38,6 +41,54 @@ def test_a_short_form_of_the_address_is_written_out(repository, git):
     folder = repository("clone", "gh:acme/shop")
     git(folder, "config", "--global", "url.https://token@github.com/.insteadOf", "gh:")
     assert name(folder) == "git::github.com/acme/shop"
+
+
+@pytest.mark.parametrize(
+    ("config", "included"),
+    [
+        ("[include]\npath = extra", True),
+        ("[include]\npath = ~/extra", True),
+        ("[include]\npath = .gitconfig\npath = missing\npath = ex\\\ntra ; continued", True),
+        ('[includeIf "gitdir:work/"]\npath = extra', True),
+        ('[includeIf "gitdir:{tmp}/work/"]\npath = extra', True),
+        ('[includeIf "gitdir:{tmp}/link/"]\npath = extra', None),
+        ('[includeIf "gitdir:{tmp}/w[aeo]r?/*/.git"]\npath = extra', True),
+        ('[includeIf "gitdir:{tmp}/*/.git"]\npath = extra', False),
+        ('[includeIf "gitdir:{tmp}/work"]\npath = extra', False),
+        ('[includeIf "gitdir:WORK/"]\npath = extra', False),
+        ('[includeIf "gitdir/i:WORK/"]\npath = extra', True),
+        ('[includeIf "gitdir:./"]\npath = extra', False),
+        ('[includeIf "onbranch:topic/"]\npath = extra', True),
+        ('[includeIf "onbranch:main"]\npath = extra', False),
+        ('[includeIf "hasconfig:remote.*.url:https://short.example/**"]\npath = extra', True),
+        ('[includeIf "hasconfig:remote.*.url:https://short.example/*"]\npath = extra', False),
+    ],
+)
+def test_includes_and_rewrites_count_as_they_do_for_git(repository, git, tmp_path, config, included):
+    folder = repository("work/clone", "https://short.example/acme/shop")
+    git(folder, "checkout", "-b", "topic/x")
+    (tmp_path / "link").symlink_to(tmp_path / "work")
+    rewrites = '[url "git@wrong.example:"]\ninsteadOf = https://\n[url "git@long.example:"]\ninsteadOf = https://short.example/'
+    (Path.home() / "extra").write_text(rewrites)
+    (Path.home() / ".gitconfig").write_text(config.format(tmp=tmp_path.as_posix()))
+    assert name(folder) == f"git::{'short' if included is False else 'long'}.example/acme/shop"
+    if included is not None and ".gitconfig" not in config:  # git refuses a circle, and matches a link only from within
+        url = subprocess.check_output(["git", "-C", folder, "remote", "get-url", "origin"], text=True)
+        assert ("long.example" in url) == included
+
+
+def test_the_remote_may_stand_in_an_included_file(repository, git):
+    folder = repository("clone", None)
+    (folder / "remotes").write_text('[remote "origin"]\nurl = git@h.example:acme/shop')
+    git(folder, "config", "include.path", "../remotes")
+    assert name(folder) == "git::h.example/acme/shop"
+
+
+def test_a_name_may_be_written_as_any_spelling_of_its_address():
+    spellings = ["git::github.com/Acme/Pay.git", "git@github.com:Acme/Pay.git", "https://github.com/acme/pay/"]
+    assert set(map(normal_name, [*spellings, "github.com/acme/pay"])) == {"git::github.com/acme/pay"}
+    for kept in ("My Team", "team:web/App", "repo::API@1234abcd", "file::Team/a.b", "git::[::1]/acme/shop"):
+        assert normal_name(kept) == kept
 
 
 def test_a_config_as_people_save_it(repository):
