@@ -24,6 +24,9 @@ _FILES = (
     "t2/server",
     "faults.jsonl",
     "config.lock",
+    "projects.json",
+    "projects.copy.json",
+    "projects.lock",
 )
 # The folders that are ours whole, each kind by the files that give it away.
 _FOLDERS = {
