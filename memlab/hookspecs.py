@@ -7,8 +7,10 @@ import pluggy
 
 if TYPE_CHECKING:
     from memlab import Command, Conversation, Hit, Host, Lab, Record, Section, Step, Tool
+    from memlab.errors import MemlabError
     from memlab.recall import Query
     from memlab.runtime.home import Home
+    from memlab.runtime.settings import Scope
     from memlab.store.database import Database
     from memlab.store.record import Source
 
@@ -76,6 +78,16 @@ def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", 
 @hookspec
 def memlab_recovered(conversation: "Conversation", records: "Sequence[Record]") -> None:
     """`forget undo` has brought these records back."""
+
+
+@hookspec
+def memlab_check_setting(conversation: "Conversation", scope: "Scope", key: str, value: object) -> "MemlabError | None":
+    """A command is about to set this value (None unsets the key). Return an error to refuse the change."""
+
+
+@hookspec
+def memlab_setting_changed(conversation: "Conversation", scope: "Scope", key: str) -> None:
+    """A command has set or unset this key, for the conversation, its project or everything. Raising fails it."""
 
 
 @hookspec

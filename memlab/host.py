@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.runtime import clock, pauses
 from memlab.session import Session
 from memlab.types import Budget, Check
 
@@ -58,6 +60,10 @@ class Host(ABC):
             session.conversation.later(name, lambda _: job())
         else:
             job()
+
+    def exclude(self, start: datetime, end: datetime) -> None:
+        """Never store what was said in this host between these times, when it had memlab disabled."""
+        self.lab.home.tombstones.pause(pauses.host_scope(self.name), clock.seconds(start), clock.seconds(end))
 
     @abstractmethod
     def hook(self, payload: Mapping[str, Any]) -> str:

@@ -25,6 +25,7 @@ BUILT_IN = [
     "memlab.transfer.plugin",
     "memlab.notes.plugin",
     "memlab.sharing.plugin",
+    "memlab.sharing.switches",
     "memlab.semantic.plugin",
 ]
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)

@@ -13,10 +13,11 @@ from memlab.errors import MemlabError
 from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
-from memlab.runtime import clock
+from memlab.runtime import clock, pauses
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.settings import Settings
+from memlab.store.changes import EndAgent
 from memlab.types import CommandResult, Event, Ingested, Packet, Step, Usage
 
 T = TypeVar("T")
@@ -152,13 +153,13 @@ class Session:
     def agent_ended(self, agent: str) -> None:
         """A subagent's events can now be recalled here."""
         with self._guard("subagent"):
-            self.conversation.writer.submit(("end_agent", {"agent": agent}))
+            self.conversation.writer.submit(EndAgent(agent))
 
     def approve_plan(self, event_id: str) -> None:
         """The user has approved the plan in this event, through the host's own plan mode."""
         with self._guard("plan"):
             if self.settings.planfirst:
-                plan_mode.approve(self.conversation, self.conversation.store.first("event_id = ?", event_id))
+                plan_mode.approve(self.conversation, self.conversation.store.by_event(event_id))
 
     def fork_from(self, parent_id: str, through: str | None = None) -> bool:
         """Take over the parent's controls, and its records up to the event `through`. False if it has none."""
@@ -212,9 +213,8 @@ class Session:
     def exclude(self, start: datetime, end: datetime) -> None:
         """Never store what was said in this conversation between these times, when the host had memlab disabled."""
         with self._guard("pause"):
-            self.conversation.home.tombstones.pause(
-                self.conversation.scopes[0], clock.seconds(start), clock.seconds(end)
-            )
+            scope = pauses.conversation_scope(self.id)
+            self.conversation.home.tombstones.pause(scope, clock.seconds(start), clock.seconds(end))
 
     def _prompt(self, events: list[Event]) -> Event | None:
         for event in reversed(events):

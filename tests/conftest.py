@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from memlab import Lab
+from memlab.runtime.faults import Faults
 
 # Downloads are shared between tests, though each test has its own HOME.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
@@ -21,9 +22,32 @@ def home(tmp_path, monkeypatch):
     # `memlab doctor` and `install` must never meet the hosts of whoever runs the tests.
     for name in ("MEMLAB", "CLAUDE_CONFIG_DIR", "DSH_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "GITHUB_SHA", "SURFACE"):  # each changes what a host records
+        monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "user-home"))
     return tmp_path / "memlab-home"
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_fault(request, tmp_path, monkeypatch):
+    """memlab swallows failures, so "no packet" would also pass when recall crashes. Name those that a test expects:
+
+    @pytest.mark.faults("store_busy")
+    """
+    caught, record = [], Faults.record
+
+    def recording(*arguments, **named):
+        caught.append(record(*arguments, **named))
+        return caught[-1]
+
+    monkeypatch.setattr(Faults, "record", recording)
+    yield
+    for log in tmp_path.rglob("faults.jsonl"):  # from other processes
+        caught += Faults(log, lambda: False).all() if log.is_file() else []
+    expected = {code for marker in request.node.iter_markers("faults") for code in marker.args}
+    unexpected = {f"{fault.code} in {fault.where}: {fault.message}" for fault in caught if fault.code not in expected}
+    assert not unexpected, f"Unexpected faults: {sorted(unexpected)}"
 
 
 @pytest.fixture

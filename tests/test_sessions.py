@@ -144,6 +144,7 @@ def test_a_shared_project_drops_it_at_once(lab, home, tmp_path):
     assert files_holding(home, "zebra") == []
 
 
+@pytest.mark.faults("disk_error")
 def test_a_plugin_that_cannot_drop_it_stops_the_deletion_until_it_can(home):
     calls = []
 

@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from memlab.commands.change import change_setting
 from memlab.commands.wording import count
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.index.upkeep import build_in_time
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
@@ -34,10 +36,9 @@ def examine(home: Home) -> list[Check]:
     with _reporting(checks, f"Data folder {home.path}"):
         checks.append(_try_writing(home.path))
     checks += [Check(False, problem, "edit the file") for problem in home.config.layer.all_problems]
-    for database in (
-        home.tombstones.db,
-        *home.hooks.collect("memlab_databases", Database).results,
-    ):
+    with _reporting(checks, str(home.tombstones.db.path)):
+        checks += _repair_tombstones(home)
+    for database in (*home.hooks.collect("memlab_databases", Database).results,):
         with _reporting(checks, str(database.path)):
             checks += _repair_database(database)
 
@@ -91,6 +92,21 @@ def _aside(folder: Path) -> Path:
     return folder / "damaged" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
+def _repair_tombstones(home: Home) -> list[Check]:
+    path = home.tombstones.db.path
+    outcome = home.tombstones.repair(_aside(home.path))
+    if outcome == "restored":
+        return [Check(True, tr("Restored {path} from its copy", path=path))]
+    if outcome == "incomplete":
+        loss = tr(
+            "{path} and its copy were damaged, so part of the list of what you forgot may be lost. To keep that from "
+            "coming back, nothing said before now will be imported. Stored conversations are untouched",
+            path=path,
+        )
+        return [Check(False, loss)]
+    return []
+
+
 def _repair_database(database: Database) -> list[Check]:
     if not is_damaged(database):
         return []
@@ -128,7 +144,8 @@ def _repair_control(conversation: Conversation) -> list[Check]:
         return [Check(False, problem, "edit the file") for problem in control.layer.problems]
     make_private(kept := _aside(conversation.folder))
     move(control.path, kept / control.path.name)
-    conversation.set_control({"enabled": False, "private": True})
+    change_setting(conversation, "conversation", "enabled", False)
+    change_setting(conversation, "conversation", "private", True)
     turn_on = f"`memlab reset --session {conversation.id}` turns it on"
     return [Check(True, f"{control.path} could not be read and is now in {kept}. Memory there is off; {turn_on}")]
 

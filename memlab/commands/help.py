@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from memlab.commands import table
+from memlab.i18n import tr, translatable
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.types import CommandResult
@@ -21,12 +22,21 @@ def show_help(conversation: Conversation, topic: str) -> CommandResult:
     chosen = [command for name, command in everything.items() if first in ("", name.split()[0])]
     if not chosen:
         table.parse(conversation.home, first)  # raises, with a suggestion
-    lines = ["memlab commands: /memory-lab <command> in a host, memlab <command> in a terminal."]
+    lines = [tr("memlab commands: /memory-lab <command> in a host, memlab <command> in a terminal.")]
     for group, commands in grouped(chosen).items():
         width = max(len(command.usage) for command in commands)
-        lines += ["", group, *(f"  {command.usage:<{width}}  {command.help}" for command in commands)]
+        lines += ["", tr(group), *(f"  {command.usage:<{width}}  {tr(command.help)}" for command in commands)]
     listed = [{"usage": command.usage, "help": command.help, "group": command.group} for command in chosen]
     return CommandResult("\n".join(lines), {"commands": listed})
 
 
-COMMANDS = [Command("help", show_help, "List the commands, or explain one.", "[command]", "Basics", standalone=True)]
+COMMANDS = [
+    Command(
+        "help",
+        show_help,
+        translatable("List the commands, or explain one."),
+        "[command]",
+        translatable("Basics"),
+        standalone=True,
+    )
+]

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.ingest.clean import command_in, well_formed
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Tool
 from memlab.runtime.faults import explain
 from memlab.runtime.home import Home
+from memlab.runtime.policy import Write
 from memlab.runtime.settings import nearest
 from memlab.types import CommandResult
 
@@ -18,7 +20,7 @@ _TIMEOUT = 120  # seconds: the user asked, and is waiting for the answer
 
 
 def commands(home: Home) -> dict[str, Command]:
-    """Built-in commands first. A plugin cannot take a name that is taken."""
+    """List the commands by name, built-in ones first. A plugin cannot take a name that is taken."""
     table: dict[str, Command] = {}
     for command in home.hooks.collect("memlab_commands", Command).results:
         table.setdefault(command.name, command)
@@ -30,11 +32,13 @@ def tools(home: Home) -> dict[str, Tool]:
 
 
 def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str]:
-    """The command that a line names, and the rest of the line. `also` are further names to suggest."""
+    """Return the command that a line names, and the rest of the line. `also` are further names to suggest."""
     if len(line) > MOST_CHARACTERS:
-        raise MemlabError("too_long", f"A command may have {MOST_CHARACTERS:,} characters, not {len(line):,}.")
+        message = tr("A command may have {most:,} characters, not {length:,}.", most=MOST_CHARACTERS, length=len(line))
+        raise MemlabError("too_long", message)
     table = commands(home)
-    line = well_formed(line if (rest := command_in(line)) is None else rest).strip() or "status"
+    after_name = command_in(line)
+    line = well_formed(line if after_name is None else after_name).strip() or "status"
     for count in (3, 2, 1):
         words = line.split(None, count)
         if command := table.get(" ".join(words[:count]).lower()):
@@ -48,13 +52,20 @@ def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str
     firsts = list(dict.fromkeys(name.split()[0] for name in table))
     if first in firsts:
         raise _usage(table, first)
-    hint = f" Did you mean `{guess}`?" if (guess := nearest(first, [*firsts, *also])) else ""
-    raise MemlabError("unknown_command", f"There is no command {first!r:.30}.{hint} `help` lists them.")
+    sentences = [tr("There is no command {name}.", name=f"{first!r:.30}")]
+    if guess := nearest(first, [*firsts, *also]):
+        sentences.append(tr("Did you mean `{guess}`?", guess=guess))
+    sentences.append(tr("`help` lists them."))
+    raise MemlabError("unknown_command", " ".join(sentences))
 
 
 def run(conversation: Conversation, line: str) -> CommandResult:
     def command() -> CommandResult:
         found, rest = parse(conversation.home, line)
+        if found.writes(rest):
+            conversation.policy.require(Write.CONTROL)
+        if conversation.policy.allows(Write.CONTROL):  # so that the project is still known after a move
+            conversation.home.projects.keep(conversation.project, add=found.writes(rest))
         return found.run(conversation, rest)
 
     return _attempt(conversation, "command", command)
@@ -62,7 +73,8 @@ def run(conversation: Conversation, line: str) -> CommandResult:
 
 def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]) -> CommandResult:
     def call() -> CommandResult:
-        if not conversation.settings.tools or not (tool := tools(conversation.home).get(name)):
+        tool = tools(conversation.home).get(name)
+        if not conversation.settings.tools or not tool:
             raise MemlabError("unknown_tool", f"memlab offers no tool {name!r:.40}.")
         if not isinstance(arguments, Mapping):
             raise MemlabError("usage", f"The arguments of {name} must be an object of names and values.")
@@ -80,7 +92,8 @@ def _attempt(conversation: Conversation, where: str, action: Callable[[], Comman
         with conversation.home.background.foreground():
             conversation.refresh()
             conversation.writer.flush()
-            if not isinstance(result := action(), CommandResult):
+            result = action()
+            if not isinstance(result, CommandResult):
                 raise TypeError(f"{where} returned {type(result).__name__}, not a CommandResult")
             return result
     except Exception as error:  # noqa: BLE001
@@ -92,4 +105,4 @@ def _attempt(conversation: Conversation, where: str, action: Callable[[], Comman
 
 def _usage(table: Mapping[str, Command], first: str) -> MemlabError:
     forms = [f"`{command.usage}`" for name, command in table.items() if name.split()[0] == first]
-    return MemlabError("usage", f"Usage: {', '.join(forms)}.")
+    return MemlabError("usage", tr("Usage: {forms}.", forms=", ".join(forms)))

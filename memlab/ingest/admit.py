@@ -1,19 +1,24 @@
-"""Which events become records. Every path into a store comes through `ingest`."""
+"""Decides which events become records. Every path from a host into a store comes through `ingest`."""
 
-import math
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
+from memlab.ingest import pauses, tombstones
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.rows import Row, rows_for
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
+from memlab.runtime.faults import explain
+from memlab.runtime.policy import Write
 from memlab.runtime.writer import HOOK_TIMEOUT
+from memlab.store.changes import Add, ReleaseIds
 from memlab.types import Event, Ingested
 
 _BEFORE_START = 600  # seconds by which a host's run may be older than our process
+_SEEN_WHILE_OFF = ("", "each undated event from a time when its project was off has a tombstone")
 
 
 def ingest(
@@ -23,101 +28,117 @@ def ingest(
     settings = conversation.settings
     if not events and not values:
         return Ingested()
-    if settings.held:  # neither stored nor buried, and the cursor stays: a host catches up once the file is mended
+    if settings.held:  # nothing is stored or barred, and the cursor stays: the host catches up once the file is right
         conversation.faults.record("ingest", MemlabError("bad_settings_file", settings.problems[0]), lost=len(events))
         return Ingested(lost=len(events))
     deadline.extend(sum(len(event.text) for event in events) / 5e6 + len(events) / 5e3)
-    if settings.project_off:
-        with conversation.faults.guard("pause"):
-            conversation.home.tombstones.pause(conversation.scopes[1], timeout=HOOK_TIMEOUT)
-        conversation.writer.set_meta(values)
-        return Ingested(refused=len(events))
 
-    known: set[str] = set()
-    position = None
-    with conversation.faults.guard("store"):  # a damaged store must not stop the events from reaching the spool
-        position = conversation.store.position
-        known = conversation.store.known(event.id for event in events)
-        known -= _make_room(conversation, [event for event in events if event.id in known])
-    fresh = list({event.id: event for event in reversed(events) if event.id not in known}.values())[::-1]
+    position, known = _stored_already(conversation, events)
+    fresh = _first_of_each_id([event for event in events if event.id not in known])
+    duplicate = len(events) - len(fresh)
     rows, more_values = rows_for(conversation, fresh)
-    values = {**values, **more_values}
-
-    counts = {"duplicate": len(events) - len(fresh)}
     try:
-        if settings.records:
-            rows = admitted(conversation, rows, _undated_past(events) if history or known else ())
+        if conversation.policy.allows(Write.CONTENT):
+            rows = _admitted(conversation, fresh, rows, _undated_past(events) if history or known else ())
         else:
-            rows = _buried(conversation, rows, "cursor" in values)
+            _bar(conversation, fresh, rows, from_log="cursor" in values)
+            rows = []
     except (MemlabError, sqlite3.Error, OSError) as error:  # unchecked, a forgotten text could come back
         conversation.faults.record("tombstones", error, lost=len(rows))
-        return Ingested(**counts, refused=len(fresh) - len(rows), lost=len(rows))
-    counts["refused"] = len(fresh) - len(rows)
+        conversation.notices.add(tr("memlab is not recording. {cause}", cause=explain(error)))
+        return Ingested(duplicate=duplicate, refused=len(fresh) - len(rows), lost=len(rows))
+
+    counts = {"duplicate": duplicate, "refused": len(fresh) - len(rows)}
+    values = {**values, **more_values}
     if rows or values:
-        outcome = conversation.writer.set_meta(values, ("add", {"rows": rows}), events=len(rows))
-        if rows:
-            counts["refused" if outcome == "skipped" else outcome] = len(rows)
+        outcome = conversation.writer.set_meta(values, Add(rows), events=len(rows))
+        key = "refused" if outcome == "skipped" else outcome
+        counts[key] = counts.get(key, 0) + len(rows)
     if counts.get("stored") and position is not None:
         with conversation.faults.guard("store"):
             conversation.hooks.call("memlab_stored", records=conversation.store.after(position))
     return Ingested(**counts)
 
 
-def admitted(conversation: Conversation, rows: Sequence[Row], undated: Collection[str] = ()) -> list[Row]:
-    """The rows that were neither forgotten nor said while memory was off.
+def _stored_already(conversation: Conversation, events: Sequence[Event]) -> tuple[int | None, set[str]]:
+    """Return the latest seq and the ids that are stored. A damaged store must not keep events from the spool."""
+    with conversation.faults.guard("store"):
+        position = conversation.store.position
+        known = conversation.store.known(event.id for event in events)
+        return position, known - _release_adopted_ids(conversation, [event for event in events if event.id in known])
+    return None, set()
 
-    A project that is off leaves no tombstones. If it was since the last record, `undated` events count as said then.
-    """
-    home = conversation.home
-    pauses = home.tombstones.pauses(*conversation.scopes)
-    if any(end == math.inf for _, end in pauses):
-        # Memory is on again though no command said so: a file was edited, or a run with MEMLAB=off has ended.
-        own, *project = conversation.scopes
-        home.tombstones.resume(own, max(home.started, home.config.modified, conversation.control.modified))
-        for scope in project:
-            home.tombstones.resume(scope, home.config.modified)
-        pauses = home.tombstones.pauses(*conversation.scopes)
-    if pauses and (unsure := [row for row in rows if row["event_id"] in undated]):
-        latest = conversation.store.db.value("SELECT at FROM records ORDER BY seq DESC LIMIT 1") or 0
-        if any(end > latest for _, end in home.tombstones.pauses(*conversation.scopes[1:])):
-            home.tombstones.add([(row["event_id"], row["text"]) for row in unsure], HOOK_TIMEOUT)
-    buried = home.tombstones.buried([(row["event_id"], row["text"]) for row in rows])
-    return [
-        row
-        for row in rows
-        if row["event_id"] not in buried and not any(start <= row["at"] < end for start, end in pauses)
-    ]
+
+def _first_of_each_id(events: Sequence[Event]) -> list[Event]:
+    by_id: dict[str, Event] = {}
+    for event in events:
+        by_id.setdefault(event.id, event)
+    return list(by_id.values())
+
+
+def _admitted(
+    conversation: Conversation, events: Sequence[Event], rows: Sequence[Row], undated_past: Collection[str]
+) -> list[Row]:
+    """Keep the rows that were neither forgotten nor said while memory was off."""
+    rows = pauses.said_while_on(conversation, rows, {event.id for event in events if event.at is None})
+    rows = pauses.said_in_open_projects(conversation, rows, {event.id: event.cwd for event in events if event.cwd})
+    unsure = [row for row in rows if row["event_id"] in undated_past]
+    if unsure and _missed_a_pause(conversation):
+        tombstones.add(conversation, _contents(unsure), HOOK_TIMEOUT)
+    refused = tombstones.refused(conversation, _contents(rows))
+    return [row for row in rows if row["event_id"] not in refused]
+
+
+def _missed_a_pause(conversation: Conversation) -> bool:
+    """Whether its project was off since its last record, and no tombstones say which undated events belong there."""
+    latest = conversation.store.latest_time() or 0
+    return pauses.project_was_off_since(conversation, latest) and not tombstones.refused(
+        conversation, [_SEEN_WHILE_OFF]
+    )
+
+
+def _bar(conversation: Conversation, events: Sequence[Event], rows: Sequence[Row], from_log: bool) -> None:
+    """Memory is off, so leave what stops a later catch-up: a pause for dated events, and tombstones for copies."""
+    since = pauses.off_since(conversation)
+    settings = conversation.settings
+    contents = _contents(rows)
+    if settings.project_off:  # as little as can be is written. A host's transcript has dates, so the pause suffices
+        undated = set() if conversation.policy.runtime.in_host else {one.id for one in events if one.at is None}
+        contents = [content for content in contents if content[0] in undated]
+        if contents:
+            contents.append(_SEEN_WHILE_OFF)
+    elif from_log:  # what the log had before was said while memory was on, and may be read again later
+        if settings.run_switch:
+            since = conversation.home.started - _BEFORE_START
+        contents = _contents([row for row in rows if row["at"] >= since])
+    if contents:
+        tombstones.add(conversation, contents, HOOK_TIMEOUT)
+
+
+def _contents(rows: Sequence[Row]) -> list[tuple[str, str]]:
+    return [(row["event_id"], row["text"]) for row in rows]
 
 
 def _undated_past(events: Sequence[Event]) -> set[str]:
-    """The ids of those without a time that come before the latest prompt and have been answered."""
+    """Return the ids of the events without a time that come before the latest prompt and have been answered."""
     asked = max((at for at, event in enumerate(events) if event.kind == "user" and not event.agent), default=0)
     answered = max((at + 1 for at, event in enumerate(events[:asked]) if event.kind != "user"), default=0)
     return {event.id for event in events[:answered] if event.at is None}
 
 
-def _make_room(conversation: Conversation, repeats: Sequence[Event]) -> set[str]:
-    """An adopted record gives up its event id when the host uses that id for something else."""
+def _release_adopted_ids(conversation: Conversation, repeats: Sequence[Event]) -> set[str]:
+    """An adopted record gives up its event id when the host uses that id for something else. Return those ids."""
     store = conversation.store
-    if not repeats or not (adopted := store.meta("adopted")):
+    adopted = store.meta("adopted") if repeats else None
+    if not adopted:
         return set()
-    ids = {
-        event.id
-        for event in repeats
-        if (record := store.first("event_id = ? AND seq <= ?", event.id, adopted["through"]))
-        and store.text(record.seq) != clean(conversation, own_words(event)).text
-    }
+    ids = set()
+    for event in repeats:
+        record = store.by_event(event.id)
+        if record is None or record.seq > adopted["through"]:
+            continue
+        if store.text(record.seq) != clean(conversation, own_words(event)).text:
+            ids.add(event.id)
     if ids:
-        conversation.writer.submit(("release_ids", {"ids": list(ids), "through": adopted["through"]}))
+        conversation.writer.submit(ReleaseIds(list(ids), adopted["through"]))
     return ids
-
-
-def _buried(conversation: Conversation, rows: Sequence[Row], from_log: bool) -> list[Row]:
-    """Memory is off: leave what stops a later catch-up, and admit nothing."""
-    tombstones = conversation.home.tombstones
-    tombstones.pause(conversation.scopes[0], timeout=HOOK_TIMEOUT)
-    if from_log and conversation.home.environment.values:  # what the log had before this run was not said in it
-        rows = [row for row in rows if row["at"] > conversation.home.started - _BEFORE_START]
-    if rows:
-        tombstones.add([(row["event_id"], row["text"]) for row in rows], HOOK_TIMEOUT)
-    return []

@@ -12,6 +12,8 @@ _FILES = (
     "tombstones.db",
     "tombstones.db-*",
     "tombstones.lock",
+    "tombstones-copy.*",
+    "tombstones.draft",
     "tombstones.v*.kept",
     _SET_ASIDE,
     "notes/notes.db",

@@ -1,16 +1,18 @@
 """The files that hold settings, and how their layers add up. A file with a mistake is never written."""
 
 import json
+import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.runtime.project import Project
+from memlab.runtime.project import Project, normal_name
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.store.files import read_file, replace_file, stat
 from memlab.store.locks import Lock
@@ -31,41 +33,65 @@ class Layer:
     def read(cls, source: str, place: str, table: object, scope: Scope) -> "Layer":
         layer = cls(source)
         if not isinstance(table, Mapping):
-            return layer.unreadable(f"{place} must hold a table of settings", scope)
+            return layer.unreadable(tr("{place} must hold a table of settings", place=place), scope)
         for written, value in table.items():
             key = normal_key(written)
             if key == "projects" and scope == "global" and isinstance(value, Mapping):
                 for name, inner in value.items():
-                    layer.projects[name] = cls.read("project", f'{place}, [projects."{name}"]', inner, "project")
+                    layer._add_project(name, cls.read("project", f'{place}, [projects."{name}"]', inner, "project"))
                 continue
             try:
                 layer.values[key] = setting_for(key, scope).check(key, value)
             except MemlabError as error:
-                meant = nearest(key, [*keys(scope), "projects"])
-                table_meant = f"{key!r:.60} is not a {scope} setting. Did you mean projects?"
-                layer.problems.append(f"{place}: {table_meant if meant == 'projects' != key else error}")
-                layer.doubted.add("enabled" if meant == "projects" else meant or "")
-                if any(name in SCHEMA and SCHEMA[name].protects for name in (key, meant or "")):
-                    layer.doubted.add("enabled")
-                    layer.problems[-1] += " " + tr("Memory is paused until this is corrected.")
+                layer._add_mistake(place, scope, key, str(error))
         return layer
 
     def unreadable(self, cause: str, scope: Scope) -> "Layer":
         self.doubted, self.unparsed = set(keys(scope)), True
-        self.problems.append(f"{cause}. Memory is paused until the file is mended. Keys: {', '.join(keys(scope))}.")
+        self.problems.append(
+            tr(
+                "{cause}. Memory is paused until the file is corrected. Keys: {keys}.",
+                cause=cause,
+                keys=", ".join(keys(scope)),
+            )
+        )
         return self
 
+    def without(self, key: str) -> "Layer":
+        return replace(self, values={other: value for other, value in self.values.items() if other != key})
+
     def switched_off(self, names: Iterable[str]) -> list[str]:
-        """Those of these projects that are off."""
+        """List those of the named projects that are switched off."""
         return [name for name in names if name in self.projects and self.projects[name].values.get("enabled") is False]
 
-    def of_project(self, project: Project) -> list["Layer | None"]:
-        off = Layer("project", {"enabled": False}) if self.switched_off(project.names) else None
-        return [self.projects.get(project.name), off]
+    def of_project(self, project: Project) -> list["Layer"]:
+        """List the layers that apply to a project. It is off if it is off under any of its names."""
+        layers = [self.projects[name] for name in (*reversed(project.former), project.name) if name in self.projects]
+        if self.switched_off(project.names):
+            layers.append(Layer("project", {"enabled": False}))
+        return layers
 
     @property
     def all_problems(self) -> list[str]:
         return [problem for layer in (self, *self.projects.values()) for problem in layer.problems]
+
+    def _add_project(self, written: str, layer: "Layer") -> None:
+        """A file may name one project twice, in two spellings. `enabled = false` wins then."""
+        merged = self.projects.setdefault(normal_name(written), Layer(layer.source))
+        was_off = merged.values.get("enabled") is False
+        merged.values |= layer.without("enabled").values if was_off else layer.values
+        merged.doubted |= layer.doubted
+        merged.problems += layer.problems
+
+    def _add_mistake(self, place: str, scope: Scope, key: str, problem: str) -> None:
+        meant = nearest(key, [*keys(scope), "projects"])
+        if meant == "projects" and key != "projects":
+            problem = tr("{key} is not a setting. Did you mean projects?", key=f"{key!r:.60}")
+        if any(name in SCHEMA and SCHEMA[name].protects for name in (key, meant or "")):
+            self.doubted.add("enabled")
+            problem += " " + tr("Memory is paused until this is corrected.")
+        self.problems.append(f"{place}: {problem}")
+        self.doubted.add("enabled" if meant == "projects" else meant or "")
 
 
 class SettingsFile(ABC):
@@ -84,16 +110,25 @@ class SettingsFile(ABC):
     def layer(self) -> Layer:
         """What the file says now. It is the same object for as long as the file is unchanged."""
         try:
-            found = stat(self.path)
-            stamp = found and (found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size)
-            if stamp != self._stamp:
-                table = self._parse(self._text()) if found else {}
-                self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
-                self._stamp, self.modified = stamp, found.st_mtime if found else 0.0
+            self._reload(stat(self.path))
         except (OSError, ValueError, RecursionError) as error:
-            self._layer = Layer(self.path.name).unreadable(f"{self.path} cannot be read ({error})", self.scope)
+            cause = tr("{path} cannot be read ({error})", path=self.path, error=error)
+            self._layer = Layer(self.path.name).unreadable(cause, self.scope)
             self._stamp = object()
         return self._layer
+
+    def require_readable(self) -> None:
+        if problems := self.layer.all_problems:
+            message = tr("{problems} The file was left as it is.", problems=" ".join(problems))
+            raise MemlabError("bad_settings_file", message)
+
+    def _reload(self, found: os.stat_result | None) -> None:
+        stamp = (found.st_ino, found.st_mtime_ns, found.st_ctime_ns, found.st_size) if found else None
+        if stamp == self._stamp:
+            return
+        table, modified = (self._parse(self._text()), found.st_mtime) if found else ({}, 0.0)
+        self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
+        self._stamp, self.modified = stamp, modified
 
     def _text(self) -> str:
         return read_file(self.path).decode("utf-8-sig").replace("\r\n", "\n")
@@ -101,8 +136,7 @@ class SettingsFile(ABC):
     @contextmanager
     def _editing(self) -> Iterator[None]:
         with Lock(self.path.with_suffix(".lock")).held():
-            if problems := self.layer.all_problems:
-                raise MemlabError("bad_settings_file", f"{' '.join(problems)} The file was left as it is.")
+            self.require_readable()
             yield
 
 
@@ -133,28 +167,56 @@ class Config(SettingsFile):
 
     def update(self, values: Mapping[str, Any], project: str | None = None) -> None:
         """Set these keys, for all or for one project; None unsets one. The user's comments and order stay."""
-        import tomlkit
-
+        self.require_readable()
+        layer = self.layer if project is None else self.layer.projects.get(project, Layer("project"))
+        values = {key: value for key, value in values.items() if value != layer.values.get(key)}
+        if not values:
+            return
         with self._editing():
-            document = tomlkit.parse(self._text()) if self.path.exists() else tomlkit.document()
-            table: MutableMapping[str, Any] = document
-            if project is not None:
-                projects = table.setdefault(_spelling(table, "projects"), tomlkit.table(is_super_table=True))
-                table = projects.setdefault(project, tomlkit.table())
-            for key, value in values.items():
-                if value is None:
-                    table.pop(_spelling(table, key), None)
-                else:
-                    table[_spelling(table, key)] = value
-            replace_file(self.path, tomlkit.dumps(document))
+            if self.path.exists():
+                replace_file(self.path, _edited(self._text(), values, project))
+            else:
+                import tomli_w
+
+                replace_file(self.path, tomli_w.dumps(values if project is None else {"projects": {project: values}}))
 
 
-def _spelling(table: Mapping[str, Any], key: str) -> str:
-    return next((written for written in table if normal_key(written) == key), key)
+_UNSET = "memlab: this key is being unset"
+_UNSET_LINE = re.compile(rf'^([ \t]*)[^\n#]*= *"{_UNSET}"[ \t]*(#.*)?(\n|\Z)', re.MULTILINE)
+
+
+def _edited(text: str, values: Mapping[str, Any], project: str | None) -> str:
+    import tomlkit
+    from tomlkit.items import AbstractTable, InlineTable
+
+    document = tomlkit.parse(text)
+    tables: list[MutableMapping[str, Any]] = [document]
+    if project is not None:
+        written = next(iter(_spellings(document, "projects", normal_key)), "projects")
+        projects = document.setdefault(written, tomlkit.table(is_super_table=True))
+        names = _spellings(projects, project, normal_name) or [project]
+        new_table: Callable[[], AbstractTable] = (
+            tomlkit.inline_table if isinstance(projects, InlineTable) else tomlkit.table
+        )
+        tables = [projects.setdefault(name, new_table()) for name in names]
+    for table in tables:
+        for key, value in values.items():
+            for written in _spellings(table, key, normal_key) or [key]:
+                if value is not None:
+                    table[written] = value
+                elif isinstance(table, InlineTable) or isinstance(table.get(written), Mapping | None):
+                    table.pop(written, None)
+                else:  # tomlkit would delete the comment on the key's line along with the key
+                    table[written] = _UNSET
+    return _UNSET_LINE.sub(lambda line: f"{line[1]}{line[2]}\n" if line[2] else "", tomlkit.dumps(document))
+
+
+def _spellings(table: Mapping[str, Any], name: str, normal: Callable[[str], str]) -> list[str]:
+    return [written for written in table if normal(written) == name]
 
 
 def run_switch(word: str, source: str = "") -> Layer:
-    """The layer for a value of the variable MEMLAB, which holds for one run of a host."""
+    """Make the layer for a value of the variable MEMLAB, which holds for one run of a host."""
     word = word.strip().lower()
     layer = Layer(source or f"MEMLAB={word}")
     if word == "no-store":
@@ -162,7 +224,8 @@ def run_switch(word: str, source: str = "") -> Layer:
     elif word not in ("", "on"):
         layer.values = {"run_switch": layer.source, "enabled": False}
         if word != "off":
-            layer.problems.append(f"MEMLAB must be on, off or no-store, not {word!r:.40}. It counts as off.")
+            problem = tr("MEMLAB must be on, off or no-store, not {word}. It counts as off.", word=f"{word!r:.40}")
+            layer.problems.append(problem)
     return layer
 
 

@@ -1,11 +1,10 @@
 """One conversation, as features and plugins see it: its folder, its store, and the parts that serve them."""
 
 import threading
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
@@ -22,19 +21,20 @@ from memlab.runtime.resources import Resources
 from memlab.runtime.settings import Settings
 from memlab.runtime.writer import Writer
 from memlab.store.record import Record, Source
-from memlab.store.records import Store
+from memlab.store.records import Records
 from memlab.types import Budget
 
 _opening = threading.Lock()
 
 
 class Conversation:
-    def __init__(self, home: Home, id: str) -> None:
+    def __init__(self, home: Home, id: str, folder: Path | None = None) -> None:
+        """Use `of`. `folder` is for a conversation whose id was lost with its manifest."""
         self.home = home
         self.id = id
-        self.folder = home.folder_of(id)
+        self.folder = folder or home.folder_of(id)
         self.tag = tag_of(id)
-        self.store = Store(self.folder)
+        self.store = Records(self.folder)
         self.manifest = Manifest(id, self.folder)
         self.control = Control(self.folder / "control.json")
         self.layers = Layers(home, self.manifest, self.control)
@@ -78,16 +78,6 @@ class Conversation:
         """The names under which its pauses are kept: its own, then its project's, the present one first."""
         return [f"conversation {self.id}", *(project.scopes if (project := self.project) else ())]
 
-    def set_control(self, values: Mapping[str, Any]) -> None:
-        """Change control.json; None unsets a key. Keeps the record of when memory was off."""
-        self.policy.require(Write.STATE)
-        self.control.update(values)
-        self.manifest.save()
-        if not self.settings.enabled:
-            self.home.tombstones.pause(self.scopes[0])
-        elif self.settings.records:
-            self.home.tombstones.resume(self.scopes[0], time.time())
-
     def later(self, name: str, job: Callable[["Conversation"], object], delay: float = 0.0) -> None:
         """Run a job off the hook's path, once however often it is asked for meanwhile."""
 
@@ -125,7 +115,7 @@ class Conversation:
         """Call it before each use. It lets go of files that another process has deleted or repaired."""
         self.home.open_conversations.use(self)
         with suppress(OSError):  # the read or write that follows reports it
-            self.home.tombstones.db.refresh()
+            self.home.tombstones.refresh()
             if self.store.db.refresh():
                 self.resources.close()
             self.manifest.refresh()

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import pluggy
 
+from memlab.i18n import tr
 from memlab.runtime.conversation import Conversation
 from memlab.types import CommandResult
 
@@ -19,14 +20,19 @@ class Command(NamedTuple):
     help: str
     args: str = ""  # for help: `<required> [optional]`. The table checks that arguments are there, or absent
     group: str = "Plugins"
-    changes: bool | Literal["with arguments"] = False  # the command line then never guesses the conversation
+    changes: bool | Literal["with arguments"] = False  # it is then refused in a run that may not write
     confirm: str | Callable[[str], str] = ""  # a question that the command line asks first; may depend on the arguments
     creates: bool = False  # `--session` may name a conversation that does not exist yet
     standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
 
     def question(self, rest: str) -> str:
-        """What to ask before running it; empty if nothing."""
-        return self.confirm if isinstance(self.confirm, str) else self.confirm(rest)
+        """Return what to ask before running it; empty if nothing."""
+        question = self.confirm if isinstance(self.confirm, str) else self.confirm(rest)
+        return tr(question) if question else ""
+
+    def writes(self, rest: str) -> bool:
+        """Whether it changes something when it is given these arguments."""
+        return bool(rest) if self.changes == "with arguments" else bool(self.changes)
 
     @property
     def usage(self) -> str:

@@ -1,4 +1,4 @@
-"""The fence between a failure and the host, and the log of what it caught."""
+"""Catches failures before they reach the host, and logs them."""
 
 import json
 import sqlite3
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.redact import redact
 from memlab.store.files import make_private, replace_file
 
@@ -25,18 +26,20 @@ class Fault(NamedTuple):
 
 
 def explain(error: Exception) -> MemlabError:
-    """Any failure as a code and a sentence."""
+    """Turn any failure into a code and a sentence."""
     if isinstance(error, MemlabError):
         return error
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-        return MemlabError("store_damaged", f"A database is damaged ({error}). `memlab doctor` repairs it.")
+        return MemlabError(
+            "store_damaged", tr("A database is damaged ({error}). `memlab doctor` repairs it.", error=error)
+        )
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-        return MemlabError("store_busy", f"Another program holds a database open ({error}).")
+        return MemlabError("store_busy", tr("Another program holds a database open ({error}).", error=error))
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")) or isinstance(
         error, OSError
     ):
-        return MemlabError("disk_error", f"A file cannot be read or written ({error}).")
+        return MemlabError("disk_error", tr("A file cannot be read or written ({error}).", error=error))
     code = "store_error" if isinstance(error, sqlite3.Error) else "internal_error"
     return MemlabError(code, redact(f"{type(error).__name__}: {error}")[:300])
 
@@ -73,7 +76,7 @@ class Faults:
         return fault
 
     def all(self) -> list[Fault]:
-        """Oldest first."""
+        """List the faults, oldest first."""
         faults = []
         with suppress(FileNotFoundError, NotADirectoryError):
             for line in self.path.read_bytes().splitlines():

@@ -79,4 +79,4 @@ class Home:
         self.resources.close()
         for conversation in list(self.conversations.values()):
             conversation.close()
-        self.tombstones.db.close()
+        self.tombstones.close()

@@ -1,15 +1,17 @@
 """Every setting: the one schema behind the files, the commands, `status`, the docs and the hosts' forms."""
 
+# ruff: noqa: RUF009
+
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import tr, translatable
 
 Scope = Literal["global", "project", "conversation"]
-EVERYWHERE: tuple[Scope, ...] = ("global", "project", "conversation")
+ALL_SCOPES: tuple[Scope, ...] = ("global", "project", "conversation")
 MODES = {"turn": "按轮归档", "step": "按步归档", "recall-only": "仅回注"}
 _SWITCH = {"on": True, "true": True, "off": False, "false": False}
 
@@ -22,6 +24,7 @@ class Setting(NamedTuple):
     safe: Any = None  # holds in place of a value that cannot be read, where the default could do harm
     protects: bool = False  # it keeps things off the disk, so a mistake in it pauses memory
     check_item: Callable[[str, str], None] | None = None  # raises for an item that a list must not hold
+    consent: Mapping[Scope, str] = {}  # what to ask before turning it on, by whichever command
 
     @property
     def type(self) -> Any:
@@ -30,26 +33,27 @@ class Setting(NamedTuple):
     @property
     def allowed(self) -> str:
         if isinstance(self.choices, range):
-            return f"a whole number from {self.choices[0]} to {self.choices[-1]}"
+            return tr("a whole number from {least} to {most}", least=self.choices[0], most=self.choices[-1])
         if self.choices:
-            return f"one of {', '.join(self.choices)}"
-        return {bool: "true or false", str: "text", dict: "a table", list: "a list of texts"}[self.type]
+            return tr("one of {choices}", choices=", ".join(self.choices))
+        return {bool: tr("true or false"), str: tr("text"), dict: tr("a table"), list: tr("a list of texts")}[self.type]
 
     def check(self, key: str, value: object) -> Any:
-        """The value as a file or a form gives it. Nothing is coerced but a name's spelling."""
+        """Check a value as a file or a form gives it. Nothing is coerced but a name's spelling."""
         if isinstance(value, str) and isinstance(self.choices, Mapping):
             value = {chinese: name for name, chinese in self.choices.items()}.get(value, value.strip().lower())
         if isinstance(value, list) and not all(isinstance(item, str) for item in value):
-            raise MemlabError("bad_value", f"{key} must be {self.allowed}.")
+            raise MemlabError("bad_value", tr("{key} must be {allowed}.", key=key, allowed=self.allowed))
         if isinstance(value, list) and self.check_item:
             for number, item in enumerate(value, 1):
                 self.check_item(f"{key} #{number}", item)
         if type(value) is self.type and (self.choices is None or value in self.choices):
             return value
-        raise MemlabError("bad_value", f"{key} must be {self.allowed}, not {value!r:.60}.")
+        message = tr("{key} must be {allowed}, not {value}.", key=key, allowed=self.allowed, value=f"{value!r:.60}")
+        raise MemlabError("bad_value", message)
 
     def parse(self, key: str, word: str) -> Any:
-        """The value as a person types it."""
+        """Read a value as a person types it."""
         if self.type is bool:
             return self.check(key, _SWITCH.get(word.lower(), word))
         if self.type is int and word.isdecimal() and len(word) < 10:
@@ -80,32 +84,66 @@ def _setting(default: Any, help: str, *more: Any, **named: Any) -> Any:
 class Settings:
     """The values in force for one conversation."""
 
-    enabled: bool = _setting(True, "Record and recall. What is said while off is never stored.", EVERYWHERE, safe=False)
-    inject: bool = _setting(True, "Add a packet to the human's turn automatically.", EVERYWHERE, safe=False)
-    limit: int | None = _setting(None, "The most hits in one packet. Unset: as many as fit.", EVERYWHERE, range(1, 21))
-    mode: str = _setting("turn", "When old tool results become receipts.", EVERYWHERE, MODES, safe="recall-only")
-    planfirst: bool = _setting(False, "Pause archiving and recall until a plan is approved.", EVERYWHERE)
-    tools: bool = _setting(True, "Offer the memory tools to the model. Takes effect when the host restarts.")
-    deadline_ms: int = _setting(1000, "How long a host waits for a hook.", choices=range(100, 25_001))
-    adopt_allow: bool = _setting(False, "Let another conversation copy this one.", ("conversation",), safe=False)
-    share: bool = _setting(False, "Recall across the conversations of a project.", ("global", "project"), safe=False)
-    private: bool = _setting(False, "Keep this conversation out of sharing.", ("conversation",), safe=True)
-    repo_files: bool = _setting(False, "Let a repository's .memlab.toml name its bank.", safe=False)
-    folders: dict[str, str] = _setting({}, "Your own bank name for a folder and all below it.")  # noqa: RUF009
-    redact_patterns: list[str] = _setting(  # noqa: RUF009
-        [], "Your own regular expressions for secrets to mask.", protects=True, check_item=_check_pattern
+    enabled: bool = _setting(
+        True, translatable("Record and recall. What is said while off is never stored."), ALL_SCOPES, safe=False
     )
-    never_store: list[str] = _setting(  # noqa: RUF009
-        [], "Files and folders whose content is never stored.", protects=True, check_item=_check_path
+    inject: bool = _setting(
+        True, translatable("Add a packet to the human's turn automatically."), ALL_SCOPES, safe=False
     )
-    t2: bool = _setting(False, "Use the second retriever.", EVERYWHERE, safe=False)
-    t2_model: str = _setting("", "A Hugging Face model or a folder for the shipped second retriever.")
-    t2_server: dict[str, Any] = _setting({}, "Another MCP server to use as the second retriever.")  # noqa: RUF009
+    limit: int | None = _setting(
+        None, translatable("The most hits in one packet. Unset: as many as fit."), ALL_SCOPES, range(1, 21)
+    )
+    mode: str = _setting(
+        "turn", translatable("When old tool results become receipts."), ALL_SCOPES, MODES, safe="recall-only"
+    )
+    planfirst: bool = _setting(False, translatable("Pause archiving and recall until a plan is approved."), ALL_SCOPES)
+    tools: bool = _setting(
+        True, translatable("Offer the memory tools to the model. Takes effect when the host restarts.")
+    )
+    deadline_ms: int = _setting(1000, translatable("How long a host waits for a hook."), choices=range(100, 25_001))
+    adopt_allow: bool = _setting(
+        False,
+        translatable("Let another conversation copy this one."),
+        ("conversation",),
+        safe=False,
+        consent={"conversation": translatable("Let other conversations copy all of this one?")},
+    )
+    share: bool = _setting(
+        False,
+        translatable("Recall across the conversations of a project."),
+        ("global", "project"),
+        safe=False,
+        consent={
+            "global": translatable("Let the conversations of each project, in any host, recall what the others hold?"),
+            "project": translatable(
+                "Let every conversation of this project, in any host, recall what the others hold?"
+            ),
+        },
+    )
+    private: bool = _setting(
+        False, translatable("Keep this conversation out of sharing."), ("conversation",), safe=True
+    )
+    repo_files: bool = _setting(
+        False,
+        translatable("Let a repository's .memlab.toml name its bank."),
+        safe=False,
+        consent={"global": translatable("Let any repository's .memlab.toml choose the memory that it shares?")},
+    )
+    folders: dict[str, str] = _setting({}, translatable("Your own bank name for a folder and all below it."))
+    redact_patterns: list[str] = _setting(
+        [], translatable("Your own regular expressions for secrets to mask."), protects=True, check_item=_check_pattern
+    )
+    never_store: list[str] = _setting(
+        [], translatable("Files and folders whose content is never stored."), protects=True, check_item=_check_path
+    )
+    t2: bool = _setting(False, translatable("Use the second retriever."), ALL_SCOPES, safe=False)
+    t2_model: str = _setting("", translatable("A Hugging Face model or a folder for the shipped second retriever."))
+    t2_server: dict[str, Any] = _setting({}, translatable("Another MCP server to use as the second retriever."))
 
     sources: Mapping[str, str] = field(default_factory=dict)  # where each value that is not a default comes from
     problems: tuple[str, ...] = ()  # mistakes in the files, as sentences
     held: bool = False  # off only because a file cannot be read, which is not the user's wish never to store
-    project_off: bool = False  # nothing at all is written
+    project_off: bool = False  # its project, or the one that the agent has gone into, is switched off
     run_switch: str = ""  # what forbids this run to write, such as MEMLAB=off
 
     @property
@@ -130,7 +168,7 @@ def normal_key(key: str) -> str:
 
 
 def nearest(word: str, choices: list[str]) -> str | None:
-    """The choice that a mistyped word most likely meant."""
+    """Find the choice that a mistyped word most likely meant."""
     from rapidfuzz import distance, process
 
     found = process.extractOne(word, choices, scorer=distance.OSA.normalized_similarity, score_cutoff=0.5)
@@ -140,6 +178,8 @@ def nearest(word: str, choices: list[str]) -> str | None:
 def setting_for(key: str, scope: Scope) -> Setting:
     if key in keys(scope):
         return SCHEMA[key]
-    guess = nearest(key, keys(scope))
-    hint = f" Did you mean {guess}?" if guess else ""
-    raise MemlabError("unknown_setting", f"{key!r:.60} is not a {scope} setting.{hint} Keys: {', '.join(keys(scope))}.")
+    sentences = [tr("{key} is not a {scope} setting.", key=f"{key!r:.60}", scope=scope)]
+    if guess := nearest(key, keys(scope)):
+        sentences.append(tr("Did you mean {guess}?", guess=guess))
+    sentences.append(tr("Keys: {keys}.", keys=", ".join(keys(scope))))
+    raise MemlabError("unknown_setting", " ".join(sentences))

@@ -15,8 +15,8 @@ from memlab.runtime.hooks import Hooks
 from memlab.runtime.manifest import Manifest
 from memlab.runtime.notices import Notices
 from memlab.runtime.policy import Policy, Write
-from memlab.store.changes import Change
-from memlab.store.records import Store
+from memlab.store.changes import Change, SetMeta
+from memlab.store.records import Records
 
 HOOK_TIMEOUT = 0.25  # seconds that a hook waits for the write lock before it uses the spool
 
@@ -25,7 +25,7 @@ Written = Literal["stored", "spooled", "lost", "skipped"]
 
 @dataclass(eq=False)
 class Writer:
-    store: Store
+    store: Records
     manifest: Manifest
     policy: Policy
     hooks: Hooks
@@ -50,7 +50,7 @@ class Writer:
 
     def set_meta(self, values: Mapping[str, Any], *changes: Change, events: int = 0) -> Written:
         """Submit named JSON values with other changes. They hold in this process even where nothing is written."""
-        outcome = self.submit(*changes, ("set_meta", {"values": values}), events=events)
+        outcome = self.submit(*changes, SetMeta(values), events=events)
         if outcome == "stored":
             for key in values:
                 self.unsaved.pop(key, None)

@@ -9,8 +9,10 @@ from memlab.runtime.config import Control, Layer, combine
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import Home
 from memlab.runtime.manifest import MANIFEST, read_manifest
+from memlab.runtime.pauses import conversation_scope, is_let_in
 from memlab.store.files import stat
-from memlab.store.records import Store
+from memlab.store.records import Records
+from memlab.store.tombstones import EVERYWHERE
 
 
 class Member:
@@ -19,7 +21,7 @@ class Member:
     def __init__(self, home: Home, id: str) -> None:
         self.id = id
         self.folder = home.folder_of(id)
-        self._config = home.config
+        self._home = home
         self._control = Control(self.folder / "control.json")
 
     @classmethod
@@ -27,8 +29,8 @@ class Member:
         return cls(home, found["id"]) if "id" in (found := read_manifest(folder)) else None
 
     @cached_property
-    def store(self) -> Store:
-        return Store(self.folder)
+    def store(self) -> Records:
+        return Records(self.folder)
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -40,8 +42,10 @@ class Member:
 
     def is_open(self, project: str) -> bool:
         """Whether it is still there, on and not private, at this moment."""
-        config = self._config.layer
-        settings = combine(config, config.projects.get(project), self._control.layer)
+        config, control = self._home.config.layer, self._control.layer
+        if control.values.get("enabled") and not is_let_in(self._home, conversation_scope(self.id), [EVERYWHERE]):
+            control = control.without("enabled")
+        settings = combine(config, *config.of_project(self._home.projects.named(project)), control)
         return settings.enabled and not settings.private and stat(f"{self.folder}/{MANIFEST}") is not None
 
 

@@ -65,16 +65,8 @@ def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
         catch_up_soon(conversation, LONGEST_WAIT)
 
 
-def switch(conversation: Conversation, project: str, on: bool) -> None:
-    """Share within the project, or stop and delete its index."""
-    conversation.home.config.update({"share": on}, project=project)
-    if not on and bank_folder(conversation.home, project).is_dir():
-        bank_of(conversation, project).clear()
-
-
-def keep_out(conversation: Conversation, out: bool) -> None:
-    conversation.set_control({"private": out or None})
-    if not out:
+def follow_private(conversation: Conversation) -> None:
+    if not conversation.settings.private:
         stored(conversation)
     elif (project := conversation.project) and (bank_folder(conversation.home, project.name) / "index").is_dir():
         bank = bank_of(conversation, project.name)

@@ -192,6 +192,7 @@ def test_two_conversations_with_one_tag_keep_their_own_records(chat, a):
 
 @pytest.mark.parametrize("part", ["index/meta.json", "roster.db"])
 @pytest.mark.parametrize("damage", ["garbage", "missing"])
+@pytest.mark.faults("index_damaged")
 def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
     chat("other").say("The mail relay is called okapi.")
     a.say(FACT)
@@ -221,6 +222,7 @@ def test_share_on_mends_the_index_before_it_returns(a, home):
 
 
 @pytest.mark.parametrize("intact", [0, 0.8])
+@pytest.mark.faults("store_damaged")
 def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
     broken = chat("broken")
     broken.say("Something broken. " * 20_000)

@@ -243,6 +243,7 @@ def test_equal_and_huge_results_come_back_each_in_its_own_place(session):
     assert session.pre_step().replacements == {"second": huge}
 
 
+@pytest.mark.faults("store_busy")
 def test_a_pass_that_cannot_be_written_replaces_nothing_until_it_is(session):
     turn(session, "a")
     session.ingest([user("next", "ok")])

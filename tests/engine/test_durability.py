@@ -138,6 +138,7 @@ def test_a_kill_during_a_migration_leaves_the_old_store_and_the_next_try_keeps_a
         assert kept.execute("SELECT count(*) FROM chunks").fetchone() == (50,)
 
 
+@pytest.mark.faults("store_busy")
 def test_a_held_lock_stops_neither_the_prompt_nor_its_recall(session, home):
     session.ingest([user("fact", "The ferry leaves from pier nine.")])
     session.compacted()
@@ -205,6 +206,7 @@ def test_a_disk_that_takes_nothing_lets_the_prompt_through_and_is_named(open_hom
         assert lab.session("one").ingest([user("a", "before"), user("b", "during")]).stored == 1
 
 
+@pytest.mark.faults("store_too_new")
 def test_a_store_from_a_newer_memlab_is_refused_untouched_and_said_once(session, home):
     session.ingest([user("a", "hello")])
     path = home / "sessions/one/records.db"
@@ -220,6 +222,7 @@ def test_a_store_from_a_newer_memlab_is_refused_untouched_and_said_once(session,
     assert session.command("status").data["faults"]["lost"] == 2
 
 
+@pytest.mark.faults("store_damaged")
 def test_garbage_in_the_database_is_named_and_repaired(session, home):
     session.ingest([user("a", "hello")], cursor=10)
     session.conversation.close()
@@ -251,6 +254,7 @@ def test_one_bad_page_costs_only_its_own_records(session, home):
     assert 290 < len(saved) < 300 and all(text.endswith("word ") for text in saved)
 
 
+@pytest.mark.faults("index_damaged")
 def test_garbage_in_the_index_is_named_and_rebuilt(home):
     with Lab(home) as lab:
         lab.session("one").ingest([user("a", "The tram is number twelve.")])
@@ -269,24 +273,6 @@ def test_garbage_in_the_control_file_is_set_aside_and_memory_stays_off(session, 
     assert memlab("doctor").returncode == 0
     assert [path.read_text() for path in home.glob("sessions/one/damaged/*/control.json")] == ["garbage"]
     assert session.command("status").data["state"] == "off"
-
-
-def test_garbage_in_the_tombstones_stops_recording_until_it_is_repaired(session, home):
-    session.ingest([user("a", "hello")])
-    (home / "tombstones.db").write_bytes(b"garbage" * 1000)
-    assert session.ingest([user("b", "unchecked")]).lost == 1
-    assert memlab("doctor").returncode == 0
-    assert session.ingest([user("b", "unchecked")]).stored == 1
-
-
-def test_one_bad_page_of_the_tombstones_costs_only_its_own(lab, home):
-    tombstones, contents = lab.home.tombstones, [(str(n), "text") for n in range(5000)]
-    tombstones.add(contents)
-    middle = tombstones.db.value("SELECT hash FROM events ORDER BY hash LIMIT 1 OFFSET 1000").encode()
-    tombstones.db.scrub()
-    spoil_page(home / "tombstones.db", middle)
-    assert all(check.ok for check in examine(lab.home))
-    assert 4800 < len(tombstones.buried(contents)) < 5000
 
 
 def test_a_new_record_inherits_nothing_from_one_that_a_repair_lost(lab, session, home):

@@ -91,6 +91,7 @@ def test_a_live_receipt_is_blanked_and_cannot_be_restored(session):
     assert session.pre_step().replacements == {}
 
 
+@pytest.mark.faults("internal_error")
 def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(session, home):
     folder = session.conversation.folder
     session.command("export")
@@ -128,6 +129,7 @@ def test_text_is_found_where_two_reads_of_a_file_meet(session):
     assert session.command("forget purge secret").code == "incomplete"
 
 
+@pytest.mark.faults("disk_error")
 def test_purge_does_not_claim_what_it_could_not_do(lab, session):
     (session.conversation.folder / "stray.txt").write_text(SECRET.text)
     result = session.command("forget purge secret")

@@ -1,5 +1,6 @@
 import os
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 from rigs.events import assistant, files_holding, texts, tool, user
@@ -98,6 +99,7 @@ def test_secrets_reach_no_file(session, home, kind):
     assert files_holding(home, "s3cr3tHorse9") == []
 
 
+@pytest.mark.faults("redactor_failed")
 def test_a_failing_redactor_stores_a_placeholder(home):
     class Broken:
         @hookimpl
@@ -143,7 +145,7 @@ def test_past_32_mib_the_head_and_tail_stay_and_no_secret_is_split(home):
 def test_what_is_said_while_off_is_never_stored(lab, session, home):
     session.ingest([user("a", "before")])
     session.command("off")
-    said = user("b", "the surprise party is on Friday")
+    said = user(uuid4().hex, "the surprise party is on Friday")
     assert session.pre_step([said]).packet is None
     unseen = assistant("c", "no hook carried this", at=datetime.now(UTC))
     session.command("on")

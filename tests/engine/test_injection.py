@@ -118,6 +118,7 @@ def test_continue_makes_the_cleared_conversation_recallable(lab, session):
     assert lab.session("stranger").tool("memory_read", {"id": hit.ref}).code == "not_found"
 
 
+@pytest.mark.faults("internal_error")
 def test_a_failing_stage_is_counted_and_recall_goes_on(home, session):
     class Broken:
         @hookimpl

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from rigs.events import user
 from rigs.server import memlab
 
@@ -16,6 +17,7 @@ def test_the_example_plugin_runs():
     assert "Give [badge] access" in output and "1 records." in output
 
 
+@pytest.mark.faults("internal_error")
 def test_an_installed_plugin_is_found_and_a_broken_one_is_named(session, tmp_path):
     (info := tmp_path / "badges-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: badges\nVersion: 1\n")
@@ -26,6 +28,7 @@ def test_an_installed_plugin_is_found_and_a_broken_one_is_named(session, tmp_pat
     assert "no_such_module" in memlab("status", "--session", "one", env=env).stdout
 
 
+@pytest.mark.faults("internal_error")
 def test_a_command_that_returns_no_result_is_a_named_failure(lab, session):
     class Careless:
         @hookimpl

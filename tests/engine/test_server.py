@@ -58,6 +58,7 @@ def test_a_tool_call_that_the_host_did_not_bind_is_refused(session):
     assert result["isError"] and "pier" not in json.dumps(result)
 
 
+@pytest.mark.faults("bad_payload")
 def test_nonsense_gets_an_empty_answer_and_the_server_goes_on(session):
     with Server() as server:
         for nonsense in ({}, {"hook_event_name": 5}, payload("PostToolUse", tool_input=[1], session_id=None)):
@@ -65,6 +66,7 @@ def test_nonsense_gets_an_empty_answer_and_the_server_goes_on(session):
         assert "pier nine" in server.hook(prompt("Which pier does the ferry leave from?"))
 
 
+@pytest.mark.faults("deadline")
 def test_a_late_hook_is_answered_without_it_and_its_packet_is_not_counted_as_sent(session, tmp_path):
     (info := tmp_path / "stalls-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: stalls\nVersion: 1\n")
@@ -107,11 +109,13 @@ def test_the_one_shot_hook_answers_in_utf_8_on_any_console(session):
         ([], "", "no host"),
     ],
 )
+@pytest.mark.faults("bad_payload", "unknown_host")
 def test_the_one_shot_hook_exits_with_0_whatever_is_wrong(arguments, given, cause):
     done = memlab("hook", *arguments, input=given)
     assert (done.returncode, done.stdout) == (0, "") and cause in done.stderr
 
 
+@pytest.mark.faults("store_damaged")
 def test_a_damaged_store_blocks_no_prompt(session, home):
     session.conversation.close()
     (home / "sessions/one/records.db").write_bytes(b"garbage" * 1000)
@@ -132,6 +136,7 @@ def test_hooks_that_end_or_are_killed_leave_no_process(session, home):
     assert {"thanks 0", "thanks 2", "thanks 4"} <= set(texts(session))
 
 
+@pytest.mark.faults("store_busy")
 def test_a_held_lock_costs_a_hook_neither_its_deadline_nor_its_event(session):
     asked = "Which pier does the ferry leave from?"
     with Server() as server:

@@ -66,6 +66,7 @@ def test_a_mistake_is_named_once_and_the_file_is_never_overwritten(session, cont
 @pytest.mark.parametrize(
     "content", [b"", b"\xff\xfe\x00", b"[]", b'{"enabled": fals', b'{"enabled": "no"}', b'{"enabeld": false}']
 )
+@pytest.mark.faults("bad_settings_file")
 def test_an_unreadable_control_file_never_turns_memory_on(session, control, home, content):
     session.compacted()
     control.write_bytes(content)
@@ -78,6 +79,7 @@ def test_an_unreadable_control_file_never_turns_memory_on(session, control, home
     assert session.ingest([said]).stored == 1
 
 
+@pytest.mark.faults("bad_settings_file")
 def test_a_broken_config_pauses_memory_and_says_where(session, config):
     config.write_text("limit = 5\nenabled = False\n")
     assert session.ingest([user("a", "hello")]).stored == 0

@@ -23,6 +23,7 @@ def spool(session, *words, **options):
             assert session.ingest([user(word, word)], **options).spooled == 1
 
 
+@pytest.mark.faults("store_busy")
 def test_they_keep_their_order_under_a_coarse_clock(session, monkeypatch):
     monkeypatch.setattr(time, "time_ns", lambda: 10**18)  # Windows' moves in steps of 16 ms
     spool(session, *"abcdefgh")
@@ -40,6 +41,7 @@ def test_a_transaction_that_fails_takes_none_with_it(session):
     assert session.cursor == 7
 
 
+@pytest.mark.faults("store_busy")
 def test_plugins_hear_of_their_records(session):
     heard = []
 
@@ -54,6 +56,7 @@ def test_plugins_hear_of_their_records(session):
     assert heard == ["late"]
 
 
+@pytest.mark.faults("store_busy")
 def test_a_cursor_that_waited_gives_way_to_a_later_one_from_another_process(session, home):
     spool(session, "late", cursor=1)
     assert session.cursor == 1
