@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,8 +22,10 @@ def digest(text: str, length: int) -> str:
 
 
 def folder_name(name: str) -> str:
-    """The name itself where every file system takes it, else a hash that no plain name can equal."""
-    return name if _PLAIN.fullmatch(name) else f"_{digest(name, 32)}"
+    """Return the name itself if every file system takes it, and else a hash that no plain name can equal."""
+    if _PLAIN.fullmatch(name):
+        return name
+    return f"_{digest(name, 32)}"
 
 
 def make_private(folder: Path) -> None:
@@ -37,7 +39,7 @@ def make_private(folder: Path) -> None:
 def retry(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[], object] = lambda: None) -> T:
     """Try again while Windows refuses because a file is open: in a reader, a writer or a virus scanner.
 
-    And on any system while a folder is not empty: a reader of an index puts a lock file into one that is being removed.
+    On any system, also try again while a folder is not empty: an index's reader puts a lock file into it.
     """
     until = None
     while True:
@@ -45,8 +47,8 @@ def retry(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[],
             return action()
         except OSError as error:
             until = until or time.monotonic() + seconds  # from the first refusal, as the action may be a long one
-            passing = error.errno == errno.ENOTEMPTY or (OPEN_FILES_STAY and error.errno == errno.EACCES)
-            if not passing or time.monotonic() > until:
+            temporary = error.errno == errno.ENOTEMPTY or (OPEN_FILES_STAY and error.errno == errno.EACCES)
+            if not temporary or time.monotonic() > until:
                 raise
             clear_frames(error)
         meanwhile()
@@ -54,7 +56,7 @@ def retry(action: Callable[[], T], seconds: float = 2.0, meanwhile: Callable[[],
 
 
 def clear_frames(error: BaseException | None) -> None:
-    """The variables of a failed attempt may be what keeps a file mapped, and would last until a garbage collection."""
+    """Drop the variables of a failed attempt, which could keep a file mapped until the next garbage collection."""
     import traceback
 
     while error:
@@ -63,25 +65,37 @@ def clear_frames(error: BaseException | None) -> None:
 
 
 def read_file(path: Path) -> bytes:
-    """For a file that another process may be replacing at this moment."""
+    """Read a file that another process may be replacing at this moment."""
     return retry(path.read_bytes, 0.1)
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Write the file whole or not at all. A symbolic link is followed, and an existing file keeps its mode."""
+def replace_file(path: Path, content: str | bytes | Iterable[str | bytes], draft: Path | None = None) -> None:
+    """Write the file whole or not at all. A symbolic link is followed, and an existing file keeps its mode.
+
+    The content may come in parts. Text is written as UTF-8.
+    `draft` fixes the name of the temporary file, so that what a killed process left can be found. Hold a lock for it.
+    """
     path = path.resolve()
     make_private(path.parent)
-    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    draft = draft or path.with_name(f".{os.urandom(8).hex()}.tmp")
+    if isinstance(content, str | bytes):
+        content = [content]
+    mode = 0o600
+    if path.exists():
+        mode = path.stat().st_mode
     try:
-        draft.touch(mode=path.stat().st_mode if path.exists() else 0o600)
-        draft.write_bytes(text.encode())
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=mode, exist_ok=False)
+        with draft.open("wb") as file:
+            for part in content:
+                file.write(part.encode() if isinstance(part, str) else part)
         retry(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 
 
 def stat(path: Path | str) -> os.stat_result | None:
-    """None for a file that is absent; one that cannot be looked at raises."""
+    """Return None for a file that is absent. Raise for one that cannot be looked at."""
     try:
         return os.stat(path)  # noqa: PTH116 (in a list of conversations, making a Path costs more than the call)
     except FileNotFoundError:

@@ -142,7 +142,7 @@ def test_a_kill_during_a_migration_leaves_the_old_store_and_the_next_try_keeps_a
 def test_a_held_lock_stops_neither_the_prompt_nor_its_recall(session, home):
     session.ingest([user("fact", "The ferry leaves from pier nine.")])
     session.compacted()
-    code = "import locket\nwith locket.lock_file(sys.argv[1]):\n print('held')\n sys.stdin.read()"
+    code = "import filelock\nwith filelock.FileLock(sys.argv[1]):\n print('held')\n sys.stdin.read()"
     with python(code, home / "sessions/one/write.lock") as holder:
         holder.stdout.readline()
         asked = user("ask", "Which pier does the ferry leave from? password=hunter2hunter2")
