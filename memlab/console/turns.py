@@ -6,8 +6,7 @@ from memlab.console import search, timeline
 from memlab.console.timeline import Row
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
-from memlab.recall import explain
-from memlab.recall.query import head_and_tail
+from memlab.recall import explain, head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.session import Session
 from memlab.store.recalls import Recall

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memlab.index.index import Index
-from memlab.store.records import Store
+from memlab.store.records import Records
 
 
 class LeftOut(NamedTuple):
@@ -18,5 +18,5 @@ class LeftOut(NamedTuple):
 class Corpus:
     index: Index
     origin: Callable[[int], str]  # a source's label in a hit
-    store: Callable[[int], Store | None]  # asked only for the sources of chosen passages; None if it may not be read
+    store: Callable[[int], Records | None]  # asked only for the sources of chosen passages; None if it may not be read
     left_out: LeftOut

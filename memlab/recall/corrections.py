@@ -22,7 +22,7 @@ def correction_of(
     rare = max(_RARE, _RARE_SHARE * snapshot.size)
     values = [
         term
-        for term in set(terms(text)) - vocabulary.lighter().keys()
+        for term in set(terms(text)) - vocabulary.light_terms().keys()
         if snapshot.tagged(corrects_tag(term)) and snapshot.frequency(term) <= rare
     ]
     if not values:

@@ -1,4 +1,4 @@
-"""The stretch of time that a prompt names: "on May 3", "last week", "3 days ago", "7月下旬", "上周"."""
+"""Reads the stretch of time that a prompt names: "on May 3", "last week", "3 days ago", "7月下旬", "上周"."""
 
 import re
 from collections.abc import Callable
@@ -13,13 +13,11 @@ _MONTH = (
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b)?"
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_ENGLISH_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_CHINESE_NUMBERS = ["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二"]
 _NUMBERS = {
-    **{word: n for n, word in enumerate(["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"], 1)},
-    **{
-        word: n
-        for n, word in enumerate(["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二"], 1)
-    },
-    "ten": 10,
+    **{word: number for number, word in enumerate(_ENGLISH_NUMBERS, 1)},
+    **{word: number for number, word in enumerate(_CHINESE_NUMBERS, 1)},
     "a": 1,
     "两": 2,
     "a couple of": 2,
@@ -59,7 +57,10 @@ class Period(NamedTuple):
 
 
 def _number(text: str) -> int:
-    return int(text) if text.isdigit() else _NUMBERS.get(text) or _MONTHS.index(text[:3]) + 1
+    """Read a count or a month, in digits or in words."""
+    if text.isdigit():
+        return int(text)
+    return _NUMBERS.get(text) or _MONTHS.index(text[:3]) + 1
 
 
 def _months(year: int, first: int, last: int) -> Period:
@@ -68,9 +69,12 @@ def _months(year: int, first: int, last: int) -> Period:
 
 def _year(found: dict[str, str], month: int, today: date) -> int:
     """A month named without its year is the latest such month."""
-    if year := found.get("year"):
+    year = found.get("year")
+    if year:
         return {"今": today.year, "去": today.year - 1}.get(year) or int(year)
-    return today.year - (month > today.month)
+    if month > today.month:
+        return today.year - 1
+    return today.year
 
 
 def _calendar(found: dict[str, str], today: date) -> Period:
@@ -143,13 +147,15 @@ _FORMS: list[tuple[str, str, Callable[[dict[str, str], date], Period]]] = [
 
 
 def period_in(text: str, today: date) -> Period | None:
-    """The time that the text names. Several named in the same way, as in "3月到5月", give all that lies between."""
+    """Find the time that a text names. Several named in the same way, as in "3月到5月", give all that lies between."""
     text = text.lower()
     for hint, form, read in _FORMS:
-        if any(map(text.__contains__, hint.split("|"))) and (matches := list(re.finditer(form, text))):
-            try:
-                periods = [read(match.groupdict(), today) for match in matches]
-            except (ValueError, OverflowError):  # no such date: "May 45"
-                continue
+        if not any(word in text for word in hint.split("|")):
+            continue
+        try:
+            periods = [read(match.groupdict(), today) for match in re.finditer(form, text)]
+        except (ValueError, OverflowError):  # no such date: "May 45"
+            continue
+        if periods:
             return Period(min(period.first for period in periods), max(period.last for period in periods))
     return None

@@ -1,16 +1,16 @@
-"""Passages in order of how well they answer a question.
+"""Orders passages by how well they answer a query.
 
-BM25 finds the promising places. Every passage around them is then scored with its surroundings, because the words of
-a question are often not in the answer itself, but in the call that produced it or in the remark that followed.
+BM25 proposes seeds. Every passage around them is then scored with its surroundings, because the words of a question
+are often not in the answer itself, but in the call that produced it or in the remark that followed.
 """
 
 import math
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from itertools import groupby, islice
+from itertools import islice
 from typing import NamedTuple
 
-from tantivy import DocAddress, Occur, Query
+import tantivy
 
 from memlab.index import snapshot as match
 from memlab.index.documents import (
@@ -27,131 +27,130 @@ from memlab.index.snapshot import Snapshot
 from memlab.recall import weights
 from memlab.recall.corpus import LeftOut
 from memlab.recall.parsing import ParsedQuery
-from memlab.recall.proximity import shares
+from memlab.recall.proximity import coverage
 from memlab.recall.weighting import WeightedQuery
 
-_Seed = tuple[int, float, int]  # a place, its BM25 score and its traits
-
-_DAY = 24 * 60
-_EVEN = 0.4  # the score whose relevance is one half
-_LEAST = 0.02  # the share of a passage that only its date speaks for
+_DAY = 24 * 60  # minutes
+_HALF_RELEVANT = 0.4  # the score whose relevance is one half
+_DATE_ONLY = 0.02  # the coverage that a passage gets when only its date speaks for it
 
 
 class Ranked(NamedTuple):
     score: float
     place: int
-    match: float  # the share of the question that it and its surroundings hold
-    flags: int  # a bit for each clue in the passage itself
+    match: float  # the share of the query that it and its surroundings hold
+    terms: int  # a bit for each of the query's terms that the passage itself holds
     kind: int  # of its record, as in Trait
-    address: DocAddress
+    address: tantivy.DocAddress
 
     @property
     def relevance(self) -> float:
-        """From 0 to 1, and comparable between indexes."""
-        return round(self.score / (self.score + _EVEN), 3)
+        """The score on a scale from 0 to 1, which is comparable between indexes."""
+        return round(self.score / (self.score + _HALF_RELEVANT), 3)
+
+    @property
+    def is_message(self) -> bool:
+        return self.kind in (Trait.USER, Trait.ASSISTANT)
+
+
+class _Seed(NamedTuple):
+    place: int
+    bm25: float
+    traits: int
+
+
+class _Passages(NamedTuple):
+    """The passages to score, as parallel lists."""
+
+    addresses: list[tantivy.DocAddress]
+    places: list[int]
+    traits: list[int]
+    terms: list[int]
+    by_author: list[int]  # 1 if the query names its author
 
 
 def rank(
-    snapshot: Snapshot, left_out: LeftOut, question: ParsedQuery, clues: WeightedQuery, limit: int
+    snapshot: Snapshot, left_out: LeftOut, parsed: ParsedQuery, weighted: WeightedQuery, limit: int
 ) -> list[Ranked]:
-    """The best passages of those that the model cannot see, best first."""
-    period = question.period
-    barred = {*left_out.visible, *left_out.forgotten} if left_out.forgotten else left_out.visible
-    # People plan a day on the day before, and tell of it on the days after.
-    about = range(max(0, period.start - _DAY), period.stop + 3 * _DAY) if period else period
-    if not (seeds := _seeds(snapshot, left_out, clues, about, barred)):
-        return []
-    queries = [clues.author or Query.empty_query(), *(clue.query for clue in clues.words)]
-    flags, addresses = snapshot.flags(_around(snapshot, seeds[: weights.SEEDS]), queries, 2 * weights.SCORED)
-    places, traits = snapshot.values("place", addresses), snapshot.values("traits", addresses)
+    """Return the best passages of those that the model cannot see, best first."""
+    barred = left_out.visible
     if left_out.forgotten:
-        flags = [
-            own * (place >> NUMBER_BITS not in left_out.forgotten) for place, own in zip(places, flags, strict=True)
-        ]
-    matches = shares(places, flags, traits, [0.0, *(clue.weight / clues.total for clue in clues.words)])
+        barred = {*left_out.visible, *left_out.forgotten}
+    near_period = _widened(parsed.period)
+    seeds = _seeds(snapshot, _seed_query(weighted, near_period, left_out), barred)
+    if not seeds:
+        return []
+    passages = _fetch(snapshot, _around(snapshot, seeds[: weights.SEEDS]), weighted, left_out)
+    addresses, places, traits, terms, _ = passages
+    matches = coverage(places, terms, traits, [term.weight / weighted.total for term in weighted.terms])
+    scores = _scores(parsed, seeds, passages, matches)
 
-    scores = _scores(question, seeds, places, matches, flags, traits)
-    if about:
-        near, within = math.exp(weights.NEAR_PERIOD), math.exp(weights.IN_PERIOD)
-        for i, trait in enumerate(traits):
-            if (minute := trait >> MINUTE_SHIFT) in about:
-                scores[i] *= within if minute in period else near
-    newest_first = sorted(range(len(places)), key=places.__getitem__, reverse=True)  # which decides between equals
-    order = (
-        i
-        for i in sorted(newest_first, key=scores.__getitem__, reverse=True)
-        if places[i] >> NUMBER_BITS not in barred and (matches[i] or traits[i] >> MINUTE_SHIFT in about)
-    )
+    newest_first = sorted(range(len(places)), key=places.__getitem__, reverse=True)  # this decides between equals
+    best_first = sorted(newest_first, key=scores.__getitem__, reverse=True)
+    allowed = (i for i in best_first if places[i] >> NUMBER_BITS not in barred)
+    matching = (i for i in allowed if matches[i] or traits[i] >> MINUTE_SHIFT in near_period)
     return [
-        Ranked(scores[i], places[i], matches[i], flags[i] >> 1, traits[i] & Trait.KIND, addresses[i])
-        for i in islice(order, limit)
+        Ranked(scores[i], places[i], matches[i], terms[i], traits[i] & Trait.KIND, addresses[i])
+        for i in islice(matching, limit)
     ]
 
 
-def _scores(
-    question: ParsedQuery,
-    seeds: list[_Seed],
-    places: list[int],
-    matches: list[float],
-    flags: list[int],
-    traits: list[int],
-) -> list[float]:
-    favour = {place: math.exp(weights.BM25 * score / seeds[0][1]) for place, score, _ in seeds}
-    unfavoured = favour[seeds[-1][0]] ** 0.8 if len(seeds) > weights.SEEDS else 1.0
-    prior, mask = _priors(question.i_said, question.you_said, question.trouble), Trait.ALL
-    # Two things in its flags count: whether it is by the named author, and whether it has any word itself.
-    by_flags = [math.exp(weights.AUTHOR * author + weights.NO_OWN_WORD * bare) for bare in (1, 0) for author in (0, 1)]
-    return [
-        (share + _LEAST)
-        * favour.get(place, unfavoured)
-        * prior(trait & mask)
-        * by_flags[own if own < 2 else own & 1 | 2]
-        for place, share, own, trait in zip(places, matches, flags, traits, strict=True)
-    ]
+def _widened(period: range) -> range:
+    """Widen a period, as people plan a day on the day before and tell of it on the days after."""
+    if not period:
+        return period
+    return range(max(0, period.start - _DAY), period.stop + 3 * _DAY)
 
 
-def _seeds(
-    snapshot: Snapshot, left_out: LeftOut, clues: WeightedQuery, about: range, barred: Collection[int]
-) -> list[_Seed]:
-    """The places that BM25 likes best outside the barred records, best first."""
-    parts = [Query.boost_query(clue.query, clue.boost) for clue in clues.words]
-    if about:
-        parts.append(Query.const_score_query(match.during(about), weights.PERIOD_SEED))
+def _seed_query(weighted: WeightedQuery, period: range, left_out: LeftOut) -> tantivy.Query:
+    parts = [tantivy.Query.boost_query(term.query, term.boost) for term in weighted.terms]
+    if period:
+        parts.append(tantivy.Query.const_score_query(match.during(period), weights.PERIOD_SEED))
     query = match.any_of(parts)
-    if clues.author:
-        by_author = Query.const_score_query(clues.author, weights.AUTHOR_SEED)
-        query = Query.boolean_query([(Occur.Must, query), (Occur.Should, by_author)])
+    if weighted.author:
+        by_author = tantivy.Query.const_score_query(weighted.author, weights.AUTHOR_SEED)
+        query = tantivy.Query.boolean_query([(tantivy.Occur.Must, query), (tantivy.Occur.Should, by_author)])
     if left_out.sources:
         query = query.and_must_not_match(match.from_sources(left_out.sources))
+    return query
 
-    def best(query: Query) -> list[_Seed]:
-        scores, addresses = snapshot.best(query, weights.POOL)
-        return list(zip(snapshot.values("place", addresses), scores, snapshot.values("traits", addresses), strict=True))
 
-    found = best(query)
-    seeds = [seed for seed in found if seed[0] >> NUMBER_BITS not in barred]
-    if len(found) == weights.POOL and len(seeds) < weights.SEEDS // 2:  # rare, and dearer than sifting afterwards
-        return best(query.and_must_not_match(_records(barred)))
+def _seeds(snapshot: Snapshot, query: tantivy.Query, barred: Collection[int]) -> list[_Seed]:
+    """Return the places that BM25 likes best outside the barred records, best first."""
+    found = _best(snapshot, query)
+    seeds = [seed for seed in found if seed.place >> NUMBER_BITS not in barred]
+    if len(found) == weights.POOL and len(seeds) < weights.SEEDS // 2:  # rare, and dearer than filtering afterwards
+        return _best(snapshot, query.and_must_not_match(_in_records(barred)))
     return seeds
 
 
-def _records(seqs: Collection[int]) -> Query:
-    runs = [[seq for _, seq in run] for _, run in groupby(enumerate(sorted(seqs)), lambda pair: pair[1] - pair[0])]
-    return match.any_of(match.between("place", place_of(0, run[0]), place_of(0, run[-1] + 1) - 1) for run in runs)
+def _best(snapshot: Snapshot, query: tantivy.Query) -> list[_Seed]:
+    scores, addresses = snapshot.best(query, weights.POOL)
+    return list(map(_Seed, snapshot.values("place", addresses), scores, snapshot.values("traits", addresses)))
 
 
-def _around(snapshot: Snapshot, seeds: Iterable[_Seed]) -> Query:
-    """The surroundings of the first places, until they hold as many passages as there is time to score."""
+def _in_records(seqs: Collection[int]) -> tantivy.Query:
+    """Match these records, with one range for each run of consecutive ones."""
+    seqs = set(seqs)
+    starts = sorted(seq for seq in seqs if seq - 1 not in seqs)
+    ends = sorted(seq + 1 for seq in seqs if seq + 1 not in seqs)
+    runs = zip(starts, ends, strict=True)
+    return match.any_of(match.between("place", place_of(0, start), place_of(0, end) - 1) for start, end in runs)
+
+
+def _around(snapshot: Snapshot, seeds: Iterable[_Seed]) -> tantivy.Query:
+    """Match the surroundings of the first seeds, until they hold as many passages as there is time to score."""
     zones: set[str] = set()
     size = 0
     for place, _, traits in seeds:
         record, number = divmod(place, 1 << NUMBER_BITS)
-        first, last = max(0, record - weights.REACH), record + weights.REACH
+        first = max(0, record - weights.REACH)
+        last = record + weights.REACH
         if traits & Trait.KIND == Trait.CALL:  # its result may come after those of other calls
             last += weights.REACH
-        near = {*map(record_zone, (*range(first, last, ZONE_RECORDS), last))}
+        near = set(map(record_zone, [*range(first, last, ZONE_RECORDS), last]))
         if number >= ZONE_HEAD - 2:
-            near.update(map(passage_zone, (place - 2, place + 2)))
+            near.update([passage_zone(place - 2), passage_zone(place + 2)])
         size += sum(map(snapshot.tagged, near - zones))
         zones |= near
         if size >= weights.SCORED:
@@ -159,23 +158,62 @@ def _around(snapshot: Snapshot, seeds: Iterable[_Seed]) -> Query:
     return match.any_of(map(match.tag, zones))
 
 
+def _fetch(snapshot: Snapshot, within: tantivy.Query, weighted: WeightedQuery, left_out: LeftOut) -> _Passages:
+    queries = [weighted.author or tantivy.Query.empty_query(), *(term.query for term in weighted.terms)]
+    flags, addresses = snapshot.flags(within, queries, 2 * weights.SCORED)
+    places = snapshot.values("place", addresses)
+    if left_out.forgotten:
+        for i, place in enumerate(places):
+            if place >> NUMBER_BITS in left_out.forgotten:
+                flags[i] = 0
+    terms = [bits >> 1 for bits in flags]
+    by_author = [bits & 1 for bits in flags]
+    return _Passages(addresses, places, snapshot.values("traits", addresses), terms, by_author)
+
+
+def _scores(parsed: ParsedQuery, seeds: list[_Seed], passages: _Passages, matches: list[float]) -> list[float]:
+    """Multiply each passage's coverage by what else speaks for it."""
+    seed_factors = {seed.place: math.exp(weights.BM25 * seed.bm25 / seeds[0].bm25) for seed in seeds}
+    no_seed = 1.0
+    if len(seeds) > weights.SEEDS:  # a passage that just missed the list was hardly worse than its last entry
+        no_seed = seed_factors[seeds[-1].place] ** 0.8
+    prior = _priors(parsed.i_said, parsed.you_said, parsed.about_error)
+    author_factor = math.exp(weights.AUTHOR)
+    no_word_factor = math.exp(weights.NO_OWN_WORD)
+    near_period = _widened(parsed.period)
+    scores = []
+    _, places, all_traits, all_terms, authors = passages
+    for place, traits, terms, by_author, share in zip(places, all_traits, all_terms, authors, matches, strict=True):
+        score = (share + _DATE_ONLY) * seed_factors.get(place, no_seed) * prior(traits & Trait.ALL)
+        if by_author:
+            score *= author_factor
+        if not terms:
+            score *= no_word_factor
+        if near_period and traits >> MINUTE_SHIFT in near_period:
+            in_period = traits >> MINUTE_SHIFT in parsed.period
+            score *= math.exp(weights.IN_PERIOD if in_period else weights.NEAR_PERIOD)
+        scores.append(score)
+    return scores
+
+
 @cache
-def _priors(i_said: bool, you_said: bool, trouble: bool) -> Callable[[int], float]:
-    """How likely a passage with these traits is to hold the answer to a question with these hints."""
+def _priors(i_said: bool, you_said: bool, about_error: bool) -> Callable[[int], float]:
+    """Return a function that says how likely a passage with some traits is to answer a query with these cues."""
 
     @cache
     def prior(traits: int) -> float:
         kind = traits & Trait.KIND
-        return math.exp(
-            weights.KIND[kind]
-            + weights.BULK[kind] * ((traits & Trait.BULK) >> Trait.BULK_SHIFT)
-            + weights.LISTING * bool(traits & Trait.LISTING)
-            + weights.DONE * bool(traits & Trait.DONE)
-            + weights.FIRST * bool(traits & Trait.FIRST)
-            + weights.LAST * bool(traits & Trait.LAST)
-            + weights.I_SAID * (i_said and kind == Trait.USER)
-            + weights.YOU_SAID * (you_said and kind == Trait.ASSISTANT)
-            + weights.TROUBLE * bool(trouble and traits & Trait.TROUBLE)
-        )
+        bulk = (traits & Trait.BULK) >> Trait.BULK_SHIFT
+        signals = [
+            (traits & Trait.LISTING, weights.LISTING),
+            (traits & Trait.DONE, weights.DONE),
+            (traits & Trait.FIRST, weights.FIRST),
+            (traits & Trait.LAST, weights.LAST),
+            (i_said and kind == Trait.USER, weights.I_SAID),
+            (you_said and kind == Trait.ASSISTANT, weights.YOU_SAID),
+            (about_error and traits & Trait.TROUBLE, weights.TROUBLE),
+        ]
+        bonus = sum(weight for applies, weight in signals if applies)
+        return math.exp(weights.KIND[kind] + weights.BULK[kind] * bulk + bonus)
 
     return prior

@@ -1,9 +1,18 @@
 """Word lists for reading a prompt. They are general to English, Chinese and programming, and apply to queries only."""
 
+import re
+import threading
 from functools import cache
 
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from memlab.index.english import STOP_WORDS
 from memlab.index.terms import stem
 from memlab.recall import weights
+
+_LANGUAGES = ("german", "spanish", "french", "portuguese", "italian", "dutch", "russian", "swedish")
+_WORD = re.compile(r"[^\W\d_]+")
+_analyzer_lock = threading.Lock()  # an analyzer must not be used by two threads at once
 
 # Words about the asking, not about the subject.
 _FILLERS = """
@@ -92,18 +101,40 @@ estimate effort 估计
 
 
 @cache
-def lighter() -> dict[str, float]:
-    """The terms that say less than their rarity in a store suggests, and how much."""
+def light_terms() -> dict[str, float]:
+    """Return the terms that say less than their rarity in a store suggests, and how much."""
     common = dict.fromkeys(map(stem, _COMMON.split()), weights.COMMON)
     return common | dict.fromkeys([*map(stem, _FILLERS.split()), *_FILLERS_HAN.split()], weights.FILLER)
 
 
 @cache
 def synonyms() -> dict[str, tuple[str, ...]]:
-    """For a term, the other terms of its ideas. A Chinese word stands as its last pair of characters."""
+    """Map a term to the other terms of its ideas. A Chinese word stands as its last pair of characters."""
     table: dict[str, tuple[str, ...]] = {}
     for line in _SYNONYMS.strip().splitlines():
-        idea = [term for word in line.split() if (term := stem(word) if word.isascii() else word[-2:])]
+        idea = [stem(word) if word.isascii() else word[-2:] for word in line.split()]
         for term in idea:
             table[term] = (*table.get(term, ()), *(other for other in idea if other != term))
     return table
+
+
+def foreign_stop_words(prose: str) -> set[str]:
+    """Find the stop words of the language that has the most in this lower-case text, unless that is English.
+
+    The index keeps such words, as it knows no language. One alone may be a name, such as `bin`.
+    """
+    words = set(_WORD.findall(prose))
+    english = len(words & STOP_WORDS)
+    if len(words) < 3 or english * 4 > len(words):
+        return set()
+    with _analyzer_lock:
+        by_language = [words.difference(analyzer.analyze(" ".join(words))) for analyzer in _stop_word_filters()]
+    found = max(by_language, key=len)
+    if len(found) <= max(1, english):
+        return set()
+    return found
+
+
+@cache
+def _stop_word_filters() -> list[TextAnalyzer]:
+    return [TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stopword(name)).build() for name in _LANGUAGES]

@@ -1,10 +1,10 @@
-"""A question's terms as they stand in one index: how rare each is, and what else may stand for it."""
+"""Weighs a query's terms against one index: how rare each is there, and what else may stand for it."""
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tantivy import Query
+import tantivy
 
 from memlab.index import snapshot as match
 from memlab.index.documents import author_tag
@@ -13,96 +13,109 @@ from memlab.index.terms import is_unspaced, stem
 from memlab.recall import vocabulary, weights
 from memlab.recall.parsing import ParsedQuery
 
-_MOST = MOST_FLAGS - 1  # one flag is the author's
-_THIN = 50  # passages added to every store's size, so that in a tiny one a term that all records have still counts
-_MOST_TYPOS = 3
+_MOST_TERMS = MOST_FLAGS - 1  # one flag is the author's
+_PADDING = 50  # passages added to every store's size, so that in a tiny one a term that all records have still counts
+_MOST_GUESSES = 3
 _MOST_BORROWED = 6
+_DOUBT = 0.7  # the evidence of a guess, or of a pair of characters, which is often half a word
 
 
 class WeightedTerm(NamedTuple):
-    weight: float
-    proof: float  # what finding it shows; 1 for a word that a single passage has
-    boost: float  # brings its BM25 score in line with its weight
     term: str
-    query: Query
+    query: tantivy.Query  # matches the term, or what stands for it
+    weight: float
+    evidence: float  # what finding it shows; 1 for a word that a single passage has
+    boost: float  # brings its BM25 score in line with its weight
 
 
 class WeightedQuery(NamedTuple):
-    words: list[WeightedTerm]  # lightest first
-    total: float  # the weight of all that the question says, found or not
-    author: Query | None
+    terms: list[WeightedTerm]  # lightest first
+    total: float  # the weight of all that the query says, found or not
+    author: tantivy.Query | None
 
 
-def weigh_terms(snapshot: Snapshot, question: ParsedQuery) -> WeightedQuery:
-    counts = {term: snapshot.frequency(term) for term in question.terms}
+def weigh_terms(snapshot: Snapshot, parsed: ParsedQuery) -> WeightedQuery:
+    counts = {term: snapshot.frequency(term) for term in parsed.terms}
     names = [term for term in counts if len(term) > 1 and snapshot.tagged(author_tag(term))]
-    says = question.terms | dict.fromkeys(names, weights.NAME)
-    words = [_clue(snapshot, term, says[term], count) for term, count in counts.items() if count]
+    importance = parsed.terms | dict.fromkeys(names, weights.NAME)
+    found = [_weighted(snapshot, term, importance[term], count) for term, count in counts.items() if count]
     unknown = {term for term, count in counts.items() if not count and term not in names}
-    for clue in list(_guesses(snapshot, question, unknown)):
-        words.append(clue)
-        unknown.discard(clue.term)
-    if all(says[term] < 1 for term in unknown):
-        words += _borrowed(snapshot, question)
-    words = _heaviest(words, _MOST)
-    total = sum(clue.weight for clue in words) + sum(says[term] for term in unknown) * _rarity(snapshot, 1)
-    author = match.any_of(match.tag(author_tag(name)) for name in names) if names else None
-    return WeightedQuery(_heaviest([*words, *_synonyms(snapshot, says)], _MOST), total or 1.0, author)
+    guesses = list(_guesses(snapshot, parsed, unknown))
+    found += guesses
+    unknown -= {guess.term for guess in guesses}
+    if all(importance[term] < 1 for term in unknown):
+        found += _borrowed(snapshot, parsed)
+    found = _heaviest(found, _MOST_TERMS)
+    missing = sum(importance[term] for term in unknown) * _rarity(snapshot, 1)
+    total = sum(term.weight for term in found) + missing
+    author = None
+    if names:
+        author = match.any_of(match.tag(author_tag(name)) for name in names)
+    return WeightedQuery(_heaviest([*found, *_synonyms(snapshot, importance)], _MOST_TERMS), total or 1.0, author)
 
 
 def _rarity(snapshot: Snapshot, count: int) -> float:
-    return math.log(1 + (max(0, snapshot.size - count) + _THIN) / (count + 0.5))
+    return math.log(1 + (max(0, snapshot.size - count) + _PADDING) / (count + 0.5))
 
 
-def _clue(snapshot: Snapshot, term: str, says: float, count: int, guess: Query | None = None) -> WeightedTerm:
-    weight = says * _rarity(snapshot, count)
-    # A guess proves less than the word itself, and so does a pair of characters, which is often half a word.
-    # An everyday word is rare in a store only by chance.
-    doubt = 0.7 if guess or is_unspaced(term) else vocabulary.lighter().get(term, 1.0)
-    proof = doubt * weight / _rarity(snapshot, 1)
-    return WeightedTerm(weight, proof, says, term, guess or match.term(term))
+def _weighted(
+    snapshot: Snapshot, term: str, importance: float, count: int, guess: tantivy.Query | None = None
+) -> WeightedTerm:
+    weight = importance * _rarity(snapshot, count)
+    certainty = vocabulary.light_terms().get(term, 1.0)  # an everyday word is rare in a store only by chance
+    if guess or is_unspaced(term):
+        certainty = _DOUBT
+    evidence = certainty * weight / _rarity(snapshot, 1)
+    return WeightedTerm(term, guess or match.term(term), weight, evidence, boost=importance)
 
 
-def _heaviest(clues: list[WeightedTerm], count: int) -> list[WeightedTerm]:
-    return sorted(clues, key=lambda clue: clue.weight)[-count:]
+def _heaviest(terms: list[WeightedTerm], count: int) -> list[WeightedTerm]:
+    return sorted(terms, key=lambda term: term.weight)[-count:]
 
 
-def _guesses(snapshot: Snapshot, question: ParsedQuery, unknown: set[str]) -> Iterator[WeightedTerm]:
-    """What a word that no passage has may have been meant to be."""
-    typos = [term for term in unknown if question.terms[term] == 1 and len(term) > 3 and term.isascii()]
-    typos = sorted(filter(str.isalpha, typos), key=lambda term: (len(term), term))[-_MOST_TYPOS:]
-    guesses = {term: match.misspelt(term) for term in typos}
-    if question.unfinished:
-        guesses[question.unfinished] = match.beginning(question.unfinished)
+def _guesses(snapshot: Snapshot, parsed: ParsedQuery, unknown: set[str]) -> Iterator[WeightedTerm]:
+    """Guess what the words that no passage has were meant to be."""
+    words = [term for term in unknown if parsed.terms[term] == 1 and len(term) > 3]
+    typos = sorted((word for word in words if word.isascii() and word.isalpha()), key=lambda word: (len(word), word))
+    guesses = {term: match.misspelt(term) for term in typos[-_MOST_GUESSES:]}
+    if parsed.unfinished:
+        guesses[parsed.unfinished] = match.beginning(parsed.unfinished)
     for term, query in guesses.items():
-        if count := snapshot.count(query):
-            clue = _clue(snapshot, term, weights.TYPO, count, query)
-            yield clue._replace(boost=clue.weight)  # tantivy scores every such match as 1
-        elif parts := _split(snapshot, term):
-            query = match.term(parts[0]).and_must_match(match.term(parts[1]))
-            if count := snapshot.count(query):
-                yield _clue(snapshot, term, weights.TYPO, count, query)
+        count = snapshot.count(query)
+        if count:
+            guess = _weighted(snapshot, term, weights.TYPO, count, query)
+            yield guess._replace(boost=guess.weight)  # tantivy scores every such match as 1
+        else:
+            yield from _as_two_words(snapshot, term)
 
 
-def _split(snapshot: Snapshot, term: str) -> tuple[str, str] | None:
-    """Two terms of the index that a word joins, as "roadtrip" and "worktree" do."""
-    # The stem of a long word has lost a final "e" that the stem of a short one keeps.
-    halves = ((stem(term[:at]), term[at:] + end) for at in range(2, len(term) - 2) for end in ("", "e"))
-    return next((parts for parts in halves if all(map(snapshot.frequency, parts))), None)
+def _as_two_words(snapshot: Snapshot, term: str) -> Iterator[WeightedTerm]:
+    """Look for two terms of the index that a word joins, as "roadtrip" and "worktree" do."""
+    for at in range(2, len(term) - 2):
+        # The stem of a long word has lost a final "e" that the stem of a short one keeps.
+        for head, tail in ((stem(term[:at]), term[at:]), (stem(term[:at]), f"{term[at:]}e")):
+            if snapshot.frequency(head) and snapshot.frequency(tail):
+                query = match.term(head).and_must_match(match.term(tail))
+                count = snapshot.count(query)
+                if count:
+                    yield _weighted(snapshot, term, weights.TYPO, count, query)
+                return
 
 
-def _synonyms(snapshot: Snapshot, says: dict[str, float]) -> Iterator[WeightedTerm]:
-    taken = set(says)
-    for term, weight in says.items():
+def _synonyms(snapshot: Snapshot, importance: dict[str, float]) -> Iterator[WeightedTerm]:
+    taken = set(importance)
+    for term, weight in importance.items():
         others = [other for other in vocabulary.synonyms().get(term, ()) if other not in taken]
         taken.update(others)
-        if counts := {other: count for other in others if (count := snapshot.frequency(other))}:
-            query = match.any_of(map(match.term, counts))
-            share = weights.SYNONYM if snapshot.frequency(term) else 1  # else it is the store's word for the idea
-            yield _clue(snapshot, term, weight * share, sum(counts.values()), query)
+        stored = [other for other in others if snapshot.frequency(other)]
+        if not stored:
+            continue
+        share = weights.SYNONYM if snapshot.frequency(term) else 1  # without the term, they are the store's word for it
+        count = sum(map(snapshot.frequency, stored))
+        yield _weighted(snapshot, term, weight * share, count, match.any_of(map(match.term, stored)))
 
 
-def _borrowed(snapshot: Snapshot, question: ParsedQuery) -> list[WeightedTerm]:
-    counts = {term: snapshot.frequency(term) for term in question.borrowed}
-    clues = [_clue(snapshot, term, weights.BORROWED, count) for term, count in counts.items() if count]
-    return _heaviest(clues, _MOST_BORROWED)
+def _borrowed(snapshot: Snapshot, parsed: ParsedQuery) -> list[WeightedTerm]:
+    counts = {term: snapshot.frequency(term) for term in parsed.borrowed}
+    terms = [_weighted(snapshot, term, weights.BORROWED, count) for term, count in counts.items() if count]
+    return _heaviest(terms, _MOST_BORROWED)

@@ -21,14 +21,10 @@ AUTHOR_SEED = 2.0
 
 # How strongly a word counts for a passage, by where it stands. All together must stay under 256.
 HALF = 37  # the strength that earns about half of the word's weight
-OWN = 17
-PASSAGES = {-2: 10, -1: 17, 1: 6, 2: 7}  # by distance within the record
+PASSAGES = {-2: 10, -1: 17, 0: 17, 1: 6, 2: 7}  # by distance within the record
 BY_BULK = (3, 3, 3, 2, 2, 1, 1, 1)  # multiplies the rest: a long record has many words by chance
-SAME_RECORD = 1
-PREVIOUS_RECORD = 2
-NEXT_RECORD = 3
-SECOND_RECORD = 1
-NEARBY = 6  # records on each side that count once more
+RECORDS = {-2: 2, -1: 3, 0: 2, 1: 4, 2: 2}  # by distance between records
+NEARBY = 6  # records on each side that count; 1 each where RECORDS does not say
 CALL = 6  # for a result, the call that produced it
 PAUSE = 360  # minutes of silence across which nothing counts
 
@@ -49,6 +45,8 @@ NEAR_PERIOD = 0.47
 IN_PERIOD = 0.92
 
 # The evidence that a packet needs, by the prompt's wording. One word found nowhere else is worth about 1.
+COVERAGE = 2.0  # what covering the whole prompt adds to the evidence
+WHOLE_PROMPT = 0.7  # and doing so in one passage
 NEEDED_LOOKING_BACK = 0.55
 NEEDED_PERSONAL = 1.2
 NEEDED_PAST = 1.38
