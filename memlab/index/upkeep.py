@@ -1,80 +1,86 @@
-"""The search index of a conversation: derived from its store, and rebuilt when missing, stale or damaged."""
+"""A conversation's own search index, which is derived from its records and rebuilt when missing, stale or damaged."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from memlab.errors import MemlabError
-from memlab.runtime import deadline
+from memlab.index.derived import DerivedIndex
+from memlab.index.errors import DamagedIndex
 from memlab.runtime.conversation import Conversation
 
 if TYPE_CHECKING:
-    from memlab.index.index import DamagedIndex, Index
+    from memlab.index.index import Index
 
-__all__ = ["OWN", "build_in_time", "catch_up", "cover", "coverage", "emptied", "index_of", "repair"]
+T = TypeVar("T")
 
 OWN = 0  # the only source in a conversation's own index
 _BETWEEN_PROMPTS = 10_000_000  # characters that the background thread indexes before a person has typed again
 
 
-def index_of(conversation: Conversation) -> "Index":
-    from memlab.index.index import Index
+class _OwnIndex(DerivedIndex):
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__("index", conversation, conversation.faults)
 
-    folder, yield_to_hooks = conversation.folder / "index", conversation.home.background.yield_to_hooks
-    return conversation.resources.get("index", lambda: Index(folder, yield_to_hooks))
+    def update(self, seconds: float | None) -> bool:
+        store = self.conversation.store
+        return not store.position or index_of(self.conversation).update({OWN: store}, seconds)
+
+    def discard(self) -> None:
+        index_of(self.conversation).clear()
+
+
+def index_of(conversation: Conversation) -> "Index":
+    from memlab.index.index import Index  # it loads tantivy, which a hook that only stores does without
+
+    yield_to_hooks = conversation.home.background.yield_to_hooks
+    return conversation.resources.get("index", lambda: Index(conversation.folder / "index", yield_to_hooks))
 
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> None:
     """Block until everything stored is searchable, or for about `seconds`."""
-    from memlab.index.index import DamagedIndex
+    _OwnIndex(conversation).catch_up(seconds)
 
-    if conversation.settings.no_store or not conversation.store.position:
-        return
-    try:
-        index_of(conversation).update({OWN: conversation.store}, seconds)
-    except DamagedIndex as damage:
-        repair(conversation, damage)
-        index_of(conversation).update({OWN: conversation.store}, seconds)
+
+def catch_up_later(conversation: Conversation, delay: float = 0.0) -> None:
+    _OwnIndex(conversation).catch_up_later(delay)
+
+
+def searching(conversation: Conversation, seq: int, search: Callable[[], T]) -> T:
+    """Run a search once the records up to `seq` are indexed, as far as the running hook can afford."""
+
+    def attempt() -> T:
+        cover(conversation, seq)
+        return search()
+
+    return _OwnIndex(conversation).repairing(attempt)
 
 
 def cover(conversation: Conversation, seq: int) -> None:
-    """Make the records up to `seq` searchable, as far as the running hook can afford. The rest follows later."""
     from memlab.index.documents import HUGE
 
     done = coverage(conversation) or 0
     if done >= seq:
         return
-    if (hook := deadline.current.get()) is None:
-        catch_up(conversation)
-        return
-    if _backlog(conversation, done, seq) < HUGE or not conversation.home.background.enabled:
-        try:
-            catch_up(conversation, max(0.0, hook.left / 2))
-        except MemlabError as error:
-            if error.code != "index_busy":
-                raise
-    conversation.later("index", catch_up)
+    share = 1 / 2
+    if conversation.home.background.enabled and conversation.store.size_between(done, seq) >= HUGE:
+        share = 0
+    _OwnIndex(conversation).catch_up_for_search(share)
 
 
 def coverage(conversation: Conversation) -> int | None:
-    """The position up to which records are indexed. None if the index cannot be read."""
-    from memlab.index.index import DamagedIndex
-
+    """Return the seq up to which records are indexed, or None if the index cannot be read."""
     with suppress(DamagedIndex, OSError):
         return index_of(conversation).covered(OWN, conversation.store)
     return None
 
 
-def repair(conversation: Conversation, damage: "DamagedIndex") -> None:
-    """Count the fault and throw the damaged index away."""
-    conversation.faults.record("index", damage)
-    if not conversation.settings.no_store:
-        index_of(conversation).clear()
+def repair(conversation: Conversation, damage: DamagedIndex) -> None:
+    _OwnIndex(conversation).repair(damage)
 
 
 @contextmanager
 def emptied(conversation: Conversation) -> Iterator[None]:
-    """Within the block the index has no file. Deleting a passage would leave its terms, which no byte search sees."""
+    """Have no file of the index within the block. A deleted passage would leave terms, which no byte search sees."""
     index = index_of(conversation)
     with index.locked():
         index.clear()
@@ -86,12 +92,10 @@ def build_in_time(conversation: Conversation) -> None:
     """Have a missing index made. The caller waits only if the next prompt would otherwise find it unfinished."""
     from memlab.index.documents import HUGE
 
-    in_time = _BETWEEN_PROMPTS if conversation.home.background.enabled else HUGE
-    if _backlog(conversation, 0, conversation.store.newest_hidden()) >= in_time:
+    store = conversation.store
+    affordable = HUGE
+    if conversation.home.background.enabled:
+        affordable = _BETWEEN_PROMPTS
+    if store.size_between(0, store.context.newest_unseen()) >= affordable:
         catch_up(conversation)
-    conversation.later("index", catch_up)
-
-
-def _backlog(conversation: Conversation, after: int, through: int) -> int:
-    """The characters of these records."""
-    return conversation.store.size_between(after, through)
+    catch_up_later(conversation)

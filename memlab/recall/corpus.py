@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memlab.index.index import Index
+from memlab.index.reader import IndexReader
 from memlab.store.records import Records
 
 
@@ -16,7 +16,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Corpus:
-    index: Index
+    index: IndexReader
     origin: Callable[[int], str]  # a source's label in a hit
     store: Callable[[int], Records | None]  # asked only for the sources of chosen passages; None if it may not be read
     left_out: LeftOut

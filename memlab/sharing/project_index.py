@@ -1,40 +1,43 @@
 """One index over the conversations of a project. It holds terms and places; each text stays in its own store."""
 
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memlab.errors import MemlabError
-from memlab.index.index import TIMEOUT, DamagedIndex, Index
+from memlab.index.errors import DamagedIndex, OutdatedIndex
+from memlab.index.reader import META, TimeLimit
+from memlab.index.shards import ShardedIndex, Source
 from memlab.runtime.home import Home
+from memlab.runtime.resources import OpenFiles
 from memlab.sharing import members
 from memlab.sharing.members import Member, Projects
 from memlab.sharing.pending import Pending, bank_folder
 from memlab.sharing.roster import Roster
 from memlab.store.files import replace_file, stat
-from memlab.store.holders import remove
-from memlab.store.records import Store
+from memlab.store.records import Records
 from memlab.store.repair import is_damaged
 
 _MOST_OPEN = 32  # stores, of three files each; macOS allows a process 256
 _IDLE_SECONDS = 60
+_SPOOL_TIMEOUT = 0.25  # seconds to wait for a conversation's write lock
 
 
 class Bank:
     def __init__(self, home: Home, folder: Path) -> None:
-        self.home, self.folder = home, folder
-        self.index = Index(folder / "index", home.background.yield_to_hooks)
+        self.home = home
+        self.folder = folder
+        self.index = ShardedIndex(folder / "index", home.background.yield_to_hooks)
         self.roster = Roster(folder)
         self.pending = Pending(folder)
         self.closed: dict[int, Member] = {}  # those found off, private or gone, which searches leave out meanwhile
         self.asked: set[str] = set()  # the conversations that have searched it in this process
+        self.survey_due = False  # the next update looks for conversations that nobody marked
+        self._surveyed = self.index.folder / "surveyed"
         self._projects = Projects(home)
         self._members: dict[str, Member] = {}
-        self._open: dict[Member, None] = {}  # least recently read first
-        self._mutex = threading.Lock()
+        self._open_stores = OpenFiles(_MOST_OPEN, _IDLE_SECONDS, home.background, home.faults)
 
     @classmethod
     def at(cls, home: Home, folder: Path) -> "Bank":
@@ -47,146 +50,216 @@ class Bank:
     def of(cls, home: Home, project: str) -> "Bank":
         return cls.at(home, bank_folder(home, project))
 
+    def close(self) -> None:
+        self._open_stores.close()
+        self.index.close()
+        self.roster.db.close()
+
+    # Reading its conversations
+
     def member(self, id: str) -> Member:
         return self._members.get(id) or self._members.setdefault(id, Member(self.home, id))
 
     def may_read(self, member: Member, project: str) -> bool:
         return member.is_open(project) and self._projects.of(member.manifest) == project
 
-    def read(self, member: Member) -> Store:
-        """Its store, which stays open for a while."""
-        with self._mutex:
-            self._open.pop(member, None)
-            self._open[member] = None
-            extra = list(self._open)[:-_MOST_OPEN]
-            for other in extra:
-                del self._open[other]
-        for other in extra:
-            other.store.db.close()
-        self.home.background.later(self, self._close_stores, _IDLE_SECONDS)
+    def read(self, member: Member) -> Records:
+        """Return its store, which stays open for a while."""
+        self._open_stores.use(member.store.db)
         member.store.db.refresh()
         return member.store
 
-    def is_surveyed(self) -> bool:
-        """Whether it has looked for conversations since it was made, and since the settings last changed."""
-        found = stat(self.folder / "surveyed")
-        return found is not None and found.st_mtime >= min(self.home.config.modified, time.time()) and self._is_whole()
-
-    def survey(self, project: str) -> None:
-        """Mark every conversation that was written since it was indexed: those from before sharing, above all."""
-        known = self.roster.all()
-        for member in members.conversations(self.home, project):
-            self.home.background.yield_to_hooks()
-            if member.id not in known or self.home.last_use(member.folder) >= known[member.id].indexed_at:
-                self.pending.add(member.folder)
-        replace_file(self.folder / "surveyed", "")
-
-    def catch_up(self, project: str, seconds: float | None = None, timeout: float = TIMEOUT) -> bool:
-        """Index what is pending, the latest first, for about `seconds`. Says whether that was all."""
-        until = None if seconds is None else time.monotonic() + seconds
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn damage to the roster into DamagedIndex. Damage to a conversation's own store is for `memlab doctor`."""
         try:
-            with self.index.locked(timeout), self.repairing():
-                self.index.snapshot()  # an index in an older format counts as damaged, though nothing is pending
-                if not self._is_whole():
-                    self.clear()
-                if not self.is_surveyed():
-                    self.survey(project)
-                folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
-                total = len(folders)
-                while folders and (until is None or time.monotonic() < until):
-                    if self.home.progress and total > _MOST_OPEN:
-                        self.home.progress(total - len(folders), total)
-                    self._index(folders[-_MOST_OPEN:], until)
-                    del folders[-_MOST_OPEN:]
-                return not folders and (until is None or time.monotonic() < until)
-        except MemlabError as error:
-            if error.code != "index_busy":
-                raise
-        return False
+            yield
+        except sqlite3.DatabaseError as error:
+            if is_damaged(self.roster.db):
+                raise DamagedIndex(self.folder) from error
+            raise
+
+    # Adding to the index
+
+    def is_surveyed(self) -> bool:
+        """Say whether it has looked for conversations since it was made, and since the settings last changed."""
+        found = stat(self._surveyed)
+        if found is None or found.st_mtime < min(self.home.config.modified, time.time()):
+            return False
+        if stat(self.index.folder / META):
+            return not self.roster.is_empty()
+        return not self.index.has_shards()
+
+    def update(self, project: str, seconds: float | None = None) -> bool:
+        """Index what is pending, the latest first, for about `seconds`. Say whether that was all."""
+        limit = TimeLimit(seconds)
+        with self.index.locked(limit.lock_timeout / 2), self.reading():
+            self.index.snapshot()  # finds an older format, even with nothing pending
+            if not self._agrees_with_roster():
+                self.index.clear()
+            if self.survey_due or not self.is_surveyed():
+                self.index.publish()
+                self._survey(project)
+            folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
+            total = len(folders)
+            while folders and not limit.is_up:
+                if self.home.progress and total > _MOST_OPEN:
+                    self.home.progress(total - len(folders), total)
+                self._index(folders[-_MOST_OPEN:], limit)
+                del folders[-_MOST_OPEN:]
+        return not folders and not limit.is_up
+
+    def _survey(self, project: str) -> None:
+        """Mark each conversation that the index lacks, or that was written since it was indexed."""
+        held = set(self.index.sources().values())
+        indexed_at = {id: entry.indexed_at for id, entry in self.roster.all().items() if id in held}
+        for member in members.conversations(self.home, project):
+            self.index.yield_to_hooks()
+            if self.home.last_use(member.folder) >= indexed_at.get(member.id, 0):
+                self.pending.add(member.folder)
+        replace_file(self._surveyed, "")
+        self.survey_due = False
+
+    def _agrees_with_roster(self) -> bool:
+        """After the loss of the roster, the index's numbers would name other conversations."""
+        names = {entry.number: id for id, entry in self.roster.all().items()}
+        if not names and stat(self.index.folder / META):
+            return False
+        return self.index.sources().items() <= names.items()
+
+    def _index(self, folders: list[Path], limit: TimeLimit) -> None:
+        """Index these conversations, and show all of that to readers at once."""
+        started = time.time()
+        written: dict[int, Member] = {}
+        try:
+            for first in range(0, len(folders), _MOST_OPEN):
+                if first == 0 or not limit.is_up:
+                    written |= self._write(folders[first : first + _MOST_OPEN], limit)
+            self.index.publish()
+            done = [member.id for number, member in written.items() if self._unmark(number, member)]
+        finally:
+            self._open_stores.close()
+        if done:
+            self.roster.set_indexed(done, started)
+
+    def _write(self, folders: list[Path], limit: TimeLimit) -> dict[int, Member]:
+        """One conversation that cannot be read holds up no other."""
+        found: dict[int, Member] = {}
+        for folder in folders:
+            member = self._indexable(folder)
+            if member:
+                found[self.roster.enrol(member.id)] = member
+            else:
+                self.pending.remove(folder)
+        try:
+            self.index.write({number: Source(member.id, member.store) for number, member in found.items()}, limit)
+        except sqlite3.DatabaseError as error:  # damage deep in a store
+            found = {}
+            if len(folders) > 1:
+                for folder in folders:
+                    found |= self._write([folder], limit)
+            else:
+                self.home.faults.record("bank", error)
+                self.pending.remove(folders[0])
+        return found
+
+    def _indexable(self, folder: Path) -> Member | None:
+        with self.home.faults.guard("bank"):
+            member = Member.at(self.home, folder)
+            if member is None or member.private:
+                return None
+            store = self.read(member)
+            if store.spool.waiting():
+                store.apply([], _SPOOL_TIMEOUT)
+            if store.position:
+                return member
+        return None
+
+    def _unmark(self, number: int, member: Member) -> bool:
+        """Remove the conversation's mark if all of it is indexed, and say whether it is."""
+        # A writer marks after it commits, so a record that this check misses leaves a new mark.
+        self.pending.remove(member.folder)
+        store = self.read(member)
+        if self.index.covered(number, store) < store.position:
+            self.pending.add(member.folder)
+            return False
+        return True
+
+    # Removing from the index. All of this works on a full disk.
 
     def drop(self, id: str) -> None:
-        """Take a conversation out of the index, to be indexed again if it is marked."""
-        if entry := self.roster.find("id", id):
-            self.index.drop(entry.number)
-            self.roster.indexed([id], 0)
+        """Take a conversation out of every result, and mark it, so that what is left of it is indexed again."""
+        with self._removing():
+            if id not in self.index.sources().values():
+                return
+            self._mark([id])
+            try:
+                self.index.drop(id)
+            except OSError:
+                self._retire([id])
+            self.index.publish()
+
+    def erase(self, ids: Collection[str], seconds: float | None, put_back: bool = False) -> None:
+        """Leave no term of these conversations in any file. `put_back` then indexes what they hold now.
+
+        Those that shared a shard with them are indexed again first, for up to `seconds`, while the old files still
+        answer searches. The ones that cannot be stay marked.
+        """
+        with self._removing():
+            again = set(self._retire(ids)) - set(ids)
+            if put_back and stat(self.index.folder / META):
+                marked = self.pending.since()
+                again.update(id for id in ids if self.home.folder_of(id).name in marked)
+            try:
+                with self.reading():
+                    self._index([self.home.folder_of(id) for id in sorted(again)], TimeLimit(seconds))
+            except (OSError, sqlite3.Error):
+                self._retire(again)  # what was half written takes space that the deletion may need
+                self.index.publish()
+
+    def remove(self, id: str) -> None:
+        """Forget that a deleted conversation was here. Call `erase` first."""
+        self.pending.remove(self.home.folder_of(id))
+        with suppress(sqlite3.Error):  # a full disk, or damage. The row holds only an id, which now leads nowhere
+            self.roster.remove(id)
 
     def clear(self) -> None:
         """Delete the index, and so every term in it. The next search makes it again."""
         with self.index.locked():
-            (self.folder / "surveyed").unlink(missing_ok=True)
             self.index.clear()
-            if known := self.roster.all():
-                self.roster.indexed(known, 0)
+            with suppress(sqlite3.OperationalError):  # a full disk
+                if is_damaged(self.roster.db):
+                    self.roster.discard()
+                    self.closed = {}
 
     @contextmanager
-    def repairing(self) -> Iterator[None]:
-        """Count damage to the index or the roster, and start both again."""
+    def _removing(self) -> Iterator[None]:
+        """Hold the lock. If a part of the index cannot be removed, remove the whole."""
+        with self.index.locked():
+            with self._clearing_on_failure():
+                self.index.snapshot()  # an older format does not say which shard holds what
+            with self._clearing_on_failure():
+                yield
+
+    @contextmanager
+    def _clearing_on_failure(self) -> Iterator[None]:
         try:
             yield
-        except (DamagedIndex, sqlite3.DatabaseError) as error:
-            if not isinstance(error, DamagedIndex) and not is_damaged(self.roster.db):
-                raise  # a conversation's own store, which is for `memlab doctor`
-            self.home.faults.record("bank", DamagedIndex(self.folder))
-            if not self.home.environment.values:
-                with self.index.locked(), self.roster.db.locked():
-                    self.roster.db.close()
-                    self.closed = {}
-                    for path in self.folder.glob("roster.db*"):
-                        remove(path)
-                    self.clear()
+        except (DamagedIndex, OSError) as error:
+            if not isinstance(error, OutdatedIndex):
+                self.home.faults.record("bank", error)
+            self.clear()
 
-    def close(self) -> None:
-        self._close_stores()
-        self.index.close()
-        self.roster.db.close()
+    def _retire(self, ids: Collection[str]) -> list[str]:
+        """Give up the shards of these conversations, and name all that were in them."""
+        displaced = self.index.sharing_shards_with(ids)
+        self._mark(displaced)
+        self.index.retire(ids)
+        return displaced
 
-    def _is_whole(self) -> bool:
-        """The index is there if the roster says so. Without the roster, its numbers would name other conversations."""
-        if stat(self.index.folder / "meta.json"):
-            return bool(self.roster.db.value("SELECT 1 FROM members LIMIT 1"))
-        return not self.roster.db.value("SELECT 1 FROM members WHERE indexed_at LIMIT 1")
-
-    def _close_stores(self) -> None:
-        with self._mutex:
-            idle, self._open = self._open, {}
-        for member in idle:
-            member.store.db.close()
-
-    def _index(self, folders: list[Path], until: float | None) -> None:
-        started = time.time()
-        with ExitStack() as stack:
-            found: dict[int, Member] = {}
-            for folder in folders:
-                if member := self._indexable(folder, stack):
-                    found[self.roster.enrol(member.id)] = member
-                else:
-                    self.pending.remove(folder)
-            left = None if until is None else max(0.01, until - time.monotonic())
-            try:
-                self.index.update({number: member.store for number, member in found.items()}, left)
-            except sqlite3.DatabaseError as error:  # damage deep in a store: go through them one by one
-                if len(folders) == 1:
-                    self.home.faults.record("bank", error)
-                    self.pending.remove(folders[0])
-                for folder in folders if len(folders) > 1 else ():
-                    self._index([folder], until)
-                return
-            done = []
-            for number, member in found.items():
-                # A writer marks after it commits, so a record that this check misses leaves a new mark.
-                self.pending.remove(member.folder)
-                if self.index.covered(number, member.store) < member.store.position:
-                    self.pending.add(member.folder)
-                else:
-                    done.append(member.id)
-        self.roster.indexed(done, started)
-
-    def _indexable(self, folder: Path, stack: ExitStack) -> Member | None:
-        """One conversation that cannot be read holds up no other."""
-        with self.home.faults.guard("bank"):
-            if (member := Member.at(self.home, folder)) and not member.private:
-                stack.enter_context(closing(member.store.db))
-                if member.store.spool.waiting():
-                    member.store.apply([], 0.25)
-                return member if member.store.position else None
-        return None
+    def _mark(self, ids: Collection[str]) -> None:
+        try:
+            for id in ids:
+                self.pending.add(self.home.folder_of(id))
+        except OSError:  # no room even for an empty file: the next survey finds them
+            self._surveyed.unlink(missing_ok=True)

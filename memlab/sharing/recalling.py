@@ -1,14 +1,12 @@
 """Recall from the other conversations of a project."""
 
-import time
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.sharing import members
-from memlab.sharing.upkeep import INDEX_DELAY, LONGEST_WAIT, bank_of, catch_up, in_background
+from memlab.sharing.upkeep import bank_of, searching
 from memlab.store.records import Store
 from memlab.types import Hit
 
@@ -16,20 +14,13 @@ if TYPE_CHECKING:
     from memlab.recall import Query
     from memlab.sharing.project_index import Bank
 
-_OVERDUE = 2 * INDEX_DELAY  # the writer has ended, or has no thread
-_FEW = 8  # a longer backlog is left to the thread
-
 
 def find(conversation: Conversation, query: "Query") -> list[Hit]:
     """The hits in the project's other conversations."""
     if not (project := conversation.project) or not members.shares(conversation):
         return []
     bank = bank_of(conversation, project.name)
-    for _ in range(2):  # the second after damage
-        with bank.repairing():
-            _cover(conversation, bank, query)
-            return _search(conversation, bank, project.name, query)
-    return []
+    return searching(conversation, query.explicit, lambda: _search(conversation, bank, project.name, query))
 
 
 def source(conversation: Conversation, origin: str) -> Store | None:
@@ -39,38 +30,6 @@ def source(conversation: Conversation, origin: str) -> Store | None:
     if (entry := bank.roster.find("origin", origin)) and bank.may_read(member := bank.member(entry.id), project.name):
         return bank.read(member)
     return None
-
-
-def _survey(conversation: Conversation) -> None:
-    """Finds what no hook marked, such as records that came through the spool."""
-    if (project := conversation.project) and members.shares(conversation):
-        bank = bank_of(conversation, project.name)
-        with bank.repairing():
-            bank.survey(project.name)
-        in_background(conversation)
-
-
-def _cover(conversation: Conversation, bank: "Bank", query: "Query") -> None:
-    """Index what others have stored, as far as this call can afford. A prompt does not wait for a host at work."""
-    if conversation.settings.no_store:
-        return
-    waiting = bank.pending.since()
-    waiting.pop(conversation.folder.name, None)
-    if first := conversation.id not in bank.asked:
-        if not bank.asked:
-            conversation.later("bank survey", _survey, 30)
-        bank.asked.add(conversation.id)
-    if not waiting and bank.is_surveyed():
-        return
-    if (hook := deadline.current.get()) is None:
-        catch_up(conversation)
-        return
-    overdue = len(waiting) <= _FEW and time.time() - min(waiting.values(), default=0) > _OVERDUE
-    if query.explicit:
-        catch_up(conversation, min(LONGEST_WAIT, hook.left / 2))
-    elif first or overdue:
-        catch_up(conversation, max(0.0, hook.left / 3))
-    conversation.later("bank", in_background, INDEX_DELAY if len(waiting) <= _FEW else 0)
 
 
 def _search(conversation: Conversation, bank: "Bank", project: str, query: "Query") -> list[Hit]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memlab.runtime.manifest import TAG_LENGTH, tag_of
 from memlab.store.database import Database, run_script
+from memlab.store.holders import remove
 
 
 def first_schema(db: sqlite3.Connection) -> None:
@@ -40,7 +41,11 @@ class Roster:
     def all(self) -> dict[str, Entry]:
         return {entry.id: entry for entry in map(Entry._make, self.db.rows("SELECT * FROM members"))}
 
+    def is_empty(self) -> bool:
+        return not self.db.value("SELECT 1 FROM members LIMIT 1")
+
     def enrol(self, id: str) -> int:
+        """Return the conversation's number, giving it one if it has none."""
         length = TAG_LENGTH
         while (entry := self.find("id", id)) is None:
             with self.db.write() as db:
@@ -48,10 +53,17 @@ class Roster:
             length += 2
         return entry.number
 
-    def indexed(self, ids: Iterable[str], at: float) -> None:
+    def set_indexed(self, ids: Iterable[str], at: float) -> None:
         with self.db.write() as db:
             db.executemany("UPDATE members SET indexed_at = ? WHERE id = ?", [(at, id) for id in ids])
 
     def remove(self, id: str) -> None:
-        with self.db.write() as db:
-            db.execute("DELETE FROM members WHERE id = ?", (id,))
+        if self.find("id", id):
+            with self.db.write() as db:
+                db.execute("DELETE FROM members WHERE id = ?", (id,))
+
+    def discard(self) -> None:
+        with self.db.locked():
+            self.db.close()
+            for path in self.db.path.parent.glob(f"{self.db.path.name}*"):
+                remove(path)

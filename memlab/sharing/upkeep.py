@@ -1,77 +1,77 @@
-"""Keeps a project's bank in line with what its conversations store, forget and share."""
+"""Keeps a project's index in line with what its conversations store, forget and share."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
+from memlab.index.derived import DerivedIndex
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.home import BANKS
+from memlab.runtime.home import BANKS, Home
 from memlab.sharing.pending import Pending, bank_folder
 
 if TYPE_CHECKING:
     from memlab.sharing.project_index import Bank
 
+T = TypeVar("T")
+
 INDEX_DELAY = 2.0  # seconds. Every commit makes the next prompt of each host open the index again
-_SLICE = 3.0  # seconds of indexing before other jobs and processes get their turn
 LONGEST_WAIT = 20.0  # seconds of indexing that a command waits for
+_OVERDUE = 2 * INDEX_DELAY  # the writer has ended, or has no thread
+_FEW = 8  # conversations; a prompt leaves a longer backlog to the thread
+_SURVEY_DELAY = 30  # seconds after a process's first search
 
 
-def stored(conversation: Conversation) -> None:
-    """A bank that exists is told even where this host does not share: another may, or this one later."""
-    settings, project = conversation.settings, conversation.project
-    if project is None or settings.private:
-        return
-    folder = bank_folder(conversation.home, project.name)
-    if settings.share or folder.is_dir():
-        Pending(folder).add(conversation.folder)
-    if settings.share:
-        conversation.later("bank", in_background, INDEX_DELAY)
+class _ProjectIndex(DerivedIndex):
+    """The index of whichever project the conversation is in at the time."""
 
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__("bank", conversation, conversation.home.faults)
 
-def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
-    """Make the project's conversations searchable, if it shares. Says whether all are."""
-    settings, project = conversation.settings, conversation.project
-    if project is None or not settings.share or settings.project_off or conversation.home.environment.values:
-        return True
-    bank = bank_of(conversation, project.name)
-    if seconds is None:
-        return bank.catch_up(project.name) or bank.catch_up(project.name)  # the second after damage
-    return bank.catch_up(project.name, seconds, timeout=seconds / 2)
+    @property
+    def project(self) -> str:
+        assert self.conversation.project
+        return self.conversation.project.name
 
+    @property
+    def bank(self) -> "Bank":
+        return bank_of(self.conversation, self.project)
 
-def catch_up_soon(conversation: Conversation, seconds: float | None) -> bool:
-    """Leave it to the thread, or catch up here in a process that has none. Says whether all is done."""
-    if not conversation.home.background.enabled:
-        return catch_up(conversation, seconds)
-    conversation.later("bank", in_background)
-    return False
+    def may_write(self) -> bool:
+        return self.conversation.project is not None and self.conversation.settings.share and super().may_write()
 
+    def update(self, seconds: float | None) -> bool:
+        return self.bank.update(self.project, seconds)
 
-def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
-    """Reaches every bank that the conversation was ever in. A deleted passage's terms stay in an index's files."""
-    for folder in filter(Path.is_dir, conversation.home.path.glob(f"{BANKS}/*")):
-        from memlab.sharing.project_index import Bank
+    def discard(self) -> None:
+        self.bank.clear()
 
-        bank = Bank.at(conversation.home, folder)
-        with bank.index.locked(), bank.repairing():
-            known = bank.roster.all()
-            if purge and (conversation.id in known or not known):  # an index that lost its roster may hold anything
-                bank.clear()
-            elif conversation.id in known:
-                bank.drop(conversation.id)
-                bank.pending.add(conversation.folder)
-            if deleted and conversation.id in known:
-                bank.roster.remove(conversation.id)
-    if purge and not deleted:
-        catch_up_soon(conversation, LONGEST_WAIT)
+    def cover(self, explicit: bool) -> None:
+        """Index what others have stored, as far as this call can afford. A prompt does not wait for a host at work."""
+        if not self.may_write():
+            return
+        bank = self.bank
+        if not bank.asked:
+            self.conversation.later("bank survey", self._survey, _SURVEY_DELAY)
+        first_search = self.conversation.id not in bank.asked
+        bank.asked.add(self.conversation.id)
+        waiting = bank.pending.since()
+        waiting.pop(self.conversation.folder.name, None)
+        if not waiting and bank.is_surveyed():
+            return
+        few = len(waiting) <= _FEW
+        overdue = few and time.time() - min(waiting.values(), default=0) > _OVERDUE
+        share = 0.0
+        if explicit:
+            share = 1 / 2
+        elif first_search or overdue:
+            share = 1 / 3
+        self.catch_up_for_search(share, LONGEST_WAIT, delay=INDEX_DELAY if few else 0)
 
-
-def follow_private(conversation: Conversation) -> None:
-    if not conversation.settings.private:
-        stored(conversation)
-    elif (project := conversation.project) and (bank_folder(conversation.home, project.name) / "index").is_dir():
-        bank = bank_of(conversation, project.name)
-        with bank.repairing():
-            bank.drop(conversation.id)
+    def _survey(self, _: Conversation) -> None:
+        """Find what no hook marked, such as records that came through the spool."""
+        if self.may_write():
+            self.bank.survey_due = True
+            self.catch_up_later()
 
 
 def bank_of(conversation: Conversation, project: str) -> "Bank":
@@ -80,6 +80,75 @@ def bank_of(conversation: Conversation, project: str) -> "Bank":
     return Bank.of(conversation.home, project)
 
 
-def in_background(conversation: Conversation) -> None:
-    if not catch_up(conversation, _SLICE):
-        conversation.later("bank", in_background, 0.2)
+def stored(conversation: Conversation) -> None:
+    """Mark the conversation. An index that exists is told even if this host does not share: another may."""
+    settings = conversation.settings
+    if conversation.project is None or settings.private:
+        return
+    folder = bank_folder(conversation.home, conversation.project.name)
+    if settings.share or folder.is_dir():
+        Pending(folder).add(conversation.folder)
+    if settings.share:
+        _ProjectIndex(conversation).catch_up_later(INDEX_DELAY)
+
+
+def searching(conversation: Conversation, explicit: bool, search: Callable[[], T]) -> T:
+    """Run a search of the project's index, once that is as current as the call can afford."""
+    index = _ProjectIndex(conversation)
+
+    def attempt() -> T:
+        with index.bank.reading():
+            index.cover(explicit)
+            return search()
+
+    return index.repairing(attempt)
+
+
+def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
+    """Make the project's conversations searchable, if it shares. Say whether all are."""
+    return _ProjectIndex(conversation).catch_up(seconds)
+
+
+def catch_up_soon(conversation: Conversation, seconds: float | None) -> bool:
+    """Leave it to the thread, or catch up here in a process that has none. Say whether all is done."""
+    index = _ProjectIndex(conversation)
+    if not conversation.home.background.enabled:
+        return index.catch_up(seconds)
+    index.catch_up_later()
+    return False
+
+
+def forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
+    """Reach the index of every project that the conversation was ever in."""
+    for bank in _banks(conversation.home):
+        if purge:
+            bank.erase([conversation.id], LONGEST_WAIT, put_back=not deleted)
+        else:
+            bank.drop(conversation.id)
+        if deleted:
+            bank.remove(conversation.id)
+
+
+def erase(home: Home, ids: Collection[str]) -> None:
+    """Prepare for purging or deleting many conversations, so that each shard is made again only once.
+
+    They stay marked, so whatever is left of them afterwards is indexed again.
+    """
+    for bank in _banks(home):
+        bank.erase(ids, seconds=None)
+
+
+def follow_private(conversation: Conversation) -> None:
+    """Take a conversation out of the index if it has become private, and have it put back if it no longer is."""
+    if not conversation.settings.private:
+        stored(conversation)
+        return
+    for bank in _banks(conversation.home):
+        bank.drop(conversation.id)
+
+
+def _banks(home: Home) -> Iterator["Bank"]:
+    for folder in home.path.glob(f"{BANKS}/*/"):
+        from memlab.sharing.project_index import Bank
+
+        yield Bank.at(home, folder)
