@@ -154,6 +154,7 @@ def test_a_terminal_purges_and_wipes_under_a_running_server(home, tmp_path):
         assert files_holding(home, "twelve") == []
 
 
+@pytest.mark.faults("unknown_host")
 def test_a_pipe_gets_utf_8_whatever_its_code_page(session):
     session.ingest([user("a", "猫头鹰 ●")])
     env = {**os.environ, "PYTHONIOENCODING": "cp1252"}

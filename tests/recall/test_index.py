@@ -13,6 +13,7 @@ from memlab import Event, Lab
 from memlab.index.documents import documents, split_span
 from memlab.index.index import Index
 from memlab.index.passages import LONGEST, cut
+from memlab.index.snapshot import TERMS
 from memlab.index.upkeep import catch_up, coverage, emptied, index_of
 from memlab.recall import Query
 from memlab.recall.corpus import Corpus, LeftOut
@@ -47,13 +48,21 @@ def test_a_long_record_is_cut_as_if_it_were_read_whole(session, say):
 
 @pytest.mark.parametrize("pattern", ["meta.json", "*.term", "*.idx", "*.fast", "*"])
 @pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"garbage" * 30), lambda path: path.unlink()])
+@pytest.mark.faults("index_damaged")
 def test_a_damaged_index_is_rebuilt(session, say, pattern, damage):
     say(FACT)
     session.conversation.close()
     for path in (session.conversation.folder / "index").glob(pattern):
         damage(path)
     assert FACT in session.recall("mascot").text
-    assert {fault.code for fault in session.conversation.faults.all()} <= {"index_damaged"}
+
+
+def test_an_index_of_another_version_is_rebuilt_without_a_fault(session, say):
+    say(FACT)
+    session.conversation.close()
+    meta = session.conversation.folder / "index" / "meta.json"
+    meta.write_text(meta.read_text().replace(TERMS, "terms_0"))
+    assert FACT in session.recall("mascot").text
 
 
 def test_a_full_disk_does_not_cost_the_index(home, session, say):
