@@ -66,6 +66,40 @@ ASKS_OLD_VALUE = Cue(
     r"\b(?:use[d]? to|earlier|old|back then|changed?)\b",
     "之前|以前|原来|原先|曾经|过去|旧",
 )
+# The message points beyond its own conversation, or at something that has come back.
+OTHER_OCCASION = Cue(
+    r"\b(?:last|previous|earlier|other|another) (?:time|session|conversation|chat|day|week|month)\b",
+    r"\b(?:yesterday|once|ago|the first time|at one point|back when|back then)\b(?! (?:you|we|i|it|that|the|more)\b)",
+    r"\b(?:before|earlier)\s*(?:[,.;?!]|$)",
+    r"\b(?:is|are|'s|keeps?|\w+ing)\b.* again\b",
+    "之前|以前|上次|那次|昨天|曾经|当初|上周",
+)
+# The message asks to go on with earlier work, or what that was.
+RESUMES = Cue(
+    r"\b(?:continue|carry on|go on|keep going|resume|pick (?:\w+ )?up|take over|catch me up|recap)\b",
+    r"\b(?:le(?:ave|ft) (?:\w+ )?off|where (?:were|was|are) (?:we|i)|where did (?:we|i|you) (?:stop|get))\b",
+    r"\bwhat(?:'s| \w+) (?:(?:we|i|you) (?:\w+ )?(?:do|doing|done|work|working|finish|change)|left|next)\b",
+    r"\b(?:last|previous) (?:session|conversation|chat)\b",
+    "继续|接着|[做干]到哪|[做干忙]了(?:些)?[什啥]|続き|続けて|weiter|contin[uú]|продолж",
+)
+ASKS_WHETHER = Cue(r"(?:^|[.?!:,;]\s+)(?:is|are|do|does|did|has|have|was|were|should)(?:n't)? .*\?", "[吗？]")
+# The message asks for something that only a tool would have printed, or been given.
+ASKS_FOR_OUTPUT = Cue(
+    r"\b(?:error|command|output|print|log|message|return|url|link|ticket|report|pr|hash|id|number|version)(?:s|ed)?\b",
+    r"\bhow (?:many|long|much|big)\b|\blike (?:you did|last time|before)\b",
+    "报错|错误|命令|输出|日志|链接|多少",
+)
+STATES_CAUSE = Cue(
+    r"\b(?:because|cause[sd]?|the (?:\w+ )?(?:issue|problem|bug|reason|error)|found it|i see|turns out)\b",
+    "因为|原因|导致|问题",
+)
+# The message rejects, undoes or replaces something.
+TAKES_BACK = Cue(
+    r"^\W*(?:no|nope|wrong|actually|correction)\b",
+    r"\b(?:revert|undo|undid|roll(?:ed)? back|scrap|ditch|no longer|instead|(?:i|that|it|this)(?:'s| is| was) wrong)",
+    r"\b(?:drop(?:ped)?|switch(?:ed)?|replac(?:e|ed)|moved|renamed|changed)\b|, not \w",
+    "不对|错了|撤销|回滚|改[成用为]|换成|不再|不是",
+)
 _ASKS_FIRST_MESSAGE = Cue(
     r"\b(?:first|original|initial) (?:message|prompt|request|question|task|ask|instructions?|thing i \w+)\b\W*"
     r"(?:(?:to you|here|again|was|you)\W*)*$",
@@ -101,6 +135,11 @@ _COURTESY_JAPANESE = """
 ありがとう ございました ございます お疲れ様 お願いします よろしく わかりました 続けて ください 了解 でした です はい
 """
 _COURTESY_WORDS = STOP_WORDS.union(_COURTESY_ENGLISH.split(), _COURTESY_EUROPEAN.split())
+_CHORES = re.compile(
+    r"\b(?:commit|push|pull|stage|amend|rebase|merge|squash|git|create|open|make|draft|new|request|[pm]r|changes?"
+    r"|branch|main|master|origin|up)\b|提交|推送",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"[^\W_]+")
 _QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who"})
 
@@ -114,6 +153,11 @@ def is_small_talk(text: str) -> bool:
             text = text.replace(phrase, " ")
     words = _WORD.findall(text.lower())
     return _COURTESY_WORDS.issuperset(words) and _QUESTION_WORDS.isdisjoint(words)
+
+
+def is_routine(text: str) -> bool:
+    """Tell whether a message is small talk, or only orders a chore of version control, like "commit this and push"."""
+    return len(text) <= _LONGEST_SMALL_TALK and is_small_talk(_CHORES.sub(" ", text))
 
 
 def asks_first_message(text: str) -> bool:
