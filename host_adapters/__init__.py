@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
 
-from memlab import Host, Lab, hookimpl
+from memlab import BaseLab, Host, hookimpl
 
 ADAPTERS = {
     "dsh": "dsh:Dsh",
@@ -16,11 +16,11 @@ ADAPTERS = {
 }
 
 
-def _make(target: str, lab: Lab) -> Host:
+def _make(target: str, lab: BaseLab) -> Host:
     host: Host = resolve_name(f"{__name__}.{target}")(lab)
     return host
 
 
 @hookimpl
-def memlab_hosts() -> dict[str, Callable[[Lab], Host]]:
+def memlab_hosts() -> dict[str, Callable[[BaseLab], Host]]:
     return {name: partial(_make, target) for name, target in ADAPTERS.items()}

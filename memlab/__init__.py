@@ -1,18 +1,23 @@
 """Memory for agent hosts: records each conversation, and brings back the lines that left the model's context."""
 
 from memlab import hookspecs
+from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
 from memlab.host import Host, Imported
 from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
+from memlab.recall import Query
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section, Tool, hookimpl
+from memlab.runtime.home import Home
 from memlab.runtime.policy import Runtime, Write
 from memlab.runtime.settings import SCHEMA as SETTINGS
+from memlab.runtime.settings import Scope, Settings
 from memlab.session import Session
+from memlab.store.database import Database
 from memlab.store.files import digest, replace_file
-from memlab.store.record import Record
+from memlab.store.record import Record, Source
 from memlab.types import (
     PACKET_MARK,
     RECEIPT_MARK,
@@ -32,13 +37,16 @@ __all__ = [
     "PACKET_MARK",
     "RECEIPT_MARK",
     "SETTINGS",
+    "BaseLab",
     "Budget",
     "Check",
     "Command",
     "CommandResult",
     "Conversation",
+    "Database",
     "Event",
     "Hit",
+    "Home",
     "Host",
     "Imported",
     "Ingested",
@@ -46,10 +54,14 @@ __all__ = [
     "Lab",
     "MemlabError",
     "Packet",
+    "Query",
     "Record",
     "Runtime",
+    "Scope",
     "Section",
     "Session",
+    "Settings",
+    "Source",
     "Step",
     "Tool",
     "Usage",

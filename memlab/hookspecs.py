@@ -1,34 +1,36 @@
 """The seams of memlab. The built-in parts use them too. An implementation may leave out any argument."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import pluggy
 
-if TYPE_CHECKING:
-    from memlab import Command, Conversation, Hit, Host, Lab, Record, Section, Step, Tool
-    from memlab.errors import MemlabError
-    from memlab.recall import Query
-    from memlab.runtime.home import Home
-    from memlab.runtime.settings import Scope
-    from memlab.store.database import Database
-    from memlab.store.record import Source
+from memlab.base_lab import BaseLab
+from memlab.errors import MemlabError
+from memlab.host import Host
+from memlab.recall import Query
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Command, Section, Tool
+from memlab.runtime.home import Home
+from memlab.runtime.settings import Scope
+from memlab.store.database import Database
+from memlab.store.record import Record, Source
+from memlab.types import Hit, Step
 
 hookspec = pluggy.HookspecMarker("memlab")
 
 
 @hookspec
-def memlab_hosts() -> "Mapping[str, Callable[[Lab], Host]] | None":
+def memlab_hosts() -> Mapping[str, Callable[[BaseLab], Host]] | None:
     """Host adapters, by the name that `memlab install` and `memlab serve --host` take."""
 
 
 @hookspec
-def memlab_commands() -> "Iterable[Command] | None":
+def memlab_commands() -> Iterable[Command] | None:
     """Commands for `/memory-lab` and the command line."""
 
 
 @hookspec
-def memlab_tools() -> "Iterable[Tool] | None":
+def memlab_tools() -> Iterable[Tool] | None:
     """Tools for the model. Asked once, since a changed tool list voids the provider's cache."""
 
 
@@ -38,37 +40,37 @@ def memlab_redactor() -> Callable[[str], str] | None:
 
 
 @hookspec
-def memlab_stored(conversation: "Conversation", records: "Sequence[Record]") -> None:
+def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
     """New records are committed. Runs inside the hook: hand slow work to `conversation.later`."""
 
 
 @hookspec
-def memlab_step(conversation: "Conversation", step: "Step") -> None:
+def memlab_step(conversation: Conversation, step: Step) -> None:
     """A stage of `pre_step`, after ingest: change `step` in place. Archiving runs first and recall last."""
 
 
 @hookspec
-def memlab_retrieve(conversation: "Conversation", query: "Query") -> "Sequence[Hit] | None":
+def memlab_retrieve(conversation: Conversation, query: Query) -> Sequence[Hit] | None:
     """Further hits, best first, to be fused with those of the conversation's own index."""
 
 
 @hookspec
-def memlab_review(conversation: "Conversation", hits: "list[Hit]") -> None:
+def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
     """Mark, reorder or drop the ranked hits in place, before a packet is made of them."""
 
 
 @hookspec
-def memlab_preface(conversation: "Conversation") -> "Sequence[Hit] | None":
+def memlab_preface(conversation: Conversation) -> Sequence[Hit] | None:
     """What must be in the model's context whatever the prompt. Each is sent only while it is not."""
 
 
 @hookspec
-def memlab_source(conversation: "Conversation", origin: str) -> "Source | None":
+def memlab_source(conversation: Conversation, origin: str) -> Source | None:
     """What holds the records of hits with this origin, if this conversation may read them."""
 
 
 @hookspec
-def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", purge: bool, deleted: bool) -> None:
+def memlab_forgotten(conversation: Conversation, records: Sequence[Record], purge: bool, deleted: bool) -> None:
     """These records are hidden or, with `purge`, erased: do the same to whatever was made from them, or raise.
 
     `deleted`: the whole conversation goes, which says nothing against what the user saved from it.
@@ -76,25 +78,25 @@ def memlab_forgotten(conversation: "Conversation", records: "Sequence[Record]", 
 
 
 @hookspec
-def memlab_recovered(conversation: "Conversation", records: "Sequence[Record]") -> None:
+def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> None:
     """`forget undo` has brought these records back."""
 
 
 @hookspec
-def memlab_check_setting(conversation: "Conversation", scope: "Scope", key: str, value: object) -> "MemlabError | None":
+def memlab_check_setting(conversation: Conversation, scope: Scope, key: str, value: object) -> MemlabError | None:
     """A command is about to set this value (None unsets the key). Return an error to refuse the change."""
 
 
 @hookspec
-def memlab_setting_changed(conversation: "Conversation", scope: "Scope", key: str) -> None:
+def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -> None:
     """A command has set or unset this key, for the conversation, its project or everything. Raising fails it."""
 
 
 @hookspec
-def memlab_databases(home: "Home") -> "Iterable[Database] | None":
+def memlab_databases(home: Home) -> Iterable[Database] | None:
     """A plugin's own databases, for `memlab doctor` to check and repair."""
 
 
 @hookspec
-def memlab_status(conversation: "Conversation") -> "Section | None":
+def memlab_status(conversation: Conversation) -> Section | None:
     """A part of `status`."""

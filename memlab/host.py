@@ -2,13 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
-from memlab.lab import Lab
-from memlab.runtime import clock, pauses
+from memlab.i18n import tr
 from memlab.session import Session
 from memlab.types import Budget, Check
 
@@ -32,13 +31,16 @@ class Host(ABC):
     budget: ClassVar[Budget] = Budget()
     tool_meta: ClassVar[Mapping[str, Any]] = {}  # `_meta` for each listed tool
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: BaseLab) -> None:
         self.lab = lab
 
     def configure(self, options: Mapping[str, str]) -> None:
         """Take the further options of `memlab serve`, before it starts."""
         if options:
-            raise MemlabError("usage", f"{self.title} names its own conversations, and takes no --{min(options)}.")
+            message = tr(
+                "{host} names its own conversations, and takes no --{option}.", host=self.title, option=min(options)
+            )
+            raise MemlabError("usage", message)
 
     def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
         session = self.lab.session(id, workspace, host=self.name, archives=self.archives, form=form)
@@ -61,10 +63,6 @@ class Host(ABC):
         else:
             job()
 
-    def exclude(self, start: datetime, end: datetime) -> None:
-        """Never store what was said in this host between these times, when it had memlab disabled."""
-        self.lab.home.tombstones.pause(pauses.host_scope(self.name), clock.seconds(start), clock.seconds(end))
-
     @abstractmethod
     def hook(self, payload: Mapping[str, Any]) -> str:
         """Answer one hook in the host's own format. If it raises or is late, the host gets an empty answer."""
@@ -74,7 +72,7 @@ class Host(ABC):
         return True
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
-        """The conversation that a listed tool was called in. Only the host can say; the model's arguments cannot."""
+        """Find the conversation that a tool was called in. Only the host can say; the model's arguments cannot."""
         raise MemlabError("unbound", "memlab cannot tell which conversation this call belongs to, so it is refused.")
 
     def present(self) -> bool:
@@ -83,18 +81,18 @@ class Host(ABC):
 
     def install(self) -> list[str]:
         """Idempotent. Returns lines for the user: what was done, and anything they must still do in the host."""
-        raise MemlabError("not_installable", f"There is nothing to install for {self.title}.")
+        raise MemlabError("not_installable", tr("There is nothing to install for {host}.", host=self.title))
 
     def uninstall(self) -> list[str]:
         """Removes only what `install` added. Returns lines for the user."""
         return []
 
     def doctor(self) -> list[Check]:
-        """Checks of the installed chain. Empty if memlab is not installed in this host."""
+        """Check the installed chain. Empty if memlab is not installed in this host."""
         return []
 
     def transcripts(self) -> list[Path]:
-        """The folders where this host keeps its transcripts."""
+        """List the folders where this host keeps its transcripts."""
         return []
 
     def import_transcript(self, path: Path) -> Imported | None:

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 
 import pluggy
 
-from memlab import hookspecs
+import memlab.hookspecs as hookspecs
 from memlab.redact import redact
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
@@ -32,7 +32,7 @@ _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred
 
 
-def manager() -> pluggy.PluginManager:
+def plugin_manager() -> pluggy.PluginManager:
     plugins = pluggy.PluginManager("memlab")
     plugins.add_hookspecs(hookspecs)
     for module in (sys.modules[__name__], *map(import_module, BUILT_IN)):
@@ -40,7 +40,7 @@ def manager() -> pluggy.PluginManager:
     return plugins
 
 
-def load(home: Home, given: Iterable[object]) -> None:
+def load_plugins(home: Home, given: Iterable[object]) -> None:
     """An installed plugin that cannot be loaded is a counted fault; one given by the caller raises."""
     for name, target in _entry_points().items():
         with home.faults.guard(f"plugin {name}"):

@@ -10,6 +10,7 @@ from memlab.commands import table
 from memlab.context import plan_mode, visibility
 from memlab.context.inject import packet_for
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
@@ -51,7 +52,7 @@ class Session:
     @property
     def last_hits(self) -> int:
         """How many records the latest packet held."""
-        latest = self.conversation.store.last_recall(with_packet=True)
+        latest = self.conversation.store.recalls.latest(with_packet=True)
         if latest is None:
             return 0
         return len(latest.contents["hits"]) + len(latest.contents["preface"])
@@ -89,7 +90,9 @@ class Session:
         """
         conversation, checked = self.conversation, _events(events)
         step = Step(visible=None if visible is None else _ids(visible), receipts=_ids(receipts))
-        values = ({} if cursor is None else {"cursor": cursor}) | ({"usage": usage._asdict()} if usage else {})
+        values = {} if cursor is None else {"cursor": cursor}
+        if usage:
+            values["usage"] = usage._asdict()
         with self._guard("step"):
             with conversation.faults.guard("store"):
                 step.position = conversation.store.position
@@ -112,7 +115,8 @@ class Session:
 
         keep_packets: False if the host keeps a prompt but drops the packet that came with it.
         """
-        leaving, kept = None if ids is None else _ids(ids), _ids(keep)
+        leaving = None if ids is None else _ids(ids)
+        kept = _ids(keep)
         with self._guard("compaction"):
             visibility.compacted(self.conversation, leaving, kept, keep_packets)
             if self.settings.records:
@@ -127,7 +131,7 @@ class Session:
             visibility.still_visible(self.conversation, kept)
 
     def recall(self, prompt: str, at: datetime | None = None) -> Packet | None:
-        """The packet that this prompt would get. Changes nothing."""
+        """Return the packet that this prompt would get. Changes nothing."""
         from memlab.recall import Query
 
         if not isinstance(prompt, str) or not isinstance(at, datetime | None):
@@ -143,7 +147,7 @@ class Session:
         return table.run(self.conversation, line)
 
     def tools(self) -> list[Tool]:
-        """The tools to offer the model."""
+        """List the tools to offer the model."""
         return list(table.tools(self.conversation.home).values()) if self.settings.tools else []
 
     def tool(self, name: str, arguments: Mapping[str, Any]) -> CommandResult:
@@ -162,7 +166,7 @@ class Session:
                 plan_mode.approve(self.conversation, self.conversation.store.by_event(event_id))
 
     def fork_from(self, parent_id: str, through: str | None = None) -> bool:
-        """Take over the parent's controls, and its records up to the event `through`. False if it has none."""
+        """Take over the parent's settings, and its records up to the event `through`. False if it has none."""
         with self._guard("fork"):
             return fork(self.conversation, Conversation.of(self.conversation.home, parent_id), through)
         return False
@@ -173,11 +177,11 @@ class Session:
             previous = Conversation.of(self.conversation.home, previous_id)
             if self.settings.records and previous.settings.enabled and previous.store.position:
                 self.conversation.writer.set_meta({"previous": previous_id})
-                return "memlab: `/memory-lab continue` makes the conversation you just left recallable here."
+                return tr("memlab: `/memory-lab continue` makes the conversation you just left recallable here.")
         return None
 
     def notice(self) -> str | None:
-        """Lines for the user that have not been shown yet. `pre_step` returns them too."""
+        """Take the lines for the user that have not been shown yet. `pre_step` returns them too."""
         for problem in self.settings.problems:
             self.conversation.notices.add(f"memlab: {problem}")
         return self.conversation.notices.take()
@@ -218,7 +222,8 @@ class Session:
 
     def _prompt(self, events: list[Event]) -> Event | None:
         for event in reversed(events):
-            if event.kind == "user" and not event.agent and (text := own_words(event)).strip():
+            text = own_words(event) if event.kind == "user" and not event.agent else ""
+            if text.strip():
                 return replace(event, text=clean(self.conversation, text).text)
         return None
 

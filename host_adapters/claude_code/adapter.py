@@ -15,7 +15,7 @@ from host_adapters.common.neighbours import last_used
 from host_adapters.common.readers import Readers
 from host_adapters.common.replies import reply
 from host_adapters.common.values import session_id
-from memlab import Check, Host, Imported, Lab, Session, is_own_tool
+from memlab import BaseLab, Check, Host, Imported, Session, is_own_tool
 
 _IN_A_HOOK = 2**21  # bytes of transcript; a longer history is read in the background
 
@@ -30,7 +30,7 @@ class ClaudeCode(Host):
     # Otherwise the model must find a tool with ToolSearch before it can follow a packet's hint.
     tool_meta: ClassVar[Mapping[str, Any]] = {"anthropic/alwaysLoad": True}
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: BaseLab) -> None:
         super().__init__(lab)
         self._calls = Calls()
         self._readers = Readers(self, _IN_A_HOOK)

@@ -11,7 +11,7 @@ from host_adapters.common.neighbours import last_used
 from host_adapters.common.readers import Readers
 from host_adapters.common.replies import block, for_step, reply
 from host_adapters.common.values import as_text, session_id
-from memlab import Check, Event, Host, Imported, Lab, Session, command_in
+from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in
 
 _IN_A_HOOK = 2**23  # bytes of rollout; a longer history is read in the background
 # Codex's own. On Windows our parent is a virtual environment's launcher, which is a new one for each thread.
@@ -26,7 +26,7 @@ class Codex(Host):
     name = "codex"
     title = "Codex"
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: BaseLab) -> None:
         super().__init__(lab)
         self._readers = Readers(self, _IN_A_HOOK)
         self._agents: dict[str, Rollout] = {}

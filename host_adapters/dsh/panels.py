@@ -3,7 +3,7 @@
 from typing import Any
 
 from host_adapters.common.values import Json
-from memlab import SETTINGS, Lab, Session
+from memlab import SETTINGS, BaseLab, Session
 
 FORM_KEYS = ("enabled", "inject", "limit", "mode", "planfirst")
 
@@ -15,7 +15,7 @@ def field(key: str) -> dict[str, Any]:
     return {"key": key, "kind": "choice", "choices": list(choices)} if choices else {"key": key, "kind": "switch"}
 
 
-def form(lab: Lab) -> Json:
+def form(lab: BaseLab) -> Json:
     """Each field with the value that it has when left unset, and with whatever outranks the form."""
     settings, fields = lab.home.settings, []
     for key in FORM_KEYS:

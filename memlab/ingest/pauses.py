@@ -35,7 +35,7 @@ def follow_switches(conversation: Conversation, on_since: float | None = None) -
     elif _needs_own_pause(conversation):
         switches[own] = True, now
 
-    known = home.tombstones.pauses(*switches, pauses.host_scope(host))
+    known = home.tombstones.pauses(*switches)
     if settings.held:  # what the files say is not known
         return known
     changed = [pauses.update(home, scope, known[scope], *switches[scope], HOOK_TIMEOUT) for scope in switches]

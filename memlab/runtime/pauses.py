@@ -1,6 +1,6 @@
 """Keeps the record of when memory was off, and judges by it, so that nothing said then is caught up later.
 
-A switch that covers much (everything, or all of a host) can be overridden by an `on` for one project or conversation.
+A wide switch (config.toml, or a host's form) can be overridden by an `on` for one project or conversation.
 That `on` is noted against the very pause that it overrides, and so means nothing in the next one.
 """
 
@@ -16,10 +16,6 @@ _CLOCK_SKEW = 60.0  # seconds by which a host's clock may be ahead of ours
 
 def conversation_scope(id: str) -> str:
     return f"conversation {id}"
-
-
-def host_scope(host: object) -> str:
-    return f"host {host}"
 
 
 def form_scope(host: object) -> str:

@@ -42,6 +42,8 @@ def write_voyage(session):
     say(session, "tool_call", '{"command": "make deploy"}', tool="Bash", call_id="c1")
     output = "uploading tile\n" * 900 + "ERROR: certificate for tiles.ferry.test expired (code TLS-4471)"
     say(session, "tool_result", output, id="deploy-log", tool="Bash", call_id="c1")
+    say(session, "tool_call", '{"command": "date"}', tool="Bash", call_id="c2")
+    say(session, "tool_result", "Friday", tool="Bash", call_id="c2")
     pinned = say(session, "assistant", "The plan: renew the certificate, then deploy again. 先续签证书。")
     hidden = say(session, "user", "The harbour master is hiddenword-1.")
     purged = say(session, "user", "The customer's account is purgedword-2.")
