@@ -28,6 +28,9 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
     parent.writer.flush()
     _copy_settings(child, parent)
     _copy_records(child, parent, through)
+    # The tombstones of release 0.1.0 bar only the very text, and a fork's transcript may hold a preview of it.
+    if purged := [(id, "") for id in parent.store.purged_ids() if tombstones.is_unique_id(id)]:
+        tombstones.add(child, purged)
     child.manifest.describe(parent=parent.id)
     child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan")})
     return True
