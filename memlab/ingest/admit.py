@@ -99,7 +99,7 @@ def _missed_a_pause(conversation: Conversation) -> bool:
 
 def _bar(conversation: Conversation, events: Sequence[Event], rows: Sequence[Row], from_log: bool) -> None:
     """Memory is off, so leave what stops a later catch-up: a pause for dated events, and tombstones for copies."""
-    since = pauses.off_since(conversation)
+    since = pauses.off_since(conversation, rows)
     settings = conversation.settings
     contents = _contents(rows)
     if settings.project_off:  # as little as can be is written. A host's transcript has dates, so the pause suffices

@@ -14,30 +14,32 @@ from memlab.store.tombstones import BEGINNING, EVERYWHERE, Span
 _JUST_NOW = 60.0  # seconds within which an unanswered prompt is the one that the running hook is about
 
 
-def follow_switches(conversation: Conversation, on_since: float | None = None) -> dict[str, list[Span]]:
+def follow_switches(conversation: Conversation, now: float | None = None) -> dict[str, list[Span]]:
     """Bring the pauses in line with the settings, which may have been edited by hand. Return them by scope.
 
-    `on_since` is the earliest time at which memory is known to have been on again. By default that is now.
+    `now` is the time of the step, which dates a switch where no file does.
     """
     home, settings, project = conversation.home, conversation.settings, conversation.project
-    config, now = home.config.layer, time.time()
+    config, now = home.config.layer, now or time.time()
     edited = home.config.modified or now
-    host = conversation.manifest.get("host")
     switches = {EVERYWHERE: (config.values.get("enabled") is False, edited)}
     for name in project.names if project else ():
         switches[scope_of(name)] = bool(config.switched_off([name])), edited
     if "form" in conversation.manifest:
-        switches[pauses.form_scope(host)] = conversation.manifest["form"].get("enabled") is False, now
+        form_off = conversation.manifest["form"].get("enabled") is False
+        switches[pauses.form_scope(conversation.manifest.get("host"))] = form_off, now
     own = pauses.conversation_scope(conversation.id)
-    switches[own] = False, on_since or now
-    if conversation.control.layer.values.get("enabled") is False:
-        switches[own] = True, conversation.control.modified
-    elif _needs_own_pause(conversation):
-        switches[own] = True, now
-
-    known = home.tombstones.pauses(*switches)
+    known = home.tombstones.pauses(*switches, own)
     if settings.held:  # what the files say is not known
         return known
+
+    if conversation.control.layer.values.get("enabled") is False:
+        switches[own] = True, conversation.control.modified
+    elif _may_lose_its_project(conversation):
+        spans = (span for scope in _project_scopes(conversation) for span in known[scope])
+        switches[own] = True, min((span.start for span in spans if span.open), default=edited)
+    else:
+        switches[own] = _is_off_for_now(conversation), now
     changed = [pauses.update(home, scope, known[scope], *switches[scope], HOOK_TIMEOUT) for scope in switches]
     if project and not settings.project_off and config.values.get("enabled") is False:
         # The file itself may let a project in, with no command to note it.
@@ -45,21 +47,21 @@ def follow_switches(conversation: Conversation, on_since: float | None = None) -
     return home.tombstones.pauses(*known) if any(changed) else known
 
 
-def off_since(conversation: Conversation) -> float:
+def off_since(conversation: Conversation, rows: Sequence[Row]) -> float:
     """Note that memory is off, and return since when. Where no file dates the switch, that may be any time."""
-    known = follow_switches(conversation)
-    if _needs_own_pause(conversation):
+    known = follow_switches(conversation, _step_time(rows))
+    if _is_off_for_now(conversation):
         return BEGINNING
     return min((span.start for spans in known.values() for span in spans if span.open), default=BEGINNING)
 
 
 def said_while_on(conversation: Conversation, rows: Sequence[Row], undated: Collection[str]) -> list[Row]:
     """Keep the rows whose time lies in no pause. An undated event is being said now, while memory is on."""
-    on_since = _prompt_time(rows)
-    known = follow_switches(conversation, on_since)
+    now = _step_time(rows)
+    known = follow_switches(conversation, now)
     known.pop(pauses.form_scope(conversation.manifest.get("host")), None)
     narrow = [pauses.conversation_scope(conversation.id), *_project_scopes(conversation)]
-    barred = pauses.barred(conversation.home, known, narrow, on_since)
+    barred = pauses.barred(conversation.home, known, narrow, now)
     return [row for row in rows if row["event_id"] in undated or not any(span.holds(row["at"]) for span in barred)]
 
 
@@ -89,24 +91,32 @@ def _project_scopes(conversation: Conversation) -> list[str]:
     return conversation.project.scopes if conversation.project else []
 
 
-def _needs_own_pause(conversation: Conversation) -> bool:
-    """Whether it is off in a way that a later import could not tell from the pauses of the home and its project."""
-    settings, project, workspace = conversation.settings, conversation.project, conversation.workspace
-    if settings.run_switch:
-        return True
-    if settings.enabled:
+def _is_in_off_project(conversation: Conversation) -> bool:
+    project = conversation.project
+    return bool(project and conversation.home.config.layer.switched_off(project.names))
+
+
+def _may_lose_its_project(conversation: Conversation) -> bool:
+    """Whether it is in a worktree or a clone of a project that is off. Once that is deleted, an import cannot tell."""
+    project, workspace = conversation.project, conversation.workspace
+    if not (project and workspace and _is_in_off_project(conversation)):
         return False
-    if conversation.manifest.get("form", {}).get("enabled") is False:
-        return True
-    if not settings.project_off or project is None or workspace is None:
-        return False
-    # A worktree or a clone may be deleted, and then nothing ties its transcripts to the project.
     in_main_folder = project.top is not None and workspace.is_relative_to(project.top)
     return not (in_main_folder and conversation.home.config.layer.switched_off([project.folder]))
 
 
-def _prompt_time(rows: Sequence[Row]) -> float:
-    """The time of the prompt that is being sent now, if there is one. The rows before it may be from an `off` run."""
+def _is_off_for_now(conversation: Conversation) -> bool:
+    """Whether it is off by something that only its hooks know: the run, the host's form, or where the agent went."""
+    settings = conversation.settings
+    if settings.run_switch:
+        return True
+    if settings.project_off:
+        return not _is_in_off_project(conversation)
+    return not settings.enabled and conversation.manifest.get("form", {}).get("enabled") is False
+
+
+def _step_time(rows: Sequence[Row]) -> float:
+    """Return the time of the prompt that is being sent, or else now. The rows before it may be from another run."""
     now = time.time()
     if rows and rows[-1]["kind"] == "user" and not rows[-1]["agent"] and now - _JUST_NOW < rows[-1]["at"] < now:
         return float(rows[-1]["at"])

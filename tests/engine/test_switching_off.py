@@ -169,8 +169,8 @@ def test_a_removed_worktree_of_a_project_that_was_off_stays_out(home, chat, tmp_
         git(tmp_path / "shop", *line.split())
     with Lab(home) as lab:
         assert lab.session("main", tmp_path / "shop").command("project off").ok
+        unseen = assistant("unseen", "said while off", at=datetime.now(UTC))
         assert not records(lab.session("work", tmp_path / "feature"))
-    unseen = assistant("unseen", "said while off", at=datetime.now(UTC))
     git(tmp_path / "shop", "worktree", "remove", "../feature")
     with Lab(home) as lab:
         assert lab.session("work", tmp_path / "feature").ingest([unseen]).refused == 1
