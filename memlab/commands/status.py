@@ -1,132 +1,245 @@
-"""`status`. A figure that cannot be read is unknown (None in the data), never 0."""
+"""The `status` command. A figure that cannot be read is unknown (None in the data), never 0."""
 
 import sqlite3
 from collections.abc import Callable
 from typing import Any, get_args
 
-from memlab.commands.wording import count, moment, shown
+from memlab.commands.wording import characters, moment, shown
 from memlab.context import plan_mode
 from memlab.context.inject import OUTCOMES
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable, trn
+from memlab.index.upkeep import coverage
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section
 from memlab.runtime.faults import explain
-from memlab.runtime.settings import SCHEMA
+from memlab.runtime.settings import SCHEMA, Settings
 from memlab.types import CommandResult, Kind
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
+_BEFORE_START = 60  # seconds before a conversation began in which a fault of the whole home may be its own
+_STATES = {
+    "on": translatable("memlab is on"),
+    "off": translatable("memlab is off"),
+    "paused": translatable("memlab is paused"),
+    "not storing": translatable("memlab is not storing"),
+}
+_HEALTH = {
+    "ok": translatable("Store: ok"),
+    "empty": translatable("Store: empty"),
+    "behind": translatable("Store: behind"),
+}
+_UNKNOWN = {
+    "records": translatable("Records: unknown [{code}]"),
+    "recalls": translatable("Recalls: unknown [{code}]"),
+    "settings": translatable("Settings: unknown [{code}]"),
+    "store": translatable("Store: unknown [{code}]"),
+    "faults": translatable("Faults: unknown [{code}]"),
+}
 
 
 def _records(conversation: Conversation) -> Section:
-    tally = conversation.store.tally()
+    store = conversation.store
+    tally = store.tally()
     kinds = dict.fromkeys(get_args(Kind), 0) | {kind: one.records for kind, one in tally.items()}
     total = sum(kinds.values())
-    characters = sum(one.characters for one in tally.values())
-    seen = conversation.store.context.visible_count()
-    position = conversation.store.position
-    lines = [
-        f"Records: {total:,} ({', '.join(f'{number:,} {kind}' for kind, number in kinds.items())}), "
-        f"{count(characters, 'character')}",
-        f"  at position {position:,}: {seen:,} in the model's context, {total - seen:,} recallable",
+    size = sum(one.characters for one in tally.values())
+    seen = store.context.visible_count()
+    parts = [
+        trn("{n} prompt", "{n} prompts", kinds["user"]),
+        trn("{n} answer", "{n} answers", kinds["assistant"]),
+        trn("{n} tool call", "{n} tool calls", kinds["tool_call"]),
+        trn("{n} tool result", "{n} tool results", kinds["tool_result"]),
     ]
-    data = {"total": total, "kinds": kinds, "characters": characters, "position": position}
-    return Section("records", lines, {**data, "in_context": seen, "recallable": total - seen})
+    lines = [
+        tr("Records: {total:,} ({kinds}), {size}", total=total, kinds=", ".join(parts), size=characters(size)),
+        "  " + tr("{seen:,} in the model's context, {unseen:,} recallable", seen=seen, unseen=total - seen),
+    ]
+    data = {
+        "total": total,
+        "kinds": kinds,
+        "characters": size,
+        "position": store.position,
+        "in_context": seen,
+        "recallable": total - seen,
+    }
+    return Section("records", lines, data)
 
 
 def _recalls(conversation: Conversation) -> Section:
-    store = conversation.store
-    outcomes = store.recalls.outcomes()
-    tried, injected = sum(outcomes.values()), outcomes.pop("injected", 0)
-    failed = outcomes.pop("failed", 0) + outcomes.pop("late", 0)
-    characters = store.recalls.characters_sent()
-    last = store.recalls.latest()
-    lines = [
-        f"Recalls: {tried:,} tried, {injected:,} injected ({count(characters, 'character')}), "
-        f"{sum(outcomes.values()):,} skipped, {failed:,} failed",
-        *(f"  {number:,} skipped: {OUTCOMES[outcome]}" for outcome, number in outcomes.items()),
+    log = conversation.store.recalls
+    skipped = log.outcomes()
+    tried = sum(skipped.values())
+    injected = skipped.pop("injected", 0)
+    failed = skipped.pop("failed", 0) + skipped.pop("late", 0)
+    size = log.characters_sent()
+    summary = tr(
+        "Recalls: {tried:,} tried, {injected:,} injected ({size}), {skipped:,} skipped, {failed:,} failed",
+        tried=tried,
+        injected=injected,
+        size=characters(size),
+        skipped=sum(skipped.values()),
+        failed=failed,
+    )
+    details = [
+        tr("{number:,} skipped: {reason}", number=number, reason=tr(OUTCOMES[outcome]))
+        for outcome, number in skipped.items()
     ]
-    if waiting := plan_mode.waiting(conversation):
-        lines.append("  paused: plan first is waiting for `planfirst approve`")
-    data = {"tried": tried, "injected": injected, "skipped": outcomes, "failed": failed, "characters": characters}
-    last_hits = last and len(last.contents["hits"] + last.contents["preface"] if last.contents else ())
-    return Section("recalls", lines, {**data, "last_hits": last_hits, "waiting_for_plan": waiting})
+    waiting = plan_mode.waiting(conversation)
+    if waiting:
+        details.append(tr("paused: plan first is waiting for `planfirst approve`"))
+    data = {
+        "tried": tried,
+        "injected": injected,
+        "skipped": skipped,
+        "failed": failed,
+        "characters": size,
+        "last_hits": _last_hits(conversation),
+        "waiting_for_plan": waiting,
+    }
+    return Section("recalls", [summary, *(f"  {line}" for line in details)], data)
+
+
+def _last_hits(conversation: Conversation) -> int | None:
+    last = conversation.store.recalls.latest()
+    if last is None:
+        return None
+    if not last.contents:
+        return 0
+    return len(last.contents["hits"]) + len(last.contents["preface"])
 
 
 def _store(conversation: Conversation) -> Section:
-    from memlab.index.upkeep import coverage
-
     store = conversation.store
-    spooled = len(store.spool.waiting())
+    waiting = len(store.spool.waiting())
+    indexed: int | None = 0
     try:
-        health, indexed = ("ok", coverage(conversation)) if store.position else ("empty", 0)
+        health = "empty"
+        if store.position:
+            health = "ok"
+            indexed = coverage(conversation)
+        if waiting:
+            health = "behind"
+        parts = [tr(_HEALTH[health])]
     except (MemlabError, sqlite3.Error, OSError) as error:
-        health, indexed = f"{explain(error).code}: {explain(error)}", None
-    if spooled and health in ("ok", "empty"):
-        health = "behind"
-    line = f"Store: {health}"
+        failure = explain(error)
+        health = failure.code
+        indexed = None
+        parts = [tr("Store: {code}: {message}", code=failure.code, message=failure)]
     if indexed is None:
-        line += " · index unknown"
+        parts.append(tr("the search index cannot be read"))
     elif indexed < store.position:
-        line += f" · the latest {count(store.position - indexed, 'record')} will be indexed when needed"
-    line += f" · {count(spooled, 'write')} waiting in the spool" if spooled else ""
-    if torn := len(list(store.spool.folder.glob("*.damaged"))):
-        line += f" · {count(torn, 'spooled write')} could not be read"
-    data = {"health": health.partition(":")[0], "indexed": indexed, "spooled": spooled}
-    return Section("store", [line, f"Folder: {conversation.folder}"], {**data, "folder": str(conversation.folder)})
+        behind = store.position - indexed
+        parts.append(
+            trn(
+                "the latest record will be indexed when needed",
+                "the latest {n} records will be indexed when needed",
+                behind,
+            )
+        )
+    if waiting:
+        parts.append(trn("{n} write is waiting for the database", "{n} writes are waiting for the database", waiting))
+    damaged = len(store.spool.damaged())
+    if damaged:
+        parts.append(trn("{n} delayed write could not be read", "{n} delayed writes could not be read", damaged))
+    lines = [" · ".join(parts), tr("Folder: {folder}", folder=conversation.folder)]
+    data = {"health": health, "indexed": indexed, "spooled": waiting, "folder": str(conversation.folder)}
+    return Section("store", lines, data)
 
 
 def _settings(conversation: Conversation) -> Section:
     settings = conversation.settings
-    data = {key: {"value": getattr(settings, key), "source": settings.sources.get(key, "default")} for key in SCHEMA}
-    listed = [
-        f"{key} {'set' if isinstance(one['value'], dict) else shown(one['value'])} ({one['source']})"
-        for key, one in data.items()
-        if key in _ALWAYS_SHOWN or key in settings.sources
-    ]
-    if server := data["t2_server"]["value"]:
-        data["t2_server"]["value"] = sorted(server)  # its values may hold keys, and hosts log what a command prints
-    return Section("settings", [f"Settings: {', '.join(listed)}"], data)
+    data = {}
+    listed = []
+    for key in SCHEMA:
+        value = getattr(settings, key)
+        source = settings.sources.get(key, "default")
+        if key in _ALWAYS_SHOWN or key in settings.sources:
+            word = tr("set") if isinstance(value, dict) else shown(value)
+            listed.append(f"{key} {word} ({source})")
+        if key == "t2_server" and value:
+            value = sorted(value)  # only the keys: a value may be a secret, and hosts log what a command prints
+        data[key] = {"value": value, "source": source}
+    return Section("settings", [tr("Settings: {settings}", settings=", ".join(listed))], data)
 
 
 def _faults(conversation: Conversation) -> Section:
-    shared = [fault for fault in conversation.home.faults.all() if fault.at >= conversation.manifest["created"] - 60]
+    since = conversation.manifest["created"] - _BEFORE_START
+    shared = [fault for fault in conversation.home.faults.all() if fault.at >= since]
     faults = sorted(conversation.faults.all() + shared)
-    total, lost = sum(fault.times for fault in faults), sum(fault.lost for fault in faults)
-    lines = [f"Faults: {total:,}, {count(lost, 'event')} lost" if faults else "Faults: none"]
-    if last := faults[-1] if faults else None:
-        lines.append(f"  last error, {moment(last.at)}, in {last.where}: {last.message} [{last.code}]")
+    if not faults:
+        return Section("faults", [tr("Faults: none")], {"total": 0, "lost": 0, "last": None})
+    total = sum(fault.times for fault in faults)
+    lost = sum(fault.lost for fault in faults)
+    last = faults[-1]
+    summary = trn("Faults: {total:,}, {n} event lost", "Faults: {total:,}, {n} events lost", lost, total=total)
+    details = [
+        tr(
+            "last error, {time}, in {where}: {message} [{code}]",
+            time=moment(last.at),
+            where=last.where,
+            message=last.message,
+            code=last.code,
+        )
+    ]
     if lost:
-        lines.append("  An event is counted at each try. A host that keeps a transcript sends it again.")
-    return Section("faults", lines, {"total": total, "lost": lost, "last": last and last._asdict()})
+        details.append(tr("An event is counted at each try. A host that keeps a transcript sends it again."))
+    lines = [summary, *(f"  {line}" for line in details)]
+    return Section("faults", lines, {"total": total, "lost": lost, "last": last._asdict()})
+
+
+def _state(settings: Settings) -> str:
+    if settings.held:
+        return "paused"
+    if settings.records:
+        return "on"
+    if settings.enabled:
+        return "not storing"
+    return "off"
 
 
 def status(conversation: Conversation, _: str) -> CommandResult:
-    settings, project = conversation.settings, conversation.project
-    state = "paused" if settings.held else "on" if settings.records else "not storing" if settings.enabled else "off"
-    lines = [f"Problem: {problem}" for problem in settings.problems]
-    data: dict[str, Any] = {"session": conversation.id, "state": state, "problems": list(settings.problems)}
-    data |= {"host": conversation.manifest.get("host"), "project": project and project.name}
+    settings = conversation.settings
+    project = conversation.project
+    lines = [tr("Problem: {problem}", problem=problem) for problem in settings.problems]
+    data: dict[str, Any] = {
+        "session": conversation.id,
+        "state": _state(settings),
+        "problems": list(settings.problems),
+        "host": conversation.manifest.get("host"),
+        "project": project.name if project else None,
+    }
 
-    def add(name: str, make: Callable[[Conversation], Section]) -> None:
-        try:
-            section = make(conversation)
-            lines.extend(section.lines)
-            data[name] = section.data
-        except (MemlabError, sqlite3.Error, OSError) as error:
-            lines.append(f"{name.capitalize()}: unknown [{explain(error).code}]")
-            data[name] = None
-
-    add("records", _records)
-    add("recalls", _recalls)
-    for section in conversation.hooks.call("memlab_status").results if data["records"] else ():
+    def add(section: Section) -> None:
         lines.extend(section.lines)
         data[section.name] = section.data
-    add("settings", _settings)
-    add("store", _store)
-    add("faults", _faults)
-    records = count(data["records"]["total"], "record") if data["records"] else "records unknown"
-    summary = f"memlab is {state} · {records} · conversation {conversation.id}"
+
+    def read(name: str, make: Callable[[Conversation], Section]) -> None:
+        try:
+            add(make(conversation))
+        except (MemlabError, sqlite3.Error, OSError) as error:
+            lines.append(tr(_UNKNOWN[name], code=explain(error).code))
+            data[name] = None
+
+    read("records", _records)
+    read("recalls", _recalls)
+    records = tr("records unknown")
+    if data["records"]:  # else the plugins would only fail on the same database
+        records = trn("{n} record", "{n} records", data["records"]["total"])
+        for section in conversation.hooks.call("memlab_status").results:
+            add(section)
+    read("settings", _settings)
+    read("store", _store)
+    read("faults", _faults)
+    summary = " · ".join([tr(_STATES[data["state"]]), records, tr("conversation {id}", id=conversation.id)])
     return CommandResult("\n".join([summary, *lines]), data)
 
 
-COMMANDS = [Command("status", status, "Counts, health, the settings in force and the last error.", group="Basics")]
+COMMANDS = [
+    Command(
+        "status",
+        status,
+        translatable("Counts, health, the settings in force and the last error."),
+        group=translatable("Basics"),
+    )
+]

@@ -76,9 +76,9 @@ def _deliver(conversation: Conversation, step: Step) -> None:
             step.restored.append(event_id)
             restored.append(seq)
         else:
-            if seq not in cache:
-                cache[seq] = receipt(conversation, record) if record else FORGOTTEN
-            step.replacements[event_id] = cache[seq]
+            if record and seq not in cache:
+                cache[seq] = receipt(conversation, record)
+            step.replacements[event_id] = cache.get(seq, FORGOTTEN)
             if state == "archiving":
                 moves[Transition.SEND_RECEIPT].append(seq)
             elif state == "restoring":

@@ -1,4 +1,4 @@
-"""Which results to archive, and when. The automatic pass, `dry-run`, `now` and `compact` all ask here."""
+"""Decides which results to archive, and when. The automatic pass, `dry-run`, `now` and `compact` all ask here."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,7 +6,9 @@ from typing import Literal
 
 from memlab.context.plan_mode import waiting
 from memlab.context.receipts import TYPICAL_SIZE, receipt
+from memlab.i18n import tr, translatable
 from memlab.runtime.conversation import Conversation
+from memlab.runtime.policy import Write
 from memlab.store.record import Record
 
 KEEP = 4  # the latest results, which the model is probably still working with
@@ -21,14 +23,18 @@ FULL = 0.6  # the share of the host's context window that counts as full; hosts 
 READ_BACK = 30  # records for which a result that the model read back is left alone
 MOST = 500  # results in one automatic pass
 
-Urge = Literal["automatic", "now", "compact"]
-_ALTERED = {"redacted": "changed by redaction", "cut": "cut to the size limit", "image": "holds an image"}
+Trigger = Literal["automatic", "now", "compact"]
+_ALTERED = {
+    "redacted": translatable("changed by redaction"),
+    "cut": translatable("cut to the size limit"),
+    "image": translatable("holds an image"),
+}
 
 
 @dataclass
 class Plan:
     eligible: list[Record] = field(default_factory=list)
-    skipped: list[tuple[Record, str]] = field(default_factory=list)  # with the reason
+    skipped: list[tuple[Record, str]] = field(default_factory=list)  # with the reason, not yet translated
     blocked: str = ""  # why there are no passes at all
     batch: int = LEAST_BATCH
 
@@ -43,65 +49,85 @@ class Plan:
 
     def receipts(self, conversation: Conversation) -> Iterator[tuple[Record, str]]:
         for record in self.eligible:
-            if len(text := receipt(conversation, record)) < record.size:
+            text = receipt(conversation, record)
+            if len(text) < record.size:
                 yield record, text
 
 
 def blocked(conversation: Conversation) -> str:
+    """Say why nothing can be archived now, or return an empty string."""
     settings = conversation.settings
     if not conversation.manifest["archives"]:
-        return "this host cannot change what the model sees"
-    if not settings.records:
-        return "memory is off"
+        return tr("this host cannot change what the model sees")
+    if not conversation.policy.allows(Write.CONTENT):
+        return tr("memory is off")
     if settings.mode == "recall-only":
-        return "the mode is recall-only"
-    return "plan first is waiting for approval" if waiting(conversation) else ""
+        return tr("the mode is recall-only")
+    if waiting(conversation):
+        return tr("plan first is waiting for approval")
+    return ""
 
 
-def make_plan(conversation: Conversation, urge: Urge = "automatic", unseen_after: int | None = None) -> Plan:
-    """`unseen_after`: results past this seq came with the running step, so the model may not have seen them."""
-    if cause := blocked(conversation):
+def make_plan(conversation: Conversation, trigger: Trigger = "automatic", unseen_after: int | None = None) -> Plan:
+    """Results past the seq `unseen_after` came with the running step, so the model may not have seen them."""
+    cause = blocked(conversation)
+    if cause:
         return Plan(blocked=cause)
     store = conversation.store
     results = store.context.shown_results(SMALLEST)
     if not results:
         return Plan()
-    position = store.position
-    turn = next((prompt.seq for prompt in store.prompts(1)), 0)
-    newest = store.latest() if unseen_after is None else None
-    if newest and newest.kind == "assistant":  # a command between turns: the last turn has its answer
-        turn = newest.seq
-    latest = _oldest_kept(conversation, 1 if urge == "compact" else KEEP, unseen_after)
+    compacting = trigger == "compact"
+    last_seq = store.position
+    turn_start = _turn_start(conversation, in_step=unseen_after is not None)
+    oldest_kept = _oldest_kept(conversation, 1 if compacting else KEEP, unseen_after)
     restored = store.receipts.restored_since(results[0].seq)
     usage = conversation.writer.meta("usage") or {}
     window = usage.get("context_window") or USUAL_WINDOW
     full = (usage.get("context_tokens") or 0) > FULL * window
-    by_step = urge == "compact" or conversation.settings.mode == "step" or full
-    by_step = by_step or store.context.results_size(turn) > LONG_TURN * window * CHARACTERS_A_TOKEN
+    takes_running_turn = (
+        compacting
+        or full
+        or conversation.settings.mode == "step"
+        or store.context.results_size(turn_start) > LONG_TURN * window * CHARACTERS_A_TOKEN
+    )
 
-    def reason(record: Record) -> str:
+    def reason_to_keep(record: Record) -> str:
         if record.pinned:
-            return "pinned"
+            return translatable("pinned")
         if record.altered:
             return _ALTERED[record.altered]
-        if record.seq >= latest:
-            return "among the latest results"
-        if record.read_at and position - record.read_at < READ_BACK:
-            return "just read back"
-        if record.seq in restored and urge != "compact":
-            return "restored"
-        return "in the running turn" if record.seq > turn and not by_step else ""
+        if record.seq >= oldest_kept:
+            return translatable("among the latest results")
+        if record.read_at and last_seq - record.read_at < READ_BACK:
+            return translatable("just read back")
+        if record.seq in restored and not compacting:
+            return translatable("restored")
+        if record.seq > turn_start and not takes_running_turn:
+            return translatable("in the running turn")
+        return ""
 
     plan = Plan()
     for record in results:
-        if why := reason(record):
-            plan.skipped.append((record, why))
-        elif urge == "compact" or len(plan.eligible) < MOST:
+        reason = reason_to_keep(record)
+        if reason:
+            plan.skipped.append((record, reason))
+        elif compacting or len(plan.eligible) < MOST:
             plan.eligible.append(record)
     if plan.due and not full:
-        read_again = store.context.shown_size(plan.eligible[0].seq - 1) - plan.gain
+        read_again = store.context.shown_size(after=plan.eligible[0].seq - 1) - plan.gain
         plan.batch = min(MOST_BATCH, max(LEAST_BATCH, read_again // 2))
     return plan
+
+
+def _turn_start(conversation: Conversation, in_step: bool) -> int:
+    """Return the seq after which the running turn begins."""
+    store = conversation.store
+    if not in_step:
+        newest = store.latest()
+        if newest and newest.kind == "assistant":  # a command between turns: the last turn has its answer
+            return newest.seq
+    return next((prompt.seq for prompt in store.prompts(1)), 0)
 
 
 def _oldest_kept(conversation: Conversation, keep: int, unseen_after: int | None) -> int:

@@ -4,78 +4,128 @@ from collections import Counter
 from functools import partial
 
 from memlab.commands.switches import change, in_force
-from memlab.commands.wording import count, facts, label, listing, moment
+from memlab.commands.wording import characters, facts, label, listing, moment
 from memlab.context.archive import archiving
-from memlab.context.archive_plan import CHARACTERS_A_TOKEN, USUAL_WINDOW, Urge, blocked, make_plan
+from memlab.context.archive_plan import CHARACTERS_A_TOKEN, USUAL_WINDOW, Plan, Trigger, blocked, make_plan
 from memlab.context.report import next_pass
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
+from memlab.runtime.policy import Write
 from memlab.runtime.settings import SCHEMA
 from memlab.store.changes import Move
 from memlab.store.lifecycle import Transition
+from memlab.store.receipts import ArchivePass
 from memlab.store.record import Record
 from memlab.types import CommandResult
+
+_LISTED_IDS = 20  # of one pass
+_LONGEST_COUNT = 9  # digits; anything longer can only be an id
+
+Replacement = tuple[Record, str]  # a result and its receipt
 
 
 def mode(conversation: Conversation, word: str) -> CommandResult:
     wanted = SCHEMA["mode"].parse("mode", word) if word else None
     if not conversation.manifest["archives"]:
-        text = f"The mode is recall-only: {blocked(conversation)}."
-        return CommandResult(text, {"mode": "recall-only"}, "ok" if wanted in (None, "recall-only") else "unsupported")
+        text = tr("The mode is recall-only: {cause}.", cause=blocked(conversation))
+        if wanted in (None, "recall-only"):
+            return CommandResult(text, {"mode": "recall-only"})
+        return CommandResult(text, {"mode": "recall-only"}, "unsupported")
     if wanted:
         return change(conversation, "mode", wanted)
-    return CommandResult(
-        f"This conversation has {in_force(conversation, 'mode')}.", {"mode": conversation.settings.mode}
-    )
+    text = tr("This conversation has {setting}.", setting=in_force(conversation, "mode"))
+    return CommandResult(text, {"mode": conversation.settings.mode})
 
 
-def _pass(conversation: Conversation, urge: Urge, apply: bool) -> CommandResult:
-    plan = make_plan(conversation, urge)
-    if plan.blocked and apply:
-        raise MemlabError("not_archiving", f"Nothing is archived: {plan.blocked}.")
+def run_pass(trigger: Trigger, conversation: Conversation, _: str) -> CommandResult:
+    plan = make_plan(conversation, trigger)
+    if plan.blocked:
+        raise MemlabError("not_archiving", tr("Nothing is archived: {cause}.", cause=plan.blocked))
+    conversation.policy.require(Write.STATE)
     receipts = list(plan.receipts(conversation))
-    if receipts and apply:
+    if receipts:
         conversation.store.apply([archiving(receipts)])
-    saved = sum(record.size - len(text) for record, text in receipts)
-    verb = "will become receipts at the next step" if apply else "would become receipts with `now`"
-    lines = [f"{count(len(receipts), 'result')} {verb}, saving {count(saved, 'character')}."]
+    summary = trn(
+        "{n} result will become a receipt at the next step, saving {size}.",
+        "{n} results will become receipts at the next step, saving {size}.",
+        len(receipts),
+        size=characters(_saved(receipts)),
+    )
+    return _pass_result(summary, plan, receipts)
+
+
+def dry_run(conversation: Conversation, _: str) -> CommandResult:
+    plan = make_plan(conversation, "now")
+    receipts = list(plan.receipts(conversation))
+    summary = trn(
+        "{n} result would become a receipt with `now`, saving {size}.",
+        "{n} results would become receipts with `now`, saving {size}.",
+        len(receipts),
+        size=characters(_saved(receipts)),
+    )
+    return _pass_result(summary, plan, receipts, tr("Next automatic pass: {when}.", when=next_pass(plan)))
+
+
+def _saved(receipts: list[Replacement]) -> int:
+    return sum(record.size - len(text) for record, text in receipts)
+
+
+def _pass_result(summary: str, plan: Plan, receipts: list[Replacement], *last_lines: str) -> CommandResult:
     if not receipts:
-        lines = ["No result is eligible now."]
+        summary = tr("No result is eligible now.")
+    lines = [summary, *listing([label(record) for record, _ in receipts])]
     skipped = Counter(reason for _, reason in plan.skipped)
-    lines += listing([label(record) for record, _ in receipts])
-    lines += [f"Kept: {', '.join(f'{number} {reason}' for reason, number in skipped.items())}."] if skipped else []
-    lines += [] if apply else [f"Next automatic pass: {next_pass(plan)}."]
+    if skipped:
+        reasons = [tr("{number} {reason}", number=number, reason=tr(reason)) for reason, number in skipped.items()]
+        lines.append(tr("Kept: {reasons}.", reasons=", ".join(reasons)))
     results = [{**facts(record), "receipt": text} for record, text in receipts]
-    return CommandResult("\n".join(lines), {"results": results, "saved": saved, "skipped": dict(skipped)})
+    data = {"results": results, "saved": _saved(receipts), "skipped": dict(skipped)}
+    return CommandResult("\n".join([*lines, *last_lines]), data)
 
 
 def history(conversation: Conversation, _: str) -> CommandResult:
-    rows = conversation.store.receipts.passes()
-    lines = [
-        f"{moment(at)} · {count(len(refs), 'result')} · {saved:,} characters saved"
-        + (f" · {restored} restored" if restored else "")
-        + f" · {' '.join(refs):.119}"
-        for at, saved, restored, refs in rows
+    passes = conversation.store.receipts.passes()
+    summary = tr("Nothing has been archived here.")
+    if passes:
+        summary = tr("Archive passes, newest first: {number:,}.", number=len(passes))
+    lines = listing([_pass_line(one) for one in passes])
+    listed = [{"at": one.at, "ids": one.refs, "saved": one.saved, "restored": one.restored} for one in passes]
+    return CommandResult("\n".join([summary, *lines]), {"passes": listed})
+
+
+def _pass_line(one: ArchivePass) -> str:
+    parts = [
+        moment(one.at),
+        trn("{n} result", "{n} results", len(one.refs)),
+        tr("{size:,} characters saved", size=one.saved),
     ]
-    passes = [{"at": at, "ids": refs, "saved": saved, "restored": back} for at, saved, back, refs in rows]
-    summary = f"Archive passes, newest first: {len(rows):,}." if rows else "Nothing has been archived here."
-    return CommandResult("\n".join([summary, *listing(lines)]), {"passes": passes})
+    if one.restored:
+        parts.append(tr("{number} restored", number=one.restored))
+    parts.append(" ".join(one.refs[:_LISTED_IDS]))
+    return " · ".join(parts)
 
 
 def working_set(conversation: Conversation, _: str) -> CommandResult:
     store = conversation.store
     records = store.context.records()
     whole = sorted((record for record in records if record.state == "shown"), key=lambda record: -record.size)
-    plan = make_plan(conversation)
-    notes = {record.seq: f" · kept: {reason}" for record, reason in plan.skipped}
-    notes |= {record.seq: " · eligible" for record in plan.eligible}
-    size, receipts = sum(record.size for record in whole), len(records) - len(whole)
+    size = sum(record.size for record in whole)
+    receipts = len(records) - len(whole)
     packets = store.recalls.live_count()
-    summary = (
-        f"The model sees {count(len(whole), 'record')} ({count(size, 'character')}), "
-        f"{count(receipts, 'receipt')} and {count(packets, 'packet')}.{' The largest:' if whole else ''}"
+    summary = tr(
+        "The model sees {records} ({size}), {receipts} and {packets}.",
+        records=trn("{n} record", "{n} records", len(whole)),
+        size=characters(size),
+        receipts=trn("{n} receipt", "{n} receipts", receipts),
+        packets=trn("{n} packet", "{n} packets", packets),
     )
+    if whole:
+        summary += " " + tr("The largest:")
+    plan = make_plan(conversation)
+    notes = {record.seq: " · " + tr("kept: {reason}", reason=tr(reason)) for record, reason in plan.skipped}
+    notes |= {record.seq: " · " + tr("eligible") for record in plan.eligible}
     lines = listing([label(record) + notes.get(record.seq, "") for record in whole])
     data = {
         "records": [facts(record) for record in whole],
@@ -86,6 +136,36 @@ def working_set(conversation: Conversation, _: str) -> CommandResult:
     return CommandResult("\n".join([summary, *lines]), data)
 
 
+def restore(conversation: Conversation, which: str) -> CommandResult:
+    conversation.policy.require(Write.STATE)
+    records = _to_restore(conversation, which)
+    if not records:
+        return CommandResult(tr("Nothing to restore: it was never archived, or is already restored."), {"results": []})
+    conversation.store.apply([Move(Transition.REQUEST_RESTORE, [record.seq for record in records])])
+    size = sum(record.size for record in records)
+    text = trn(
+        "{n} result ({size}) will be restored at the next step.",
+        "{n} results ({size}) will be restored at the next step.",
+        len(records),
+        size=characters(size),
+    )
+    used, window = _context_tokens(conversation)
+    needed = used + size // CHARACTERS_A_TOKEN
+    if needed > window:
+        text += " " + tr(
+            "Warning: that would not fit (an estimated {needed:,} tokens in a window of {window:,}). "
+            "`restore cancel` takes it back.",
+            needed=needed,
+            window=window,
+        )
+    gone = sum(record.state == "gone" for record in records)
+    if gone:
+        text += "\n" + tr(
+            "The host has compacted {number:,} of them, so each of those comes as a labelled message.", number=gone
+        )
+    return CommandResult(text, {"results": [facts(record) for record in records], "fits": needed <= window})
+
+
 def _to_restore(conversation: Conversation, which: str) -> list[Record]:
     store = conversation.store
     if not which:
@@ -93,58 +173,60 @@ def _to_restore(conversation: Conversation, which: str) -> list[Record]:
     restorable = store.receipts.restorable()
     if which.lower() == "all":
         return restorable
-    if len(which) < 10 and which.isdecimal() and int(which):
-        return restorable[::-1][: int(which)]
-    if not (record := store.by_ref(which)):
-        raise MemlabError("usage", "`restore` takes how many of the latest receipts (from 1), an id, or `all`.")
-    return [one for one in restorable if one.seq == record.seq]
+    if len(which) <= _LONGEST_COUNT and which.isdecimal() and int(which):
+        newest_first = restorable[::-1]
+        return newest_first[: int(which)]
+    named = store.by_ref(which)
+    if named is None:
+        raise MemlabError("usage", tr("`restore` takes how many of the latest receipts (from 1), an id, or `all`."))
+    return [record for record in restorable if record.seq == named.seq]
 
 
-def restore(conversation: Conversation, which: str) -> CommandResult:
-    if not (records := _to_restore(conversation, which)):
-        return CommandResult("Nothing to restore: it was never archived, or is already restored.", {"results": []})
-    gone = [record.seq for record in records if record.state == "gone"]
-    conversation.store.apply([Move(Transition.REQUEST_RESTORE, [record.seq for record in records])])
-    size = sum(record.size for record in records)
-    lines = [f"{count(len(records), 'result')} ({count(size, 'character')}) will be restored at the next step."]
-    if gone:
-        lines.append(f"The host has compacted {len(gone):,} of them, so each of those comes as a labelled message.")
+def _context_tokens(conversation: Conversation) -> tuple[int, int]:
+    """Return the tokens in the model's context and the size of its window: the host's figures, or else estimates."""
     usage = conversation.writer.meta("usage") or {}
-    seen = conversation.store.context.shown_size()
-    needed = (usage.get("context_tokens") or seen // CHARACTERS_A_TOKEN) + size // CHARACTERS_A_TOKEN
-    window = usage.get("context_window") or USUAL_WINDOW
-    if needed > window:
-        lines[0] += (
-            f" Warning: that would not fit (an estimated {needed:,} tokens in a window of {window:,}). "
-            "`restore cancel` takes it back."
-        )
-    return CommandResult("\n".join(lines), {"results": [facts(one) for one in records], "fits": needed <= window})
+    used = usage.get("context_tokens") or conversation.store.context.shown_size() // CHARACTERS_A_TOKEN
+    return used, usage.get("context_window") or USUAL_WINDOW
 
 
 def cancel_restore(conversation: Conversation, _: str) -> CommandResult:
-    cancelled = conversation.store.cancel_restores()
-    return CommandResult(f"{count(cancelled, 'waiting restore')} cancelled.", {"cancelled": cancelled})
+    conversation.policy.require(Write.STATE)
+    waiting = conversation.store.context.placed(["restoring", "returning"])
+    if waiting:
+        conversation.store.apply([Move(Transition.CANCEL_RESTORE, [one.seq for one in waiting])])
+    text = trn("{n} waiting restore cancelled.", "{n} waiting restores cancelled.", len(waiting))
+    return CommandResult(text, {"cancelled": len(waiting)})
 
 
-_command = partial(Command, group="Archive")
+_command = partial(Command, group=translatable("Archive"))
 COMMANDS = [
     _command(
-        "mode", mode, "Show or set when results are archived.", "[turn|step|recall-only]", changes="with arguments"
+        "mode",
+        mode,
+        translatable("Show or set when results are archived."),
+        "[turn|step|recall-only]",
+        changes="with arguments",
     ),
     _command(
-        "now", lambda one, _: _pass(one, "now", True), "Run one pass without waiting for a full batch.", changes=True
+        "now", partial(run_pass, "now"), translatable("Run one pass without waiting for a full batch."), changes=True
     ),
     _command(
         "compact",
-        lambda one, _: _pass(one, "compact", True),
-        "Archive all that is eligible, up to the last step. Writes no summary.",
+        partial(run_pass, "compact"),
+        translatable("Archive all that is eligible, up to the last step. Writes no summary."),
         changes=True,
     ),
-    _command("dry-run", lambda one, _: _pass(one, "now", False), "Show what a pass would archive."),
-    _command("history", history, "List the passes so far."),
-    _command("working-set", working_set, "Show what the model sees, largest first."),
+    _command("dry-run", dry_run, translatable("Show what a pass would archive.")),
+    _command("history", history, translatable("List the passes so far.")),
+    _command("working-set", working_set, translatable("Show what the model sees, largest first.")),
     _command(
-        "restore", restore, "Put originals back: the last pass, the latest n, or all.", "[n|id|all]", changes=True
+        "restore",
+        restore,
+        translatable("Put originals back: the last pass, the latest n, or all."),
+        "[n|id|all]",
+        changes=True,
     ),
-    _command("restore cancel", cancel_restore, "Drop restores that wait for the next step.", changes=True),
+    _command(
+        "restore cancel", cancel_restore, translatable("Drop restores that wait for the next step."), changes=True
+    ),
 ]

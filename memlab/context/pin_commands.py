@@ -3,62 +3,91 @@
 from functools import partial
 
 from memlab.commands.switches import change, in_force
-from memlab.commands.wording import count, facts, label, listing
+from memlab.commands.wording import facts, label, listing
 from memlab.context import plan_mode
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
+from memlab.runtime.policy import Write
 from memlab.runtime.settings import SCHEMA
 from memlab.store.changes import Pin
 from memlab.types import CommandResult
 
 
-def set_pins(pinned: bool, conversation: Conversation, ids: str) -> CommandResult:
-    found = [conversation.locate(ref) for ref in ids.split()]
-    if any(source is not conversation.store for source, _ in found):
-        raise MemlabError("not_found", "Only this conversation's own records can be pinned.")
-    changed = list(dict.fromkeys(record for _, record in found if bool(record.pinned) != pinned))
-    conversation.store.apply([Pin([record.seq for record in changed], pinned)])
-    text = f"{count(len(changed), 'record')} {'pinned' if pinned else 'unpinned'}."
+def pin(conversation: Conversation, ids: str) -> CommandResult:
+    changed = _set_pins(conversation, ids, pinned=True)
     if not changed:
-        text = "Already pinned." if pinned else "That was not pinned."
-    elif pinned:
-        text += " A pinned record is never archived, and comes back after a compaction."
-    return CommandResult(text, {"changed": [record.ref for record in changed]})
+        return CommandResult(tr("Already pinned."), {"changed": changed})
+    done = trn("{n} record pinned.", "{n} records pinned.", len(changed))
+    effect = tr("A pinned record is never archived, and comes back after a compaction.")
+    return CommandResult(f"{done} {effect}", {"changed": changed})
+
+
+def unpin(conversation: Conversation, ids: str) -> CommandResult:
+    changed = _set_pins(conversation, ids, pinned=False)
+    if not changed:
+        return CommandResult(tr("That was not pinned."), {"changed": changed})
+    return CommandResult(trn("{n} record unpinned.", "{n} records unpinned.", len(changed)), {"changed": changed})
+
+
+def _set_pins(conversation: Conversation, ids: str, pinned: bool) -> list[str]:
+    """Return the short ids of the records that changed."""
+    conversation.policy.require(Write.STATE)
+    changed = {}
+    for source, record in map(conversation.locate, ids.split()):
+        if source is not conversation.store:
+            raise MemlabError("not_found", tr("Only this conversation's own records can be pinned."))
+        if bool(record.pinned) != pinned:
+            changed[record.seq] = record.ref
+    conversation.store.apply([Pin(list(changed), pinned)])
+    return list(changed.values())
 
 
 def pins(conversation: Conversation, _: str) -> CommandResult:
     records = conversation.store.pinned()
-    summary = f"{count(len(records), 'pinned record')}." if records else "Nothing is pinned. `pin <id>` pins a record."
-    return CommandResult("\n".join([summary, *listing(list(map(label, records)))]), {"pins": list(map(facts, records))})
+    summary = tr("Nothing is pinned. `pin <id>` pins a record.")
+    if records:
+        summary = trn("{n} pinned record.", "{n} pinned records.", len(records))
+    lines = listing([label(record) for record in records])
+    return CommandResult("\n".join([summary, *lines]), {"pins": [facts(record) for record in records]})
 
 
 def planfirst(conversation: Conversation, word: str) -> CommandResult:
     if word:
         change(conversation, "planfirst", SCHEMA["planfirst"].parse("planfirst", word))
         conversation.writer.set_meta({"plan": None})
+    sentences = [tr("This conversation has {setting}.", setting=in_force(conversation, "planfirst"))]
     waiting = plan_mode.waiting(conversation)
-    text = f"This conversation has {in_force(conversation, 'planfirst')}."
-    text += " Archiving and recall wait for `planfirst approve`." if waiting else ""
-    return CommandResult(text, {"planfirst": conversation.settings.planfirst, "waiting": waiting})
+    if waiting:
+        sentences.append(tr("Archiving and recall wait for `planfirst approve`."))
+    return CommandResult(" ".join(sentences), {"planfirst": conversation.settings.planfirst, "waiting": waiting})
 
 
 def approve(conversation: Conversation, _: str) -> CommandResult:
+    conversation.policy.require(Write.STATE)
     if not plan_mode.waiting(conversation):
-        raise MemlabError("not_planning", "No plan is waiting for approval. `planfirst on` starts the wait.")
+        raise MemlabError("not_planning", tr("No plan is waiting for approval. `planfirst on` starts the wait."))
     answer = conversation.store.latest_answer()
     plan_mode.approve(conversation, answer)
-    kept = f" The latest answer, {answer.ref}, is pinned as the plan." if answer else ""
-    return CommandResult(f"Approved: archiving and recall go on.{kept}", {"plan": answer and answer.ref})
+    approved = tr("Approved: archiving and recall go on.")
+    if answer is None:
+        return CommandResult(approved, {"plan": None})
+    pinned = tr("The latest answer, {id}, is pinned as the plan.", id=answer.ref)
+    return CommandResult(f"{approved} {pinned}", {"plan": answer.ref})
 
 
-_command = partial(Command, group="Archive", changes=True)
+_command = partial(Command, group=translatable("Archive"), changes=True)
 COMMANDS = [
-    _command("pin", partial(set_pins, True), "Keep records in context, also after a compaction.", "<ids>"),
-    _command("unpin", partial(set_pins, False), "Let them go again.", "<ids>"),
-    _command("pins", pins, "List the pinned records.", changes=False),
+    _command("pin", pin, translatable("Keep records in context, also after a compaction."), "<ids>"),
+    _command("unpin", unpin, translatable("Let them go again."), "<ids>"),
+    _command("pins", pins, translatable("List the pinned records."), changes=False),
     _command(
-        "planfirst", planfirst, "Pause archiving and recall while planning.", "[on|off]", changes="with arguments"
+        "planfirst",
+        planfirst,
+        translatable("Pause archiving and recall while planning."),
+        "[on|off]",
+        changes="with arguments",
     ),
-    _command("planfirst approve", approve, "End the pause, and pin the latest answer as the plan."),
+    _command("planfirst approve", approve, translatable("End the pause, and pin the latest answer as the plan.")),
 ]

@@ -11,8 +11,13 @@ def waiting(conversation: Conversation) -> bool:
 
 def follow_host(conversation: Conversation, planning: bool) -> None:
     """Entering the host's own plan mode starts a new wait, and leaving it ends the wait."""
-    if conversation.settings.planfirst and planning != (conversation.writer.meta("plan") == "host"):
-        conversation.writer.set_meta({"plan": "host" if planning else "approved"})
+    if not conversation.settings.planfirst:
+        return
+    was_planning = conversation.writer.meta("plan") == "host"
+    if planning and not was_planning:
+        conversation.writer.set_meta({"plan": "host"})
+    elif was_planning and not planning:
+        conversation.writer.set_meta({"plan": "approved"})
 
 
 def approve(conversation: Conversation, plan: Record | None) -> None:

@@ -1,37 +1,65 @@
-"""What archiving has saved, and when it will act next."""
+"""The part of `status` that says what archiving has saved, and when it will act next."""
+
+from typing import Any
 
 from memlab.context.archive_plan import Plan, make_plan
+from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
 
 _TOKENS = {
-    "input_tokens": "uncached input",
-    "cache_read_tokens": "cache reads",
-    "cache_write_tokens": "cache writes",
-    "output_tokens": "output",
+    "input_tokens": translatable("{number:,} uncached input"),
+    "cache_read_tokens": translatable("{number:,} cache reads"),
+    "cache_write_tokens": translatable("{number:,} cache writes"),
+    "output_tokens": translatable("{number:,} output"),
 }
 
 
 def next_pass(plan: Plan) -> str:
     if plan.blocked:
-        return f"none, as {plan.blocked}"
+        return tr("none, as {cause}", cause=plan.blocked)
     if plan.due:
-        return "at the next step"
-    return f"once about {plan.batch - plan.gain:,} more characters of old results are eligible"
+        return tr("at the next step")
+    return tr("once about {size:,} more characters of old results are eligible", size=plan.batch - plan.gain)
 
 
 def section(conversation: Conversation) -> Section:
     receipts, saved, restoring = conversation.store.receipts.savings()
+    possible = conversation.manifest["archives"]
     due = next_pass(make_plan(conversation))
-    held = f"{receipts:,} receipt{'s' * (receipts != 1)}, saving {saved:,} characters in each request"
-    lines = [f"Archive: {held}", f"  next pass: {due}"]
-    lines += [f"  {restoring:,} to be restored at the next step"] if restoring else []
-    lines = lines if conversation.manifest["archives"] else [f"Archive: {due}"]
+    if possible:
+        summary = trn(
+            "Archive: {n} receipt, saving {saved:,} characters in each request",
+            "Archive: {n} receipts, saving {saved:,} characters in each request",
+            receipts,
+            saved=saved,
+        )
+        lines = [summary, "  " + tr("next pass: {when}", when=due)]
+        if restoring:
+            lines.append("  " + tr("{number:,} to be restored at the next step", number=restoring))
+    else:
+        lines = [tr("Archive: {when}", when=due)]
     usage = conversation.writer.meta("usage") or {}
-    if usage.get("context_tokens") is not None:
-        window = f" of {usage['context_window']:,}" if usage.get("context_window") else ""
-        lines.append(f"Context: about {usage['context_tokens']:,}{window} tokens (the host's estimate)")
-    if tokens := [f"{usage[key]:,} {name}" for key, name in _TOKENS.items() if usage.get(key) is not None]:
-        lines.append(f"Tokens, as the host counts them: {', '.join(tokens)}")
-    data = {"receipts": receipts, "saved": saved, "restoring": restoring, "due": due, "usage": usage or None}
-    return Section("archive", lines, {**data, "possible": conversation.manifest["archives"]})
+    data = {
+        "receipts": receipts,
+        "saved": saved,
+        "restoring": restoring,
+        "due": due,
+        "usage": usage or None,
+        "possible": possible,
+    }
+    return Section("archive", lines + _usage_lines(usage), data)
+
+
+def _usage_lines(usage: dict[str, Any]) -> list[str]:
+    lines = []
+    used = usage.get("context_tokens")
+    window = usage.get("context_window")
+    if used is not None and window:
+        lines.append(tr("Context: about {used:,} of {window:,} tokens (the host's estimate)", used=used, window=window))
+    elif used is not None:
+        lines.append(tr("Context: about {used:,} tokens (the host's estimate)", used=used))
+    counts = [tr(message, number=usage[key]) for key, message in _TOKENS.items() if usage.get(key) is not None]
+    if counts:
+        lines.append(tr("Tokens, as the host counts them: {counts}", counts=", ".join(counts)))
+    return lines

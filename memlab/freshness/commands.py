@@ -1,28 +1,54 @@
-"""Whether the files that a conversation read are still as it saw them."""
+"""The commands that say whether the files that a conversation read are still as it saw them."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-from memlab.commands.wording import count, listing, moment
+from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.store.record import Record, Source
-from memlab.store.records import Store
+from memlab.store.records import Records
 from memlab.types import CommandResult
 
 if TYPE_CHECKING:
     from memlab.freshness.versions import Checked
 
-_STATES = {  # in the order in which they are listed
-    "changed": "changed",
-    "gone": "gone",
-    "unsure": "perhaps changed",
-    "unchecked": "not checked",
-    "current": "current",
+_LISTED = 40
+_STATES: dict[str, str] = {  # in the order in which they are listed
+    "changed": translatable("changed"),
+    "gone": translatable("gone"),
+    "unsure": translatable("perhaps changed"),
+    "unchecked": translatable("not checked"),
+    "current": translatable("current"),
 }
-_UNCHECKED = "Not checked: the workspace is not on this machine, or the path leads out of it or to no readable file."
+
+
+def file_status(conversation: Conversation, _: str) -> CommandResult:
+    latest = {one.path: one for one in _check_all(conversation)}
+    return _report(list(latest.values()), "files", trn("{n} file", "{n} files", len(latest)))
+
+
+def verify(conversation: Conversation, ref: str) -> CommandResult:
+    if ref.lower() == "all":
+        return _report_records(_check_all(conversation))
+    source, record = conversation.locate(ref)
+    records = [record]
+    if isinstance(source, Records):
+        partner = source.partner_of(record)  # a call and its result stand for each other
+        if partner:
+            records.append(partner)
+    checked = _check(conversation, source, records)
+    if not checked:
+        message = tr("Record {id} does not hold the content of a file in the workspace.", id=record.ref)
+        raise MemlabError("not_a_file", message)
+    if source is conversation.store:
+        return _report_records(checked)
+    origin, _, _ = ref.partition(":")
+    return _report_records(checked, prefix=f"{origin}:")
 
 
 def _check(conversation: Conversation, source: Source, records: Sequence[Record]) -> list["Checked"]:
@@ -30,45 +56,43 @@ def _check(conversation: Conversation, source: Source, records: Sequence[Record]
     from memlab.freshness.workspace import Workspace
 
     if conversation.workspace is None:
-        raise MemlabError("no_workspace", "This conversation has no workspace, so no file can be checked.")
-    return list(check(source, Workspace(conversation.workspace), records)) if isinstance(source, Store) else []
+        raise MemlabError("no_workspace", tr("This conversation has no workspace, so no file can be checked."))
+    if not isinstance(source, Records):
+        return []
+    return list(check(source, Workspace(conversation.workspace), records))
 
 
-def _all(conversation: Conversation) -> list["Checked"]:
+def _check_all(conversation: Conversation) -> list["Checked"]:
     return _check(conversation, conversation.store, conversation.store.of_tools())
 
 
-def _report(checked: list["Checked"], noun: str, origin: str = "") -> CommandResult:
-    tally = Counter(one.state for one in checked)
-    counts = {state: tally[state] for state in _STATES}  # type: ignore[index]
-    checked = sorted(checked, key=lambda one: (list(_STATES).index(one.state), -one.record.seq))
-    summary = ", ".join(f"{number:,} {_STATES[state]}" for state, number in counts.items() if number)
-    entries: list[dict[str, Any]] = [
-        {"id": origin + one.record.ref, "path": one.path, "state": one.state, "at": one.record.at} for one in checked
-    ]
-    lines = [f"{_STATES[one['state']]} · {one['path']} · {one['id']} · seen {moment(one['at'])}" for one in entries]
-    first = f"{count(len(checked), noun)}: {summary}." if checked else "No file of the workspace has been read yet."
-    why = [_UNCHECKED] if counts["unchecked"] else []
-    return CommandResult("\n".join([first, *why, *listing(lines, 40)]), {"counts": counts, f"{noun}s": entries})
+def _report_records(checked: list["Checked"], prefix: str = "") -> CommandResult:
+    return _report(checked, "records", trn("{n} record", "{n} records", len(checked)), prefix)
 
 
-def file_status(conversation: Conversation, _: str) -> CommandResult:
-    return _report(list({one.path: one for one in _all(conversation)}.values()), "file")
+def _report(checked: list["Checked"], key: str, total: str, prefix: str = "") -> CommandResult:
+    """`key` names the list in the result's data, and `prefix` goes before each record's id."""
+    tally = Counter[str](one.state for one in checked)
+    counts = {state: tally[state] for state in _STATES}
+    lines = [tr("No file of the workspace has been read yet.")]
+    if checked:
+        states = [f"{number:,} {tr(_STATES[state])}" for state, number in counts.items() if number]
+        lines = [tr("{total}: {states}.", total=total, states=", ".join(states))]
+    if counts["unchecked"]:
+        lines.append(
+            tr("Not checked: the workspace is not on this machine, or the path leads out of it or to no readable file.")
+        )
+    entries = []
+    rows = []
+    for one in sorted(checked, key=lambda one: (list(_STATES).index(one.state), -one.record.seq)):
+        id = prefix + one.record.ref
+        entries.append({"id": id, "path": one.path, "state": one.state, "at": one.record.at})
+        rows.append(" · ".join([tr(_STATES[one.state]), one.path, id, tr("seen {time}", time=moment(one.record.at))]))
+    return CommandResult("\n".join(lines + listing(rows, _LISTED)), {"counts": counts, key: entries})
 
 
-def verify(conversation: Conversation, ref: str) -> CommandResult:
-    if ref.lower() == "all":
-        return _report(_all(conversation), "record")
-    source, record = conversation.locate(ref)
-    records = [record]
-    if isinstance(source, Store) and record.call_id:  # a call and its result stand for each other
-        records += filter(None, [source.partner_of(record)])
-    if not (checked := _check(conversation, source, records)):
-        raise MemlabError("not_a_file", f"Record {record.ref} does not hold the content of a file in the workspace.")
-    return _report(checked, "record", "" if source is conversation.store else "".join(ref.partition(":")[:2]))
-
-
+_command = partial(Command, group=translatable("Your data"))
 COMMANDS = [
-    Command("file-status", file_status, "Each file that was read, and whether it changed since.", group="Your data"),
-    Command("verify", verify, "Check a record of a file's content against the file.", "<id|all>", "Your data"),
+    _command("file-status", file_status, translatable("Each file that was read, and whether it changed since.")),
+    _command("verify", verify, translatable("Check a record of a file's content against the file."), "<id|all>"),
 ]

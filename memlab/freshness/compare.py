@@ -14,22 +14,26 @@ _INEXACT = re.compile(r"\[REDACTED\]|truncated|\[memlab: |^File unchanged since|
 
 
 def compare(shown: str, text: str) -> Match:
-    """Whether the lines shown are all the lines of the text, some of them, or not in it."""
+    """Say whether the lines shown are all the lines of the text, some of them, or not in it."""
     # The usual cases first, since a hook waits: all of the text, or a run of its lines.
-    whole, plain = text.strip(), _PREFIX.sub("\n", f"\n{shown}")
+    whole = text.strip()
+    plain = _PREFIX.sub("\n", f"\n{shown}")
     if whole in (shown.strip(), plain.strip()):
         return "whole"
     if plain.strip() and f"{plain.rstrip()}\n" in f"\n{text}\n":
         return "part"
-    seen, now = _lines(_body(shown, text)), _lines(text)
+    seen = _lines(_body(shown, text))
+    now = _lines(text)
     if seen == now:
         return "whole"
     present = set(map(str.strip, now))
     exact = [line for line in map(str.strip, seen) if line in present or not _INEXACT.search(line)]
     if not exact:
         return "unknown"
-    rest = map(str.strip, now)
-    return "part" if all(line in rest for line in exact) else "differs"
+    remaining = map(str.strip, now)  # each `in` consumes it up to the match, so the order counts
+    if all(line in remaining for line in exact):
+        return "part"
+    return "differs"
 
 
 def _lines(text: str) -> list[str]:
@@ -37,14 +41,20 @@ def _lines(text: str) -> list[str]:
 
 
 def _body(shown: str, text: str) -> str:
-    """Without the line numbers and the frame that hosts add."""
+    """Remove the line numbers and the frame that hosts add."""
     shown = shown.replace("\r\n", "\n")
-    if (preamble := _PREAMBLE.search(shown, 0, 600)) and preamble[0].strip() not in text:
+    preamble = _PREAMBLE.search(shown, 0, 600)
+    if preamble and preamble[0].strip() not in text:
         shown = shown[preamble.end() :]
-    if (epilogue := _EPILOGUE.search(shown)) and epilogue[0] not in text:
+    epilogue = _EPILOGUE.search(shown)
+    if epilogue and epilogue[0] not in text:
         shown = shown[: epilogue.start()]
+    first = _NUMBERED.search(shown)
+    if first is None:
+        return shown
+    if first[1] and f"\n{first[0]}" in f"\n{text}":  # the numbers are the file's own
+        return shown
     numbered = _NUMBERED.findall(shown)
-    own_numbers = (first := _NUMBERED.search(shown)) and first[1] and f"\n{first[0]}" in f"\n{text}"
-    if numbered and not own_numbers and 2 * len(numbered) >= len(_lines(shown)):
-        return "\n".join(numbered)
-    return shown
+    if 2 * len(numbered) < len(_lines(shown)):
+        return shown
+    return "\n".join(numbered)

@@ -12,10 +12,11 @@ from memlab.types import Hit
 
 @hookimpl
 def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
-    if (reads := [record for record in records if may_hold_file(record)]) and conversation.workspace:
-        from memlab.freshness.versions import note
+    reads = [record for record in records if may_hold_file(record)]
+    if reads and conversation.workspace:
+        from memlab.freshness.versions import note_versions
 
-        note(conversation, reads)
+        note_versions(conversation, reads)
 
 
 @hookimpl(trylast=True)

@@ -1,4 +1,4 @@
-"""Which records hold a file's content, and the path that their call named."""
+"""Tells which records hold a file's content, and the path that their call named."""
 
 import re
 import shlex
@@ -36,10 +36,26 @@ def by_shell(record: Record) -> bool:
 
 
 def named_path(record: Record, arguments: Mapping[str, Any]) -> str | None:
-    if not by_shell(record):
-        return next((path for key in (*PATH_KEYS, "") if isinstance(path := arguments.get(key), str) and path), None)
-    match arguments.get("command") or arguments.get("cmd") or arguments.get(""):
-        case str(command) | [_, "-c" | "-lc", str(command)] if found := _PRINTS.fullmatch(command.strip()):
-            path, folder = shlex.split(found[1])[0], arguments.get("workdir") or arguments.get("dir_path")
-            return f"{folder}/{path}" if isinstance(folder, str) and not path.startswith(("/", "~")) else path
+    """Find the path in a call's arguments. The key "" holds arguments that are plain text."""
+    if by_shell(record):
+        return _printed_path(arguments)
+    for key in (*PATH_KEYS, ""):
+        path = arguments.get(key)
+        if path and isinstance(path, str):
+            return path
     return None
+
+
+def _printed_path(arguments: Mapping[str, Any]) -> str | None:
+    match arguments.get("command") or arguments.get("cmd") or arguments.get(""):
+        case str(command) | [_, "-c" | "-lc", str(command)]:
+            found = _PRINTS.fullmatch(command.strip())
+        case _:
+            return None
+    if found is None:
+        return None
+    path = shlex.split(found[1])[0]
+    folder = arguments.get("workdir") or arguments.get("dir_path")
+    if isinstance(folder, str) and not path.startswith(("/", "~")):
+        return f"{folder}/{path}"
+    return path

@@ -26,7 +26,7 @@ class File:
 
     @cached_property
     def content(self) -> bytes | None:
-        """None if it is too large, cannot be read, or has been replaced or changed since it was looked at."""
+        """Its bytes, or None if it is too large, cannot be read, or has changed since it was looked at."""
         if self.size > MOST_BYTES:
             return None
         with suppress(OSError), os.fdopen(os.open(self._path, _OPEN_FLAGS), "rb") as file:
@@ -38,11 +38,13 @@ class File:
 
     @cached_property
     def digest(self) -> str | None:
-        return None if self.content is None else hashlib.sha256(self.content).hexdigest()[:32]
+        if self.content is None:
+            return None
+        return hashlib.sha256(self.content).hexdigest()[:32]
 
     @cached_property
     def text(self) -> str | None:
-        """None too for a file that is not UTF-8 text."""
+        """Its content as text, or None if that is missing or is not UTF-8 text."""
         with suppress(UnicodeDecodeError):
             if self.content is not None and b"\0" not in self.content:
                 return self.content.decode("utf-8-sig")
@@ -63,7 +65,7 @@ class Workspace:
         return next((folder for folder in upward if os.path.lexists(folder / ".git")), self._folder)
 
     def name(self, given: str) -> str | None:
-        """The name to keep for a path that a tool was given. None if it lies outside."""
+        """Return the name to keep for a path that a tool was given, or None if it lies outside."""
         if len(given) > _LONGEST_PATH or not given.isprintable():
             return None
         path = self._folder / os.path.expanduser(given)  # noqa: PTH111 (Path's raises for an unknown user)
@@ -71,7 +73,9 @@ class Workspace:
             return None
         if ".." in path.parts or not path.is_relative_to(self._folder):
             path = Path(os.path.realpath(path))
-        return path.relative_to(self._root).as_posix() if path.is_relative_to(self._folder) else None
+        if not path.is_relative_to(self._folder):
+            return None
+        return path.relative_to(self._root).as_posix()
 
     def file(self, name: str) -> File | Absent:
         if name not in self._files:
@@ -85,7 +89,11 @@ class Workspace:
         try:
             status = path.lstat()
         except (FileNotFoundError, NotADirectoryError):
-            return "gone" if self._folder.is_dir() else "unchecked"
+            if self._folder.is_dir():
+                return "gone"
+            return "unchecked"
         except OSError:
             return "unchecked"
-        return File(path, status) if stat.S_ISREG(status.st_mode) else "unchecked"
+        if not stat.S_ISREG(status.st_mode):
+            return "unchecked"
+        return File(path, status)

@@ -1,4 +1,4 @@
-"""A record's text cut into passages, the unit that is indexed, ranked and quoted."""
+"""Cuts a record's text into passages, the unit that is indexed, ranked and quoted."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _PADDING = re.compile(r"\n(?:[ \t\r]*(?:\d+→)?\n)+(?: +(?=\d+[→\t]))?|\n +(?
 
 
 def cut(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of a text's passages, in order. Only white space lies between them."""
+    """Find the spans of a text's passages, in order. Only white space lies between them."""
     return (match.span() for match in _PASSAGE.finditer(text))
 
 
@@ -32,12 +32,12 @@ def is_json(text: str) -> bool:
 
 
 def is_numbered(text: str) -> bool:
-    """Whether it is a file as hosts list one, with a number before each line."""
+    """Say whether it is a file as hosts list one, with a number before each line."""
     return _LINE_NUMBER.match(f"\n{text[:40]}") is not None
 
 
 def unescaped(passage: str) -> str:
-    """A stretch of JSON as a person reads it. It may begin or end inside a string, so no parser can do this."""
+    """Undo the escapes in a stretch of JSON. It may begin or end inside a string, so no parser can do this."""
     if "\\\\" not in passage:  # then no backslash is itself escaped, and the common escapes need no pattern
         passage = passage.replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"')
     return _ESCAPE.sub(_unescape, passage)
@@ -45,7 +45,9 @@ def unescaped(passage: str) -> str:
 
 def _unescape(match: re.Match[str]) -> str:
     code = match[0][1:]
-    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, match[0])
+    if len(code) > 1:
+        return chr(int(code[1:], 16))
+    return _ESCAPED.get(code, match[0])
 
 
 def without_controls(text: str) -> str:
@@ -53,14 +55,18 @@ def without_controls(text: str) -> str:
 
 
 def searchable(passage: str, *, json: bool) -> str:
-    """A passage without what only its format put there."""
+    """Remove what only the passage's format put there."""
     if json:
         passage = unescaped(passage)
     if "\x1b" in passage:  # a colour code would join the word after it
         passage = without_controls(passage)
-    return _LINE_NUMBER.sub("\n", f"\n{passage}")[1:] if "→" in passage or "\t" in passage else passage
+    if "→" in passage or "\t" in passage:
+        passage = _LINE_NUMBER.sub("\n", f"\n{passage}")[1:]
+    return passage
 
 
 def readable(passage: str, *, json: bool) -> str:
-    """A passage word for word, without the escapes of JSON, empty lines and the padding of line numbers."""
-    return _PADDING.sub("\n", unescaped(passage) if json else passage).strip()
+    """Give a passage word for word, without the escapes of JSON, empty lines and the padding of line numbers."""
+    if json:
+        passage = unescaped(passage)
+    return _PADDING.sub("\n", passage).strip()

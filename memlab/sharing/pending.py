@@ -1,4 +1,4 @@
-"""The conversations that have records which their bank has not indexed: an empty file for each.
+"""Marks the conversations that have records which their project's index lacks, with an empty file for each.
 
 A hook only has to create one, and a prompt learns what is behind without looking at a thousand stores.
 """
@@ -28,7 +28,7 @@ class Pending:
         (self._folder / conversation.name).unlink(missing_ok=True)
 
     def since(self) -> dict[str, float]:
-        """When each began to wait, by the name of its folder."""
+        """Say when each began to wait, by the name of its folder."""
         found = {}
         with suppress(FileNotFoundError), os.scandir(self._folder) as entries:
             for entry in entries:

@@ -1,9 +1,9 @@
-"""The numbers and labels under which a bank knows its conversations. Derived, like the index that uses them."""
+"""The numbers and labels under which a project's index knows its conversations. They are derived, like the index."""
 
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memlab.runtime.manifest import TAG_LENGTH, tag_of
 from memlab.store.database import Database, run_script
@@ -35,7 +35,7 @@ class Roster:
     def __init__(self, folder: Path) -> None:
         self.db = Database(folder / "roster.db", [first_schema], folder / "roster.lock")
 
-    def find(self, column: str, value: object) -> Entry | None:
+    def find(self, column: Literal["number", "id", "origin"], value: object) -> Entry | None:
         return next(map(Entry._make, self.db.rows(f"SELECT * FROM members WHERE {column} = ?", value)), None)
 
     def all(self) -> dict[str, Entry]:
@@ -47,10 +47,12 @@ class Roster:
     def enrol(self, id: str) -> int:
         """Return the conversation's number, giving it one if it has none."""
         length = TAG_LENGTH
-        while (entry := self.find("id", id)) is None:
+        entry = self.find("id", id)
+        while entry is None:
             with self.db.write() as db:
                 db.execute("INSERT OR IGNORE INTO members (id, origin) VALUES (?, ?)", (id, tag_of(id, length)))
-            length += 2
+            entry = self.find("id", id)
+            length += 2  # if it is still missing, another conversation has that label
         return entry.number
 
     def set_indexed(self, ids: Iterable[str], at: float) -> None:

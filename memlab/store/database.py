@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.store import holders
 from memlab.store.files import stat
 from memlab.store.locks import TIMEOUT, Lock
@@ -31,7 +32,7 @@ class Database:
         self._mutex = threading.RLock()  # always taken after the file lock, never before it
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self._given_up = False
+        self._was_let_go = False
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         """Run a query. A database that does not exist yet has no rows, and reading does not create it."""
@@ -47,13 +48,16 @@ class Database:
                 self._migrate()
 
     def value(self, sql: str, *parameters: object) -> Any:
+        """Return the first column of the first row, or None."""
         rows = self.rows(sql, *parameters)
-        return rows[0][0] if rows else None
+        if not rows:
+            return None
+        return rows[0][0]
 
     def peek(self, sql: str, *parameters: object) -> list[Any]:
-        """One query, for a list of many databases. It leaves this one closed.
+        """Run one query and leave the database closed, for a caller that goes through many.
 
-        Without a log nobody has it open, so it is read as it lies: making and removing a log costs more than a query.
+        Without a log nobody has it open, so it is read as immutable: making and removing a log costs more than a query.
         """
         if stat(self.path) and not stat(f"{self.path}-wal"):
             with closing(sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)) as db:
@@ -70,7 +74,7 @@ class Database:
 
     @contextmanager
     def write(self, timeout: float = TIMEOUT) -> Iterator[sqlite3.Connection]:
-        """One transaction under the write lock. An inner use joins the outer transaction."""
+        """Open a transaction under the write lock. An inner use joins the outer transaction."""
         with self.locked(timeout):
             if self._connection and self.writing:
                 yield self._connection
@@ -88,11 +92,14 @@ class Database:
         return bool(self._connection and self._connection.in_transaction)
 
     def refresh(self) -> bool:
-        """Let go of a file that another process has deleted or replaced. Says whether that has happened."""
-        if self._connection and not ((found := stat(self.path)) and found.st_ino == self._inode):
-            self._give_up()
-        given_up, self._given_up = self._given_up, False
-        return given_up
+        """Let go of a file that another process has deleted or replaced. Say whether that has happened."""
+        if self._connection:
+            found = stat(self.path)
+            if found is None or found.st_ino != self._inode:
+                self._let_go()
+        was_let_go = self._was_let_go
+        self._was_let_go = False
+        return was_let_go
 
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that deleted rows leave no bytes behind."""
@@ -102,19 +109,19 @@ class Database:
             busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")  # reports a reader in the way without raising
             self.close()
         if busy:
-            raise MemlabError("store_busy", f"Another process is still reading {self.path}. Try again.")
+            raise MemlabError("store_busy", tr("Another process is still reading {path}. Try again.", path=self.path))
 
     def close(self) -> None:
         with self._mutex:
             if self._connection:
                 self._connection.close()
                 self._connection = None
-                holders.release(self._give_up)
+                holders.release(self._let_go)
 
-    def _give_up(self) -> None:
+    def _let_go(self) -> None:
         with self._mutex:
             self.close()
-            self._given_up = True
+            self._was_let_go = True
 
     def _connect(self) -> sqlite3.Connection:
         self._inode = self.path.stat().st_ino
@@ -123,12 +130,14 @@ class Database:
     def _version(self, db: sqlite3.Connection) -> int:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if version > len(self._migrations):
-            raise MemlabError(
-                "store_too_new",
-                f"{self.path} was written by a newer memlab (format {version}; this one knows "
-                f"{len(self._migrations)}) and is left untouched. Restart the host or upgrade memlab; after a "
-                "roll back, see INSTALL.md.",
+            message = tr(
+                "{path} was written by a newer memlab (format {found}; this one knows {known}) and is left untouched. "
+                "Restart the host or upgrade memlab; after a roll back, see INSTALL.md.",
+                path=self.path,
+                found=version,
+                known=len(self._migrations),
             )
+            raise MemlabError("store_too_new", message)
         return version
 
     def _open_if_current(self) -> bool:
@@ -137,7 +146,7 @@ class Database:
             if self._version(db) == len(self._migrations):
                 db.execute("PRAGMA synchronous = NORMAL")
                 self._connection = db
-                holders.hold(self.path, self._give_up)
+                holders.hold(self.path, self._let_go)
         finally:
             if self._connection is not db:
                 db.close()

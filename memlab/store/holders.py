@@ -1,4 +1,4 @@
-"""Deleting and moving files that a running memlab has open, which Windows refuses until that process lets go.
+"""Deletes and moves files that a running memlab has open, which Windows refuses until that process lets go.
 
 Whoever is refused leaves a sign in the file's folder. Every process that holds files below it sees the sign and closes
 them; they open again on their next use. Other systems do not mind open files, so there nobody watches.
@@ -40,7 +40,7 @@ def release(let_go: Callable[[], None]) -> None:
 
 
 def remove(path: Path) -> None:
-    """A file, or a folder with all in it, if it is there. A link is removed, not followed."""
+    """Delete a file, or a folder with all in it, if it is there. A link is removed, not followed."""
 
     def attempt() -> None:
         if path.is_dir() and not path.is_symlink():
@@ -76,21 +76,23 @@ def _watch() -> None:
         with _mutex:
             for dead in [method for method in _held if method() is None]:
                 del _held[dead]
-            if not (held := dict(_held)):
+            held = dict(_held)
+            if not held:
                 _watcher = None
                 return
-        _answer(held)
+        _let_go_of_wanted(held)
 
 
-def _answer(held: _Held) -> None:
+def _let_go_of_wanted(held: _Held) -> None:
     wanted = set(filter(_has_sign, {folder for path in held.values() for folder in path.parents}))
     for method, path in held.items():
-        if not wanted.isdisjoint(path.parents) and (let_go := method()):
+        let_go = method()
+        if let_go and not wanted.isdisjoint(path.parents):
             let_go()
 
 
 def _has_sign(folder: Path) -> bool:
-    """One that a killed process left does not count."""
+    """A sign that a killed process left does not count."""
     with suppress(OSError):
         return (folder / _SIGN).stat().st_mtime > time.time() - _TIMEOUT
     return False

@@ -11,7 +11,6 @@ from memlab.store.changes import Change
 from memlab.store.context import Context
 from memlab.store.database import EACH, Database
 from memlab.store.files import retry
-from memlab.store.lifecycle import NOT_GONE, Transition, move_where
 from memlab.store.locks import TIMEOUT
 from memlab.store.recalls import Recall as Recall
 from memlab.store.recalls import RecallLog
@@ -73,11 +72,6 @@ class Records:
                 self._empty_spool()
             with self.db.write() as db:
                 yield db
-
-    def cancel_restores(self) -> int:
-        """Drop the restores that wait for the next step, and count them."""
-        with self.write() as db:
-            return len(move_where(db, Transition.CANCEL_RESTORE, NOT_GONE))
 
     def _empty_spool(self) -> None:
         for path in self.spool.waiting():

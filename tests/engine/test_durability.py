@@ -164,7 +164,7 @@ def test_a_torn_spool_file_holds_up_nothing(session):
     spool.waiting()[0].write_text('[["add", {"ro')
     assert session.ingest([user("b", "two")]).stored == 1
     assert [path.suffix for path in spool.folder.iterdir()] == [".damaged"]
-    assert "1 spooled write could not be read" in session.command("status").text
+    assert "1 delayed write could not be read" in session.command("status").text
 
 
 FAULTY_DISK = """
