@@ -120,6 +120,7 @@ def test_an_imported_read_is_checked(lab, work, tmp_path):
     assert "1 file: 1 changed.\nchanged · app.py" in memlab("file-status", cwd=work).stdout
 
 
+@pytest.mark.faults("store_busy")
 def test_a_read_that_waited_in_the_spool_is_checked(session, work):
     session.ingest([user("u", "look")])
     with FileLock(session.conversation.folder / "write.lock"):
