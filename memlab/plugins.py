@@ -22,6 +22,7 @@ BUILT_IN = [
     "memlab.context.inject",
     "memlab.context.plugin",
     "memlab.freshness.plugin",
+    "memlab.privacy.plugin",
     "memlab.transfer.plugin",
     "memlab.notes.plugin",
     "memlab.sharing.plugin",

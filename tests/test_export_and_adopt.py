@@ -205,6 +205,7 @@ def test_a_file_as_an_editor_saves_it_reads_the_same(source, stranger):
     assert texts(stranger) == texts(source)
 
 
+@pytest.mark.faults("store_error")
 def test_a_write_that_fails_midway_adopts_nothing(source, stranger, monkeypatch):
     add = changes.Add.apply
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,14 @@ import click
 from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
+from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.lab import Lab
+from memlab.privacy import commands as forgetting
+from memlab.runtime.extensions import Command
 from memlab.runtime.faults import explain
 from memlab.runtime.policy import Runtime
+from memlab.session import Session
 from memlab.types import CommandResult
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
@@ -57,7 +62,7 @@ class TableGroup(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
-        except (MemlabError, OSError) as error:
+        except (MemlabError, sqlite3.Error, OSError) as error:
             say(f"memlab: {explain(error)} [{explain(error).code}]", error=True)
             sys.exit(1)
 
@@ -81,27 +86,41 @@ def table_command(
             command, rest = table.parse(lab.home, line, also=list(ctx.find_root().command.commands))  # type: ignore[attr-defined]
             own = re.findall(r"--\w+", command.help)  # a command with options names them there, and reads `--` itself
             _refuse_mistyped_options(plain, own)
-            if literal and command.name == name and own:
+            if literal and own and command.name == " ".join([name, *plain][: len(command.name.split())]).lower():
                 line = " ".join([name, *plain, "--", *literal])
-            changes = bool(rest) if command.changes == "with arguments" else bool(command.changes)
-            if command.standalone and not session_id:
-                session = lab.session(TERMINAL, Path.cwd())
-            elif command.creates and session_id:
-                session = lab.session(session_id, Path.cwd())
-            else:
-                session = lab.session(named(lab.home, session_id) if session_id else latest_here(lab.home, changes))
-            if question := command.question(rest):
-                confirm(question, yes)
+                _, rest = table.parse(lab.home, line)
+            session = _session_for(lab, command, rest, session_id)
+            _ask_first(session, command, rest, yes)
             with progress_bar(name) as lab.home.progress:
                 result = session.command(line)
-        except MemlabError as error:
-            result = CommandResult(str(error), code=error.code)
+        except (MemlabError, sqlite3.Error, OSError) as error:
+            result = CommandResult(str(explain(error)), code=explain(error).code)
     if as_json:
         click.echo(json.dumps(result.as_dict(), indent=2))
     else:
         helped = result.ok and line.split()[0].lower() == "help"
         say(f"{result.display}\n\n{_AT_A_TERMINAL}" if helped else result.display, error=not result.ok)
     sys.exit(0 if result.ok else 1)
+
+
+def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) -> Session:
+    if session_id and command.creates:
+        return lab.session(session_id, Path.cwd())
+    if session_id:
+        return lab.session(named(lab.home, session_id))
+    if command.standalone or forgetting.needs_no_conversation(lab.home, command.name, rest):
+        return lab.session(TERMINAL, Path.cwd())
+    return lab.session(latest_here(lab.home, command.writes(rest)))
+
+
+def _ask_first(session: Session, command: Command, rest: str, yes: bool) -> None:
+    if command.name == "forget purge" and not yes:
+        question = forgetting.erase_question(session.conversation, rest)
+        say("\n".join(listing(question.lines)), error=True)
+        confirm(question.text, yes)
+        forgetting.check_question(session.conversation, rest, question.fingerprint)
+    elif command.question(rest):
+        confirm(command.question(rest), yes)
 
 
 def _refuse_mistyped_options(words: tuple[str, ...], own: list[str]) -> None:

@@ -6,18 +6,18 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from memlab.cli.terminal import progress_bar, say
-from memlab.commands.wording import count, listing
+from memlab.commands.wording import listing
+from memlab.i18n import tr, trn
 from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Runtime
-
-if TYPE_CHECKING:
-    from memlab.transfer.transcripts import Report
+from memlab.sharing import upkeep
+from memlab.sharing.members import Projects
+from memlab.transfer.transcripts import Report, import_paths
 
 
 @click.command("import")
@@ -32,35 +32,63 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
     with Lab(runtime=Runtime.TERMINAL) as lab:
         report = with_progress(lab, [Path(os.path.expanduser(path)) for path in paths])  # noqa: PTH111
     ok = bool(report.transcripts) and not report.failed
-    say(json.dumps({"ok": ok, **asdict(report)}, indent=2) if as_json else summary(report))
-    sys.exit(0 if ok else 1)
+    if as_json:
+        say(json.dumps({"ok": ok, **asdict(report)}, indent=2))
+    else:
+        say(summary(report))
+    if not ok:
+        sys.exit(1)
 
 
-def with_progress(lab: Lab, paths: Sequence[Path]) -> "Report":
-    from memlab.sharing import upkeep
-    from memlab.transfer.transcripts import import_paths
-
-    with progress_bar("Importing") as progress:
+def with_progress(lab: Lab, paths: Sequence[Path]) -> Report:
+    """Import, and then bring the index of each project that shares up to date."""
+    with progress_bar(tr("Importing")) as progress:
         report = import_paths(lab, paths, progress if sys.stderr.isatty() else None)
-        by_project = {Conversation.of(lab.home, id).manifest.get("project"): id for id in report.stored}
-        for conversation in (Conversation.of(lab.home, id) for id in by_project.values()):
+        projects = Projects(lab.home)
+        by_project = {projects.of(Conversation.of(lab.home, id).manifest): id for id in report.stored}
+        for id in by_project.values():
+            conversation = Conversation.of(lab.home, id)
             with conversation.faults.guard("bank"):
                 upkeep.catch_up(conversation)
     return report
 
 
-def summary(report: "Report") -> str:
-    read = count(report.transcripts, "transcript")
-    if report.stored:
-        records, conversations = count(sum(report.stored.values()), "record"), count(len(report.stored), "conversation")
-        lines = [f"Imported {records} into {conversations}, from {read}. `memlab sessions` lists them."]
-    else:
-        lines = [f"Nothing new in {read}." if report.transcripts else "No transcript was imported."]
+def summary(report: Report) -> str:
+    lines = [_headline(report)]
     if report.unreadable:
-        lines.append(f"{count(sum(report.unreadable.values()), 'line')} could not be read:")
-        lines += listing([f"  {number:,} in {path}" for path, number in report.unreadable.items()], 10)
+        total = sum(report.unreadable.values())
+        lines.append(trn("{n} line could not be read:", "{n} lines could not be read:", total))
+        places = [tr("{number:,} in {path}", number=number, path=path) for path, number in report.unreadable.items()]
+        lines += listing([f"  {place}" for place in places], 10)
     if report.off:
-        lines.append(f"Left out, because memory is off there: {count(len(report.off), 'conversation')}.")
+        lines.append(
+            trn(
+                "Left out, because memory is off there: {n} conversation.",
+                "Left out, because memory is off there: {n} conversations.",
+                len(report.off),
+            )
+        )
     if report.other_files:
-        lines.append(f"Passed over, as no transcript: {count(report.other_files, 'file')}.")
-    return "\n".join(lines + listing([f"Failed: {path}: {why}" for path, why in report.failed.items()]))
+        lines.append(
+            trn(
+                "Passed over, as no transcript: {n} file.",
+                "Passed over, as no transcript: {n} files.",
+                report.other_files,
+            )
+        )
+    lines += listing([tr("Failed: {path}: {cause}", path=path, cause=cause) for path, cause in report.failed.items()])
+    return "\n".join(lines)
+
+
+def _headline(report: Report) -> str:
+    transcripts = trn("{n} transcript", "{n} transcripts", report.transcripts)
+    if report.stored:
+        return tr(
+            "Imported {records} into {conversations}, from {transcripts}. `memlab sessions` lists them.",
+            records=trn("{n} record", "{n} records", sum(report.stored.values())),
+            conversations=trn("{n} conversation", "{n} conversations", len(report.stored)),
+            transcripts=transcripts,
+        )
+    if report.transcripts:
+        return tr("Nothing new in {transcripts}.", transcripts=transcripts)
+    return tr("No transcript was imported.")

@@ -10,45 +10,16 @@ import click
 
 from memlab.cli.choosing import named, unknown
 from memlab.cli.terminal import confirm, say
-from memlab.commands.wording import count, moment
+from memlab.commands.wording import moment
 from memlab.errors import MemlabError
+from memlab.i18n import tr, trn
 from memlab.lab import Lab
-from memlab.runtime.conversation import Conversation
-from memlab.runtime.manifest import read_manifest
-from memlab.runtime.policy import Runtime
-from memlab.transfer.sessions import Stored, describe, listing
+from memlab.privacy import delete as deleting
+from memlab.runtime.policy import Runtime, Write
+from memlab.transfer import exports
+from memlab.transfer.sessions import Stored, describe, listing, manifests, open_conversation
 
-_FINAL = "This is final: no import, resume or adopt brings it back. The host's own transcript stays."
-
-
-def _size(number: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(number)
-
-
-def _total(stored: Sequence[Stored]) -> str:
-    return f"{count(len(stored), 'conversation')} ({_size(sum(one.bytes for one in stored))})"
-
-
-def _table(stored: Sequence[Stored]) -> str:
-    """No id is cut or wrapped, so that each can be copied."""
-    rows = [("ID", "LAST USE", "RECORDS", "SIZE", "HOST", "PROJECT")]
-    for one in stored:
-        records = "unknown" if one.records is None else f"{one.records:,}"
-        rows.append((one.id, moment(one.last_use), records, _size(one.bytes), one.host or "-", one.project or "-"))
-    widths = [min(48, max(map(len, column))) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>><<", widths, strict=True)).rstrip()
-        for row in rows
-    )
-
-
-def _preview(lab: Lab, stored: Sequence[Stored]) -> None:
-    from memlab.transfer import exports
-
-    kept = [path for one in stored for path in exports.elsewhere(Conversation.of(lab.home, one.id))]
-    say("\n".join([_table(stored), *(f"Your export {path} stays." for path in kept)]))
+_WIDEST_COLUMN = 48
 
 
 @click.group(invoke_without_command=True)
@@ -63,9 +34,15 @@ def sessions(ctx: click.Context, as_json: bool) -> None:
     if as_json:
         say(json.dumps({"sessions": [one._asdict() for one in stored]}, indent=2))
     elif stored:
-        say(f"{_table(stored)}\n{_total(stored)} in {lab.home.path}")
+        say(_table(stored))
+        say(tr("{conversations} in {home}", conversations=_total(stored), home=lab.home.path))
     else:
-        say(f"Nothing has been recorded in {lab.home.path} yet. `memlab import PATH` reads past transcripts.")
+        say(
+            tr(
+                "Nothing has been recorded in {home} yet. `memlab import PATH` reads past transcripts.",
+                home=lab.home.path,
+            )
+        )
 
 
 @sessions.command()
@@ -73,16 +50,17 @@ def sessions(ctx: click.Context, as_json: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
-    from memlab.privacy import delete
-
     with Lab(runtime=Runtime.TERMINAL) as lab:
-        folder = lab.home.folder_of(named(lab.home, id))
-        if "id" not in (manifest := read_manifest(folder)):
+        lab.home.policy.require(Write.CONTROL)
+        full_id = named(lab.home, id)
+        manifest = manifests(lab.home).get(full_id)
+        if manifest is None:
             raise unknown(id)
-        _preview(lab, [one := describe(folder, manifest)])
-        confirm(f"Delete this conversation? {_FINAL}", yes)
-        delete.delete(lab.home, one.id, delete.families(lab.home))
-    say(f"Deleted conversation {one.id} ({_size(one.bytes)}).")
+        doomed = describe(lab.home, full_id, manifest)
+        _preview(lab, [doomed])
+        confirm(f"{tr('Delete this conversation?')} {_warning()}", yes)
+        deleting.delete(lab.home, doomed.id, deleting.families(lab.home))
+    say(tr("Deleted conversation {id} ({size}).", id=doomed.id, size=_size(doomed.bytes)))
 
 
 @click.command()
@@ -90,25 +68,71 @@ def delete(id: str, yes: bool) -> None:
 @click.option("--yes", is_flag=True, help="Delete what is listed without asking.")
 def prune(age: str, yes: bool) -> None:
     """Delete long-unused conversations, after asking."""
-    from memlab.privacy import delete
-
-    if not (days := re.fullmatch(r"([0-9]{1,5})d?", age)):
-        raise MemlabError("bad_value", f"--older-than takes a whole number of days, such as 90, not {age!r:.40}.")
-    limit, span = time.time() - int(days[1]) * 86400, count(int(days[1]), "day")
+    if not re.fullmatch(r"[0-9]{1,5}d?", age):
+        message = tr("--older-than takes a whole number of days, such as 90, not {value}.", value=f"{age!r:.40}")
+        raise MemlabError("bad_value", message)
+    days = int(age.removesuffix("d"))
+    limit = time.time() - days * 86400
+    span = trn("{n} day", "{n} days", days)
     with Lab(runtime=Runtime.TERMINAL) as lab:
-        if not (old := [one for one in listing(lab.home) if one.last_use < limit]):
-            return say(f"No conversation has been unused for {span}.")
+        old = [one for one in listing(lab.home) if one.last_use < limit]
+        if not old:
+            say(tr("No conversation has been unused for {days}.", days=span))
+            return
         _preview(lab, old)
+        amounts = {"conversations": _total(old), "days": span}
         if not yes and not sys.stdin.isatty():
-            return say(f"Nothing was deleted. With --yes, this deletes {_total(old)} unused for {span}.")
-        confirm(f"Delete {_total(old)} unused for {span}? {_FINAL}", yes)
-        deleted, families = [], delete.families(lab.home)
-        try:
-            for one in old:
-                if delete.delete(lab.home, one.id, families, if_before=limit):
-                    deleted.append(one)
-                else:
-                    say(f"Kept {one.id}, which has just been used.")
-        finally:
-            say(f"Deleted {_total(deleted)}.")
-    return None
+            say(tr("Nothing was deleted. With --yes, this deletes {conversations} unused for {days}.", **amounts))
+            return
+        lab.home.policy.require(Write.CONTROL)
+        confirm(f"{tr('Delete {conversations} unused for {days}?', **amounts)} {_warning()}", yes)
+        _delete_unused(lab, old, limit)
+
+
+def _delete_unused(lab: Lab, old: Sequence[Stored], limit: float) -> None:
+    families = deleting.families(lab.home)
+    deleted = []
+    try:
+        for one in old:
+            if deleting.delete(lab.home, one.id, families, if_before=limit):
+                deleted.append(one)
+            else:
+                say(tr("Kept {id}, which has just been used.", id=one.id))
+    finally:
+        say(tr("Deleted {conversations}.", conversations=_total(deleted)))
+
+
+def _preview(lab: Lab, stored: Sequence[Stored]) -> None:
+    say(_table(stored))
+    for one in stored:
+        for path in exports.elsewhere(open_conversation(lab.home, one.id)):
+            say(tr("Your export {path} stays.", path=path))
+
+
+def _warning() -> str:
+    return tr("This is final: no import, resume or adopt brings it back. The host's own transcript stays.")
+
+
+def _table(stored: Sequence[Stored]) -> str:
+    """No id is cut or wrapped, so that each can be copied."""
+    rows = [(tr("ID"), tr("LAST USE"), tr("RECORDS"), tr("SIZE"), tr("HOST"), tr("PROJECT"))]
+    for one in stored:
+        records = tr("unknown") if one.records is None else f"{one.records:,}"
+        rows.append((one.id, moment(one.last_use), records, _size(one.bytes), one.host or "-", one.project or "-"))
+    widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>><<", widths, strict=True))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def _total(stored: Sequence[Stored]) -> str:
+    size = _size(sum(one.bytes for one in stored))
+    return trn("{n} conversation ({size})", "{n} conversations ({size})", len(stored), size=size)
+
+
+def _size(number: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(number)

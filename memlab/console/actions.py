@@ -1,6 +1,8 @@
 """Runs a line through the command table, after the user has answered the question that it asks, if any."""
 
-from typing import NamedTuple
+import sqlite3
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from memlab.commands import table
 from memlab.console import search
@@ -8,7 +10,14 @@ from memlab.console.language import Language
 from memlab.console.render import render
 from memlab.console.visit import Visit
 from memlab.errors import MemlabError
-from memlab.store.files import digest
+from memlab.i18n import tr
+from memlab.notes import erasing
+from memlab.privacy import commands as forgetting
+from memlab.privacy.preview import split_all
+from memlab.privacy.selection import Journal, fingerprint
+from memlab.runtime.extensions import Command
+from memlab.runtime.faults import explain
+from memlab.transfer.sessions import open_conversation
 
 _MOST_PREVIEWED = 200
 
@@ -22,29 +31,62 @@ class Answer(NamedTuple):
 def answer(visit: Visit, language: Language, line: str) -> Answer:
     try:
         command, rest = table.parse(visit.lab.home, line)
-        if not visit.id and not command.standalone:
-            raise MemlabError("no_session", "Choose a conversation first.")
-        if (question := command.question(rest)) and "confirmed" not in visit.query:
-            return Answer(False, dialog=render("dialogs/question", visit, language, question=question, line=line))
-        if (shown := visit.query.get("previewed")) and shown != _pending(visit):
-            raise MemlabError("stale_preview", "Another preview was made meanwhile, so nothing was forgotten.")
+        if not visit.id and _needs_conversation(command, rest):
+            raise MemlabError("no_session", tr("Choose a conversation first."))
+        if command.question(rest) and "confirmed" not in visit.query:
+            return Answer(False, dialog=_question(visit, language, command, rest, line))
+        _check_unchanged(visit, command, rest)
         result = visit.session.command(line)
-    except MemlabError as error:
-        return Answer(False, language.engine(str(error)))
-    if command.name == "forget preview" and result.data.get("records"):
-        store = visit.session.conversation.store
-        records = filter(None, (store.by_ref(one["id"]) for one in result.data["records"][:_MOST_PREVIEWED]))
-        rows = [search.literally(store, record, rest) for record in records]
-        dialog = render("dialogs/forget", visit, language, rows=rows, preview=result.data, previewed=_pending(visit))
-        return Answer(False, dialog=dialog)
-    if "verbatim" in visit.query and result.ok:
-        return Answer(True, dialog=render("dialogs/output", visit, language, text=result.text, line=line))
+        if command.name == "forget preview" and result.data.get("selected"):
+            return Answer(False, dialog=_preview(visit, language, result.data, split_all(rest)[1]))
+    except (MemlabError, sqlite3.Error, OSError) as error:
+        return Answer(False, language.engine(str(explain(error))))
+    # A toast would be gone before the user has read what is left over.
+    leaves_something = result.data.get("remarks") or result.data.get("for_good") is False
+    if result.ok and ("verbatim" in visit.query or leaves_something):
+        title = line if "verbatim" in visit.query else command.name
+        return Answer(True, dialog=render("dialogs/output", visit, language, text=result.text, line=title))
     # The page itself shows the records and notes that a command goes on to list.
     summary, *more = result.text.split("\n")
     sentences = [summary, *(line for line in more if " · " not in line and not line.startswith(("    ", "…")))]
     return Answer(result.ok, language.engine("\n".join(sentences)))
 
 
-def _pending(visit: Visit) -> str:
-    """Stands for what `forget apply` would hide now. The host or another tab can change that while a dialog is open."""
-    return digest(repr(visit.session.conversation.store.meta("forget")), 16)
+def _needs_conversation(command: Command, rest: str) -> bool:
+    if command.name == "forget preview":
+        return not split_all(rest)[0]
+    return not command.standalone and not command.name.startswith("forget ")
+
+
+def _question(visit: Visit, language: Language, command: Command, rest: str, line: str) -> str:
+    question = forgetting.Question(command.question(rest), [line], "")
+    if command.name == "forget purge":
+        question = forgetting.erase_question(visit.session.conversation, rest)
+    return render("dialogs/question", visit, language, question=question, line=line)
+
+
+def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:
+    """The host or another tab can change what a command would act on while its dialog is open."""
+    shown = visit.query.get("previewed")
+    if not shown:
+        return
+    conversation = visit.session.conversation
+    if command.name == "forget purge":
+        forgetting.check_question(conversation, rest, shown)
+        return
+    waiting = Journal.read(conversation.home).preview_of(conversation)
+    if waiting is None or fingerprint(waiting.items) != shown:
+        raise MemlabError("stale_preview", tr("Another preview was made meanwhile, so nothing was forgotten."))
+
+
+def _preview(visit: Visit, language: Language, preview: Mapping[str, Any], request: str) -> str:
+    """The user owns all that the console shows, so here a preview quotes the texts. Hidden ones stay hidden."""
+    home = visit.lab.home
+    records = []
+    for facts in preview["records"][:_MOST_PREVIEWED]:
+        store = open_conversation(home, facts["conversation"]).store
+        record = store.by_event(facts["event_id"])
+        records.append((facts, search.literally(store, record, request) if record else None))
+    texts = {(one.note, one.number): one.text for one in erasing.all_revisions(home) if not one.hidden}
+    notes = [(note, texts.get((note["note"], note["revisions"][-1]))) for note in preview["revisions"]]
+    return render("dialogs/forget", visit, language, records=records, notes=notes, preview=preview)

@@ -1,7 +1,6 @@
 """What each page's template is given."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
@@ -17,6 +16,8 @@ from memlab.store.timeline import PLACES
 from memlab.transfer.sessions import listing
 
 Values = dict[str, Any]
+
+_MOST_FORGOTTEN = 1000  # records that the Forget page lists
 
 
 def heading(visit: Visit) -> Values:
@@ -92,9 +93,18 @@ def _controls(visit: Visit) -> Values:
 
 
 def _forget(visit: Visit) -> Values:
-    states = Counter(one["forgotten"] for one in visit.data("forget status")["records"])
-    listed = timeline.page(visit.session.conversation.store, "forgotten", visit.number("at"))
-    return {"states": states, "listed": listed}
+    status = visit.data("forget status")
+    notes, files = status["notes"], status["files"]
+    records = sorted(status["records"], key=lambda one: (one["forgotten"] == "purged", -one["at"]))[:_MOST_FORGOTTEN]
+    other_ids = [*(id for note in notes for id in note["ids"]), *(file["id"] for file in files)]
+    return {
+        "total": len(status["records"]) + len(notes) + len(files),
+        "records": records,
+        "notes": notes,
+        "files": files,
+        "reversible": [one["id"] for one in records if one["forgotten"] == "hidden"] + other_ids,
+        "erasable": [one["id"] for one in records if one["forgotten"] != "purged"] + other_ids,
+    }
 
 
 def _notes(visit: Visit) -> Values:
@@ -127,6 +137,12 @@ OF_A_CONVERSATION: dict[str, Callable[[Visit], Values]] = {
     "packets": _packets,
     "context": _context,
     "controls": _controls,
-    "forget": _forget,
 }
-PAGES = {**OF_A_CONVERSATION, "notes": _notes, "inbox": _inbox, "settings": _settings, "health": _health}
+PAGES = {
+    **OF_A_CONVERSATION,
+    "forget": _forget,
+    "notes": _notes,
+    "inbox": _inbox,
+    "settings": _settings,
+    "health": _health,
+}

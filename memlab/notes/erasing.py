@@ -1,116 +1,201 @@
-"""Deleting notes for good, and carrying a record's forgetting over to the notes that were made from it."""
+"""Hides and erases notes: those that the user names, and those that were made from a forgotten record."""
 
 import json
 import sqlite3
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from memlab.notes import export, reading, writing
 from memlab.notes.note import Note
-from memlab.notes.notebook import Notebook, check_writable
+from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
-from memlab.store.changes import EACH
+from memlab.runtime.policy import Write
+from memlab.store.database import EACH
 from memlab.store.record import Record
+from memlab.store.traces import OLDER_FORMATS, delete_kept
 
 _OF_RECORDS = f"conversation = ? AND record IN {EACH}"
+# A revision is hidden while any of its evidence is forgotten. Hiding it by itself adds such a row, with this as `who`.
+_BY_REQUEST = "forget"
+
+Revisions = Collection[tuple[str, int]]  # each a note's id and a revision's number
+
+
+class Saved(NamedTuple):
+    """A revision as it is stored, hidden or not."""
+
+    note: str
+    number: int
+    text: str
+    kind: str
+    place: str
+    author: str
+    hidden: bool
+
+
+def all_revisions(home: Home) -> list[Saved]:
+    """List the revisions of every note and rule, each note's in order."""
+    sql = """SELECT note, number, text, kind, place, author, EXISTS (
+                 SELECT 1 FROM evidence WHERE evidence.note = id AND revision = number AND forgotten
+             ) FROM revisions JOIN notes ON id = note ORDER BY notes.rowid, number"""
+    database = Notebook.of(home).db
+    database.refresh()
+    return list(map(Saved._make, database.rows(sql)))
+
+
+def ids_here(conversation: Conversation) -> set[str]:
+    """Return the ids of the notes and rules that this conversation lists, and of the hidden ones of its places."""
+    notebook = Notebook.of(conversation.home)
+    here = places(conversation)
+    hidden = {one.note for one in all_revisions(conversation.home) if one.place in here} - notebook.notes().keys()
+    return hidden | reading.listed(conversation).keys()
+
+
+def made_from(home: Home, records: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
+    """Find the revisions that were made from these records, each given as its conversation and short id."""
+    wanted = set(records)
+    rows = Notebook.of(home).db.rows("SELECT conversation, record, note, revision FROM evidence WHERE record NOT NULL")
+    return {(note, number) for conversation, ref, note, number in rows if (conversation, ref) in wanted}
+
+
+def exports_holding(home: Home, revisions: Revisions) -> list[Path]:
+    return export.holding(home, _staying(home, revisions))
 
 
 def delete(conversation: Conversation, ref: str, *, rule: bool = False) -> Note:
     """Erase a note with all its revisions, from the bytes of the database too."""
-    check_writable(conversation, removing=True)
-    notebook = Notebook.of(conversation.home)
-    with notebook.write() as db:
+    conversation.policy.require(Write.CONTROL)
+    with Notebook.of(conversation.home).db.locked():
         note, aimed = writing.target(conversation, ref, rule)
         writing.check_aim(note, aimed)
-        signs = _signs(notebook, [note.id])
-        _erase(db, [note.id])
-    _scrub(conversation.home, signs)
+        purge(conversation.home, [(note.id, note.now.number)])
     return note
 
 
-def forgotten(conversation: Conversation, records: Sequence[Record], purge: bool, deleted: bool) -> None:
-    """A revision goes with any record that it was made from, and a note goes with its present revision."""
-    notebook, chosen = Notebook.of(conversation.home), _chosen(conversation, records)
-    signs = [record.ref for record in records]  # a note's evidence names them
+def hide(conversation: Conversation, revisions: Revisions) -> None:
+    """Hide these revisions. A note is hidden whole while its latest revision is."""
+    home = conversation.home
+    shown = [(one.note, one.number) for one in _saved(home, revisions) if not one.hidden]
+    if shown:
+        rows = [(id, number, _BY_REQUEST, time.time(), conversation.id) for id, number in shown]
+        sql = """INSERT INTO evidence (note, revision, who, at, conversation, start, end, forgotten)
+                 VALUES (?, ?, ?, ?, ?, 0, 0, 1)"""
+        with Notebook.of(home).write() as db:
+            db.executemany(sql, rows)
+    _withdraw(home, revisions)
+
+
+def unhide(home: Home, revisions: Revisions) -> None:
+    """Take back `hide`. A revision that was made from a hidden record stays hidden."""
+    if revisions:
+        rows = [(id, number, _BY_REQUEST) for id, number in revisions]
+        with Notebook.of(home).write() as db:
+            db.executemany("DELETE FROM evidence WHERE note = ? AND revision = ? AND who = ?", rows)
+
+
+def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
+    """Erase these revisions from every file. `also` are further texts for which a kept copy is deleted."""
+    notebook = Notebook.of(home)
+    if not notebook.db.path.parent.is_dir():
+        return
+    # The other files come first: once the rows are gone, a second try would not know what to look for.
+    staying = _staying(home, revisions)
+    if staying:
+        export.withdraw(home, staying)
+    delete_kept(home.path / NOTES, [*also, *_signs(home, staying)])
+    if staying:
+        with notebook.write() as db:
+            _erase_revisions(db, revisions)
+    notebook.db.scrub()  # even if nothing was found: an earlier try may have failed just here
+
+
+def forgotten(conversation: Conversation, records: Sequence[Record], erase: bool, deleted: bool) -> None:
+    """A revision goes with any record that it was made from, and a note goes with its latest revision."""
+    home = conversation.home
     if deleted:
         _outlive(conversation)
-        signs = [conversation.id]
-    elif made := notebook.db.rows(f"SELECT DISTINCT note, revision FROM evidence WHERE {_OF_RECORDS}", *chosen):
-        signs += _signs(notebook, [id for id, _ in made])
-        with notebook.write() as db:
-            db.execute(f"UPDATE evidence SET forgotten = 1 WHERE {_OF_RECORDS}", chosen)
-            _erase_revisions(db, made if purge else [])
-        export.withdraw(conversation.home)
-    if purge:  # also where nothing was found: an earlier attempt may have failed just here
-        _scrub(conversation.home, signs)
-
-
-def touched(conversation: Conversation, records: Sequence[Record], request: str) -> tuple[list[str], list[str]]:
-    """For a preview: the ids of the notes made from these records, and of other notes and rules with these words."""
-    sql = f"SELECT DISTINCT note FROM evidence WHERE {_OF_RECORDS}"
-    made = [id for (id,) in Notebook.of(conversation.home).db.rows(sql, *_chosen(conversation, records))]
-    words = request.strip("\"'").casefold().split()
-    return made, [
-        id
-        for id, note in reading.listed(conversation).items()
-        if id not in made and any(all(word in one.text.casefold() for word in words) for one in note.revisions)
-    ]
+        return
+    refs = [record.ref for record in records]
+    revisions = made_from(home, ((conversation.id, ref) for ref in refs))
+    if revisions:
+        _mark_evidence(conversation, records, forgotten=True)
+        _withdraw(home, revisions)
+    if erase:
+        purge(home, revisions, also=refs)  # a note's evidence names them
 
 
 def recovered(conversation: Conversation, records: Sequence[Record]) -> None:
-    """A forget was undone."""
-    notebook, chosen = Notebook.of(conversation.home), _chosen(conversation, records)
-    if notebook.db.rows(f"SELECT 1 FROM evidence WHERE forgotten AND {_OF_RECORDS}", *chosen):
-        with notebook.write() as db:
-            db.execute(f"UPDATE evidence SET forgotten = 0 WHERE {_OF_RECORDS}", chosen)
+    if made_from(conversation.home, ((conversation.id, record.ref) for record in records)):
+        _mark_evidence(conversation, records, forgotten=False)
 
 
-def _chosen(conversation: Conversation, records: Sequence[Record]) -> tuple[str, str]:
-    return conversation.id, json.dumps([record.ref for record in records])
+def _mark_evidence(conversation: Conversation, records: Sequence[Record], forgotten: bool) -> None:
+    refs = json.dumps([record.ref for record in records])
+    with Notebook.of(conversation.home).write() as db:
+        db.execute(f"UPDATE evidence SET forgotten = ? WHERE {_OF_RECORDS}", (forgotten, conversation.id, refs))
 
 
 def _outlive(conversation: Conversation) -> None:
     """What the user saved or accepted outlives its conversation, without its source. The rest goes with it."""
-    notebook, id = Notebook.of(conversation.home), conversation.id
-    with notebook.write() as db:
-        hidden = db.execute("SELECT DISTINCT note, revision FROM evidence WHERE forgotten AND conversation = ?", (id,))
-        _erase_revisions(db, hidden.fetchall())
-        sql = """SELECT id FROM notes WHERE conversation = ?1 AND (place = 'conversation ' || ?1 OR author = 'model'
-                 AND NOT EXISTS (SELECT 1 FROM revisions WHERE note = id AND state = 'active'))"""
-        _erase(db, [note for (note,) in db.execute(sql, (id,))])
-        db.execute("UPDATE evidence SET record = NULL, start = 0, end = 0 WHERE conversation = ?", (id,))
+    notebook = Notebook.of(conversation.home)
+    sql = """SELECT note, revision FROM evidence WHERE forgotten AND conversation = ?1
+             UNION SELECT note, number FROM revisions JOIN notes ON id = note WHERE conversation = ?1 AND (
+                 place = 'conversation ' || ?1
+                 OR author = 'model' AND NOT EXISTS (SELECT 1 FROM revisions WHERE note = id AND state = 'active'))"""
+    purge(conversation.home, notebook.db.rows(sql, conversation.id), also=[conversation.id])
+    if notebook.db.rows("SELECT 1 FROM evidence WHERE record NOT NULL AND conversation = ? LIMIT 1", conversation.id):
+        with notebook.write() as db:
+            sql = "UPDATE evidence SET record = NULL, start = 0, end = 0 WHERE conversation = ?"
+            db.execute(sql, (conversation.id,))
 
 
-def _signs(notebook: Notebook, ids: Sequence[str]) -> list[str]:
-    """What shows that a file holds one of these notes."""
-    texts = notebook.db.rows(f"SELECT text FROM revisions WHERE note IN {EACH}", json.dumps(ids))
-    return [*ids, *(text for (text,) in texts)]
+def _withdraw(home: Home, revisions: Revisions) -> None:
+    """Take hidden revisions out of the exports, and delete the copies from which a roll back would revive them."""
+    staying = _staying(home, revisions)
+    if staying:
+        export.withdraw(home, staying)
+        delete_kept(home.path / NOTES, [one.text for one in _saved(home, revisions)], OLDER_FORMATS)
 
 
-def _scrub(home: Home, signs: Sequence[str]) -> None:
-    """Leave no deleted row in any file: the log, an export, a copy from before a migration or a repair."""
-    from memlab.store.traces import delete_kept  # it loads `subprocess`, which a hook does without
-
-    export.withdraw(home)
-    delete_kept(home.path / NOTES, signs)
-    Notebook.of(home).db.scrub()
+def _saved(home: Home, revisions: Revisions) -> list[Saved]:
+    if not revisions:
+        return []
+    return [one for one in all_revisions(home) if (one.note, one.number) in revisions]
 
 
-def _erase_revisions(db: sqlite3.Connection, revisions: Sequence[tuple[str, int]]) -> None:
+def _staying(home: Home, revisions: Revisions) -> dict[str, list[str]]:
+    """For each note that loses one of these revisions, list the texts that it keeps."""
+    staying: dict[str, list[str]] = {one.note: [] for one in _saved(home, revisions)}
+    if staying:
+        saved = [one for one in all_revisions(home) if one.note in staying]
+        latest = {one.note: (one.note, one.number) for one in saved}
+        for one in saved:
+            if (one.note, one.number) not in revisions and latest[one.note] not in revisions:
+                staying[one.note].append(one.text)
+    return staying
+
+
+def _signs(home: Home, staying: export.Staying) -> list[str]:
+    """List what shows that a file holds a revision that goes."""
+    if not staying:
+        return []
+    texts = [one.text for one in all_revisions(home) if one.note in staying and one.text not in staying[one.note]]
+    return [*texts, *(id for id in staying if not staying[id])]
+
+
+def _erase_revisions(db: sqlite3.Connection, revisions: Revisions) -> None:
     for id, number in sorted(revisions):
         if not db.execute("SELECT 1 FROM revisions WHERE note = ? AND number > ?", (id, number)).fetchone():
-            _erase(db, [id])
+            _erase_note(db, id)
         db.execute("DELETE FROM revisions WHERE note = ? AND number = ?", (id, number))
         db.execute("DELETE FROM evidence WHERE note = ? AND revision = ?", (id, number))
 
 
-def _erase(db: sqlite3.Connection, ids: Sequence[str]) -> None:
-    columns = [
-        ("notes", "id"),
-        ("revisions", "note"),
-        ("evidence", "note"),
-        ("conflicts", "note"),
-        ("conflicts", "other"),
-    ]
-    for table, column in columns:
-        db.execute(f"DELETE FROM {table} WHERE {column} IN {EACH}", (json.dumps(ids),))
+def _erase_note(db: sqlite3.Connection, id: str) -> None:
+    db.execute("DELETE FROM notes WHERE id = ?", (id,))
+    db.execute("DELETE FROM revisions WHERE note = ?", (id,))
+    db.execute("DELETE FROM evidence WHERE note = ?", (id,))
+    db.execute("DELETE FROM conflicts WHERE ? IN (note, other)", (id,))

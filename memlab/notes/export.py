@@ -1,50 +1,118 @@
-"""A project's rules and notes as a MEMORY.md."""
+"""Writes a project's rules and notes as a MEMORY.md, and takes forgotten ones out of those files."""
 
 import re
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.notes import reading
 from memlab.notes.note import Note
-from memlab.notes.notebook import check_writable, local_place
+from memlab.notes.notebook import local_place
 from memlab.notes.statements import CLASSES
 from memlab.runtime.clock import local
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
-from memlab.store.files import digest, replace_file
+from memlab.runtime.policy import Write
+from memlab.store.files import digest
+from memlab.transfer.registry import Registry
 
 _MARK = "<!-- Written by `memlab notes export`. Changes here do not reach memlab. -->"
 _MARKUP = re.compile(r"(`[^`\n]+`)|([<\[\\]|^[#>=-])", re.MULTILINE)
+_ENTRY = re.compile(r"^- .*(?:\n(?:\r?\n)*  .*)*\n?", re.MULTILINE)  # with its indented lines
+_REMARKS = re.compile(r" \(([a-z]\d\w{3}), \d{4}-\d\d-\d\d[,)]")
+
+# For each note that loses a revision, the texts that it keeps.
+Staying = Mapping[str, Collection[str]]
 
 
 def write(conversation: Conversation, where: str) -> tuple[Path, list[Note]]:
-    """Into the home unless told. Leaves out what is quarantined, retired or only proposed."""
-    check_writable(conversation)
+    """Write into the data folder unless told where. What is quarantined, retired or only proposed is left out."""
+    conversation.policy.require(Write.CONTENT)
     path = conversation.home.path / NOTES / digest(local_place(conversation), 12) / "MEMORY.md"
     if where:
         path = (conversation.workspace or Path.cwd()) / Path(where).expanduser()
-        path = path / "MEMORY.md" if path.is_dir() or where.endswith(("/", "\\")) else path
-        if path.exists() and _MARK.encode() not in path.read_bytes():
-            raise MemlabError("exists", f"{path} was not written by memlab, and is left as it is. Name another file.")
-    notes = {id: note for id, note in reading.listed(conversation).items() if note.now.state == "active"}
-    lines = [f"# Memory of {conversation.project.name}" if conversation.project else "# Memory", "", _MARK]
-    for kind in ("rule", *CLASSES):
-        if chosen := [_entry(note, notes) for note in notes.values() if note.kind == kind]:
-            lines += ["", f"## {kind.capitalize()}s", "", *chosen]
-    replace_file(path, "\n".join(lines) + "\n")
+        if path.is_dir() or where.endswith(("/", "\\")):
+            path /= "MEMORY.md"
+        if path.exists() and not _is_ours(path):
+            message = tr("{path} was not written by memlab, and is left as it is. Name another file.", path=path)
+            raise MemlabError("exists", message)
+    registry = Registry(conversation.home.path / NOTES)
+    with registry.locked():
+        notes = {id: note for id, note in reading.listed(conversation).items() if note.now.state == "active"}
+        title = f"# Memory of {conversation.project.name}" if conversation.project else "# Memory"
+        lines = [title, "", _MARK]
+        for kind in ("rule", *CLASSES):
+            entries = [_entry(note, notes) for note in notes.values() if note.kind == kind]
+            if entries:
+                lines += ["", f"## {kind.capitalize()}s", "", *entries]
+        registry.write(path.resolve(), (f"{line}\n" for line in lines))
     return path, list(notes.values())
 
 
-def withdraw(home: Home) -> None:
-    """Remove the exports in the home, since one may hold a note that is gone."""
-    for path in home.path.glob(f"{NOTES}/*/MEMORY.md"):
-        path.unlink(missing_ok=True)
+def holding(home: Home, staying: Staying) -> list[Path]:
+    """List the exports that `withdraw` would change."""
+    return [path for path in _written(home, staying) if _without(_read(path), staying) != _read(path)]
+
+
+def withdraw(home: Home, staying: Staying) -> None:
+    """Take these notes out of every export, unless it shows a text that stays. The user's own edits stay too."""
+    registry = Registry(home.path / NOTES)
+    with registry.locked():
+        for path in holding(home, staying):
+            registry.write(path, [_without(_read(path), staying)])
+
+
+def _written(home: Home, staying: Staying) -> Iterable[Path]:
+    """Release 0.1.0 listed no exports, so the places where it usually put them are looked at too."""
+    if not staying:
+        return []
+    workspaces = {manifest["workspace"] for _, manifest in home.manifests() if manifest.get("workspace")}
+    usual = [*home.path.glob(f"{NOTES}/*/MEMORY.md"), *(Path(folder, "MEMORY.md") for folder in sorted(workspaces))]
+    listed = Registry(home.path / NOTES).paths()
+    found = [*filter(_is_ours, listed), *(path.resolve() for path in usual if _seems_ours(path))]
+    return dict.fromkeys(found)
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and _MARK in _read(path)
+
+
+def _seems_ours(path: Path) -> bool:
+    try:
+        return _is_ours(path)
+    except OSError:  # somebody else's file
+        return False
+
+
+def _read(path: Path) -> str:
+    return path.read_bytes().decode(errors="surrogateescape")
+
+
+def _without(content: str, staying: Staying) -> str:
+    def kept(entry: re.Match[str]) -> str:
+        ids = _REMARKS.findall(entry[0])
+        if not ids or ids[-1] not in staying:
+            return entry[0]
+        as_written = entry[0].replace("\r\n", "\n")
+        if any(as_written.startswith(f"- {_escaped(text)} ({ids[-1]}, ") for text in staying[ids[-1]]):
+            return entry[0]
+        return ""
+
+    return _ENTRY.sub(kept, content)
 
 
 def _entry(note: Note, notes: dict[str, Note]) -> str:
     remarks = [note.id, str(local(note.periods[-1].since).date())]
-    remarks += {"user": ["every project"], "host": [f"only in {note.place}"]}.get(note.scope, [])
-    remarks += ["proposed by the model"] if note.author == "model" else []
+    if note.scope == "user":
+        remarks.append("every project")
+    elif note.scope == "host":
+        remarks.append(f"only in {note.place}")
+    if note.author == "model":
+        remarks.append("proposed by the model")
     remarks += [f"conflicts with {other.id}" for other in reading.rivals(note, notes)]
-    text = _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", note.now.text).replace("\n", "\n  ")
-    return f"- {text} ({', '.join(remarks)})"
+    return f"- {_escaped(note.now.text)} ({', '.join(remarks)})"
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", text).replace("\n", "\n  ")

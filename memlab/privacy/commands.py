@@ -1,149 +1,277 @@
 """The `forget` commands. Hosts log and upload what a command prints, so these never print a record's words."""
 
-import json
-from collections.abc import Sequence
-from functools import partial
+import time
+from collections.abc import Callable
+from typing import NamedTuple
 
-from memlab.commands.wording import count, facts, label, listing, moment
+from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
-from memlab.notes.erasing import touched
-from memlab.privacy.hide import cascade, drop_older_formats, hide, unhide
-from memlab.privacy.purge import purge
-from memlab.privacy.select import copies, including_forgotten, matching
+from memlab.i18n import tr, translatable, trn
+from memlab.privacy import reach, reserve, wording
+from memlab.privacy.hide import hide, reversible, still_hidden, unhide
+from memlab.privacy.preview import preview, split_all
+from memlab.privacy.purge import Purged, purge
+from memlab.privacy.search import Scope, are_short_ids, quoted_words, with_notes
+from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, of_kind
+from memlab.privacy.words import Words
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
-from memlab.store.changes import EACH
-from memlab.store.record import Record
-from memlab.transfer.plugin import exports_holding
+from memlab.runtime.home import Home
+from memlab.runtime.policy import Write
+from memlab.store import forgetting
 from memlab.types import CommandResult
 
-ELSEWHERE = "The host's own transcript and context, and the model provider, still have their copies."
+_MOST_IDS = 10  # in the hint on how to erase what was just hidden
+_FOLLOWS_ALL = 3600  # seconds for which the terminal's next commands refer to a preview with --all that hid nothing
+
+Run = Callable[[Conversation, str], CommandResult]
 
 
-def preview(conversation: Conversation, request: str) -> CommandResult:
-    store = conversation.store
-    records = matching(store, request)
-    others = dict(copies(conversation, records)) if records else {}
-    chosen = {
-        one.id: [record.seq for record in held] for one, held in {conversation: records, **others}.items() if held
-    }
-    if store.position:
-        store.apply([("set_meta", {"values": {"forget": chosen}})])
-    made, staying = touched(conversation, records, request)
-    notes = [f"Also the note {id}, which was made from one of them" for id in made]
-    notes += [f"{id} has these words too, and stays; `notes delete {id}` or `rules delete` erases it" for id in staying]
-    if not records:
-        text = "\n".join(["No record matches, so there is nothing to forget.", *notes])
-        return CommandResult(text, {"records": [], "notes_staying": staying})
-    exports = [str(path) for path in exports_holding(conversation, records)]
-    receipts = [record.ref for record in records if record.state in ("archiving", "archived", "restoring")]
-    lines = [
-        f"{count(len(records), 'record')} would be forgotten. `forget apply` hides exactly these.",
-        *(label(one) + " · pinned" * one.pinned + " · live receipt" * (one.ref in receipts) for one in records),
-        *(f"Also in the export {path}" for path in exports),
-        *(f"Also {count(len(held), 'record')} in conversation {one.id}" for one, held in others.items()),
-        *notes,
-    ]
-    data = {"records": list(map(facts, records)), "receipts": receipts, "exports": exports}
-    data |= {"notes": made, "notes_staying": staying}
-    return CommandResult("\n".join(lines), {**data, "copies": {one.id: len(held) for one, held in others.items()}})
+class Question(NamedTuple):
+    text: str
+    lines: list[str]  # what would be erased
+    fingerprint: str  # changes when that does
 
 
 def apply(conversation: Conversation, _: str) -> CommandResult:
-    if not (chosen := conversation.store.meta("forget")):
-        raise MemlabError("no_preview", "Nothing is waiting. Run `forget preview <ids or words>` first.")
-    hidden = {}
-    for id, seqs in chosen.items():
-        one = Conversation.of(conversation.home, id)
-        if records := including_forgotten(one.store, f"seq IN {EACH}", json.dumps(seqs)):
-            hide(one, records)
-            drop_older_formats(one, records)
-            cascade(one, "memlab_forgotten", records=records, purge=False, deleted=False)
-        hidden[id] = [record.ref for record in records]
-    conversation.store.apply([("set_meta", {"values": {"forget": None}})])
-    refs = hidden[conversation.id]
-    erase = " ".join(refs) if len(refs) <= 10 else "all"
-    text = (
-        f"{count(len(refs), 'record')} forgotten. `forget undo` brings them back; `forget purge {erase}` erases them."
+    home = conversation.home
+    selection = Journal.read(home).preview_of(conversation)
+    if selection is None:
+        raise MemlabError("no_preview", tr("Nothing is waiting. Run `forget preview <ids or words>` first."))
+    with Journal.edit(home) as journal:  # first, so that an undo or a purge finds what a failure leaves half done
+        journal.hidden = [*(one for one in journal.hidden if one.at != selection.at), selection]
+    hide(conversation, selection.items)
+    with Journal.edit(home) as journal:
+        journal.previews = [one for one in journal.previews if one.at != selection.at]
+    hidden = still_hidden(home, selection.items)
+    ids = _record_ids(conversation, hidden)
+    few = len(hidden) == len(ids) <= _MOST_IDS
+    text = tr(
+        "{amount} forgotten. `forget undo` brings them back; `forget purge {ids}` erases them.",
+        amount=wording.amount(hidden),
+        ids=" ".join(ids) if few else "all",
     )
-    return CommandResult(f"{text}\n{ELSEWHERE}", {"ids": refs})
-
-
-def _named(conversation: Conversation, ids: str, everything: str) -> list[Record]:
-    store = conversation.store
-    if ids.lower() == "all":
-        return including_forgotten(store, everything)
-    found = [
-        including_forgotten(store, "ref = lower(?1) OR event_id = ?1", id)[:1] for id in ids.replace(",", " ").split()
-    ]
-    if [] in found:
-        raise MemlabError("not_found", f"Word {found.index([]) + 1} is no record's id, so nothing was changed.")
-    return list(dict.fromkeys(record for (record,) in found))
-
-
-def _only_hidden(conversation: Conversation, records: Sequence[Record]) -> list[Record]:
-    seqs = json.dumps([record.seq for record in records])
-    return including_forgotten(conversation.store, f"forgotten = 'hidden' AND seq IN {EACH}", seqs)
+    return CommandResult(f"{text}\n{wording.elsewhere_remark()}", {"ids": ids, "notes": _note_ids(hidden)})
 
 
 def undo(conversation: Conversation, ids: str) -> CommandResult:
-    applied = conversation.store.db.rows("SELECT refs FROM audit WHERE action = 'hidden' ORDER BY number DESC")
-    for candidates in [ids] if ids else [refs for (refs,) in applied]:
-        if records := _only_hidden(conversation, _named(conversation, candidates, "forgotten IS NOT NULL")):
-            for one, held in [*copies(conversation, records), (conversation, records)]:
-                unhide(one, _only_hidden(one, held))
-            return CommandResult(f"{count(len(records), 'record')} back.", {"ids": [one.ref for one in records]})
-    raise MemlabError("nothing_to_undo", "No hidden record is left to bring back. A purged one is gone for good.")
+    home = conversation.home
+    selection = None if ids else _last_applied(conversation)
+    if selection:
+        chosen = reversible(home, selection.items - selection.hidden_before)
+    else:
+        chosen = reversible(home, _with_dependents(home, _to_bring_back(conversation, ids)))
+    unhide(home, chosen)
+    back = chosen - (still_hidden(home, chosen) - frozenset(of_kind(chosen, "file")))
+    if not back and not selection:
+        message = tr("No hidden record is left to bring back. A purged one is gone for good.")
+        raise MemlabError("nothing_to_undo", message)
+    with Journal.edit(home) as journal:
+        journal.close(back)
+        if selection:
+            journal.close(selection.hidden_before, only=selection)
+    text = tr("{amount} back.", amount=wording.amount(back))
+    return CommandResult(text, {"ids": _record_ids(conversation, back), "notes": _note_ids(back)})
 
 
 def status(conversation: Conversation, _: str) -> CommandResult:
-    store = conversation.store
-    states = dict(store.db.rows("SELECT ref, forgotten FROM records WHERE forgotten IS NOT NULL"))
-    audit = store.db.rows("SELECT at, action, refs FROM audit ORDER BY number")
-    when = {ref: at for at, _, refs in audit for ref in refs.split()}
-    words = {"hidden": "hidden", "purged": "purged", "purging": "purge unfinished: run it again"}
-    records = including_forgotten(store, "forgotten IS NOT NULL ORDER BY seq")
-    hidden = sum(state == "hidden" for state in states.values())
-    lines = [f"{hidden:,} hidden, {len(states) - hidden:,} purged." if states else "Nothing is forgotten here."]
-    lines += listing(
-        [f"{label(one)} · {words[states[one.ref]]} {moment(when.get(one.ref, 0))}" for one in records], 200
-    )
+    hidden = _waiting(conversation)
+    audit = forgetting.audit(conversation.store)
+    when = {ref: row.at for row in audit for ref in row.ids}
+    states = {"hidden": tr("hidden"), "purged": tr("purged"), "purging": tr("purge unfinished: run it again")}
+    records = wording.record_lines(conversation, hidden | _own(conversation, "purged"))
+    notes = wording.note_lines(conversation, hidden)
+    files = wording.file_lines(conversation, hidden)
+    listed = []
+    for text, data in records:
+        listed.append(f"{text} · {states[data['forgotten']]}")
+        if data["id"] in when:
+            listed[-1] += f" {moment(when[data['id']])}"
+    listed += [f"{line.text} · {states['hidden']}" for line in notes + files]
+    unerased = sum(line.data["forgotten"] == "hidden" for line in records) + len(notes) + len(files)
+    headline = tr("Nothing is forgotten here.")
+    if listed:
+        headline = tr("{hidden} hidden, {purged} purged.", hidden=f"{unerased:,}", purged=f"{len(listed) - unerased:,}")
     data = {
-        "records": [{**facts(record), "forgotten": states[record.ref]} for record in records],
-        "audit": [{"at": at, "action": action, "ids": refs.split()} for at, action, refs in audit],
+        "records": [line.data for line in records],
+        "notes": [line.data for line in notes],
+        "files": [line.data for line in files],
+        "audit": [row._asdict() for row in audit],
     }
-    return CommandResult("\n".join(lines), data)
+    return CommandResult("\n".join([headline, *listing(listed, 200)]), data)
 
 
 def erase(conversation: Conversation, ids: str) -> CommandResult:
+    home = conversation.home
+    items = _to_erase(conversation, ids)
+    # Read before the purge, which erases the only place that has the words.
+    selections = Journal.read(home).hidden_by(conversation)
+    requests = {(one.everywhere, _words_of(home, one)) for one in selections if one.items & items}
+    covered = items <= frozenset().union(*(one.items for one in selections))
+    data = {"ids": _record_ids(conversation, items), "notes": _note_ids(items)}
+
+    done = purge(home, items)
+    with Journal.edit(home) as journal:
+        journal.close(items)
+        for selection in journal.hidden_by(conversation):
+            journal.close(selection.items - still_hidden(home, selection.items), only=selection)
+
+    remains = []
+    for everywhere, words in requests:
+        if words:
+            remains += _still_holding(Scope(conversation, everywhere), words)
+    words_known = covered and all(words for _, words in requests)
+    shared = done.shared or (not words_known and _recalls_a_sample(conversation, done))
+    for_good = not remains and (words_known or (done.sampled_all and not shared))
+    amounts = {"amount": wording.amount(items), "files": trn("{n} file", "{n} files", done.files_checked)}
+    headline = tr("{amount} erased, and checked in {files}.", **amounts)
+    if for_good:
+        headline = tr("{amount} erased for good, and checked in {files}.", **amounts)
+    lines = [headline, *dict.fromkeys(remains)]
+    if shared:
+        lines.append(tr("Other records hold some of the same text; `forget preview <words>` finds them."))
+    lines.append(wording.elsewhere_remark())
+    lines += [tr("Deleted, as it could not be edited: {path}", path=path) for path in done.deleted]
+    figures = {"files_checked": done.files_checked, "deleted": list(map(str, done.deleted))}
+    return CommandResult("\n".join(lines), {**data, **figures, "shared": shared, "for_good": for_good})
+
+
+def erase_question(conversation: Conversation, ids: str) -> Question:
+    """Say what `forget purge` would erase now, for whoever asks the user first."""
+    conversation.policy.require(Write.CONTROL)
+    conversation.refresh()
+    with reserve.released(conversation.home):
+        items = _to_erase(conversation, ids)
+        lines = wording.record_lines(conversation, items)
+        lines += wording.note_lines(conversation, items) + wording.file_lines(conversation, items)
+    text = tr("Erase {amount} for good? This cannot be undone.", amount=wording.amount(items))
+    return Question(text, [line.text for line in lines], fingerprint(items))
+
+
+def check_question(conversation: Conversation, ids: str, answered: str) -> None:
+    """Raise unless `forget purge` would still erase just what the question with this fingerprint showed."""
+    if erase_question(conversation, ids).fingerprint != answered:
+        raise MemlabError("stale_preview", tr("What is hidden has changed meanwhile, so nothing was erased."))
+
+
+def needs_no_conversation(home: Home, name: str, rest: str) -> bool:
+    """Whether this command, typed at a terminal without --session, is a preview with --all or follows one."""
+    if name == "forget preview":
+        return split_all(rest)[0]
+    if not name.startswith("forget ") or not (rest.lower() in ("", "all") or are_short_ids(rest)):
+        return False
+    journal = Journal.read(home)
+    if not journal.terminal_all_at:
+        return False
+    return time.time() - journal.terminal_all_at < _FOLLOWS_ALL or any(one.everywhere for one in journal.hidden)
+
+
+def _own(conversation: Conversation, *states: str) -> Items:
+    entries = forgetting.forgotten(conversation.store)
+    return frozenset(Item("record", conversation.id, record.ref) for record, state in entries if state in states)
+
+
+def _waiting(conversation: Conversation) -> Items:
+    """Return what is hidden in this conversation or by it, and not erased yet."""
+    home = conversation.home
+    selections = Journal.read(home).hidden_by(conversation)
+    items = _own(conversation, "hidden", "purging").union(*(one.items for one in selections))
+    return still_hidden(home, with_notes(home, items))
+
+
+def _named(conversation: Conversation, ids: str) -> Items:
+    return Scope(conversation, everywhere=is_stand_in(conversation)).named(ids)
+
+
+def _with_dependents(home: Home, items: Items) -> Items:
+    return with_notes(home, items | reach.copies(home, items))
+
+
+def _last_applied(conversation: Conversation) -> Selection | None:
+    selections = reversed(Journal.read(conversation.home).hidden_by(conversation))
+    return next((one for one in selections if reversible(conversation.home, one.items)), None)
+
+
+def _to_bring_back(conversation: Conversation, ids: str) -> Items:
+    if ids.lower() == "all":
+        return reversible(conversation.home, _waiting(conversation))
+    if ids:
+        return reversible(conversation.home, _named(conversation, ids))
+    hidden = _own(conversation, "hidden")  # by another conversation, or before the journal was kept
+    for row in reversed(forgetting.audit(conversation.store)):
+        together = hidden & {Item("record", conversation.id, ref) for ref in row.ids}
+        if together and row.action == "hidden":
+            return together
+    return frozenset()
+
+
+def _to_erase(conversation: Conversation, ids: str) -> Items:
+    if ids.lower() != "all":
+        return _with_dependents(conversation.home, _named(conversation, ids))
     # With nothing left to erase, `all` checks the files again for what was purged before.
-    waiting = _named(conversation, ids, "forgotten IN ('hidden', 'purging')")
-    if not (records := waiting or _named(conversation, ids, "forgotten IS NOT NULL")):
-        raise MemlabError("not_found", "Nothing is hidden. Name the records by id, or run `forget apply` first.")
-    # This conversation last: its text is what tells a copy from another record with the same id.
-    outcomes = [purge(one, held) for one, held in [*copies(conversation, records), (conversation, records)]]
-    files = sum(outcome.files_checked for outcome in outcomes)
-    deleted = [str(path) for outcome in outcomes for path in outcome.deleted]
-    shared = any(outcome.shared for outcome in outcomes)
-    lines = [f"{count(len(records), 'record')} erased for good, and checked in {count(files, 'file')}.", ELSEWHERE]
-    lines += [f"Copies in {count(len(outcomes) - 1, 'other conversation')} went too."] if outcomes[1:] else []
-    lines += [f"Deleted, as it could not be edited: {path}" for path in deleted]
-    lines += ["Other records hold some of the same text; `forget preview <words>` finds them."] if shared else []
-    data = {"ids": [record.ref for record in records], "files_checked": files, "deleted": deleted, "shared": shared}
-    return CommandResult("\n".join(lines), data)
+    items = _waiting(conversation) or _own(conversation, "purged")
+    if not items and not Journal.read(conversation.home).hidden_by(conversation):
+        message = tr("Nothing is hidden. Name the records by id, or run `forget apply` first.")
+        raise MemlabError("not_found", message)
+    return _with_dependents(conversation.home, items)
 
 
-_command = partial(Command, group="Your data", changes=True)
+def _words_of(home: Home, selection: Selection) -> Words | None:
+    if selection.quote is None:
+        return None
+    return quoted_words(home, selection.quote)
+
+
+def _still_holding(scope: Scope, words: Words) -> list[str]:
+    """Search for the words again, since they may have been said anew after the preview."""
+    found = scope.holding(words)
+    lines = []
+    if found.items:
+        amount = wording.amount(found.items)
+        lines.append(tr("The words are still in {amount}; `forget preview <words>` finds them.", amount=amount))
+    lines += map(wording.outside_note_remark, sorted(found.notes_outside))
+    others = scope.others_holding(words, ignored=frozenset())
+    if others:
+        lines.append(wording.others_remark(others))
+    return lines
+
+
+def _recalls_a_sample(conversation: Conversation, done: Purged) -> bool:
+    scope = Scope(conversation, everywhere=is_stand_in(conversation))
+    return bool(done.samples) and scope.can_recall(lambda text: any(sample in text for sample in done.samples))
+
+
+def _record_ids(conversation: Conversation, items: Items) -> list[str]:
+    return [line.data["id"] for line in wording.record_lines(conversation, items)]
+
+
+def _note_ids(items: Items) -> list[str]:
+    return sorted({item.holder for item in of_kind(items, "note")})
+
+
+def _command(name: str, run: Run, help: str, args: str = "", confirm: str = "") -> Command:
+    def run_with_room(conversation: Conversation, rest: str) -> CommandResult:
+        with reserve.released(conversation.home):
+            return run(conversation, rest)
+
+    return Command(name, run_with_room, help, args, "Your data", changes=True, confirm=confirm)
+
+
 COMMANDS = [
-    _command("forget preview", preview, "List what would be forgotten, without printing its text.", "<ids or words>"),
-    _command("forget apply", apply, "Hide exactly what was previewed."),
-    _command("forget undo", undo, "Bring back what was last hidden, or these records.", "[ids|all]"),
-    _command("forget status", status, "List what is hidden or purged.", changes=False),
+    _command(
+        "forget preview",
+        preview,
+        translatable("List what would be forgotten, without its text. At a terminal, --all searches everything."),
+        "<ids or words>",
+    ),
+    _command("forget apply", apply, translatable("Hide exactly what was previewed.")),
+    _command("forget undo", undo, translatable("Bring back what was last hidden, or these records."), "[ids|all]"),
+    Command("forget status", status, translatable("List what is hidden or purged."), group="Your data"),
     _command(
         "forget purge",
         erase,
-        "Erase these records, or all hidden ones, from every file, and check.",
+        translatable("Erase these records and notes, or all hidden ones, from every file, and check."),
         "<ids|all>",
-        confirm="Erase these records for good? This cannot be undone.",
+        confirm=translatable("Erase these records for good? This cannot be undone."),
     ),
 ]

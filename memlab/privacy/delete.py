@@ -2,24 +2,26 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 
-from memlab.errors import MemlabError
 from memlab.index.upkeep import index_of
-from memlab.privacy.hide import cascade
-from memlab.privacy.select import including_forgotten
+from memlab.ingest import tombstones
+from memlab.privacy import reserve
+from memlab.privacy.reach import UNREADABLE
+from memlab.privacy.selection import Journal
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
 from memlab.runtime.home import Home
-from memlab.runtime.manifest import MANIFEST, lineage
+from memlab.runtime.manifest import lineage
+from memlab.runtime.pauses import conversation_scope
+from memlab.runtime.policy import Write
+from memlab.store import forgetting
 from memlab.store.holders import remove
 from memlab.store.record import Record
-from memlab.transfer import exports
-from memlab.transfer.sessions import describe
-
-_BEGINNING = -1e12  # seconds since the epoch: before any date
+from memlab.store.records import Records
+from memlab.store.tombstones import BEGINNING, Content
+from memlab.transfer.sessions import describe, open_conversation, remove_files, remove_folder
 
 
 def families(home: Home) -> dict[str, set[str]]:
@@ -27,76 +29,81 @@ def families(home: Home) -> dict[str, set[str]]:
 
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:
-    """Delete it, if its last use is still before that moment. After a failure, run it again."""
-    conversation = Conversation.of(home, id)
-    conversation.refresh()
+    """Delete the conversation, unless it has been used since `if_before`. After a failure, run it again."""
+    home.policy.require(Write.CONTROL)
+    conversation = open_conversation(home, id)
     own = families.get(id, {id})
     relatives = [other for other, family in families.items() if other != id and not own.isdisjoint(family)]
-    with conversation.store.db.locked():
-        if if_before and describe(conversation.folder, conversation.manifest).last_use >= if_before:
-            return False
-        # The span of time covers what its transcript holds and its store does not; the tombstones cover its copies.
-        home.tombstones.pause(conversation.scopes[0], _BEGINNING, time.time())
-        records = _bury(conversation, relatives)
-    cascade(conversation, "memlab_forgotten", records=records, purge=True, deleted=True)
-    with index_of(conversation).locked(), conversation.store.db.locked():
-        _remove_files(conversation)
-    _remove_folder(conversation.folder)
+    with reserve.released(home):
+        with conversation.store.db.locked():
+            if if_before and describe(home, id, conversation.manifest).last_use >= if_before:
+                return False
+            records, contents = _read(conversation, relatives)
+            _bar_return(conversation, records, contents)
+        conversation.hooks.call("memlab_forgotten", records=records, purge=True, deleted=True).require_success()
+        with index_of(conversation).locked(), conversation.store.db.locked():
+            remove_files(conversation)
+        remove_folder(conversation.folder)
+        _leave_journal(conversation)
     return True
 
 
-def discard_if_empty(conversation: Conversation) -> None:
-    """Remove the folder of a conversation that has never had a record."""
-    if conversation.folder.is_dir():
-        with conversation.store.db.locked():
-            if not conversation.store.position and not conversation.store.spool.waiting():
-                _remove_files(conversation, keep_control=True)
-        _remove_folder(conversation.folder)
-
-
-def _bury(conversation: Conversation, relatives: Iterable[str]) -> list[Record]:
-    """Leave tombstones, but not for the events that live on in a relative. Then hide every record."""
-    store, home = conversation.store, conversation.home
+def _read(conversation: Conversation, relatives: Iterable[str]) -> tuple[list[Record], list[Content]]:
+    """Return its records, and the contents of those that live on in no relative. This needs no free disk space."""
+    store = conversation.store
     try:
-        store.apply([])
-        records = including_forgotten(store, "1")
-        own = {record.event_id for record in records}
-        for relative in (Conversation.of(home, id) for id in relatives):
-            with suppress(MemlabError, sqlite3.Error, OSError):
-                relative.refresh()
-                own -= relative.store.known(own)
-        pairs = exports.with_texts(store, [record for record in records if record.event_id in own])
-        contents = [(record.event_id, text) for record, text in pairs if len(text) == record.size]
+        if store.spool.waiting():
+            _unless_disk_is_full(lambda: store.apply([]))
+        records = {record.ref: record for record, _ in forgetting.peek_all(store)}
+        own = {record.event_id for record in records.values()}
+        for id in relatives:
+            with suppress(*UNREADABLE):
+                shared = forgetting.peek_events(Records(conversation.home.folder_of(id)), own, renamed=False)
+                own -= {record.event_id for record, _ in shared}
+        texts = ((records[one.ref], one.text) for one in forgetting.peek_texts(store))
+        contents = [(one.event_id, text) for one, text in texts if one.event_id in own and len(text) == one.size]
     except sqlite3.DatabaseError as error:
         if explain(error).code != "store_damaged":
             raise
-        return []
-    home.tombstones.add(contents)
-    with store.write() as db:
-        db.execute("UPDATE records SET forgotten = 'hidden' WHERE forgotten IS NULL")
-    return records
+        return [], []
+    contents += [(record.event_id, "") for record in records.values() if record.event_id in own and not record.size]
+    return list(records.values()), contents
 
 
-def _remove_files(conversation: Conversation, keep_control: bool = False) -> None:
-    """The caller holds the write lock. The manifest goes last, so that what is half deleted stays listed."""
-    control = conversation.control.layer
-    # A resumed conversation must not start recording or sharing because its switches were deleted with it.
-    keep_control |= bool(control.doubted or control.values.get("private") or control.values.get("enabled") is False)
-    conversation.close()
-    for path in sorted(conversation.folder.iterdir(), key=lambda path: path.name == MANIFEST):
-        if path == conversation.store.spool.folder:  # a running host that meets our lock writes here meanwhile
-            for waiting in path.iterdir():
-                remove(waiting)
-            with suppress(OSError):
-                path.rmdir()
-        elif path.suffix != ".lock" and not (keep_control and path == conversation.control.path):
+def _bar_return(conversation: Conversation, records: list[Record], contents: list[Content]) -> None:
+    """Leave tombstones and hide every record. On a full disk, the database goes first, to make room for them."""
+
+    def write() -> None:
+        # The span of time covers what its transcript holds and its store does not; the tombstones cover its copies.
+        conversation.home.tombstones.pause(conversation_scope(conversation.id), BEGINNING, time.time())
+        tombstones.add(conversation, contents)
+
+    def write_and_hide() -> None:
+        write()
+        if records:
+            forgetting.hide_all(conversation.store)
+
+    if not _unless_disk_is_full(write_and_hide):
+        conversation.close()
+        for path in [conversation.folder / "index", *conversation.folder.glob("records.db*")]:
             remove(path)
+        write()
 
 
-def _remove_folder(folder: Path) -> None:
-    """Once its locks are released, as Windows needs. It stays if it holds a switch, or a host has begun it anew."""
-    with suppress(OSError):
-        if all(path.suffix == ".lock" for path in folder.iterdir()):
-            for path in folder.glob("*.lock"):
-                path.unlink()
-            folder.rmdir()
+def _unless_disk_is_full(action: Callable[[], object]) -> bool:
+    """Run the action, and say whether the disk had room for it."""
+    try:
+        action()
+    except (sqlite3.Error, OSError) as error:
+        if not forgetting.is_disk_full(error):
+            raise
+        return False
+    return True
+
+
+def _leave_journal(conversation: Conversation) -> None:
+    journal = Journal.read(conversation.home)
+    if any(selection.by == conversation.id for selection in journal.previews + journal.hidden):
+        with Journal.edit(conversation.home) as journal:
+            journal.previews = [one for one in journal.previews if one.by != conversation.id]
+            journal.hidden = [one for one in journal.hidden if one.by != conversation.id or one.everywhere]

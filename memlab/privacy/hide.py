@@ -1,57 +1,77 @@
-"""Hiding records and bringing them back. Either can be run again after a crash."""
+"""Hides records and notes, and brings them back. Either can be run again after a crash."""
 
-import json
-import time
 from collections.abc import Sequence
-from typing import Any
 
-from memlab.context.plugin import reissue
-from memlab.privacy.select import first_id, raw_text
+from memlab.index.upkeep import catch_up
+from memlab.ingest import tombstones
+from memlab.notes import erasing
+from memlab.privacy.reach import first_id, records_in
+from memlab.privacy.selection import Item, Items, note_items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import EACH
+from memlab.runtime.home import Home
+from memlab.runtime.manifest import lineage
+from memlab.store import forgetting, traces
+from memlab.store.lifecycle import Transition
 from memlab.store.record import Record
 from memlab.store.tombstones import Content
 
 
-def hide(conversation: Conversation, records: Sequence[Record]) -> None:
+def hide(conversation: Conversation, items: Items) -> None:
+    """Hide the items for this conversation's user. A file is left for the purge, since nothing is recalled from it."""
+    for holder, entries in records_in(conversation.home, items):
+        records = [record for record, _ in entries]
+        hide_records(holder, records)
+        # Going back to a copy from before a migration would bring the records back.
+        traces.delete_kept(holder.folder, [record.ref for record in records], traces.OLDER_FORMATS)
+        holder.hooks.call("memlab_forgotten", records=records, purge=False, deleted=False).require_success()
+    erasing.hide(conversation, revisions_in(items))
+
+
+def hide_records(conversation: Conversation, records: Sequence[Record]) -> None:
     # The tombstones come first: a hidden record without one could return through a fork.
-    conversation.home.tombstones.add(_contents(conversation, records))
-    mark(conversation, records, "hidden", "forgotten IS NULL")
+    contents = _contents(conversation, records)
+    for owner in _with_sources(conversation):
+        tombstones.add(owner, contents)
+    forgetting.change(conversation.store, Transition.HIDE, records)
 
 
-def drop_older_formats(conversation: Conversation, records: Sequence[Record]) -> None:
-    """Going back to a copy from before a migration would bring the records back."""
-    from memlab.store import traces  # it loads `subprocess`, which a hook does without
-
-    traces.delete_kept(conversation.folder, [record.ref for record in records], traces.OLDER_FORMATS)
-
-
-def unhide(conversation: Conversation, records: Sequence[Record]) -> None:
-    from memlab.index.upkeep import catch_up
-
-    mark(conversation, records, None, "forgotten = 'hidden'")
-    conversation.home.tombstones.remove(_contents(conversation, records))
-    catch_up(conversation)
-    cascade(conversation, "memlab_recovered", records=records)
+def unhide(home: Home, items: Items) -> None:
+    for holder, entries in records_in(home, items):
+        records = [record for record, state in entries if state == "hidden"]
+        if records:
+            forgetting.change(holder.store, Transition.UNHIDE, records)
+            contents = _contents(holder, records)
+            for owner in _with_sources(holder):
+                tombstones.remove(owner, contents)
+            catch_up(holder)
+            holder.hooks.call("memlab_recovered", records=records).require_success()
+    erasing.unhide(home, revisions_in(items))
 
 
-def mark(conversation: Conversation, records: Sequence[Record], forgotten: str | None, where: str) -> None:
-    """Change how far these records are forgotten, and leave an audit row that has only their ids."""
-    seqs = json.dumps([record.seq for record in records])
-    with conversation.store.write() as db:
-        chosen = f"seq IN {EACH} AND {where}"
-        if refs := [ref for (ref,) in db.execute(f"SELECT ref FROM records WHERE {chosen}", (seqs,))]:
-            db.execute(f"UPDATE records SET forgotten = ? WHERE {chosen}", (forgotten, seqs))
-            entry = (time.time(), forgotten or "undone", " ".join(refs))
-            db.execute("INSERT INTO audit (at, action, refs) VALUES (?, ?, ?)", entry)
-            reissue(conversation, records)
+def still_hidden(home: Home, items: Items) -> Items:
+    """Return those of the items that have been neither brought back nor wholly erased."""
+    return _in_states(home, items, ("hidden", "purging"))
 
 
-def cascade(conversation: Conversation, hook: str, **arguments: Any) -> None:
-    """Every plugin gets its turn, but a failure of one is the command's failure."""
-    conversation.hooks.call(hook, **arguments).require_success()
+def reversible(home: Home, items: Items) -> Items:
+    """Return those of the items that are hidden and can be brought back."""
+    return _in_states(home, items, ("hidden",))
+
+
+def _in_states(home: Home, items: Items, states: tuple[str, ...]) -> Items:
+    found = {item for item in of_kind(items, "file") if (home.path / item.holder).exists()}
+    for holder, entries in records_in(home, items):
+        found |= {Item("record", holder.id, record.ref) for record, state in entries if state in states}
+    hidden_revisions = note_items((one.note, one.number) for one in erasing.all_revisions(home) if one.hidden)
+    return (items & hidden_revisions) | found
+
+
+def _with_sources(conversation: Conversation) -> list[Conversation]:
+    """Its parent or what it adopted may be stored no longer, and a transcript or export of that must revive nothing."""
+    return [Conversation.of(conversation.home, id) for id in lineage(conversation.manifest)]
 
 
 def _contents(conversation: Conversation, records: Sequence[Record]) -> list[Content]:
-    texts = ((record, raw_text(conversation.store, record)) for record in records)
-    return [(id, text) for record, text in texts for id in {record.event_id, first_id(record)}]
+    texts = forgetting.with_texts(conversation.store, records)
+    whole = ((record, text) for record, text in texts if len(text) == record.size)
+    return [(id, text) for record, text in whole for id in {record.event_id, first_id(record)}]

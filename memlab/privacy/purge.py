@@ -1,72 +1,97 @@
-"""Erasing records from every file of a conversation, and looking for them afterwards."""
+"""Erases records and notes from every file, and looks for them afterwards."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.index.upkeep import emptied
-from memlab.privacy.hide import cascade, hide, mark
-from memlab.privacy.select import raw_text
+from memlab.notes import erasing
+from memlab.privacy.hide import hide_records
+from memlab.privacy.reach import records_in
+from memlab.privacy.selection import Items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import EACH
-from memlab.store.record import Record
+from memlab.runtime.faults import Faults
+from memlab.runtime.home import Home
+from memlab.store import forgetting, traces
+from memlab.store.forgetting import Entry
+from memlab.store.holders import remove
+from memlab.store.lifecycle import Transition
 
 
-class Purged(NamedTuple):
-    files_checked: int
-    deleted: list[Path]  # kept copies and damaged files, which cannot be edited
-    shared: bool  # other records hold some of the same text
+@dataclass
+class Purged:
+    files_checked: int = 0
+    deleted: list[Path] = field(default_factory=list)  # kept copies and damaged files, which cannot be edited
+    samples: set[str] = field(default_factory=set)  # of the erased texts
+    sampled_all: bool = True  # not so if an earlier try had already erased a text
+    shared: bool = False  # other records of the same conversations hold some of the samples
 
 
-def purge(conversation: Conversation, records: Sequence[Record]) -> Purged:
-    """Raises unless the check finds nothing. The records count as `purging` until then."""
-    from memlab.store import traces  # it loads `subprocess`, which a hook does without
+def purge(home: Home, items: Items) -> Purged:
+    """Raises unless the check finds nothing. A conversation's records count as `purging` until then."""
+    done = Purged()
+    revisions = revisions_in(items)
+    done.samples = _samples([one.text for one in erasing.all_revisions(home) if (one.note, one.number) in revisions])
+    home.faults.drop_messages()
+    for conversation, entries in records_in(home, items):
+        _purge_records(conversation, entries, done)
+        conversation.close()  # there may be hundreds
+    erasing.purge(home, revisions)
+    for item in of_kind(items, "file"):
+        path = home.path / item.holder
+        if path.name == "faults.jsonl":
+            Faults(path, lambda: True).drop_messages()
+        elif path.exists():
+            remove(path)
+            done.deleted.append(path)
+    return done
 
+
+def _purge_records(conversation: Conversation, entries: Sequence[Entry], done: Purged) -> None:
     store = conversation.store
-    texts = [raw_text(store, record) for record in records]
-    seqs = json.dumps([record.seq for record in records])
-    interrupted = store.db.value(f"SELECT 1 FROM records WHERE forgotten = 'purging' AND seq IN {EACH}", seqs)
-    hide(conversation, records)
-    with store.write() as db:
-        mark(conversation, records, "purging", "forgotten = 'hidden'")
-        for table in ("chunks", "file_versions"):
-            db.execute(f"DELETE FROM {table} WHERE seq IN {EACH}", (seqs,))
-        db.execute(f"UPDATE records SET author = NULL, tool = NULL, pinned = 0 WHERE seq IN {EACH}", (seqs,))
-    cascade(conversation, "memlab_forgotten", records=records, purge=True, deleted=False)
+    records = [record for record, _ in entries]
+    texts = [text for _, text in forgetting.with_texts(store, records)]
+    interrupted = any(state == "purging" for _, state in entries)
+    hide_records(conversation, records)
+    forgetting.start_purge(store, records)
+    conversation.hooks.call("memlab_forgotten", records=records, purge=True, deleted=False).require_success()
     conversation.faults.drop_messages()
-    conversation.home.faults.drop_messages()
     with emptied(conversation):
         with store.db.locked():  # a second try has no text left to look for
-            deleted = traces.delete_kept(conversation.folder, None if interrupted else texts)
-        store.db.scrub()
+            done.deleted += traces.delete_kept(conversation.folder, None if interrupted else texts)
+        rewritten = forgetting.scrub(store)
         files = [path for path in conversation.folder.rglob("*") if path.is_file() and path.suffix != ".lock"]
         found = traces.holding(files, traces.probes(texts))
-        expected = {probe for probe in set().union(*found.values()) if _accounted_for(conversation, probe)}
-    if left := [path.name for path, held in found.items() if held - expected]:
-        raise MemlabError("incomplete", f"The records are hidden, but text of theirs is still in {', '.join(left)}.")
-    mark(conversation, records, "purged", "forgotten = 'purging'")
-    shared = any(store.db.value("SELECT 1 FROM chunks WHERE instr(text, ?) LIMIT 1", probe) for probe in expected)
-    return Purged(len(files), deleted, shared)
-
-
-def _accounted_for(conversation: Conversation, probe: str) -> bool:
-    """Whether something that stays holds it too: another record, an id, a path or the schema."""
-    db = conversation.store.db
-    if probe in json.dumps(conversation.manifest, ensure_ascii=False):
-        return True
-    for table in (
-        "sqlite_master",
-        *(name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")),
-    ):
-        columns = [name for (name,) in db.rows("SELECT name FROM pragma_table_info(?) WHERE type = 'TEXT'", table)]
-        if any(db.value(f"SELECT 1 FROM {table} WHERE instr({column}, ?) LIMIT 1", probe) for column in columns):
-            return True
-    return bool(  # across two chunks
-        db.value(
-            """SELECT 1 FROM chunks AS a JOIN chunks AS b ON b.seq = a.seq AND b.start = a.start + length(a.text)
-               WHERE instr(substr(a.text, -40) || substr(b.text, 1, 40), ?) LIMIT 1""",
-            probe,
+        held = set().union(*found.values())
+        shared = {probe for probe in held if forgetting.in_a_text(store, probe)}
+        explained = shared | {probe for probe in held - shared if _is_a_name(conversation, probe)}
+    left = [path.name for path, probes in found.items() if probes - explained]
+    if not rewritten and (left or interrupted):
+        message = tr(
+            "The records are hidden, but the disk has no room to rewrite {path}. Free some, for example with "
+            "`memlab prune`, and run the command again.",
+            path=store.db.path,
         )
-    )
+        raise MemlabError("incomplete", message)
+    if left:
+        message = tr("The records are hidden, but text of theirs is still in {files}.", files=", ".join(left))
+        raise MemlabError("incomplete", message)
+    forgetting.change(store, Transition.FINISH_PURGE, records)
+    done.files_checked += len(files)
+    done.samples |= _samples(texts)
+    done.sampled_all &= all(len(text) == record.size for record, text in zip(records, texts, strict=True))
+    done.shared |= bool(shared)
+
+
+def _samples(texts: Sequence[str]) -> set[str]:
+    """Texts that are too short for probes stand for themselves."""
+    return traces.probes(texts) or {text for text in texts if text.strip()}
+
+
+def _is_a_name(conversation: Conversation, probe: str) -> bool:
+    """Whether an id, a path or the schema holds the probe too."""
+    manifest = json.dumps(conversation.manifest, ensure_ascii=False)
+    return probe in manifest or forgetting.in_another_column(conversation.store, probe)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from memlab.privacy import reserve
 from memlab.runtime.home import Home
 from memlab.store.holders import remove
 
@@ -19,18 +20,23 @@ _FILES = (
     "notes/notes.db",
     "notes/notes.db-*",
     "notes/notes.lock",
+    "notes/exports.json",
+    "notes/exports.lock",
     "notes/notes.v*.kept",
     f"notes/{_SET_ASIDE}",
     f"notes/{_HEX * 12}/MEMORY.md",
     f"t2/models/{_HEX * 16}*",
     "t2/server",
     "faults.jsonl",
+    "forgetting.json",
+    "forgetting.lock",
+    reserve.NAME,
     "config.lock",
     "projects.json",
     "projects.copy.json",
     "projects.lock",
 )
-# The folders that are ours whole, each kind by the files that give it away.
+# Folders that are removed whole, each kind with the files that show it to be memlab's.
 _FOLDERS = {
     "sessions/*": ("records.db", "write.lock", "control.json", "spool"),
     "banks/*": ("roster.db", "index.lock", "pending"),
@@ -49,7 +55,7 @@ def own_paths(home: Home) -> list[Path]:
 
 
 def wipe(home: Home) -> list[Path]:
-    """Closes the home. Returns what is left in it."""
+    """Close the home, remove its files, and list what is left in its folder."""
     paths = own_paths(home)
     home.close()
     for path in paths:
@@ -58,4 +64,4 @@ def wipe(home: Home) -> list[Path]:
     for folder in sorted({*emptied, home.sessions, home.path / "notes", home.path}, reverse=True):
         with suppress(OSError):  # it holds something else
             folder.rmdir()
-    return sorted(home.path.iterdir()) if home.path.is_dir() else []
+    return sorted(home.path.glob("*"))

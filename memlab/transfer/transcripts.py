@@ -4,17 +4,17 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memlab.errors import MemlabError
+from memlab.host import Host, Imported
+from memlab.i18n import tr, trn
 from memlab.index.upkeep import catch_up
-from memlab.privacy.delete import discard_if_empty
+from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
+from memlab.runtime.policy import Write
 from memlab.transfer import formats
-
-if TYPE_CHECKING:
-    from memlab import Imported, Lab
+from memlab.transfer.sessions import discard_if_empty
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Report:
     failed: dict[str, str] = field(default_factory=dict)  # why, by path
 
 
-def import_paths(lab: "Lab", paths: Sequence[Path], progress: Callable[[int, int], object] | None = None) -> Report:
+def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int], object] | None = None) -> Report:
     """Import files and whole folders. `progress` gets the bytes done and their total. One bad file stops no other."""
     _check_on(lab)
     report = Report()
@@ -44,7 +44,8 @@ def import_paths(lab: "Lab", paths: Sequence[Path], progress: Callable[[int, int
         if progress:
             progress(done, total)
         try:
-            if imported := next(filter(None, (host.import_transcript(path) for host in hosts)), None):
+            imported = _offer(path, hosts)
+            if imported:
                 _count(lab, path, imported, report)
             elif path in named:
                 report.failed[str(path)] = _what_it_is(path)
@@ -56,18 +57,23 @@ def import_paths(lab: "Lab", paths: Sequence[Path], progress: Callable[[int, int
     return report
 
 
-def _check_on(lab: "Lab") -> None:
-    settings = lab.home.settings
-    if settings.held:
-        raise MemlabError("bad_settings_file", f"Nothing was imported. {' '.join(settings.problems)}")
-    if lab.home.environment.values:
-        raise MemlabError("not_storing", f"Nothing is imported in a run with {lab.home.environment.source}.")
-    if not settings.enabled:
-        raise MemlabError("off", "Memory is off, so nothing was imported. `memlab config set enabled on` turns it on.")
+def _check_on(lab: Lab) -> None:
+    try:
+        lab.home.policy.require(Write.CONTENT)
+    except MemlabError as refusal:
+        message = tr("Nothing was imported. {cause}", cause=refusal)
+        if refusal.code == "off":
+            message = tr("Memory is off, so nothing was imported. `memlab config set enabled on` turns it on.")
+        raise MemlabError(refusal.code, message) from None
+
+
+def _offer(path: Path, hosts: Iterable[Host]) -> Imported | None:
+    """Have the first host that knows the file's format import it."""
+    return next(filter(None, (host.import_transcript(path) for host in hosts)), None)
 
 
 def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
-    """Each regular file once, with its size. The oldest come first, as a parent does before its forks."""
+    """Map each regular file to its size. The oldest come first, as a parent does before its forks."""
 
     def unlisted(error: OSError) -> None:
         report.failed[str(error.filename)] = str(explain(error))
@@ -79,7 +85,7 @@ def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
         elif given.is_file():
             files = [given]
         else:
-            raise MemlabError("no_file", f"There is no file or folder {given}.")
+            raise MemlabError("no_file", tr("There is no file or folder {path}.", path=given))
         for path in files:
             try:
                 if path.is_file():
@@ -89,7 +95,7 @@ def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
     return {path: found[path].st_size for path in sorted(found, key=lambda path: (found[path].st_mtime, path))}
 
 
-def _count(lab: "Lab", path: Path, imported: "Imported", report: Report) -> None:
+def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
     conversation = Conversation.of(lab.home, imported.session)
     report.transcripts += 1
     if imported.stored:
@@ -97,10 +103,16 @@ def _count(lab: "Lab", path: Path, imported: "Imported", report: Report) -> None
     if imported.unreadable:
         report.unreadable[str(path)] = imported.unreadable
     if imported.lost:
-        cause = fault.message if (fault := conversation.faults.latest) else "`status` says why."
-        report.failed[str(path)] = f"{imported.lost:,} of its events could not be stored. {cause}"
+        fault = conversation.faults.latest
+        report.failed[str(path)] = trn(
+            "{n} of its events could not be stored. {cause}",
+            "{n} of its events could not be stored. {cause}",
+            imported.lost,
+            cause=fault.message if fault else tr("`status` says why."),
+        )
     elif not conversation.settings.records:
-        report.off += [] if imported.session in report.off else [imported.session]
+        if imported.session not in report.off:
+            report.off.append(imported.session)
     elif conversation.store.position:
         catch_up(conversation)
     else:  # it was deleted, or all of it was said while off: the host's cursor alone makes no conversation
@@ -109,5 +121,5 @@ def _count(lab: "Lab", path: Path, imported: "Imported", report: Report) -> None
 
 def _what_it_is(path: Path) -> str:
     if formats.header_of(path):
-        return "It is a memlab export, which `memlab adopt FILE --session ID` reads."
-    return "It is not a transcript of any host that memlab can import."
+        return tr("It is a memlab export, which `memlab adopt FILE --session ID` reads.")
+    return tr("It is not a transcript of any host that memlab can import.")

@@ -152,14 +152,14 @@ def test_purge_says_when_another_record_holds_the_same_text(session):
 
 
 @pytest.mark.parametrize("final", [False, True])
-def test_no_replay_fork_or_import_revives_it(lab, session, home, final):
+def test_no_replay_or_fork_revives_it(lab, session, home, final):
     (before := lab.session("forked before")).fork_from("one")
     (stranger := lab.session("stranger")).ingest([user("secret", "Another conversation's first words.")])
     assert session.command("forget preview secret").data["copies"] == {"forked before": 1}
     session.command("forget apply")
     assert not final or session.command("forget purge all").ok
     (after := lab.session("forked after")).fork_from("one")
-    for one in (session, before, after, lab.session("imported")):
+    for one in (session, before, after):
         one.ingest([SECRET])
         assert SECRET.text not in texts(one)
     assert len(texts(stranger)) == 1

@@ -1,0 +1,37 @@
+"""A file that only takes up room, and is given up so that forgetting and deleting work on a full disk."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from memlab.runtime.home import Home
+from memlab.store.files import stat
+
+NAME = "disk-reserve"
+_SIZE = 2**20  # bytes: the logs of the databases that a purge opens, and one step of erasing
+_TIGHT = 64 * _SIZE  # with more than this free, the reserve would make no difference
+
+
+def keep(home: Home) -> None:
+    """Make the reserve if it is missing, as large as the disk allows."""
+    path = home.path / NAME
+    with suppress(OSError):
+        if not stat(path):
+            path.touch(mode=0o600)
+            path.write_bytes(os.urandom(_SIZE))  # a file system that compresses would store zeros in no room at all
+
+
+@contextmanager
+def released(home: Home) -> Iterator[None]:
+    import shutil  # a hook does without it
+
+    path = home.path / NAME
+    found = stat(path)
+    if found is None or (found.st_size == _SIZE and shutil.disk_usage(path).free > _TIGHT):
+        yield
+        return
+    path.unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        keep(home)
