@@ -26,6 +26,7 @@ from sets import History, Score, event, histories, load_history, packets_for
 
 from memlab import Event, Lab, Session
 from memlab.index.passages import cut
+from memlab.sharing import upkeep
 from memlab.sharing.project_index import Bank
 
 _TEXT = ("coding", "longmemeval")
@@ -108,6 +109,9 @@ def speed(folder: Path, cache: Path, conversations: int, passages: int, prompts:
         size = Bank.of(lab.home, setup.conversation.project.name).index.snapshot().size
         print(f"{conversations:,} conversations; `share on` took {time.perf_counter() - start:.1f} s", flush=True)
         print(f"{size:,} entries in the index, for {passages:,} passages and what earlier runs wrote", flush=True)
+        start = time.process_time()
+        upkeep.forgotten(lab.session(f"past-{conversations // 2}").conversation, purge=True, deleted=False)
+        print(f"the index's part of one purge took {time.process_time() - start:.1f} s of CPU", flush=True)
     asked = [one["text"] for name in _TEXT for past in histories(folder, name) for one in past["questions"]]
     asked = asked[:: max(1, len(asked) // prompts)][:prompts]
     texts = [one.text[:2000] for one in islice(real_events(folder), 5000) if len(one.text) >= 2000]

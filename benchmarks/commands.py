@@ -103,7 +103,7 @@ class Home:
                 return max(self.run(f"{name}s")[f"{name}s"], key=lambda note: note["revisions"][0]["at"])["id"]
             case "export":
                 return next(self.session.conversation.folder.glob("exports/*.jsonl"))
-        return self.session.conversation.store.first("seq > 1 ORDER BY seq").ref
+        return self.session.conversation.store.after(1, limit=1)[0].ref
 
     def tidy(self):
         for export in self.session.conversation.folder.glob("exports/*.jsonl"):

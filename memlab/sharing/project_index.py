@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from memlab.errors import MemlabError
 from memlab.index.errors import DamagedIndex, OutdatedIndex
 from memlab.index.reader import META, TimeLimit
 from memlab.index.shards import ShardedIndex, Source
@@ -15,6 +16,7 @@ from memlab.sharing import members
 from memlab.sharing.members import Member, Projects
 from memlab.sharing.pending import Pending, bank_folder
 from memlab.sharing.roster import Roster
+from memlab.store.database import is_disk_full
 from memlab.store.files import replace_file, stat
 from memlab.store.records import Records
 from memlab.store.repair import is_damaged
@@ -154,6 +156,8 @@ class Bank:
         try:
             self.index.write({number: Source(member.id, member.store) for number, member in found.items()}, limit)
         except sqlite3.DatabaseError as error:  # damage deep in a store
+            if is_disk_full(error):
+                raise
             found = {}
             if len(folders) > 1:
                 for folder in folders:
@@ -164,15 +168,21 @@ class Bank:
         return found
 
     def _indexable(self, folder: Path) -> Member | None:
-        with self.home.faults.guard("bank"):
+        """Open a conversation's store, unless it is gone, private, empty or unreadable. A full disk raises."""
+        try:
             member = Member.at(self.home, folder)
             if member is None or member.private:
                 return None
             store = self.read(member)
             if store.spool.waiting():
-                store.apply([], _SPOOL_TIMEOUT)
+                with suppress(MemlabError):  # whoever holds its lock takes in the spool
+                    store.apply([], _SPOOL_TIMEOUT)
             if store.position:
                 return member
+        except (MemlabError, sqlite3.Error, OSError) as error:
+            if is_disk_full(error):
+                raise
+            self.home.faults.record("bank", error)
         return None
 
     def _unmark(self, number: int, member: Member) -> bool:

@@ -1,5 +1,6 @@
 """A SQLite file that threads and processes share: created on first write, migrated, written under a file lock."""
 
+import errno
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,13 @@ def run_script(db: sqlite3.Connection, script: str) -> None:
     """Run statements inside the open transaction, which `executescript` would commit."""
     for statement in script.split(";\n"):
         db.execute(statement)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """SQLite reports an I/O error, not a full disk, when it cannot make the index of its log."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
 
 
 class Database:

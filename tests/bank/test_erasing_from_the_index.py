@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import sqlite3
 
 import pytest
 import tantivy
@@ -145,6 +146,19 @@ def test_a_full_disk_costs_only_the_shard_and_only_until_there_is_room(bank, a, 
         bank.erase(["c3"], None)
     assert "wombat" not in terms_on_disk(bank)
     assert searchable(bank) == set(ANIMALS[:3] + ANIMALS[6:])
+    assert "dugong" in a.recall("dugong exporter")
+
+
+def test_conversations_that_a_full_disk_keeps_closed_come_back_later(bank, a, monkeypatch):
+    def cannot_open(*_):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorname = "SQLITE_IOERR_SHMSIZE"
+        raise error
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Bank, "read", cannot_open)
+        bank.erase(["c3"], None)
+    assert "wombat" not in terms_on_disk(bank)
     assert "dugong" in a.recall("dugong exporter")
 
 
