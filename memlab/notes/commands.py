@@ -9,7 +9,7 @@ from memlab.commands.wording import count, listing, moment
 from memlab.errors import MemlabError
 from memlab.index.terms import terms
 from memlab.notes import erasing, export, reading, rules, writing
-from memlab.notes.describe import describe
+from memlab.notes.display import describe
 from memlab.notes.note import USER, Note
 from memlab.notes.notebook import local_place
 from memlab.notes.statements import CLASSES

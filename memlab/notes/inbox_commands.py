@@ -7,7 +7,7 @@ from memlab.commands.wording import count, listing, moment
 from memlab.errors import MemlabError
 from memlab.notes import inbox, ratings, writing
 from memlab.notes.commands import line
-from memlab.notes.describe import describe, source
+from memlab.notes.display import describe, source
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.types import CommandResult

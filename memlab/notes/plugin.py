@@ -36,17 +36,17 @@ def memlab_preface(conversation: Conversation) -> list[Hit] | None:
 def memlab_retrieve(conversation: Conversation, query: "Query") -> list[Hit] | None:
     if not _has_notes(conversation.home):
         return None
-    from memlab.notes import matching
+    from memlab.notes import search
 
-    return matching.find(conversation, query)
+    return search.find(conversation, query)
 
 
 @hookimpl
 def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
     if _has_notes(conversation.home):
-        from memlab.notes import matching, ratings
+        from memlab.notes import ratings, search
 
-        matching.review(conversation, hits)
+        search.review(conversation, hits)
         ratings.apply(conversation, hits)
 
 
