@@ -1,79 +1,87 @@
-"""The commands for notes and rules, and the model's tool to propose a note."""
+"""Defines the commands for notes and rules, and the model's tool to propose a note."""
 
 import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from memlab.commands.wording import count, listing, moment
+from memlab.commands.wording import listing
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable, trn
 from memlab.index.terms import terms
-from memlab.notes import erasing, export, reading, rules, writing
-from memlab.notes.display import describe
+from memlab.notes import display, erasing, export, reading, rules, writing
 from memlab.notes.note import USER, Note
 from memlab.notes.notebook import local_place
 from memlab.notes.statements import CLASSES
+from memlab.notes.writing import Written
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Tool
+from memlab.runtime.policy import Write
 from memlab.types import CommandResult
 
+_MOST_LISTED = 50
 _SPOKEN = {"i misspoke": "misspoke", "it changed": "changed", "you misrecorded": "misrecorded"}
 _MEANING = re.compile(rf"({'|'.join([*_SPOKEN, *writing.MEANINGS])})(?:\s*[:,：，]\s*|$)", re.IGNORECASE)
-_EFFECT = {
-    "changed": "The old words held until now, and still answer a question about before. "
-    "If they never held, roll back and use --misspoke.",
-    "misspoke": "The old words never held, and are not recalled again.",
-    "misrecorded": "The old words were a wrong record, and are not recalled again.",
+_EFFECTS = {
+    "changed": translatable(
+        "The old words held until now, and still answer a question about before. "
+        "If they never held, roll back and use --misspoke."
+    ),
+    "misspoke": translatable("The old words never held, and are not recalled again."),
+    "misrecorded": translatable("The old words were a wrong record, and are not recalled again."),
 }
 
 
-def options(rest: str, *allowed: str) -> tuple[dict[str, str], str]:
-    """The options at either end of a line, and the text between. A name that ends in `=` takes a value.
+def split_options(line: str, *allowed: str) -> tuple[dict[str, str], str]:
+    """Split a line into the options at either end and the text between.
 
-    All that follows `-- ` is text.
+    An allowed name that ends in `=` takes a value. All that follows `-- ` is text.
     """
-    one = "|".join(f"{name[:-1]}[= ]\\s*\\S+" if name.endswith("=") else name for name in allowed)
-    found = {}
-    first, last = (re.compile(form, re.IGNORECASE) for form in (rf"--({one})(?:\s+|$)", rf"\s--({one})$"))
-    while not rest.startswith("-- ") and (option := first.match(rest) or last.search(rest)):
+    any_option = "|".join(name.replace("=", r"[= ]\s*\S+") for name in allowed)
+    leading = re.compile(rf"--({any_option})(?:\s+|$)", re.IGNORECASE)
+    trailing = re.compile(rf"\s--({any_option})$", re.IGNORECASE)
+    options: dict[str, str] = {}
+    while not line.startswith("-- "):
+        option = leading.match(line) or trailing.search(line)
+        if option is None:
+            break
         name, *value = option[1].lower().replace("=", " ", 1).split()
-        found[name], rest = "".join(value), (rest[: option.start()] + rest[option.end() :]).strip()
-    if rest.startswith("--") and not rest.startswith("-- "):
-        names = ", ".join(f"--{name.replace('=', ' NAME')}" for name in allowed)
-        raise MemlabError("usage", f"{rest.split()[0]!r:.30} is none of {names}. Put `--` before text that begins so.")
-    return found, rest.removeprefix("-- ")
-
-
-def line(conversation: Conversation, note: Note) -> str:
-    marks = [note.ref, note.kind, _where(note), moment(note.now.at)]
-    marks += ["the model's"] if note.author == "model" else []
-    marks += [note.now.state] if note.now.state != "active" else []
-    marks += [f"said {len(note.support)} times"] if len(note.support) > 1 else []
-    marks += [f"conflicts with {other.id}" for other in _rivals(conversation, note)]
-    return f"{' · '.join(marks)}\n    {note.now.text.replace(chr(10), chr(10) + '    ')}"
+        options[name] = "".join(value)
+        line = (line[: option.start()] + line[option.end() :]).strip()
+    if line.startswith("--") and not line.startswith("-- "):
+        message = tr(
+            "{word} is none of {options}. Put `--` before text that begins so.",
+            word=f"{line.split()[0]!r:.30}",
+            options=", ".join(f"--{name.replace('=', ' NAME')}" for name in allowed),
+        )
+        raise MemlabError("usage", message)
+    return options, line.removeprefix("-- ")
 
 
 def remember(conversation: Conversation, rest: str) -> CommandResult:
-    chosen, text = options(rest, "global", "as=")
-    if (kind := chosen.get("as", "")) and kind not in CLASSES:
-        raise MemlabError("usage", f"--as takes one of {', '.join(CLASSES)}.")
-    written = writing.remember(conversation, text, everywhere="global" in chosen, kind=kind)
+    options, text = split_options(rest, "global", "as=")
+    kind = options.get("as", "")
+    if kind and kind not in CLASSES:
+        raise MemlabError("usage", tr("--as takes one of {classes}.", classes=", ".join(CLASSES)))
+    written = writing.remember(conversation, text, everywhere="global" in options, kind=kind)
     note = written.note
     if note.now.state == "quarantined":
-        summary = f"Quarantined as {note.id}: it held a secret, which is masked. It will never be recalled."
+        summary = tr("Quarantined as {id}: it held a secret, which is masked. It will never be recalled.", id=note.id)
     elif written.outcome == "repeated":
-        summary = f"Note {note.id} says that already, and now has this as further evidence."
+        summary = tr("Note {id} says that already, and now has this as further evidence.", id=note.id)
     else:
-        summary = f"Saved note {note.id} for {_where(note)}."
-    more = [line(conversation, other) for other in _rivals(conversation, note)]
-    more += [f"Both are kept and marked. `inbox resolve {note.id}` keeps only the new one."] if more else []
+        summary = tr("Saved note {id} for {scope}.", id=note.id, scope=display.scope_label(note))
+    more = [display.as_text(conversation, rival) for rival in display.shown_rivals(conversation, note)]
+    if more:
+        more.append(tr("Both are kept and marked. `inbox resolve {id}` keeps only the new one.", id=note.id))
     if note.kind == "preference" and note.now.state == "active":
-        more.append("A note comes back when a prompt is about it. `rule <text>` is always in context.")
+        more.append(tr("A note comes back when a prompt is about it. `rule <text>` is always in context."))
     return _result(conversation, written, summary, *more)
 
 
 def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    if not isinstance(text := arguments["text"], str):
+    text = arguments["text"]
+    if not isinstance(text, str):
         raise MemlabError("usage", "memory_note takes `text` as a string.")
     note, outcome = writing.remember(conversation, text, author="model")
     if note.now.state == "quarantined":
@@ -86,155 +94,209 @@ def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> Command
 
 
 def list_notes(conversation: Conversation, words: str) -> CommandResult:
-    notes = [note for note in reversed(reading.listed(conversation).values()) if note.kind != "rule"]
+    notes = [note for note in reversed(reading.listed(conversation).values()) if not note.is_rule]
     if words:
         wanted = set(terms(words))
 
         def score(note: Note) -> int:
-            said = f"{note.id} {note.kind} {note.now.text}"
-            return len(wanted.intersection(terms(said))) + (words.casefold() in said.casefold())
+            text = f"{note.id} {note.kind} {note.now.text}"
+            return len(wanted.intersection(terms(text))) + (words.casefold() in text.casefold())
 
         notes = sorted(filter(score, notes), key=score, reverse=True)
-    empty = "No note matches." if words else "There are no notes here. `remember <text>` saves one."
-    return _list(conversation, notes, "notes", f"{count(len(notes), 'note')}." if notes else empty)
+    if notes:
+        summary = trn("{n} note.", "{n} notes.", len(notes))
+    elif words:
+        summary = tr("No note matches.")
+    else:
+        summary = tr("There are no notes here. `remember <text>` saves one.")
+    return _listing(conversation, notes, "notes", summary)
 
 
 def show(conversation: Conversation, ref: str) -> CommandResult:
     note, _ = reading.named(conversation, ref)
-    data = describe(conversation, note)
-    lines = [
-        f"{note.origin.capitalize()} {note.id} has {count(len(note.revisions), 'revision')}.",
-        line(conversation, note),
-    ]
-    for revision in reversed(data["revisions"]):
-        back = f" to {revision['restores']}" if revision["restores"] else ""
-        until = f" · held until {moment(revision['until'])}" if revision["until"] else ""
-        lines += [f"Revision {revision['number']} · {moment(revision['at'])} · {revision['reason']}{back}{until}"]
-        lines += [f"    {revision['text']}"]
-        for source in revision["sources"]:
-            what = f"record {source['record']}" if source["record"] else "no record"
-            lines += [
-                f"    source: {source['who']}, {moment(source['at'])}, {what}, conversation {source['conversation']}"
-            ]
-    return CommandResult("\n".join(lines), data)
+    if note.is_rule:
+        summary = trn("Rule {id} has {n} revision.", "Rule {id} has {n} revisions.", len(note.revisions), id=note.id)
+    else:
+        summary = trn("Note {id} has {n} revision.", "Note {id} has {n} revisions.", len(note.revisions), id=note.id)
+    lines = [summary, display.as_text(conversation, note), *display.history(note)]
+    return CommandResult("\n".join(lines), display.as_json(conversation, note))
 
 
 def correct(conversation: Conversation, rest: str) -> CommandResult:
-    if not (found := re.fullmatch(r"((?:--\S+\s+)*)([^-\s]\S*)\s*(.*)", rest, re.DOTALL)):
-        raise MemlabError("usage", "Usage: `correct <id> [--changed|--misspoke|--misrecorded] <text>`.")
-    chosen, text = options(found[1] + found[3], *writing.MEANINGS)
-    ref, meanings = found[2], list(chosen)
-    if not meanings and not found[3].startswith("-- ") and (spoken := _MEANING.match(text)):
-        meanings, text = [_SPOKEN.get(spoken[1].lower(), spoken[1].lower())], text[spoken.end() :]
-    if len(meanings) > 1:
-        raise MemlabError("usage", "Choose one of --changed, --misspoke and --misrecorded.")
-    meaning = meanings[0] if meanings else "changed"
-    return _revised(conversation, writing.correct(conversation, ref, text, meaning), _EFFECT[meaning])
+    found = re.fullmatch(r"((?:--\S+\s+)*)([^-\s]\S*)\s*(.*)", rest, re.DOTALL)
+    if not found:
+        raise MemlabError("usage", tr("Usage: `correct <id> [--changed|--misspoke|--misrecorded] <text>`."))
+    before, ref, after = found.groups()
+    options, text = split_options(before + after, *writing.MEANINGS)
+    if len(options) > 1:
+        raise MemlabError("usage", tr("Choose one of --changed, --misspoke and --misrecorded."))
+    meaning = next(iter(options), "changed")
+    spoken = _MEANING.match(text)
+    if spoken and not options and not after.startswith("-- "):
+        meaning = _SPOKEN.get(spoken[1].lower(), spoken[1].lower())
+        text = text[spoken.end() :]
+    return _revised(conversation, writing.correct(conversation, ref, text, meaning), tr(_EFFECTS[meaning]))
 
 
 def roll_back(rule: bool, conversation: Conversation, rest: str) -> CommandResult:
-    if not (found := re.fullmatch(r"(\S+)(?:\s+@?([0-9]{1,9}))?", rest)):
-        raise MemlabError("usage", "Name an id, and perhaps the number of the revision to go back to.")
+    found = re.fullmatch(r"(\S+)(?:\s+@?([0-9]{1,9}))?", rest)
+    if not found:
+        raise MemlabError("usage", tr("Name an id, and perhaps the number of the revision to go back to."))
     written = writing.roll_back(conversation, found[1], int(found[2]) if found[2] else None, rule=rule)
-    return _revised(conversation, written, f"It is back at what revision {written.note.now.restores} said.")
+    if written.outcome == "restored":
+        return _result(conversation, written, tr("Note {id} is recalled in this project again.", id=written.note.id))
+    effect = tr("It is back at what revision {number} said.", number=written.note.now.restores)
+    return _revised(conversation, written, effect)
 
 
 def delete(rule: bool, conversation: Conversation, ref: str) -> CommandResult:
     note = erasing.delete(conversation, ref, rule=rule)
-    text = f"Deleted {note.origin} {note.id} and its {count(len(note.revisions), 'revision')} for good."
-    text += "\nA model that was already sent it still sees it until its next compaction."
+    if rule:
+        summary = trn(
+            "Deleted rule {id} and its {n} revision for good.",
+            "Deleted rule {id} and its {n} revisions for good.",
+            len(note.revisions),
+            id=note.id,
+        )
+    else:
+        summary = trn(
+            "Deleted note {id} and its {n} revision for good.",
+            "Deleted note {id} and its {n} revisions for good.",
+            len(note.revisions),
+            id=note.id,
+        )
+    remarks = [tr("A model that was already sent it still sees it until its next compaction.")]
     if any(one.record for one in note.evidence):
-        text += " The record that it came from stays; `forget` removes that."
-    return CommandResult(text, {"deleted": note.id})
+        remarks.append(tr("The record that it came from stays; `forget` removes that."))
+    return CommandResult(f"{summary}\n{' '.join(remarks)}", {"deleted": note.id})
 
 
 def export_notes(conversation: Conversation, where: str) -> CommandResult:
-    path, notes = export.write(conversation, where.strip("\"'"))
-    ruled = sum(note.kind == "rule" for note in notes)
-    text = f"Wrote {count(len(notes) - ruled, 'note')} and {count(ruled, 'rule')} to {path}"
-    return CommandResult(text, {"path": str(path), "notes": len(notes) - ruled, "rules": ruled})
+    path, written = export.write(conversation, where.strip("\"'"))
+    rule_count = sum(note.is_rule for note in written)
+    note_count = len(written) - rule_count
+    text = tr(
+        "Wrote {notes} and {rules} to {path}",
+        notes=trn("{n} note", "{n} notes", note_count),
+        rules=trn("{n} rule", "{n} rules", rule_count),
+        path=path,
+    )
+    return CommandResult(text, {"path": str(path), "notes": note_count, "rules": rule_count})
 
 
 def add_rule(conversation: Conversation, rest: str) -> CommandResult:
-    chosen, text = options(rest, "global", "user", "project", "host=")
-    if len(chosen) > 1:
-        raise MemlabError("usage", "A rule has one scope: --project (the default), --global or --host NAME.")
-    place = USER if chosen.keys() & {"global", "user"} else local_place(conversation)
-    if "host" in chosen:
-        hosts = {name for name, _ in conversation.home.hooks.collect("memlab_hosts", tuple).results}
-        hosts |= {conversation.manifest.get("host")} - {None}
-        if chosen["host"] not in hosts:
-            raise MemlabError("unknown_host", f"--host takes one of {', '.join(sorted(hosts))}.")
-        place = f"host {chosen['host']}"
-    rule, outcome = written = writing.add_rule(conversation, text, place)
-    if outcome == "unchanged":
-        return _result(conversation, written, f"Rule {rule.id} says that already.")
-    effect = "It goes to the model with the next prompt, at the start of a conversation and after each compaction."
-    effect += "" if conversation.settings.inject else " Not here, though, until `inject on`."
-    return _result(conversation, written, f"Saved rule {rule.id} for {_where(rule)}.", effect)
+    options, text = split_options(rest, "global", "user", "project", "host=")
+    written = writing.add_rule(conversation, text, _place_of_rule(conversation, options))
+    rule = written.note
+    if written.outcome == "unchanged":
+        return _result(conversation, written, tr("Rule {id} says that already.", id=rule.id))
+    summary = tr("Saved rule {id} for {scope}.", id=rule.id, scope=display.scope_label(rule))
+    effects = [
+        tr("It goes to the model with the next prompt, at the start of a conversation and after each compaction.")
+    ]
+    if not conversation.settings.inject:
+        effects.append(tr("Not here, though, until `inject on`."))
+    return _result(conversation, written, summary, " ".join(effects))
 
 
 def list_rules(conversation: Conversation, _: str) -> CommandResult:
     in_force = rules.in_force(conversation)
     found = list(({rule.id: rule for rule in in_force} | reading.host_rules(conversation)).values())
     used = sum(rules.cost(rule.now.text) for rule in in_force)
-    summary = f"{count(len(found), 'rule')}. Those in force here take {used:,} of {rules.BUDGET:,} characters."
-    summary = summary if found else "There are no rules here. `rule <text>` adds one."
-    return _list(conversation, found, "rules", summary, used=used, budget=rules.BUDGET)
+    summary = tr("There are no rules here. `rule <text>` adds one.")
+    if found:
+        summary = trn(
+            "{n} rule. Those in force here take {used:,} of {budget:,} characters.",
+            "{n} rules. Those in force here take {used:,} of {budget:,} characters.",
+            len(found),
+            used=used,
+            budget=rules.BUDGET,
+        )
+    return _listing(conversation, found, "rules", summary, used=used, budget=rules.BUDGET)
 
 
 def edit_rule(conversation: Conversation, rest: str) -> CommandResult:
     ref, *text = rest.split(None, 1)
     written = writing.correct(conversation, ref, "".join(text), "changed", rule=True)
-    return _revised(conversation, written, "It goes to the model with the next prompt.")
+    return _revised(conversation, written, tr("It goes to the model with the next prompt."))
 
 
-def _where(note: Note) -> str:
-    places = {"user": "every project", "project": "this project", "conversation": "this conversation"}
-    return places.get(note.scope, note.place)
+def _place_of_rule(conversation: Conversation, options: dict[str, str]) -> str:
+    if len(options) > 1:
+        raise MemlabError("usage", tr("A rule has one scope: --project (the default), --global or --host NAME."))
+    if "global" in options or "user" in options:
+        return USER
+    if "host" not in options:
+        return local_place(conversation)
+    hosts = {name for name, _ in conversation.home.hooks.collect("memlab_hosts", tuple).results}
+    hosts |= {conversation.manifest.get("host")} - {None}
+    if options["host"] not in hosts:
+        raise MemlabError("unknown_host", tr("--host takes one of {hosts}.", hosts=", ".join(sorted(hosts))))
+    return f"host {options['host']}"
 
 
-def _rivals(conversation: Conversation, note: Note) -> list[Note]:
-    return reading.rivals(note, reading.listed(conversation)) if note.conflicts else []
+def _result(conversation: Conversation, written: Written, summary: str, *more: str) -> CommandResult:
+    data = {**display.as_json(conversation, written.note), "outcome": written.outcome}
+    return CommandResult("\n".join([summary, display.as_text(conversation, written.note), *more]), data)
 
 
-def _result(conversation: Conversation, written: writing.Written, summary: str, *more: str) -> CommandResult:
-    data = {**describe(conversation, written.note), "outcome": written.outcome}
-    return CommandResult("\n".join([summary, line(conversation, written.note), *more]), data)
-
-
-def _revised(conversation: Conversation, written: writing.Written, effect: str) -> CommandResult:
-    note = written.note
+def _revised(conversation: Conversation, written: Written, effect: str) -> CommandResult:
+    id, number = written.note.id, written.note.now.number
     if written.outcome == "unchanged":
-        return _result(
-            conversation, written, f"That was done already, so {note.id} stays at revision {note.now.number}."
+        summary = tr("That was done already, so {id} stays at revision {number}.", id=id, number=number)
+        return _result(conversation, written, summary)
+    if written.note.is_rule:
+        summary = tr("Rule {id} is now at revision {number}.", id=id, number=number)
+    else:
+        summary = tr("Note {id} is now at revision {number}.", id=id, number=number)
+    return _result(conversation, written, summary, effect)
+
+
+def _listing(conversation: Conversation, notes: list[Note], key: str, summary: str, **more: int) -> CommandResult:
+    lines = [summary, *listing([display.as_text(conversation, note) for note in notes], _MOST_LISTED)]
+    project = conversation.project
+    if notes and conversation.policy.allows(Write.STATE):
+        conversation.home.projects.keep(project)  # what the user has seen here stays here through a rename
+    if project and project.left:
+        lines.append(
+            tr("Those of {name}, which this folder was in, stayed there. `bank` says more.", name=project.left)
         )
-    return _result(
-        conversation, written, f"{note.origin.capitalize()} {note.id} is now at revision {note.now.number}.", effect
-    )
-
-
-def _list(conversation: Conversation, notes: list[Note], key: str, summary: str, **more: int) -> CommandResult:
-    lines = listing([line(conversation, note) for note in notes], 50)
-    return CommandResult("\n".join([summary, *lines]), {key: [describe(conversation, note) for note in notes], **more})
+    return CommandResult("\n".join(lines), {key: [display.as_json(conversation, note) for note in notes], **more})
 
 
 _read = partial(Command, group="Notes", standalone=True)
 _change = partial(_read, changes=True)
-_ask = partial(_change, confirm="A rule instructs every agent in its scope as if you had said it. Go on?")
+_instruct = partial(
+    _change, confirm=translatable("A rule instructs every agent in its scope as if you had said it. Go on?")
+)
+_erase = partial(_change, args="<id>", confirm=translatable("Erase it for good?"))
 COMMANDS = [
-    _change("remember", remember, "Save a note for this project; with --global, for all of them.", "<text>"),
-    _read("notes", list_notes, "List the notes, or those with these words.", "[words]"),
-    _read("notes show", show, "A note's or rule's revisions, with their reasons and sources.", "<id>"),
-    _change("notes export", export_notes, "Write the rules and notes as a MEMORY.md.", "[path]"),
-    _change("notes delete", partial(delete, False), "Erase a note for good.", "<id>", confirm="Erase it for good?"),
-    _change("correct", correct, "Revise a note: --changed (the default), --misspoke or --misrecorded.", "<id> <text>"),
-    _change("rollback", partial(roll_back, False), "Take back a note's last change.", "<id> [revision]"),
-    _ask("rule", add_rule, "Add a standing instruction for this project, or --global, or --host NAME.", "<text>"),
-    _read("rules", list_rules, "List the rules, and how much of their budget they take."),
-    _ask("rules edit", edit_rule, "Give a rule new words.", "<id> <text>"),
-    _ask("rules rollback", partial(roll_back, True), "Take back a rule's last change.", "<id> [revision]"),
-    _change("rules delete", partial(delete, True), "Erase a rule for good.", "<id>", confirm="Erase it for good?"),
+    _change(
+        "remember", remember, translatable("Save a note for this project; with --global, for all of them."), "<text>"
+    ),
+    _read("notes", list_notes, translatable("List the notes, or those with these words."), "[words]"),
+    _read("notes show", show, translatable("A note's or rule's revisions, with their reasons and sources."), "<id>"),
+    _change("notes export", export_notes, translatable("Write the rules and notes as a MEMORY.md."), "[path]"),
+    _erase("notes delete", partial(delete, False), translatable("Erase a note for good.")),
+    _change(
+        "correct",
+        correct,
+        translatable("Revise a note: --changed (the default), --misspoke or --misrecorded."),
+        "<id> <text>",
+    ),
+    _change("rollback", partial(roll_back, False), translatable("Take back a note's last change."), "<id> [revision]"),
+    _instruct(
+        "rule",
+        add_rule,
+        translatable("Add a standing instruction for this project, or --global, or --host NAME."),
+        "<text>",
+    ),
+    _read("rules", list_rules, translatable("List the rules, and how much of their budget they take.")),
+    _instruct("rules edit", edit_rule, translatable("Give a rule new words."), "<id> <text>"),
+    _instruct(
+        "rules rollback", partial(roll_back, True), translatable("Take back a rule's last change."), "<id> [revision]"
+    ),
+    _erase("rules delete", partial(delete, True), translatable("Erase a rule for good.")),
 ]
 TOOLS = [
     Tool(

@@ -1,28 +1,71 @@
-"""A note as plain JSON values, for programs."""
+"""Shows a note to people as text, and to programs as plain JSON values."""
 
 from itertools import pairwise
 from typing import Any
 
+from memlab.commands.wording import moment
+from memlab.i18n import tr, translatable, trn
 from memlab.notes import reading
 from memlab.notes.note import Evidence, Note
 from memlab.runtime.conversation import Conversation
 
+_SCOPES = {
+    "user": translatable("every project"),
+    "project": translatable("this project"),
+    "conversation": translatable("this conversation"),
+}
+# Classes, states and reasons are stored in English.
+_LABELS = {
+    translatable("rule"),
+    translatable("preference"),
+    translatable("procedure"),
+    translatable("fact"),
+    translatable("decision"),
+    translatable("lesson"),
+    translatable("proposed"),
+    translatable("quarantined"),
+    translatable("retired"),
+    translatable("saved"),
+    translatable("accepted"),
+    translatable("changed"),
+    translatable("misspoke"),
+    translatable("misrecorded"),
+    translatable("rolled back"),
+    translatable("user"),
+    translatable("model"),
+}
 
-def source(evidence: Evidence) -> dict[str, Any]:
-    return {key: getattr(evidence, key) for key in ("who", "at", "conversation", "record")}
+
+def as_text(conversation: Conversation, note: Note) -> str:
+    marks = [note.ref, _label(note.kind), scope_label(note), moment(note.now.at)]
+    if note.author == "model":
+        marks.append(tr("the model's"))
+    if note.now.state != "active":
+        marks.append(_label(note.now.state))
+    if len(note.support) > 1:
+        marks.append(trn("said {n} time", "said {n} times", len(note.support)))
+    marks += [tr("conflicts with {id}", id=rival.id) for rival in shown_rivals(conversation, note)]
+    return f"{' · '.join(marks)}\n{indented(note.now.text)}"
 
 
-def describe(conversation: Conversation, note: Note) -> dict[str, Any]:
-    until = {one.revision.number: after.since for one, after in pairwise(note.periods)}
-    revisions = [
-        {
-            **{key: getattr(revision, key) for key in ("number", "text", "state", "reason", "at", "restores")},
-            "until": until.get(revision.number),
-            "sources": [source(one) for one in note.evidence if one.revision == revision.number],
-        }
-        for revision in note.revisions
-    ]
-    rivals = reading.rivals(note, reading.listed(conversation)) if note.conflicts else []
+def history(note: Note) -> list[str]:
+    """List a note's revisions with their sources, the latest first."""
+    lines = []
+    for revision in reversed(_revisions(note)):
+        marks = [tr("Revision {number}", number=revision["number"]), moment(revision["at"])]
+        if revision["restores"]:
+            marks.append(tr("rolled back to {number}", number=revision["restores"]))
+        else:
+            marks.append(_label(revision["reason"]))
+        if revision["until"]:
+            marks.append(tr("held until {when}", when=moment(revision["until"])))
+        lines += [" · ".join(marks), indented(revision["text"])]
+        lines += [indented(_source_line(source)) for source in revision["sources"]]
+    return lines
+
+
+def as_json(conversation: Conversation, note: Note) -> dict[str, Any]:
+    revisions = _revisions(note)
     return {
         "id": note.id,
         "ref": note.ref,
@@ -30,13 +73,59 @@ def describe(conversation: Conversation, note: Note) -> dict[str, Any]:
         "text": note.now.text,
         "class": note.kind,
         "scope": note.scope,
-        "place": note.place.partition(" ")[2] or None,
+        "place": note.scope_name or None,
         "author": note.author,
         "state": note.now.state,
         "at": note.now.at,
         "since": note.periods[-1].since,
         "watched": bool(note.watched),
-        "conflicts": [other.id for other in rivals],
+        "conflicts": [rival.id for rival in shown_rivals(conversation, note)],
         "sources": revisions[-1]["sources"],
         "revisions": revisions,
     }
+
+
+def source_as_json(evidence: Evidence) -> dict[str, Any]:
+    return {key: getattr(evidence, key) for key in ("who", "at", "conversation", "record")}
+
+
+def scope_label(note: Note) -> str:
+    if note.scope == "host":
+        return tr("host {name}", name=note.scope_name)
+    return tr(_SCOPES[note.scope])
+
+
+def shown_rivals(conversation: Conversation, note: Note) -> list[Note]:
+    if not note.conflicts:
+        return []
+    listed = reading.listed(conversation)
+    return reading.rivals(listed.get(note.id, note), listed)
+
+
+def indented(text: str) -> str:
+    return "    " + text.replace("\n", "\n    ")
+
+
+def _label(word: str) -> str:
+    if word.startswith("gave way to "):
+        return tr("gave way to {id}", id=word.split()[-1])
+    return tr(word) if word in _LABELS else word
+
+
+def _source_line(source: dict[str, Any]) -> str:
+    values = {**source, "who": _label(source["who"]), "at": moment(source["at"])}
+    if source["record"]:
+        return tr("source: {who}, {at}, record {record}, conversation {conversation}", **values)
+    return tr("source: {who}, {at}, no record, conversation {conversation}", **values)
+
+
+def _revisions(note: Note) -> list[dict[str, Any]]:
+    until = {period.revision.number: following.since for period, following in pairwise(note.periods)}
+    return [
+        {
+            **{key: getattr(revision, key) for key in ("number", "text", "state", "reason", "at", "restores")},
+            "until": until.get(revision.number),
+            "sources": [source_as_json(one) for one in note.evidence if one.revision == revision.number],
+        }
+        for revision in note.revisions
+    ]

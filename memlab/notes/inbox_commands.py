@@ -1,106 +1,153 @@
-"""The commands for what waits for the user's word, and for rating a packet."""
+"""Defines the commands for the inbox, for watching a note and for rating a packet."""
 
 from functools import partial
 from typing import Any
 
-from memlab.commands.wording import count, listing, moment
+from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
-from memlab.notes import inbox, ratings, writing
-from memlab.notes.commands import line
-from memlab.notes.display import describe, source
+from memlab.i18n import tr, translatable, trn
+from memlab.notes import display, inbox, ratings, writing
+from memlab.notes.inbox import Card, Outcome
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.types import CommandResult
 
+_MOST_LISTED = 30
 _HEADINGS = {
-    "candidate": "You keep saying this",
-    "proposal": "The model proposes",
-    "conflict": "These conflict; resolve names the one that holds",
-    "quarantined": "This held a secret; `correct` rewrites it",
-    "changed": "A note that you watch has changed",
+    "candidate": translatable("You keep saying this (accept or dismiss {id}):"),
+    "proposal": translatable("The model proposes (accept or dismiss {id}):"),
+    "conflict": translatable("These conflict (resolve names the one that holds; dismiss {id} keeps both):"),
+    "quarantined": translatable("This held a secret; `correct` rewrites it (dismiss {id}):"),
+    "changed": translatable("A note that you watch has changed (accept or dismiss {id}):"),
 }
 _DISMISSED = {
-    "candidate": "It will not be suggested again.",
-    "proposal": "The model's note is erased.",
-    "conflict": "Both notes stay, no longer marked as a conflict.",
-    "quarantined": "The note is erased.",
-    "changed": "The change stays, and the note is still watched.",
+    "candidate": translatable("Dismissed. It will not be suggested again."),
+    "proposal": translatable("Dismissed. The model's note is erased."),
+    "conflict": translatable("Dismissed. Both notes stay, no longer marked as a conflict."),
+    "quarantined": translatable("Dismissed. The note is erased."),
+    "changed": translatable("Dismissed. The change stays, and the note is still watched."),
 }
 
 
 def show_inbox(conversation: Conversation, _: str) -> CommandResult:
-    items = list(inbox.items(conversation))
-    lines = [f"{count(len(items), 'item')} in the inbox." if items else "The inbox is empty."]
-    lines += listing([_entry(conversation, item) for item in items], 30)
-    lines += ["`inbox accept <id>`, `inbox resolve <id>` or `inbox dismiss <id>` settles one."] if items else []
-    return CommandResult("\n".join(lines), {"items": [_facts(conversation, item) for item in items]})
+    cards = inbox.cards(conversation)
+    if not cards:
+        return CommandResult(tr("The inbox is empty."), {"items": []})
+    named = [(card, inbox.short_id(card, cards)) for card in cards]
+    lines = [
+        trn("{n} item in the inbox.", "{n} items in the inbox.", len(cards)),
+        *listing([_as_text(conversation, card, id) for card, id in named], _MOST_LISTED),
+        tr("`inbox accept <id>`, `inbox resolve <id>` or `inbox dismiss <id>` decides one."),
+    ]
+    return CommandResult("\n".join(lines), {"items": [_as_json(conversation, card, id) for card, id in named]})
 
 
 def act(action: str, conversation: Conversation, ref: str) -> CommandResult:
-    item, note = inbox.act(conversation, action, ref)
-    if action == "dismiss" or note is None:
-        text = f"Dismissed. {_DISMISSED[item.kind]}"
-    elif action == "resolve":
-        text = (
-            f"Note {note.id} holds. What conflicted with it is no longer recalled; `rollback` on that brings it back."
-        )
-    elif item.kind == "changed":
-        text = f"Accepted revision {note.now.number} of {note.id}, which is still watched."
-    else:
-        text = f"Accepted as note {note.id}, for every conversation here.\n{line(conversation, note)}"
-    return CommandResult(text, {"action": action, "kind": item.kind, "note": note and describe(conversation, note)})
+    outcome = inbox.act(conversation, action, ref)
+    data: dict[str, Any] = {"action": action, "kind": outcome.kind, "note": None}
+    if outcome.note:
+        data["note"] = display.as_json(conversation, outcome.note)
+    return CommandResult(_report(conversation, action, outcome), data)
 
 
 def watch(on: bool, conversation: Conversation, ref: str) -> CommandResult:
     note, outcome = writing.watch(conversation, ref, on)
-    state = f"{'already' if outcome == 'unchanged' else 'now'} {'watched' if on else 'unwatched'}"
-    text = f"{note.id} is {state}." + (" A change to it will show in `inbox`." if on else "")
-    return CommandResult(text, {**describe(conversation, note), "outcome": outcome})
+    messages = {
+        (True, "saved"): translatable("{id} is now watched. A change to it will show in `inbox`."),
+        (True, "unchanged"): translatable("{id} is already watched. A change to it will show in `inbox`."),
+        (False, "saved"): translatable("{id} is now unwatched."),
+        (False, "unchanged"): translatable("{id} is already unwatched."),
+    }
+    data = {**display.as_json(conversation, note), "outcome": outcome}
+    return CommandResult(tr(messages[on, outcome], id=note.id), data)
 
 
 def rate(conversation: Conversation, word: str) -> CommandResult:
-    if (word := word.lower()) not in ("up", "down"):
-        raise MemlabError("usage", "Usage: `rate <up|down>`.")
-    hits = ratings.rate(conversation, 1 if word == "up" else -1)
-    text = f"Rated the last packet's {count(len(hits), 'hit')} {word}. The shift in rank halves every seven days."
-    return CommandResult(text, {"rating": word, "hits": [hit.ref for hit in hits]})
+    word = word.lower()
+    if word == "up":
+        hits = ratings.rate(conversation, 1)
+        summary = trn("Rated the last packet's {n} hit up.", "Rated the last packet's {n} hits up.", len(hits))
+    elif word == "down":
+        hits = ratings.rate(conversation, -1)
+        summary = trn("Rated the last packet's {n} hit down.", "Rated the last packet's {n} hits down.", len(hits))
+    else:
+        raise MemlabError("usage", tr("Usage: `rate <up|down>`."))
+    effect = tr("The shift in rank halves every seven days.")
+    return CommandResult(f"{summary} {effect}", {"rating": word, "hits": [hit.ref for hit in hits]})
 
 
-def _entry(conversation: Conversation, item: inbox.Item) -> str:
-    lines = [f"{_HEADINGS[item.kind]} ({' or '.join(inbox.ACTIONS[item.kind])}):"]
-    lines += [line(conversation, note) for note in item.notes]
-    if found := item.candidate:
-        lines.append(
-            f"{found.id} · said {len(found.sayings)} times since {moment(found.sayings[0].at)}\n    {found.text}"
+def _report(conversation: Conversation, action: str, outcome: Outcome) -> str:
+    note = outcome.note
+    if action == "dismiss" or note is None:
+        return tr(_DISMISSED[outcome.kind])
+    if outcome.kind == "changed":
+        return tr("Accepted revision {number} of {id}, which is still watched.", number=note.now.number, id=note.id)
+    if action == "accept":
+        summary = tr("Accepted as note {id}, for every conversation here.", id=note.id)
+        return f"{summary}\n{display.as_text(conversation, note)}"
+    summary = tr(
+        "Note {id} holds. What conflicted with it is no longer recalled; `rollback` on that brings it back.", id=note.id
+    )
+    elsewhere = [tr("Outside this project, {id} still holds.", id=loser.id) for loser in outcome.overruled]
+    return "\n".join([summary, *elsewhere])
+
+
+def _last_seen(card: Card) -> str | None:
+    """Return what a watched note said when the user last saw it."""
+    if card.kind != "changed":
+        return None
+    note = card.notes[0]
+    return next((one.text for one in note.revisions if one.number == note.watched), None)
+
+
+def _as_text(conversation: Conversation, card: Card, id: str) -> str:
+    lines = [tr(_HEADINGS[card.kind], id=id), *(display.as_text(conversation, note) for note in card.notes)]
+    if card.candidate:
+        sentences = card.candidate.sentences
+        said = trn(
+            "said {n} time since {when}", "said {n} times since {when}", len(sentences), when=moment(sentences[0].at)
         )
-    if item.kind == "changed":
-        lines += [f"    was: {one.text}" for one in item.notes[0].revisions if one.number == item.notes[0].watched]
+        lines += [f"{id} · {said}", display.indented(card.candidate.text)]
+    before = _last_seen(card)
+    if before:
+        lines.append(display.indented(tr("was: {text}", text=before)))
     return "\n".join(lines)
 
 
-def _facts(conversation: Conversation, item: inbox.Item) -> dict[str, Any]:
-    found = item.candidate
+def _as_json(conversation: Conversation, card: Card, id: str) -> dict[str, Any]:
+    if card.candidate:
+        text = card.candidate.text
+        sources = [{**display.source_as_json(one.evidence), "text": one.text} for one in card.candidate.sentences]
+    else:
+        text, sources = card.notes[-1].now.text, []
     return {
-        "kind": item.kind,
-        "id": item.ids[-1],
-        "text": found.text if found else item.notes[-1].now.text,
-        "actions": list(inbox.ACTIONS[item.kind]),
-        "notes": [describe(conversation, note) for note in item.notes],
-        "sources": [{**source(one.evidence), "text": one.text} for one in found.sayings] if found else [],
+        "kind": card.kind,
+        "id": id,
+        "ref": card.ref,
+        "text": text,
+        "before": _last_seen(card),
+        "actions": list(inbox.ACTIONS[card.kind]),
+        "notes": [display.as_json(conversation, note) for note in card.notes],
+        "sources": sources,
     }
 
 
-_command = partial(Command, group="Notes", standalone=True, changes=True)
+_read = partial(Command, group="Notes", standalone=True)
+_change = partial(_read, changes=True)
 COMMANDS = [
-    _command(
-        "inbox", show_inbox, "Candidates, the model's notes, conflicts, secrets and watched notes.", changes=False
+    _read("inbox", show_inbox, translatable("Candidates, the model's notes, conflicts, secrets and watched notes.")),
+    _change(
+        "inbox accept", partial(act, "accept"), translatable("Keep a candidate, the model's note or a change."), "<id>"
     ),
-    _command("inbox accept", partial(act, "accept"), "Keep a candidate, the model's note or a change.", "<id>"),
-    _command("inbox resolve", partial(act, "resolve"), "End a conflict: this note holds.", "<id>"),
-    _command("inbox dismiss", partial(act, "dismiss"), "Take an item out of the inbox.", "<id>"),
-    _command("watch", partial(watch, True), "Show a note's changes in the inbox.", "<id>"),
-    _command("unwatch", partial(watch, False), "Stop watching it.", "<id>"),
-    _command(
-        "rate", rate, "Move the last packet's hits up or down in rank, for a while.", "<up|down>", standalone=False
+    _change("inbox resolve", partial(act, "resolve"), translatable("End a conflict: this note holds."), "<id>"),
+    _change("inbox dismiss", partial(act, "dismiss"), translatable("Take an item out of the inbox."), "<id>"),
+    _change("watch", partial(watch, True), translatable("Show a note's changes in the inbox."), "<id>"),
+    _change("unwatch", partial(watch, False), translatable("Stop watching it."), "<id>"),
+    _change(
+        "rate",
+        rate,
+        translatable("Move the last packet's hits up or down in rank, for a while."),
+        "<up|down>",
+        standalone=False,
     ),
 ]

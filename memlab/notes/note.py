@@ -1,4 +1,4 @@
-"""A note or rule with its revisions and their sources, and how it appears in a packet."""
+"""Defines a note or rule, with its revisions and their sources, and how it appears in a packet."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,15 +51,20 @@ class Note:
     watched: int  # the last revision that the user has seen of a note under watch; else 0
     revisions: list[Revision]
     evidence: list[Evidence]
-    conflicts: list[str]
+    conflicts: list[str]  # ids
+    overruled_by: list[str]  # the ids of notes that hold in its place, in their own projects only
 
     @property
     def now(self) -> Revision:
         return self.revisions[-1]
 
     @property
+    def is_rule(self) -> bool:
+        return self.kind == "rule"
+
+    @property
     def origin(self) -> str:
-        return "rule" if self.kind == "rule" else "note"
+        return "rule" if self.is_rule else "note"
 
     @property
     def ref(self) -> str:
@@ -70,6 +75,11 @@ class Note:
         return self.place.partition(" ")[0]
 
     @property
+    def scope_name(self) -> str:
+        """The name of its project, host or conversation."""
+        return self.place.partition(" ")[2]
+
+    @property
     def support(self) -> list[Evidence]:
         """The evidence for what it says now."""
         return [one for one in self.evidence if one.revision == self.now.number]
@@ -77,24 +87,24 @@ class Note:
     @cached_property
     def periods(self) -> list[Period]:
         """What held, in order. The last still holds. Only `changed` ends a period; other reasons rewrite it."""
-        after: dict[int | None, list[Period]] = {}
+        as_of: dict[int | None, list[Period]] = {}  # by revision, for a rollback to go back to
         periods: list[Period] = []
         for revision in self.revisions:
             if revision.reason == "changed" or not periods:
                 periods = [*periods, Period(revision, revision.at)]
             else:
-                *earlier, last = after.get(revision.restores, periods)
+                *earlier, last = as_of.get(revision.restores, periods)
                 periods = [*earlier, Period(revision, last.since)]
-            after[revision.number] = periods
+            as_of[revision.number] = periods
         return periods
 
     def hit(self, revision: Revision, *remarks: str) -> Hit:
-        """A note is always quoted whole."""
+        """Quote a revision. A note is always quoted whole."""
         return Hit(self.record(revision), ((0, len(revision.text)),), (revision.text,), 1.0, self.origin, remarks)
 
     def record(self, revision: Revision) -> Record:
         ref, size = f"{self.id}@{revision.number}", len(revision.text)
-        if self.kind == "rule":
+        if self.is_rule:
             return Record(revision.seq, ref, f"rule:{ref}", "rule", revision.at, "the user's rule", size=size)
         who = f"the {self.author}'s note ({self.kind})"
         return Record(revision.seq, ref, f"note:{ref}", "note", revision.at, who, size=size)

@@ -1,15 +1,20 @@
-"""The home's notes.db: its format, how notes and rules are read from it, and whose they are."""
+"""Defines the format of notes.db, and reads notes and rules from it."""
 
+import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.notes.note import USER, Evidence, Note, Revision
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
-from memlab.store.database import Database, run_script
+from memlab.store.database import EACH, Database, run_script
+
+_MOST_CACHED = 16  # sets of places
 
 
 def first_schema(db: sqlite3.Connection) -> None:
@@ -65,10 +70,12 @@ def first_schema(db: sqlite3.Connection) -> None:
 
 
 class Notebook:
+    """A conflict is a row in `conflicts` in each direction. A row alone says that `note` has overruled `other`."""
+
     def __init__(self, home: Home) -> None:
         self.db = Database(home.path / NOTES / "notes.db", [first_schema], home.path / NOTES / "notes.lock")
-        self._loaded: tuple[int | None, dict[object, dict[str, Note]]] = None, {}
-        self._writing = False  # what a transaction sees is not kept, since it may be rolled back
+        self._cache: tuple[int | None, dict[tuple[str, ...], dict[str, Note]]] = None, {}  # for one version
+        self._writing = False  # what a transaction sees is not cached, since it may be rolled back
 
     @classmethod
     def of(cls, home: Home) -> "Notebook":
@@ -77,25 +84,28 @@ class Notebook:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         with self.db.write() as db:
-            self._writing = True
+            was_writing, self._writing = self._writing, True
             try:
                 yield db
             finally:
-                self._writing = False
+                self._writing = was_writing
             db.execute("UPDATE version SET value = random()")
 
     def notes(self, *places: str) -> dict[str, Note]:
-        """Those of these places (by default all), oldest first. The same object for as long as nothing changes."""
-        where = f"place IN ({', '.join('?' * len(places))})" if places else "1"
+        """Return the notes and rules of these places, by default of all, oldest first.
+
+        The result is the same object for as long as nothing changes.
+        """
         if self._writing:
-            return self._load(where, *places)
+            return self._load_places(places)
         self.db.refresh()
-        if (version := self.db.value("SELECT value FROM version")) != self._loaded[0] or len(self._loaded[1]) > 16:
-            self._loaded = version, {}
-        loaded = self._loaded[1]
-        if places not in loaded:
-            loaded[places] = self._load(where, *places)
-        return loaded[places]
+        version = self.db.value("SELECT value FROM version")
+        if version != self._cache[0] or len(self._cache[1]) > _MOST_CACHED:
+            self._cache = version, {}
+        cached = self._cache[1]
+        if places not in cached:
+            cached[places] = self._load_places(places)
+        return cached[places]
 
     def get(self, id: str) -> Note:
         return self._load("id = ?", id)[id]
@@ -103,38 +113,76 @@ class Notebook:
     def close(self) -> None:
         self.db.close()
 
+    def _load_places(self, places: tuple[str, ...]) -> dict[str, Note]:
+        """A note reads as retired in the places where one that has overruled it holds."""
+        if not places:
+            return self._load("1")
+        notes = self._load(f"place IN {EACH}", json.dumps(places))
+        active = {id for id, note in notes.items() if note.now.state == "active"}
+        for id, note in notes.items():
+            if active.intersection(note.overruled_by):
+                revisions = [*note.revisions[:-1], note.now._replace(state="retired")]
+                notes[id] = replace(note, revisions=revisions, conflicts=[])
+        return {id: _without_retired_rivals(note, notes) for id, note in notes.items()}
+
     def _load(self, where: str, *parameters: object) -> dict[str, Note]:
-        def grouped(table: str, columns: str) -> defaultdict[str, list[tuple[object, ...]]]:
+        def by_note(table: str, columns: Sequence[str], key: str = "note", order: str = "rowid") -> dict[str, Any]:
             groups = defaultdict(list)
-            sql = f"SELECT note, {columns} FROM {table} WHERE note IN (SELECT id FROM notes WHERE {where})"
-            for row in self.db.rows(f"{sql} ORDER BY {'other' if table == 'conflicts' else 'rowid'}", *parameters):
+            sql = f"""SELECT {key}, {", ".join(columns)} FROM {table}
+                      WHERE {key} IN (SELECT id FROM notes WHERE {where}) ORDER BY {order}"""
+            for row in self.db.rows(sql, *parameters):
                 groups[row[0]].append(row[1:])
             return groups
 
-        revisions = grouped("revisions", ", ".join(Revision._fields))
-        evidence, conflicts = grouped("evidence", ", ".join(Evidence._fields)), grouped("conflicts", "other")
+        all_revisions = by_note("revisions", Revision._fields)
+        all_evidence = by_note("evidence", Evidence._fields)
+        outgoing = by_note("conflicts", ["other"], order="other")
+        incoming = by_note("conflicts", ["note"], key="other", order="note")
         notes = {}
-        for id, *row in self.db.rows(f"SELECT * FROM notes WHERE {where} ORDER BY rowid", *parameters):
-            said, made = list(map(Evidence._make, evidence[id])), list(map(Revision._make, revisions[id]))
-            hidden = {one.revision for one in said if one.forgotten}
-            if made and made[-1].number not in hidden:
-                kind, place, author, conversation, watched = row
-                made = [one for one in made if one.number not in hidden]
-                said = [one for one in said if one.revision not in hidden]
-                others = [str(other) for (other,) in conflicts[id]]
-                notes[id] = Note(id, kind, place, author, conversation, watched, made, said, others)
+        rows = self.db.rows(f"SELECT * FROM notes WHERE {where} ORDER BY rowid", *parameters)
+        for id, kind, place, author, conversation, watched in rows:
+            evidence = list(map(Evidence._make, all_evidence[id]))
+            revisions = list(map(Revision._make, all_revisions[id]))
+            hidden = {one.revision for one in evidence if one.forgotten}
+            if not revisions or revisions[-1].number in hidden:
+                continue
+            notes[id] = Note(
+                id,
+                kind,
+                place,
+                author,
+                conversation,
+                watched,
+                revisions=[one for one in revisions if one.number not in hidden],
+                evidence=[one for one in evidence if one.revision not in hidden],
+                conflicts=[row[0] for row in incoming[id] if row in outgoing[id]],
+                overruled_by=[row[0] for row in incoming[id] if row not in outgoing[id]],
+            )
         return notes
 
 
+def _without_retired_rivals(note: Note, notes: dict[str, Note]) -> Note:
+    if not note.conflicts:
+        return note
+    return replace(note, conflicts=[id for id in note.conflicts if id in notes and notes[id].now.state != "retired"])
+
+
 def local_place(conversation: Conversation) -> str:
-    """Where its notes go."""
-    return f"project {project.name}" if (project := conversation.project) else f"conversation {conversation.id}"
+    """Return the place where a conversation's notes go."""
+    if conversation.project is None:
+        return f"conversation {conversation.id}"
+    return f"project {conversation.project.name}"
+
+
+def local_places(conversation: Conversation) -> list[str]:
+    """List that place under its present name and its earlier ones."""
+    former = conversation.project.former if conversation.project else ()
+    return [local_place(conversation), *(f"project {name}" for name in former)]
 
 
 def places(conversation: Conversation) -> list[str]:
-    """Where its notes and rules come from."""
-    former = [f"project {name}" for name in conversation.project.former] if conversation.project else []
-    return [USER, f"host {conversation.manifest.get('host')}", local_place(conversation), *former]
+    """List the places where a conversation's notes and rules come from."""
+    return [USER, f"host {conversation.manifest.get('host')}", *local_places(conversation)]
 
 
 def check_writable(conversation: Conversation, removing: bool = False) -> None:

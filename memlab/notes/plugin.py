@@ -1,4 +1,4 @@
-"""The hooks of notes and rules. Every hook process imports this file, so the rest is imported only when needed."""
+"""Implements the hooks for notes and rules. Every hook process imports this file, and the rest only when needed."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -46,7 +46,7 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
     if _has_notes(conversation.home):
         from memlab.notes import ratings, search
 
-        search.review(conversation, hits)
+        search.mark_corrected(conversation, hits)
         ratings.apply(conversation, hits)
 
 

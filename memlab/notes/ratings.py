@@ -1,4 +1,4 @@
-"""The user's verdict on a packet, which moves its hits up or down for a while."""
+"""Keeps the user's verdict on a packet, which moves its hits up or down for a while."""
 
 import json
 import time
@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
-from memlab.notes.notebook import Notebook, check_writable
+from memlab.i18n import tr
+from memlab.notes.notebook import Notebook
 from memlab.notes.reading import split_ref
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import EACH
+from memlab.runtime.policy import Write
+from memlab.store.database import EACH
 from memlab.types import Hit
 
 HALF_LIFE = 7 * 86400
@@ -19,12 +21,12 @@ _MOST = 3  # ratings count up to this many
 
 def rate(conversation: Conversation, value: int) -> tuple[Hit, ...]:
     """Rate the hits of the last packet 1 or -1. A second rating of a packet replaces the first."""
-    check_writable(conversation)
-    latest = conversation.store.last_recall(with_packet=True)
-    if not latest or not (packet := rebuild(conversation, latest)) or not packet.hits:
-        raise MemlabError(
-            "no_packet", "There is nothing to rate: this conversation's last packet, if any, has no hits."
-        )
+    conversation.policy.require(Write.CONTENT)
+    latest = conversation.store.recalls.latest(with_packet=True)
+    packet = rebuild(conversation, latest) if latest else None
+    if not packet or not packet.hits:
+        message = tr("There is nothing to rate: this conversation's last packet, if any, has no hits.")
+        raise MemlabError("no_packet", message)
     with Notebook.of(conversation.home).write() as db:
         db.execute("DELETE FROM ratings WHERE at < ?", (time.time() - 10 * HALF_LIFE,))
         rows = [(_target(conversation, hit), packet.id, value, time.time()) for hit in packet.hits]
@@ -43,13 +45,14 @@ def apply(conversation: Conversation, hits: list[Hit]) -> None:
     # Each place keeps its weight, so hits that nobody rated stay in their order however they were fused.
     weights = sorted((hit.relevance for hit in hits), reverse=True)
     for at, (hit, target) in enumerate(zip(hits, targets, strict=True)):
-        if shift := round(max(-_MOST, min(_MOST, shifts.get(target, 0))), 2):
+        shift = round(max(-_MOST, min(_MOST, shifts.get(target, 0))), 2)
+        if shift:
             weights[at] *= _STEP**shift
             hits[at] = replace(hit, relevance=min(1, hit.relevance * _STEP**shift), why={**hit.why, "rating": shift})
     hits[:] = [hits[at] for at in sorted(range(len(hits)), key=lambda at: -weights[at])]
 
 
 def _target(conversation: Conversation, hit: Hit) -> str:
-    """The same for a record whichever conversation recalls it, and for all the revisions of a note."""
+    """Name what is rated: a record whichever conversation recalls it, or a note with all its revisions."""
     name = split_ref(hit.record.ref)[0] if hit.origin == "note" else hit.record.ref
     return f"{hit.origin or conversation.tag}:{name}"

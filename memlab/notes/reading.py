@@ -1,8 +1,9 @@
-"""Which notes and rules a conversation may see."""
+"""Decides which notes and rules a conversation may see."""
 
 import re
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.notes.note import Note, Revision
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
@@ -12,73 +13,102 @@ from memlab.store.record import Record
 _REF = re.compile(r"(?:(?:note|rule):)?(\w+)(?:@(\d{1,9}))?")
 
 
+def in_scope(conversation: Conversation) -> dict[str, Note]:
+    """Return everything in the conversation's places, including the model's notes from other conversations."""
+    return Notebook.of(conversation.home).notes(*places(conversation))
+
+
 def listed(conversation: Conversation) -> dict[str, Note]:
-    """What the user is shown here, in any state."""
-    notes = Notebook.of(conversation.home).notes(*places(conversation))
-    return {id: note for id, note in notes.items() if not _of_another(conversation, note) or _open(conversation, note)}
+    """Return what the user is shown here, in any state."""
+    return {
+        id: note
+        for id, note in in_scope(conversation).items()
+        if not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
+    }
 
 
 def recallable(conversation: Conversation, note: Note) -> bool:
-    """Whether the model may be given a note of one of this conversation's places."""
+    """Say whether the model may be given a note of one of this conversation's places."""
     if note.now.state != "proposed":
         return note.now.state == "active"
-    return not _of_another(conversation, note) or (members.shares(conversation) and _open(conversation, note))
+    if not _is_foreign_proposal(conversation, note):
+        return True
+    return members.shares(conversation) and is_open(conversation, note.conversation)
 
 
 def host_rules(conversation: Conversation) -> dict[str, Note]:
-    """The rules of every host, which the user manages from anywhere."""
+    """Return the rules of every host, which the user manages from anywhere."""
     return {id: note for id, note in Notebook.of(conversation.home).notes().items() if note.scope == "host"}
 
 
 def rivals(note: Note, among: dict[str, Note]) -> list[Note]:
+    """List the notes that conflict with this one."""
     return [among[id] for id in note.conflicts if id in among]
 
 
 def split_ref(ref: str) -> tuple[str, int | None]:
-    """The id and revision in `k7m2p`, `k7m2p@2` or `[note:k7m2p@2]`."""
+    """Return the id and revision in `k7m2p`, `k7m2p@2` or `[note:k7m2p@2]`."""
     found = _REF.fullmatch(ref.strip("[]#\"'`,").lower())
-    return (found[1], int(found[2]) if found[2] else None) if found else ("", None)
+    if not found:
+        return "", None
+    if not found[2]:
+        return found[1], None
+    return found[1], int(found[2])
 
 
 def named(conversation: Conversation, ref: str) -> tuple[Note, int | None]:
-    """The note that the user means, and the revision if the id names one."""
+    """Return the note that the user means, and the revision if the id names one."""
     id, number = split_ref(ref)
-    if note := listed(conversation).get(id) or host_rules(conversation).get(id):
-        return note, number
-    raise MemlabError("not_found", f"There is no note or rule {ref!r:.40} here. `notes` and `rules` show their ids.")
+    note = listed(conversation).get(id) or host_rules(conversation).get(id)
+    if note is None:
+        message = tr("There is no note or rule {id} here. `notes` and `rules` show their ids.", id=f"{ref!r:.40}")
+        raise MemlabError("not_found", message)
+    return note, number
 
 
-def _of_another(conversation: Conversation, note: Note) -> bool:
-    """Whether it is the model's, from another conversation, and not accepted."""
+def _is_foreign_proposal(conversation: Conversation, note: Note) -> bool:
+    """Say whether a note is the model's, from another conversation, and not accepted."""
     accepted = note.author == "user" or note.now.state in ("active", "retired")
     return not accepted and note.conversation != conversation.id
 
 
-def _open(conversation: Conversation, note: Note) -> bool:
-    return members.Member(conversation.home, note.conversation).is_open(note.place.partition(" ")[2])
+def is_open(conversation: Conversation, other_id: str) -> bool:
+    """Say whether another conversation is still there, on and not private."""
+    project = conversation.project.name if conversation.project else ""
+    return members.Member(conversation.home, other_id).is_open(project)
 
 
 class NoteSource:
-    """Notes as records, for `read`, `why` and a packet that is sent again. Only what holds or once held is in it."""
+    """Presents notes as records, for `read`, `why` and a packet that is sent again. It has what holds or once held."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._notes = Notebook.of(conversation.home).notes(*places(conversation))
+        self._notes = in_scope(conversation)
 
     def get(self, seq: int) -> Record | None:
-        return (found := self._find(seq)) and found[0].record(found[1])
+        found = self._find(seq)
+        if found is None:
+            return None
+        note, revision = found
+        return note.record(revision)
 
     def by_ref(self, ref: str) -> Record | None:
         id, number = split_ref(ref)
-        revisions = self._notes[id].revisions if id in self._notes else []
-        return next((self.get(one.seq) for one in reversed(revisions) if number in (None, one.number)), None)
+        if id not in self._notes:
+            return None
+        latest_first = reversed(self._notes[id].revisions)
+        return next((self.get(one.seq) for one in latest_first if number in (None, one.number)), None)
 
     def text(self, seq: int, start: int = 0, end: int | None = None) -> str:
-        return found[1].text[start:end] if (found := self._find(seq)) else ""
+        found = self._find(seq)
+        if found is None:
+            return ""
+        return found[1].text[start:end]
 
     def _find(self, seq: int) -> tuple[Note, Revision] | None:
         for note in self._notes.values():
-            for revision, _ in note.periods[-1:] if note.kind == "rule" else note.periods:
-                if revision.seq == seq and revision.state != "quarantined" and recallable(self._conversation, note):
+            for revision, _ in note.periods:
+                withheld = revision.state == "quarantined" or (note.is_rule and revision is not note.now)
+                if revision.seq == seq and not withheld and recallable(self._conversation, note):
                     return note, revision
         return None

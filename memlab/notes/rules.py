@@ -1,11 +1,12 @@
-"""The user's standing instructions, and the room that a packet keeps for them."""
+"""Lists the user's standing instructions, and keeps them within their share of a packet."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.notes.note import USER, Note
-from memlab.notes.notebook import Notebook, places
+from memlab.notes.notebook import Notebook, local_places, places
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit, utf16_length
 
@@ -17,29 +18,42 @@ def cost(text: str) -> int:
 
 
 def in_force(conversation: Conversation) -> list[Note]:
-    return _rules(Notebook.of(conversation.home).notes(*places(conversation)).values())
+    return [note for note in Notebook.of(conversation.home).notes(*places(conversation)).values() if note.is_rule]
 
 
 def preface(conversation: Conversation) -> list[Hit]:
     return [rule.hit(rule.now) for rule in in_force(conversation)]
 
 
-def check_room(notebook: Notebook, text: str, place: str, replacing: str = "") -> None:
-    """A rule must fit in every conversation that it would reach: beside the fullest project and the fullest host."""
+def check_room(conversation: Conversation, text: str, place: str, replacing: str = "") -> None:
+    """Require that a rule fits in every conversation that it would reach: with any project's rules and any host's."""
     used: Counter[str] = Counter()
-    for rule in _rules(notebook.notes().values()):
-        used[rule.place] += cost(rule.now.text) if rule.id != replacing else 0
-    taken = used[USER]
-    for scopes in (("project", "conversation"), ("host",)):
-        fullest = max((size for other, size in used.items() if other.startswith(scopes)), default=0)
-        taken += used[place] if place.startswith(scopes) else fullest
+    for note in Notebook.of(conversation.home).notes().values():
+        if note.is_rule and note.id != replacing:
+            used[note.place] += cost(note.now.text)
+    hosts = [[other] for other in used if other.startswith("host ")]
+    projects = [_with_former(conversation, other) for other in used if other.startswith(("project ", "conversation "))]
+    if place.startswith("host "):
+        hosts = [[place]]
+    elif place != USER:
+        projects = [local_places(conversation), *(group for group in projects if place in group)]
+    taken = used[USER] + _fullest(hosts, used) + _fullest(projects, used)
     if taken + cost(text) > BUDGET:
-        raise MemlabError(
-            "rule_budget",
-            f"That rule needs {cost(text):,} characters, and {max(0, BUDGET - taken):,} of the "
-            f"{BUDGET:,} for rules are free. Shorten it, or make room with `rules delete <id>`.",
+        message = tr(
+            "That rule needs {needed:,} characters, and {free:,} of the {budget:,} for rules are free. "
+            "Shorten it, or make room with `rules delete <id>`.",
+            needed=cost(text),
+            free=max(0, BUDGET - taken),
+            budget=BUDGET,
         )
+        raise MemlabError("rule_budget", message)
 
 
-def _rules(notes: Iterable[Note]) -> list[Note]:
-    return [note for note in notes if note.kind == "rule"]
+def _with_former(conversation: Conversation, place: str) -> list[str]:
+    """List a place with those that it has inherited rules from."""
+    former = conversation.home.projects.named(place.removeprefix("project ")).former
+    return [place, *(f"project {name}" for name in former)]
+
+
+def _fullest(groups: Sequence[Sequence[str]], used: Counter[str]) -> int:
+    return max((sum(used[place] for place in group) for group in groups), default=0)

@@ -1,82 +1,152 @@
-"""Recalling notes: the ranker's own search, over an index that is kept in memory and so has no files to purge."""
+"""Recalls notes with the ranker's own search. The index is kept in memory, and so has no files to purge."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+import tantivy
+
+from memlab.index.documents import documents, split_place
+from memlab.index.snapshot import SCHEMA, Snapshot, add_document
 from memlab.notes import reading
 from memlab.notes.note import Note, Revision
-from memlab.notes.notebook import Notebook, places
+from memlab.recall import Query, cues
+from memlab.recall.corpus import LeftOut
+from memlab.recall.parsing import ParsedQuery, parse_query, term_weights
+from memlab.recall.ranking import Ranked, rank
+from memlab.recall.weighting import weigh_terms
 from memlab.runtime.clock import local
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import TAG_LENGTH, tag_of
+from memlab.store.record import Record
 from memlab.types import Hit
-
-if TYPE_CHECKING:
-    from memlab.recall import Query
 
 _ENOUGH = 0.15  # of the prompt, as the ranker counts it. Less than for history, since the user chose to keep a note
 _COVERED = 0.4  # or of the note, for a long prompt that is about much else
+_CONSIDERED = 40
 _MOST = 8  # notes in a packet, besides those that they conflict with
-_ASKS_PAST = re.compile(
-    r"\b(?:was|were|did)\b.*\bbefore\b|\bbefore\W*$|\b(?:previous|former|original)(?:ly)?\b"
-    r"|\b(?:use[d]? to|earlier|old|back then|changed?)\b|之前|以前|原来|原先|曾经|过去|旧",
-    re.IGNORECASE,
-)
+_MOST_OLD_VALUES = 3  # for each note
 
 
-def find(conversation: Conversation, query: "Query") -> list[Hit]:
-    notes = Notebook.of(conversation.home).notes(*places(conversation))
-    if not conversation.settings.enabled or all(note.kind == "rule" for note in notes.values()):
+class _Entry(NamedTuple):
+    """Presents one revision as a source of its own, so that the ranker gives it no credit for its neighbours."""
+
+    note: Note
+    revision: Revision
+
+    def get(self, seq: int) -> Record:
+        return self.note.record(self.revision)._replace(seq=seq, author=None)
+
+    def by_ref(self, ref: str) -> Record:
+        return self.get(1)
+
+    def text(self, seq: int, start: int = 0, end: int | None = None) -> str:
+        return self.revision.text[start:end]
+
+
+class _Built(NamedTuple):
+    notes: dict[str, Note]
+    entries: list[_Entry]  # by source
+    snapshot: Snapshot
+
+
+class NoteIndex:
+    """Indexes the notes of one conversation's places, and does so again whenever they change."""
+
+    def __init__(self) -> None:
+        self._built: _Built | None = None
+
+    def search(self, notes: dict[str, Note], query: ParsedQuery) -> Iterator[tuple[Note, Revision, Ranked]]:
+        """List the best matches, however weak, best first."""
+        built = self._built
+        if built is None or built.notes is not notes:
+            built = self._built = _build(notes)
+        for ranked in rank(built.snapshot, LeftOut(), query, weigh_terms(built.snapshot, query), _CONSIDERED):
+            entry = built.entries[split_place(ranked.place)[0]]
+            yield entry.note, entry.revision, ranked
+
+    def close(self) -> None:
+        self._built = None
+
+
+def find(conversation: Conversation, query: Query) -> list[Hit]:
+    notes = reading.in_scope(conversation)
+    if not conversation.settings.enabled or all(note.is_rule for note in notes.values()):
         return []
-    from memlab.notes.note_index import NoteIndex
-    from memlab.recall.parsing import parse_query, term_weights
-
-    index = conversation.resources.get("notes", NoteIndex)
-    question, hits = parse_query(query), {}
-    asks_past = query.explicit or bool(_ASKS_PAST.search(query.text[:600]))
-    for note, revision, ranked in index.search(notes, question):
-        if not (revision is note.now or asks_past) or not reading.recallable(conversation, note):
+    parsed = parse_query(query)
+    wants_old_values = query.explicit or cues.ASKS_OLD_VALUE.found_in(query.text)
+    hits: dict[int, Hit] = {}
+    for note, revision, ranked in conversation.resources.get("notes", NoteIndex).search(notes, parsed):
+        if not (revision is note.now or wants_old_values) or not reading.recallable(conversation, note):
             continue
-        terms = term_weights(revision.text)
-        shared = sum(weight * question.terms.get(term, 0) for term, weight in terms.items())
-        covered = shared / (sum(terms.values()) or 1)
-        about_it = covered >= _COVERED and shared >= min(2, len(question.terms) / 4)  # or one word of a few
+        weights = term_weights(revision.text)
+        shared = sum(weight * parsed.terms.get(term, 0) for term, weight in weights.items())
+        covered = shared / (sum(weights.values()) or 1)
+        about_it = covered >= _COVERED and shared >= min(2, len(parsed.terms) / 4)  # or one word of a few
         if not (query.explicit or ranked.match >= _ENOUGH or about_it):
             continue
         relevance = round(max(ranked.relevance, 0.8 * covered), 3)
         why = {"score": round(ranked.score, 3), "match": round(ranked.match, 2)}
-        others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
-        past = [(note, one) for one, _ in note.periods[:-1] if asks_past and one.state != "quarantined"][-3:]
-        for one, said in [(note, note.now), *past, *((other, other.now) for other in others)]:
-            if said.seq not in hits:
-                hits[said.seq] = replace(_hit(conversation, one, said, notes), relevance=relevance, why=why)
+        found = [_present_hit(conversation, note, notes)]
+        if wants_old_values:
+            found += _old_hits(note)[-_MOST_OLD_VALUES:]
+        found += [_present_hit(conversation, rival, notes) for rival in _rivals(conversation, note, notes)]
+        for hit in found:
+            hits.setdefault(hit.record.seq, replace(hit, relevance=relevance, why=why))
         if len(hits) >= _MOST:
             break
     return list(hits.values())
 
 
-def review(conversation: Conversation, hits: list[Hit]) -> None:
-    """A record that a corrected note was made from still has the old words, and is marked so."""
+def mark_corrected(conversation: Conversation, hits: list[Hit]) -> None:
+    """Mark the records that a corrected note was made from, since they still have the old words."""
     corrected = {}
-    for note in Notebook.of(conversation.home).notes(*places(conversation)).values():
+    for note in reading.in_scope(conversation).values():
         if len(note.revisions) > 1 and note.now.state == "active":
             old = {one.number for one in note.revisions if one.text != note.now.text}
             records = {(one.conversation, one.record) for one in note.evidence if one.record and one.revision in old}
             for id, record in records - {(one.conversation, one.record) for one in note.support}:
                 corrected[tag_of(id), record] = note
     for at, hit in enumerate(hits):
-        if found := corrected.get((hit.origin[:TAG_LENGTH] or conversation.tag, hit.record.ref)):
-            hits[at] = replace(hit, notes=(*hit.notes, f"since corrected, see note:{found.ref}"))
+        correction = corrected.get((hit.origin[:TAG_LENGTH] or conversation.tag, hit.record.ref))
+        if correction:
+            hits[at] = replace(hit, notes=(*hit.notes, f"since corrected, see note:{correction.ref}"))
 
 
-def _hit(conversation: Conversation, note: Note, revision: Revision, notes: dict[str, Note]) -> Hit:
-    if revision is note.now:
-        others = [other for other in reading.rivals(note, notes) if reading.recallable(conversation, other)]
-        remarks = [f"conflicts with note:{other.ref}" for other in others]
-        remarks += ["not confirmed by the user"] if revision.state == "proposed" else []
-    else:
-        until = next(after.since for one, after in pairwise(note.periods) if one.revision is revision)
-        remarks = [f"held until {local(until).date()}"]
-    return note.hit(revision, *remarks)
+def _build(notes: dict[str, Note]) -> _Built:
+    entries = [
+        _Entry(note, revision)
+        for note in notes.values()
+        for revision, _ in note.periods
+        if not note.is_rule and {note.now.state, revision.state} <= {"active", "proposed"}
+    ]
+    index = tantivy.Index(SCHEMA)
+    index.config_reader("manual")
+    writer = index.writer(15_000_000, 1)
+    for source, entry in enumerate(entries):
+        for document in documents(source, entry, entry.get(1)):
+            add_document(writer, document)
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    return _Built(notes, entries, Snapshot(index.searcher()))
+
+
+def _rivals(conversation: Conversation, note: Note, notes: dict[str, Note]) -> list[Note]:
+    return [rival for rival in reading.rivals(note, notes) if reading.recallable(conversation, rival)]
+
+
+def _present_hit(conversation: Conversation, note: Note, notes: dict[str, Note]) -> Hit:
+    remarks = [f"conflicts with note:{rival.ref}" for rival in _rivals(conversation, note, notes)]
+    if note.now.state == "proposed":
+        remarks.append("not confirmed by the user")
+    return note.hit(note.now, *remarks)
+
+
+def _old_hits(note: Note) -> list[Hit]:
+    return [
+        note.hit(period.revision, f"held until {local(following.since).date()}")
+        for period, following in pairwise(note.periods)
+        if period.revision.state != "quarantined"
+    ]

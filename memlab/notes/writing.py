@@ -1,29 +1,136 @@
-"""Saving and changing notes and rules. Every change is a new revision, checked and written in one transaction."""
+"""Saves and changes notes and rules. Every change is a new revision, checked and written in one transaction."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Literal, NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
+from memlab.index.terms import terms
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
-from memlab.notes import reading, rules, sources
+from memlab.notes import reading, rules
 from memlab.notes.note import USER, Evidence, Note, State
-from memlab.notes.notebook import Notebook, check_writable, local_place
-from memlab.notes.statements import classify, relation
-from memlab.redact.view import MASK
+from memlab.notes.notebook import Notebook, local_place, local_places, places
+from memlab.notes.statements import classify, conflict
+from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
-from memlab.store.changes import make_ref
+from memlab.runtime.policy import Write
+from memlab.sharing.members import Member
+from memlab.store.record import make_ref
+from memlab.store.records import Records
 
 LONGEST = 1000  # characters
 MOST_PROPOSED = 50  # the model's notes that one conversation may have waiting
 MEANINGS = ("changed", "misspoke", "misrecorded")
+_COVERED = 0.6  # the share of a note's terms that a passage must hold to be its source
 
 
 class Written(NamedTuple):
     note: Note
-    outcome: Literal["saved", "repeated", "revised", "unchanged"]
+    outcome: Literal["saved", "repeated", "revised", "unchanged", "restored"]
+
+
+class Editor:
+    """Makes the changes of one transaction, for one conversation."""
+
+    def __init__(self, conversation: Conversation, db: sqlite3.Connection) -> None:
+        self.conversation = conversation
+        self.db = db
+        self.notebook = Notebook.of(conversation.home)
+
+    def insert(self, kind: str, place: str, author: str, text: str, state: State, evidence: Sequence[Evidence]) -> Note:
+        id = self._new_id()
+        self.db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, 0)", (id, kind, place, author, self.conversation.id))
+        return self._append(id, 1, text, state, "saved", evidence)
+
+    def revise(
+        self,
+        note: Note,
+        reason: str,
+        text: str = "",
+        state: State = "active",
+        evidence: Sequence[Evidence] = (),
+        restores: int | None = None,
+    ) -> Note:
+        """Append a revision. Without new words it keeps the present ones, and their evidence."""
+        if note.is_rule:
+            rules.check_room(self.conversation, text, note.place, replacing=note.id)
+        number = note.now.number + 1
+        return self._append(note.id, number, text or note.now.text, state, reason, evidence or note.support, restores)
+
+    def add_evidence(self, id: str, number: int, evidence: Sequence[Evidence]) -> None:
+        rows = [(id, *one._replace(revision=number)) for one in evidence]
+        self.db.executemany("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def set_watched(self, id: str, number: int) -> None:
+        self.db.execute("UPDATE notes SET watched = ? WHERE id = ?", (number, id))
+
+    def overrule(self, winner: Note, loser: Note) -> bool:
+        """End a conflict in the places where the winner holds. Say whether the loser still holds elsewhere."""
+        if winner.place in (USER, loser.place):
+            self.revise(loser, f"gave way to {winner.id}", state="retired")
+            return False
+        self.db.execute("DELETE FROM conflicts WHERE note = ? AND other = ?", (loser.id, winner.id))
+        return True
+
+    def reopen_conflicts(self, note: Note) -> bool:
+        """Undo `overrule` for a note that was retired in this conversation's places only. Say whether it was."""
+        here = reading.in_scope(self.conversation)
+        winners = [id for id in note.overruled_by if id in here]
+        self.db.executemany("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", [(note.id, id) for id in winners])
+        return bool(winners)
+
+    def keep_both(self, one: Note, other: Note) -> None:
+        self.db.execute("DELETE FROM conflicts WHERE note IN (?1, ?2) AND other IN (?1, ?2)", (one.id, other.id))
+
+    def mark_conflicts(self, note: Note) -> None:
+        if not _can_conflict(note):
+            return
+        if note.place == USER:
+            others = self.notebook.notes()
+        else:
+            others = self.notebook.notes(*places(self.conversation))
+        marked = {note.id, *note.overruled_by}
+        for other in others.values():
+            decided = other.id in marked or note.id in other.overruled_by
+            if not decided and _can_conflict(other) and conflict(note.now.text, other.now.text):
+                self.db.execute("INSERT OR IGNORE INTO conflicts VALUES (?1, ?2), (?2, ?1)", (note.id, other.id))
+
+    def _append(
+        self,
+        id: str,
+        number: int,
+        text: str,
+        state: State,
+        reason: str,
+        evidence: Sequence[Evidence],
+        restores: int | None = None,
+    ) -> Note:
+        """New words are compared with the others afresh. Accepting a note leaves the user's decisions as they are."""
+        accepted = reason == "accepted" and self.notebook.get(id).now.state == "proposed"
+        row = (id, number, text, state, reason, time.time(), restores)
+        self.db.execute("INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        self.add_evidence(id, number, evidence)
+        if not accepted:
+            self.db.execute("DELETE FROM conflicts WHERE ?1 IN (note, other)", (id,))
+            self.mark_conflicts(self.notebook.get(id))
+        return self.notebook.get(id)
+
+    def _new_id(self) -> str:
+        while True:
+            id = make_ref(os.urandom(8).hex())
+            if not self.db.execute("SELECT 1 FROM notes WHERE id = ?", (id,)).fetchone():
+                return id
+
+
+@contextmanager
+def editing(conversation: Conversation) -> Iterator[Editor]:
+    conversation.home.projects.keep(conversation.project)
+    with Notebook.of(conversation.home).write() as db:
+        yield Editor(conversation, db)
 
 
 def remember(
@@ -35,184 +142,218 @@ def remember(
     kind: str = "",
     evidence: Sequence[Evidence] = (),
 ) -> Written:
-    check_writable(conversation)
-    text, secret = _cleaned(conversation, text)
-    state: State = "quarantined" if secret else "active" if author == "user" else "proposed"
+    conversation.policy.require(Write.CONTENT)
+    text, has_secret = _cleaned(conversation, text)
+    state: State = "active"
     if author == "model":
+        state = "proposed"
         conversation.manifest.save()  # its note lasts only as long as the conversation does
-    evidence = evidence or [sources.evidence_for(conversation, text, author)]
-    place, notebook = USER if everywhere else local_place(conversation), Notebook.of(conversation.home)
-    with notebook.write() as db:
-        known = [note for note in reading.listed(conversation).values() if note.kind != "rule"]
+    if has_secret:
+        state = "quarantined"
+    evidence = evidence or [_evidence_for(conversation, text, author)]
+    with editing(conversation) as editor:
+        known = [note for note in reading.listed(conversation).values() if not note.is_rule]
+        if author == "model":  # the answer must not tell it of a note that it may not see
+            known = [
+                one for one in known if one.conversation == conversation.id or reading.recallable(conversation, one)
+            ]
         for note in known:
-            unseen = author == "model" and note.conversation != conversation.id
-            if (unseen and not reading.recallable(conversation, note)) or relation(note.now.text, text) != "repeat":
-                continue
-            if state == "active" and note.now.state != "active":
-                revise(db, notebook, note, "accepted", state=state)
-            if everywhere:
-                db.execute("UPDATE notes SET place = ? WHERE id = ?", (USER, note.id))
-            if kind:
-                db.execute("UPDATE notes SET kind = ? WHERE id = ?", (kind, note.id))
-            _add_evidence(db, note.id, notebook.get(note.id).now.number, evidence)
-            return Written(notebook.get(note.id), "repeated")
+            if note.now.text == text:
+                return Written(_repeat(editor, note, state, everywhere, kind, evidence), "repeated")
         waiting = [note for note in known if note.conversation == conversation.id and note.now.state != "active"]
         if author == "model" and len(waiting) >= MOST_PROPOSED:
             raise MemlabError("too_many", f"{MOST_PROPOSED} notes already wait for the user. This one was not saved.")
-        id = _insert(db, conversation, kind or classify(text), place, author, text, state)
-        _add_evidence(db, id, 1, evidence)
-        _find_conflicts(db, notebook, notebook.get(id))
-        return Written(notebook.get(id), "saved")
+        place = USER if everywhere else local_place(conversation)
+        return Written(editor.insert(kind or classify(text), place, author, text, state, evidence), "saved")
+
+
+def _repeat(editor: Editor, note: Note, state: State, everywhere: bool, kind: str, said: Sequence[Evidence]) -> Note:
+    if state == "active" and note.now.state != "active" and not editor.reopen_conflicts(note):
+        note = editor.revise(note, "accepted")
+    if kind:
+        editor.db.execute("UPDATE notes SET kind = ? WHERE id = ?", (kind, note.id))
+    if everywhere and note.place != USER:
+        editor.db.execute("UPDATE notes SET place = ? WHERE id = ?", (USER, note.id))
+        editor.mark_conflicts(editor.notebook.get(note.id))
+    editor.add_evidence(note.id, note.now.number, said)
+    return editor.notebook.get(note.id)
 
 
 def add_rule(conversation: Conversation, text: str, place: str) -> Written:
-    check_writable(conversation)
-    text, notebook = _without_secret(conversation, text), Notebook.of(conversation.home)
-    with notebook.write() as db:
-        for rule in notebook.notes(place).values():
-            if rule.kind == "rule" and relation(rule.now.text, text) == "repeat":
+    conversation.policy.require(Write.CONTENT)
+    text = _without_secret(conversation, text)
+    same_scope = local_places(conversation) if place == local_place(conversation) else [place]
+    with editing(conversation) as editor:
+        for rule in editor.notebook.notes(*same_scope).values():
+            if rule.is_rule and rule.now.text == text:
                 return Written(rule, "unchanged")
-        rules.check_room(notebook, text, place)
-        id = _insert(db, conversation, "rule", place, "user", text, "active")
-        _add_evidence(db, id, 1, [Evidence(0, "user", time.time(), conversation.id)])
-        return Written(notebook.get(id), "saved")
+        rules.check_room(conversation, text, place)
+        evidence = [Evidence(0, "user", time.time(), conversation.id)]
+        return Written(editor.insert("rule", place, "user", text, "active", evidence), "saved")
 
 
 def correct(conversation: Conversation, ref: str, text: str, meaning: str, *, rule: bool = False) -> Written:
-    check_writable(conversation)
-    notebook, (note, aimed) = Notebook.of(conversation.home), target(conversation, ref, rule)
+    conversation.policy.require(Write.CONTENT)
+    note, aimed = target(conversation, ref, rule)
     if meaning == "misrecorded":
-        text = sources.repaired(conversation, note, text)
+        text = _checked_against_source(conversation, note, text)
     text = _without_secret(conversation, text)
-    if rule or meaning == "misrecorded":
-        evidence = note.support
-    else:
-        found = sources.evidence_for(conversation, text, "user")
+    evidence = note.support
+    if not rule and meaning != "misrecorded":
+        found = _evidence_for(conversation, text, "user")
         # The record of the old words resembles the new ones too, and is no source of them.
-        old = (found.conversation, found.record) in {(one.conversation, one.record) for one in note.evidence}
-        evidence = [found._replace(record=None, start=0, end=0) if old else found]
-    with notebook.write() as db:
+        if (found.conversation, found.record) in {(one.conversation, one.record) for one in note.evidence}:
+            found = found._replace(record=None, start=0, end=0)
+        evidence = [found]
+    with editing(conversation) as editor:
         note, _ = target(conversation, ref, rule)
         if any(one.text == text for one in note.revisions if one is note.now or one.number - 1 == aimed):
             return Written(note, "unchanged")
         check_aim(note, aimed)
-        return Written(revise(db, notebook, note, meaning, text=text, state="active", evidence=evidence), "revised")
+        return Written(editor.revise(note, meaning, text, "active", evidence), "revised")
 
 
 def roll_back(conversation: Conversation, ref: str, to: int | None, *, rule: bool = False) -> Written:
     """Go back to a revision, by default the one before the last change. Asked twice, it goes back once."""
-    check_writable(conversation)
-    notebook = Notebook.of(conversation.home)
-    with notebook.write() as db:
+    conversation.policy.require(Write.CONTENT)
+    with editing(conversation) as editor:
         note, aimed = target(conversation, ref, rule)
-        made = note.revisions[-1:] + [one for one in note.revisions if one.number - 1 == aimed]
-        done = [one for one in made if one.restores and to in (None, one.restores) and aimed in (None, one.number - 1)]
-        if done or to == note.now.number:
+        if to is None and aimed in (None, note.now.number) and editor.reopen_conflicts(note):
+            return Written(editor.notebook.get(note.id), "restored")
+        if to == note.now.number or _is_rolled_back(note, aimed, to):
             return Written(note, "unchanged")
         check_aim(note, aimed)
         earlier = [one for one in note.revisions[:-1] if to in (None, one.number)]
+        if not earlier and to:
+            raise MemlabError("no_revision", tr("{id} has no revision {number}.", id=note.id, number=to))
         if not earlier:
-            raise MemlabError("no_revision", f"{note.id} has no {f'revision {to}' if to else 'earlier revision'}.")
+            raise MemlabError("no_revision", tr("{id} has no earlier revision.", id=note.id))
         back = earlier[-1]
         evidence = [one for one in note.evidence if one.revision == back.number]
-        return Written(
-            revise(db, notebook, note, "rolled back", back.text, back.state, evidence, back.number), "revised"
-        )
+        return Written(editor.revise(note, "rolled back", back.text, back.state, evidence, back.number), "revised")
+
+
+def _is_rolled_back(note: Note, aimed: int | None, to: int | None) -> bool:
+    """Say whether the revision after the one aimed at, or else the latest, is this very rollback."""
+    number = note.now.number if aimed is None else aimed + 1
+    return any(one.number == number and one.restores and to in (None, one.restores) for one in note.revisions)
 
 
 def watch(conversation: Conversation, ref: str, on: bool) -> Written:
-    check_writable(conversation)
-    notebook = Notebook.of(conversation.home)
-    with notebook.write() as db:
+    conversation.policy.require(Write.CONTENT)
+    with editing(conversation) as editor:
         note, _ = reading.named(conversation, ref)
         if bool(note.watched) == on:
             return Written(note, "unchanged")
-        db.execute("UPDATE notes SET watched = ? WHERE id = ?", (note.now.number if on else 0, note.id))
-        return Written(notebook.get(note.id), "saved")
+        editor.set_watched(note.id, note.now.number if on else 0)
+        return Written(editor.notebook.get(note.id), "saved")
 
 
 def target(conversation: Conversation, ref: str, rule: bool) -> tuple[Note, int | None]:
-    """Rules have commands of their own, which the command line runs only after asking."""
+    """Find the note or the rule to change. Rules have commands of their own, which ask first at a terminal."""
     note, aimed = reading.named(conversation, ref)
-    if (note.kind == "rule") != rule:
-        hint = (
-            "`correct`, `rollback` and `notes delete`" if rule else "`rules edit`, `rules rollback` and `rules delete`"
-        )
-        raise MemlabError("wrong_kind", f"{note.id} is a {note.origin}. {hint} change it.")
+    if note.is_rule and not rule:
+        message = tr("{id} is a rule. `rules edit`, `rules rollback` and `rules delete` change it.", id=note.id)
+        raise MemlabError("wrong_kind", message)
+    if rule and not note.is_rule:
+        message = tr("{id} is a note. `correct`, `rollback` and `notes delete` change it.", id=note.id)
+        raise MemlabError("wrong_kind", message)
     return note, aimed
 
 
-def revise(
-    db: sqlite3.Connection,
-    notebook: Notebook,
-    note: Note,
-    reason: str,
-    text: str = "",
-    state: State = "active",
-    evidence: Sequence[Evidence] = (),
-    restores: int | None = None,
-) -> Note:
-    """Append a revision. Without new words it keeps the present ones, and their evidence."""
-    if note.kind == "rule":
-        rules.check_room(notebook, text, note.place, replacing=note.id)
-    number = note.now.number + 1
-    row = (note.id, number, text or note.now.text, state, reason, time.time(), restores)
-    db.execute("INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
-    _add_evidence(db, note.id, number, evidence or note.support)
-    _find_conflicts(db, notebook, notebook.get(note.id))
-    return notebook.get(note.id)
-
-
 def check_aim(note: Note, aimed: int | None) -> None:
+    """Refuse a change that names a revision other than the latest."""
     if aimed not in (None, note.now.number):
-        raise MemlabError(
-            "stale_revision",
-            f"{note.id} is at revision {note.now.number}, not {aimed}, so nothing was changed. "
-            f"It says: {note.now.text}\nName {note.ref} to change that.",
+        message = tr(
+            "{id} is at revision {latest}, not {aimed}, so nothing was changed. It says: {text}\n"
+            "Name {ref} to change that.",
+            id=note.id,
+            latest=note.now.number,
+            aimed=aimed,
+            text=note.now.text,
+            ref=note.ref,
         )
+        raise MemlabError("stale_revision", message)
+
+
+def _can_conflict(note: Note) -> bool:
+    return not note.is_rule and note.now.state in ("active", "proposed")
 
 
 def _cleaned(conversation: Conversation, text: str) -> tuple[str, bool]:
-    """The text as it is stored, and whether it held a secret."""
+    """Return the text as it is stored, and whether it held a secret."""
     text = "\n".join(line.rstrip() for line in well_formed(text).strip("\ufeff").strip().splitlines())
     if len(text) > 1 and text[0] + text[-1] in ('""', "“”") and text[0] not in text[1:-1]:
         text = text[1:-1].strip()
     if not text:
-        raise MemlabError("usage", "There are no words to save.")
+        raise MemlabError("usage", tr("There are no words to save."))
     if len(text) > LONGEST:
-        raise MemlabError("too_long", f"A note or rule may have {LONGEST:,} characters, not {len(text):,}.")
+        message = tr("A note or rule may have {most:,} characters, not {length:,}.", most=LONGEST, length=len(text))
+        raise MemlabError("too_long", message)
     masked = redacted(conversation, text)
     if masked == WITHHELD:
-        raise MemlabError("redactor_failed", "A redactor failed, so nothing was saved. `status` names it.")
+        raise MemlabError("redactor_failed", tr("A redactor failed, so nothing was saved. `status` names it."))
     return masked, masked != text or MASK in text
 
 
 def _without_secret(conversation: Conversation, text: str) -> str:
-    text, secret = _cleaned(conversation, text)
-    if secret:
-        raise MemlabError("secret", f"That holds a secret, so nothing was saved: {text}")
+    text, has_secret = _cleaned(conversation, text)
+    if has_secret:
+        raise MemlabError("secret", tr("That holds a secret, so nothing was saved: {text}", text=text))
     return text
 
 
-def _insert(
-    db: sqlite3.Connection, conversation: Conversation, kind: str, place: str, author: str, text: str, state: State
-) -> str:
-    while db.execute("SELECT 1 FROM notes WHERE id = ?", (id := make_ref(os.urandom(8).hex()),)).fetchone():
-        pass
-    db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, 0)", (id, kind, place, author, conversation.id))
-    db.execute("INSERT INTO revisions VALUES (NULL, ?, 1, ?, ?, 'saved', ?, NULL)", (id, text, state, time.time()))
-    return id
+def _evidence_for(conversation: Conversation, text: str, who: str) -> Evidence:
+    """Find the passage that says it: this conversation's before a shared one's, and the user's own words first.
+
+    Without one, the command itself is the source.
+    """
+    from memlab.recall import Query, find
+
+    command = Evidence(0, who, time.time(), conversation.id)
+    wanted = set(terms(text))
+    if not wanted:
+        return command
+    passages = []
+    for hit in find(conversation, Query(text, explicit=True)):
+        for span, passage in zip(hit.spans, hit.passages, strict=True):
+            covered = len(wanted.intersection(terms(passage))) / len(wanted)
+            if hit.record.kind != "note" and covered >= _COVERED:
+                preference = not hit.origin, hit.record.kind == "user", covered, hit.record.at
+                passages.append((preference, hit.origin, hit.record.ref, span))
+    for _, origin, ref, (start, end) in sorted(passages, reverse=True):
+        store = conversation.source(origin)
+        holder = Member.at(conversation.home, store.db.path.parent) if isinstance(store, Records) else None
+        if holder:
+            return command._replace(conversation=holder.id, record=ref, start=start, end=end)
+    return command
 
 
-def _add_evidence(db: sqlite3.Connection, id: str, number: int, evidence: Sequence[Evidence]) -> None:
-    db.executemany(
-        "INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(id, number, *one[1:]) for one in evidence]
-    )
+def _source_text(conversation: Conversation, note: Note) -> str | None:
+    """Return the passage that the note's present words came from, unless its conversation is off or kept out."""
+    for evidence in note.support:
+        is_own = evidence.conversation == conversation.id
+        if not evidence.record or not (is_own or reading.is_open(conversation, evidence.conversation)):
+            continue
+        store = Member(conversation.home, evidence.conversation).store
+        with closing(store.db):
+            record = store.by_ref(evidence.record)
+            if record:
+                return store.text(record.seq, evidence.start, evidence.end).strip()
+    return None
 
 
-def _find_conflicts(db: sqlite3.Connection, notebook: Notebook, note: Note) -> None:
-    db.execute("DELETE FROM conflicts WHERE ?1 IN (note, other)", (note.id,))
-    for other in notebook.notes(*(() if note.place == USER else (USER, note.place))).values():
-        both = all(one.kind != "rule" and one.now.state in ("active", "proposed") for one in (note, other))
-        if both and other.id != note.id and relation(note.now.text, other.now.text) == "conflict":
-            db.execute("INSERT INTO conflicts VALUES (?1, ?2), (?2, ?1)", (note.id, other.id))
+def _checked_against_source(conversation: Conversation, note: Note, text: str) -> str:
+    """Return the words for a misrecorded note: those given, if its source bears them out, or else the source's."""
+    source = _source_text(conversation, note)
+    if source is None and not text:
+        message = tr("{id} has no source record to repair it from. Give the right words.", id=note.id)
+        raise MemlabError("no_source", message)
+    if source and text and set(terms(text)) - set(terms(source)) - set(terms(note.now.text)):
+        message = tr(
+            "The source of {id} does not say that. Leave out the text to take the source's own words, "
+            "or use --misspoke or --changed.",
+            id=note.id,
+        )
+        raise MemlabError("not_in_source", message)
+    return text or source or ""

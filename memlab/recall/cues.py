@@ -168,3 +168,40 @@ def asks_first_message(text: str) -> bool:
     if not any(hint in lower for hint in _FIRST_MESSAGE_HINTS):  # spares most prompts the pattern's compilation
         return False
     return _ASKS_FIRST_MESSAGE.found_in(text)
+
+
+# The class of a note: the first of these that its wording has.
+NOTE_CLASSES = {
+    "lesson": Cue(
+        r"\b(?:lessons?|learn(?:ed|t)|turn(?:s|ed) out|gotcha|pitfall|beware|root cause|caused by|next time|mistake)\b",
+        r"\b(?:fails?|failed|breaks?|broke|hangs?|crash\w*) (?:when|if|because|unless|without)\b",
+        "教训|踩.?坑|原来|根因|导致|下次",
+    ),
+    "decision": Cue(
+        r"\b(?:decided?|decision|chose|chosen|agreed|settled on|go(?:ing)? with|went with|switched to|opted)\b",
+        r"\b(?:we will|we'll)\b",
+        "决定|选定|选用|采用|改用|敲定",
+    ),
+    "procedure": Cue(
+        r"^(?:to \w+|how to|run|steps?)\b",
+        r"\b(?:first\b.*\bthen|(?:before|after) \w+.*\brun|run\b.*\b(?:before|after))\b",
+        r"^1[.)] ",
+        "步骤|流程|先.*(?:再|然后)|[前后].*(?:运行|执行)",
+    ),
+    "preference": Cue(
+        r"\b(?:prefer\w*|i (?:\w+ )?(?:like|love|hate|want|dislike)|rather|favou?rite|always|never|please)\b",
+        r"^(?:use|avoid|keep|answer|reply|write|call me|don't|do not)\b",
+        "喜欢|偏好|习惯|总是|始终|不要|请|别用|尽量",
+    ),
+}
+# A single sentence has the form of a question.
+QUESTION_FORM = Cue(r"^(?:what|why|how|where|which|who|is|are|does|did)\b", r"[?？吗呢]\W*$", "为什么|怎么")
+# Courtesy, or a remark on something that only the conversation of the moment names.
+PASSING_REMARK = Cue(
+    r"^\W*(?:that|this|it|they|these|those|there|wow|sounds|looks|i'll|i'm|i think)\b",
+    r"\bthank",
+    r"\b(?:that|this|it|they|there)(?:'s|'re| is| are)\b",
+    "^[这那它]|谢谢",
+)
+POLITE_URGING = r"(?i)\bplease\b|请|^keep going"  # reads like a preference, and states none
+NEGATIONS = frozenset({"not", "no", "never", "avoid", "不", "没", "勿", "禁"})

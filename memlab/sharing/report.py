@@ -24,7 +24,7 @@ def section(conversation: Conversation) -> Section:
         "notes": states["active"],
         "rules": len(in_force),
         "rule_characters": sum(rules.cost(rule.now.text) for rule in in_force),
-        "inbox": len(list(inbox.note_items(conversation))),  # without candidates, which take a search to find
+        "inbox": len(list(inbox.note_cards(conversation))),  # without candidates, which take a search to find
     }
     shared = "off" if not settings.share else "on, but not for this conversation" if settings.private else "on"
     parts = [

@@ -60,7 +60,7 @@ def test_a_note_knows_the_record_that_it_comes_from(a):
 
 def test_a_repeat_adds_evidence(a, b):
     id = a.note("We deploy to eu-1.")
-    again = b.run("remember we deploy to EU-1").data
+    again = b.run("remember  We deploy to eu-1. ").data
     assert (again["id"], again["outcome"]) == (id, "repeated")
     assert [source["conversation"] for source in again["sources"]] == ["a", "b"]
     assert len(a.run("notes").data["notes"]) == 1

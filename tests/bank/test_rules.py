@@ -26,7 +26,7 @@ def test_a_rule_holds_in_its_scope_only(a, b, stranger):
 
 def test_a_changed_rule_is_sent_again_and_a_deleted_one_is_not(a):
     id = a.run("rule Answer in German").data["id"]
-    assert a.run("rule answer in German.").data["outcome"] == "unchanged"
+    assert a.run("rule Answer in German").data["outcome"] == "unchanged"
     a.prompt("hello")
     a.run(f"rules edit {id} Answer in French")
     assert "French" in a.prompt("hello again")

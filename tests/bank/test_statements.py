@@ -1,6 +1,6 @@
 import pytest
 
-from memlab.notes.statements import classify, relation
+from memlab.notes.statements import classify, conflict
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_a_note_is_classed(text, kind):
     assert classify(text) == kind
 
 
-REPEATS = [
+AGREEING = [
     ("We deploy to eu-1.", "we deploy to EU-1"),
     ("Don't use emoji", "Never use emoji!"),
     ("Always use pnpm", "Please use pnpm"),
@@ -95,14 +95,6 @@ UNRELATED = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("pair", "expected"),
-    [
-        (pair, name)
-        for name, pairs in (("repeat", REPEATS), ("conflict", CONFLICTS), (None, UNRELATED))
-        for pair in pairs
-    ],
-    ids=str,
-)
-def test_two_statements_repeat_conflict_or_neither(pair, expected):
-    assert relation(*pair) == relation(*reversed(pair)) == expected
+@pytest.mark.parametrize("pair", AGREEING + CONFLICTS + UNRELATED, ids=str)
+def test_only_another_value_or_a_negation_is_a_conflict(pair):
+    assert conflict(*pair) == conflict(*reversed(pair)) == (pair in CONFLICTS)

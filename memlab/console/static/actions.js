@@ -14,8 +14,11 @@ async function run(source, line) {
   if (source.dataset.previewed) query.set('previewed', source.dataset.previewed)
   source.ariaBusy = 'true'
   const answer = await fetch(`run?${query}`, { method: 'POST', body: line }).then((reply) => reply.json()).catch(offline)
+  if (answer) await show(answer, source)
   source.ariaBusy = null
-  if (!answer) return
+}
+
+async function show(answer, source) {
   dialog.close()
   if (answer.done) {
     if (asker.matches('form')) asker.reset()
@@ -35,7 +38,9 @@ function prefer({ dataset, value }) {
 
 document.addEventListener('click', (event) => {
   const control = event.target.closest('button[data-run], button[data-preference], a[data-drawer]')
-  if (event.target === drawer) drawer.close()
+  // By the second click of a double click, another card's button or a dialog's may be under the pointer.
+  if (event.detail > 1 && event.target.closest('button[data-run], form[data-run] button')) event.preventDefault()
+  else if (event.target === drawer) drawer.close()
   else if (control?.matches('[data-run]')) run(control, control.dataset.run)
   else if (control?.matches('[data-preference]')) prefer(control)
   else if (control && !event.ctrlKey && !event.metaKey && !event.shiftKey && !control.closest('main #record')) {
