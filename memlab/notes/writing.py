@@ -13,7 +13,7 @@ from memlab.index.terms import terms
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
 from memlab.notes import reading, rules
 from memlab.notes.note import USER, Evidence, Note, State
-from memlab.notes.notebook import Notebook, local_place, local_places, places
+from memlab.notes.notebook import Notebook, local_place, local_places
 from memlab.notes.statements import classify, conflict
 from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
@@ -89,10 +89,7 @@ class Editor:
     def mark_conflicts(self, note: Note) -> None:
         if not _can_conflict(note):
             return
-        if note.place == USER:
-            others = self.notebook.notes()
-        else:
-            others = self.notebook.notes(*places(self.conversation))
+        others = self.notebook.notes() if note.place == USER else reading.in_scope(self.conversation)
         marked = {note.id, *note.overruled_by}
         for other in others.values():
             decided = other.id in marked or note.id in other.overruled_by
