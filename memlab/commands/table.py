@@ -64,9 +64,10 @@ def run(conversation: Conversation, line: str) -> CommandResult:
         found, rest = parse(conversation.home, line)
         if found.writes(rest):
             conversation.policy.require(Write.CONTROL)
+        result = found.run(conversation, rest)
         if conversation.policy.allows(Write.CONTROL):  # so that the project is still known after a move
             conversation.home.projects.keep(conversation.project, add=found.writes(rest))
-        return found.run(conversation, rest)
+        return result
 
     return _attempt(conversation, "command", command)
 

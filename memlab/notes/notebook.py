@@ -191,4 +191,3 @@ def check_writable(conversation: Conversation, removing: bool = False) -> None:
         raise MemlabError("off", f"Nothing is written while {environment.source} is set.")
     if not removing and not conversation.settings.enabled:
         raise MemlabError("off", "Memory is off here, so nothing was saved.")
-    conversation.home.projects.keep(conversation.project)

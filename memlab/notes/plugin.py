@@ -75,6 +75,20 @@ def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> N
 
 
 @hookimpl
+def memlab_project_counts(conversation: Conversation) -> dict[str, int]:
+    from memlab.notes import inbox, reading, rules
+
+    notes = [note for note in reading.listed(conversation).values() if not note.is_rule]
+    in_force = rules.in_force(conversation)
+    return {
+        "notes": sum(note.now.state == "active" for note in notes),
+        "rules": len(in_force),
+        "rule_characters": sum(rules.cost(rule.now.text) for rule in in_force),
+        "inbox": len(list(inbox.note_cards(conversation))),  # without candidates, which take a search to find
+    }
+
+
+@hookimpl
 def memlab_databases(home: Home) -> Iterable[Database]:
     from memlab.notes.notebook import Notebook
 

@@ -125,9 +125,9 @@ class Editor:
 
 @contextmanager
 def editing(conversation: Conversation) -> Iterator[Editor]:
-    conversation.home.projects.keep(conversation.project)
     with Notebook.of(conversation.home).write() as db:
         yield Editor(conversation, db)
+    conversation.home.projects.keep(conversation.project)
 
 
 def remember(

@@ -122,7 +122,7 @@ class Projects:
     def keep(self, project: Project | None, add: bool = True) -> None:
         """Note the project's folder, so that it is known after a move or a new remote.
 
-        Call it with every write for the project. A repeated call costs one `stat`, and the next call makes up for one
+        Call it after every write for the project. A repeated call costs one `stat`, and the next call makes up for one
         that fails. Without `add`, only a folder that is known already is brought up to date.
         """
         if project is None or project.workspace is None:
@@ -133,7 +133,7 @@ class Projects:
                 return
             repository = _locate(project.workspace)[1]
             checkout = _visit(checkouts, project.workspace, repository)
-            if not (add or checkout.is_saved):
+            if not (add or checkout.is_saved) or not self._home.is_dir():
                 return
             with Lock(self._home / "projects.lock").held(_LOCK_TIMEOUT):
                 saved = self._read()

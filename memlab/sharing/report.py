@@ -1,38 +1,50 @@
-"""The state of a project's memory, for `bank` and `status`."""
+"""Reports the state of a project's memory, for `bank` and `status`."""
 
-from collections import Counter
+from typing import Any
 
-from memlab.notes import inbox, reading, rules
+from memlab.i18n import tr
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
+from memlab.runtime.settings import Settings
 from memlab.sharing import members
 from memlab.sharing.pending import Pending, bank_folder
 
 
 def section(conversation: Conversation) -> Section:
     project, settings = conversation.project, conversation.settings
-    states = Counter(note.now.state for note in reading.listed(conversation).values() if note.kind != "rule")
-    in_force = rules.in_force(conversation)
-    waiting = Pending(bank_folder(conversation.home, project.name)).since() if project and settings.share else {}
-    data = {
-        "name": project and project.name,
-        "why": project and project.why,
+    data: dict[str, Any] = {
+        "name": None,
+        "why": None,
         "share": settings.share,
         "private": settings.private,
         "sharing": members.shares(conversation),
-        "not_indexed": len(waiting.keys() - {conversation.folder.name}),
-        "notes": states["active"],
-        "rules": len(in_force),
-        "rule_characters": sum(rules.cost(rule.now.text) for rule in in_force),
-        "inbox": len(list(inbox.note_cards(conversation))),  # without candidates, which take a search to find
+        "not_indexed": 0,
     }
-    shared = "off" if not settings.share else "on, but not for this conversation" if settings.private else "on"
+    if project:
+        data |= {"name": project.name, "why": project.why}
+    if project and settings.share:
+        waiting = Pending(bank_folder(conversation.home, project.name)).since()
+        data["not_indexed"] = len(waiting.keys() - {conversation.folder.name})
+    outcome = conversation.hooks.call("memlab_project_counts")
+    outcome.require_success()
+    for counts in outcome.results:
+        data |= counts
     parts = [
-        project.name if project else "none",
-        f"sharing {shared}",
-        f"notes {data['notes']}",
-        f"rules {data['rules']}",
+        data["name"] or tr("none"),
+        _sharing(settings),
+        tr("notes {count}", count=data["notes"]),
+        tr("rules {count}", count=data["rules"]),
     ]
-    parts += [f"in the inbox {data['inbox']}"] if data["inbox"] else []
-    parts += [f"conversations to index {data['not_indexed']}"] if data["not_indexed"] else []
-    return Section("bank", [f"Project: {' · '.join(parts)}"], data)
+    if data["inbox"]:
+        parts.append(tr("in the inbox {count}", count=data["inbox"]))
+    if data["not_indexed"]:
+        parts.append(tr("conversations to index {count}", count=data["not_indexed"]))
+    return Section("bank", [tr("Project: {facts}", facts=" · ".join(parts))], data)
+
+
+def _sharing(settings: Settings) -> str:
+    if not settings.share:
+        return tr("sharing off")
+    if settings.private:
+        return tr("sharing on, but not for this conversation")
+    return tr("sharing on")

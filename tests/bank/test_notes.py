@@ -287,7 +287,7 @@ def test_nothing_is_written_under_the_environments_switch(chat, home, monkeypatc
     with Lab(home) as lab:
         one = chat("one", lab=lab)
         for line in ("remember x y", "rule x y", "share on", "notes export"):
-            one.run(line, "off")
+            one.run(line, "not_storing")
         assert not one.propose("x y").ok
     assert not home.exists()
 
