@@ -1,4 +1,4 @@
-"""`memlab doctor`."""
+"""Defines `memlab doctor`."""
 
 import sys
 
@@ -6,6 +6,7 @@ import click
 
 from memlab.cli.checkup import examine
 from memlab.cli.terminal import say
+from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.faults import Fault
 from memlab.runtime.policy import Runtime
@@ -14,27 +15,29 @@ from memlab.types import Check
 
 @click.command()
 def doctor() -> None:
-    """Check the data and every installed host. Repairs what it can, and says how to mend the rest."""
+    """Check the data and every installed host. Repairs what it can, and says what was lost and how to fix the rest."""
     with Lab(runtime=Runtime.TERMINAL) as lab:
-        checks = _failed(lab, None, "reinstall or remove that plugin")
+        checks = _failed(lab.home.faults.latest, tr("reinstall or remove that plugin"))
         checks += examine(lab.home)
         hosts = [check for name in lab.hosts() for check in _host_checks(lab, name)]
     for check in checks + hosts:
         say(f"{'ok  ' if check.ok else 'FAIL'}  {check.text}")
         if check.mend and not check.ok:
-            say(f"      To mend: {check.mend}")
+            say("      " + tr("To fix: {advice}", advice=check.mend))
     if not hosts:
-        say("      memlab is in no host yet: `memlab install` offers those it finds.")
-    sys.exit(0 if all(check.ok for check in checks + hosts) else 1)
+        say("      " + tr("memlab is in no host yet: `memlab install` offers those it finds."))
+    if not all(check.ok for check in checks + hosts):
+        sys.exit(1)
 
 
 def _host_checks(lab: Lab, name: str) -> list[Check]:
-    before = lab.home.faults.latest
-    with lab.home.faults.guard(name):
+    try:
         return lab.host(name).doctor()
-    return _failed(lab, before, f"memlab install {name}")
+    except Exception as error:  # noqa: BLE001 (one host's failure must not hide the others)
+        return _failed(lab.home.faults.record(name, error), f"memlab install {name}")
 
 
-def _failed(lab: Lab, before: Fault | None, mend: str) -> list[Check]:
-    fault = lab.home.faults.latest
-    return [Check(False, f"{fault.where}: {fault.message}", mend)] if fault and fault is not before else []
+def _failed(fault: Fault | None, advice: str) -> list[Check]:
+    if fault is None:
+        return []
+    return [Check(False, f"{fault.where}: {fault.message}", advice)]

@@ -1,12 +1,11 @@
 """Implements the hooks for notes and rules. Every hook process imports this file, and the rest only when needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
 from memlab.runtime.home import NOTES, Home
-from memlab.store.database import Database
 from memlab.store.record import Record, Source
 from memlab.types import Hit
 
@@ -86,10 +85,3 @@ def memlab_project_counts(conversation: Conversation) -> dict[str, int]:
         "rule_characters": sum(rules.cost(rule.now.text) for rule in in_force),
         "inbox": len(list(inbox.note_cards(conversation))),  # without candidates, which take a search to find
     }
-
-
-@hookimpl
-def memlab_databases(home: Home) -> Iterable[Database]:
-    from memlab.notes.notebook import Notebook
-
-    return [Notebook.of(home).db]

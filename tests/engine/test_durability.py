@@ -232,7 +232,7 @@ def test_garbage_in_the_database_is_named_and_repaired(session, home):
     assert status.data["records"] is None and status.data["store"]["health"] == "store_damaged"
     assert "Records: unknown" in status.text
     doctor = memlab("doctor")
-    assert doctor.returncode == 0 and "Repaired" in doctor.stdout
+    assert doctor.returncode == 1 and "all that it held is lost" in doctor.stdout
     assert [path.read_bytes() for path in home.glob("sessions/one/damaged/*/records.db")] == [garbage]
     assert "number twelve" in session.command("recall tram").text
     assert session.cursor is None  # so the host sends its transcript again
@@ -249,7 +249,7 @@ def test_one_bad_page_costs_only_its_own_records(session, home):
     session.ingest([user(str(n), f"entry{n} " + "word " * 200) for n in range(300)])
     session.conversation.close()
     spoil_page(home / "sessions/one/records.db", b"entry150 ")
-    assert memlab("doctor").returncode == 0
+    assert memlab("doctor").returncode == 1
     saved = texts(session)
     assert 290 < len(saved) < 300 and all(text.endswith("word ") for text in saved)
 
@@ -270,7 +270,7 @@ def test_garbage_in_the_index_is_named_and_rebuilt(home):
 def test_garbage_in_the_control_file_is_set_aside_and_memory_stays_off(session, home):
     session.ingest([user("a", "hello")])
     (home / "sessions/one/control.json").write_text("garbage")
-    assert memlab("doctor").returncode == 0
+    assert memlab("doctor").returncode == 1
     assert [path.read_text() for path in home.glob("sessions/one/damaged/*/control.json")] == ["garbage"]
     assert session.command("status").data["state"] == "off"
 
@@ -280,7 +280,7 @@ def test_a_new_record_inherits_nothing_from_one_that_a_repair_lost(lab, session,
     session.command("compact")
     session.conversation.close()
     spoil_page(home / "sessions/one/records.db", b"report step 1500 ")
-    assert all(check.ok for check in examine(lab.home))
+    assert any("1 record is lost" in check.text for check in examine(lab.home))
     store = session.conversation.store
     assert store.by_ref("t") is None and store.db.rows("SELECT * FROM receipts") == []
 
