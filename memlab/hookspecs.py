@@ -98,14 +98,10 @@ def memlab_databases(home: Home) -> Iterable[Database] | None:
 
 
 @hookspec
-def memlab_status(conversation: Conversation) -> Section | None:
-
-
-@hookspec
-def memlab_project_counts(conversation: "Conversation") -> "dict[str, int] | None":
+def memlab_project_counts(conversation: Conversation) -> dict[str, int] | None:
     """Named figures about the conversation's project, for the data of `bank`, `share` and `status`."""
 
 
 @hookspec
-def memlab_status(conversation: "Conversation") -> "Section | None":
+def memlab_status(conversation: Conversation) -> Section | None:
     """A part of `status`."""

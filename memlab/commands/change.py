@@ -36,7 +36,8 @@ def change_setting(conversation: Conversation, scope: Scope, key: str, value: An
         _switch_everything(conversation, value)
     elif project:
         for name in project.former:
-            conversation.home.config.update({key: None}, name)
+            if not conversation.home.projects.is_in_use(name):
+                conversation.home.config.update({key: None}, name)
         conversation.home.config.update({key: value}, project.name)
     else:
         conversation.home.config.update({key: value})

@@ -136,7 +136,7 @@ class Checkouts:
         heirs = self.heirs(name)
         if not heirs:
             return name
-        in_use = (one for one in [name, *heirs] if self._is_in_use(one))
+        in_use = (one for one in [name, *heirs] if self.is_in_use(one))
         return next(in_use, heirs[-1])
 
     def owner(self, name: str) -> Checkout | None:
@@ -147,7 +147,7 @@ class Checkouts:
         likely = (one for one in self.all if one.moved_from or one.path.endswith(folder))
         return next((one for one in likely if name in one.local_names), None)
 
-    def _is_in_use(self, name: str) -> bool:
+    def is_in_use(self, name: str) -> bool:
         return any(one.name == name and one.is_in_place() for one in self.all)
 
     def _name_of_source(self, folder: Path, hops: int) -> str | None:
@@ -180,7 +180,7 @@ class Checkouts:
         checkout.left = ""
         if old in self.former([new]):
             return
-        renamed_back = new in self.former([old]) and not self._is_in_use(new)
+        renamed_back = new in self.former([old]) and not self.is_in_use(new)
         if renamed_back or not (new in self.inherited or self._has_data(new)):
             self.inherited.setdefault(new, []).insert(0, old)
         elif old not in checkout.local_names:

@@ -119,6 +119,11 @@ class Projects:
             former = checkouts.former([name, *owner.local_names] if owner else [name])[1:]
             return Project(name, "", tuple(former), around=tuple(checkouts.heirs(name)))
 
+    def is_in_use(self, name: str) -> bool:
+        """Say whether a known folder is still in the project of this name, as a fork's upstream may be."""
+        with self._mutex:
+            return self._current().is_in_use(name)
+
     def keep(self, project: Project | None, add: bool = True) -> None:
         """Note the project's folder, so that it is known after a move or a new remote.
 
