@@ -331,7 +331,8 @@ def _repair_control(conversation: Conversation) -> list[Check]:
     change_setting(conversation, "conversation", "enabled", False)
     change_setting(conversation, "conversation", "private", True)
     loss = tr(
-        "{path} could not be read and is now in {folder}. That conversation's settings are lost, and memory is off there",
+        "{path} could not be read and is now in {folder}. "
+        "That conversation's settings are lost, and memory is off there",
         path=control.path,
         folder=kept,
     )

@@ -7,7 +7,7 @@ from memlab.store.repair import Loss, Salvaged, count
 
 
 def finish_notes(db: sqlite3.Connection, salvaged: Salvaged) -> Loss:
-    """A note whose words are lost goes. One whose own row is lost is made again from the indexes, but never as a rule."""
+    """Drop the notes whose words are lost. Rebuild those whose own row is lost, but never as rules."""
     known = {id for (id,) in db.execute("SELECT id FROM notes UNION SELECT note FROM revisions")}
     rebuilt = 0
     for rowid, trace in salvaged.traces["notes"].items():

@@ -35,6 +35,8 @@ class Checkout:
     name: str = ""  # its project when it was last seen
     moved_from: list[str] = field(default_factory=list)  # its local names at earlier paths
     left: str = ""  # the project that it was in before its remote was pointed at another one that had data
+    protocol: str = ""  # of its remote
+    port: str = ""
     is_saved: bool = False  # whether it is in the file, or only this process has seen it
 
     @property
@@ -76,8 +78,12 @@ class Checkouts:
         checkout = self.identify(folder, repository)
         name = checkout.local_names[0]
         url = repository.origin().url if repository else ""
-        if url:
-            name = remote_name(url) or self._name_of_source(folder / git.local_path(url), hops) or name
+        remote = remote_name(url)
+        if remote:
+            checkout.protocol, checkout.port = git.endpoint(url)
+            name = self._name_with_port(checkout, remote)
+        elif url:
+            name = self._name_of_source(folder / git.local_path(url), hops) or name
         if checkout.name and checkout.name != name:
             self._rename(checkout, name)
         checkout.name = name
@@ -149,6 +155,13 @@ class Checkouts:
 
     def is_in_use(self, name: str) -> bool:
         return any(one.name == name and one.is_in_place() for one in self.all)
+
+    def _name_with_port(self, checkout: Checkout, name: str) -> str:
+        """Tell apart two servers on one host. A name has no port otherwise, since ssh and https use different ones."""
+        ports = {one.port for one in self.all if one.is_saved and (one.name, one.protocol) == (name, checkout.protocol)}
+        if checkout.name == name or not ports or checkout.port in ports:
+            return name
+        return f"{name}@{checkout.port or checkout.protocol}"
 
     def _name_of_source(self, folder: Path, hops: int) -> str | None:
         """Name the project of the local repository that another was cloned from."""

@@ -136,6 +136,15 @@ def address(url: str) -> str | None:
     return plain.removesuffix(".git")
 
 
+def endpoint(url: str) -> tuple[str, str]:
+    """Return a remote's protocol, `http` or `ssh`, and its port. The port is empty if it is a usual one."""
+    protocol = "http" if url.lower().startswith("http") else "ssh"
+    found = re.match(r"[\w+.-]+://(?:.*@)?[^/@]+:(\d+)/", url)
+    if not found or found[1] in ("22", "80", "443"):
+        return protocol, ""
+    return protocol, found[1]
+
+
 def local_path(url: str) -> str:
     if url.startswith("file:"):
         return re.sub(r"^file://(/(?=\w:))?", "", unquote(url))

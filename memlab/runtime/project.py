@@ -272,7 +272,9 @@ def _of_checkout(checkouts: Checkouts, checkout: Checkout, repository: git.Repos
     else:
         origin = repository.origin()
         why = _reason(checkout.path, origin.url)
-        names += filter(None, [remote_name(origin.written)])  # a new `insteadOf` renames every clone at once
+        if remote_name(origin.written) != remote_name(origin.url):  # a new `insteadOf` renames every clone at once
+            names += filter(None, [remote_name(origin.written)])
+        around += filter(None, [remote_name(origin.url)])  # in case another port is the same server after all
         # Nothing is written while a project is off, so a clone that was never used has only this to tell of it.
         source = remote_name(repository.cloned_from())
         if source and not checkout.is_saved:

@@ -140,6 +140,14 @@ def test_forks_reach_neither_their_upstream_nor_each_other(make, fill, known, gi
     assert known(upstream, "beta") == known(forks[1], "beta") == set()
 
 
+def test_two_servers_on_one_host_are_two_projects(fill, known, repository, run):
+    fill(repository("one", "http://localhost:3000/acme/shop"))
+    other = fill(repository("other", "http://localhost:4000/acme/shop"), "beta")
+    assert (known(other), known(other, "beta")) == (set(), EVERYTHING)
+    assert known(repository("by ssh", "ssh://git@localhost:2222/acme/shop")) == EVERYTHING
+    assert known(repository("again", "http://localhost:4000/acme/shop"), "beta") == EVERYTHING
+
+
 def test_a_new_rewrite_of_the_address_keeps_the_notes(make, fill, known, git):
     folder = fill(make("remote"))
     git(folder, "config", "--global", "url.https://mirror.test/.insteadOf", "git@example.test:")
