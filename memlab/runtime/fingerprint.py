@@ -55,8 +55,9 @@ class Fingerprint(NamedTuple):
 
 
 def _birth_time(folder: Path, status: os.stat_result) -> int:
-    if hasattr(status, "st_birthtime"):
-        return max(0, int(status.st_birthtime * _SECOND))
+    seconds = getattr(status, "st_birthtime", None)
+    if seconds is not None:
+        return max(0, int(seconds * _SECOND))
     if sys.platform == "win32":
         return status.st_ctime_ns
     statx = _statx()

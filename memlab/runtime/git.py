@@ -79,7 +79,7 @@ class Repository(NamedTuple):
         return first_entry.partition("\tclone: from ")[2]
 
     def _config(self, remote_urls: list[str]) -> list[Entry]:
-        entries = []
+        entries: list[Entry] = []
         for path in [*_user_config_files(), self.git_dir / "config"]:
             entries += self._with_includes(path, remote_urls, _MOST_NESTED_INCLUDES)
         return entries
