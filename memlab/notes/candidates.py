@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from memlab.notes import reading, statements
-from memlab.notes.note import Evidence
+from memlab.notes import comparing, visibility
+from memlab.notes.model import Evidence
 from memlab.notes.notebook import Notebook
 from memlab.recall import cues
 from memlab.redact import MASK
@@ -62,7 +62,7 @@ class Candidate(NamedTuple):
 def find(conversation: Conversation) -> list[Candidate]:
     """List the project's candidates that are neither notes already nor dismissed, the most frequent first."""
     dismissed = {key for (key,) in Notebook.of(conversation.home).db.rows("SELECT saying FROM dismissed")}
-    saved = {note.now.text for note in reading.listed(conversation).values()}
+    saved = {note.now.text for note in visibility.listed(conversation).values()}
     once_each = {(one.at, one.event_id, one.span): one for one in _sentences(conversation)}  # a fork has copies
     # Few sentences are repeated, and only those are worth a closer look.
     repeated = [one for group in _similar(sorted(once_each.values())) if len(group) >= TIMES for one in group]
@@ -87,7 +87,7 @@ def _frequent_wordings(group: list[Sentence]) -> list[list[Sentence]]:
     wordings = [
         sentences
         for text, sentences in by_text.items()
-        if _is_frequent(sentences) and not statements.conflict(text, group[-1].text)
+        if _is_frequent(sentences) and not comparing.conflict(text, group[-1].text)
     ]
     if not wordings and _is_frequent(group):
         return [group]
@@ -125,13 +125,13 @@ def _is_statement(text: str) -> bool:
     """Rule out a secret, a passing remark, and an order such as "go on" or "run the tests"."""
     if MASK in text or (cues.PASSING_REMARK.found_in(text) and not _is_wish(text)):
         return False
-    statement = statements.parse(text)
+    statement = comparing.parse(text)
     size = (len(statement.words) + sum(map(str.isascii, statement.words))) / 2  # a Chinese character is half a word
     return size >= 4 or bool(statement.key) or (size >= 2 and _is_wish(text))
 
 
 def _is_wish(text: str) -> bool:
-    return statements.classify(re.sub(cues.POLITE_URGING, "", text)) in ("preference", "decision")
+    return comparing.classify(re.sub(cues.POLITE_URGING, "", text)) in ("preference", "decision")
 
 
 def _similar(sentences: list[Sentence]) -> list[list[Sentence]]:
@@ -143,7 +143,7 @@ def _similar(sentences: list[Sentence]) -> list[list[Sentence]]:
     by_words: dict[Hashable, int] = {}  # the number of a group, by a member's words or key
     by_fewer_words: dict[int, int] = {}  # the same, by a member's words without one of them
     for sentence in sentences:
-        statement = statements.parse(sentence.text)
+        statement = comparing.parse(sentence.text)
         hashes = list(map(hash, statement.words))  # their sum stands for the words in any order
         words = sum(hashes, bool(statement.negated))
         names: list[Hashable] = [words]

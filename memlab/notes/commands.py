@@ -9,11 +9,11 @@ from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.index.terms import terms
-from memlab.notes import display, erasing, export, reading, rules, writing
-from memlab.notes.note import USER, Note
+from memlab.notes import display, editing, erasing, export, rules, visibility
+from memlab.notes.comparing import CLASSES
+from memlab.notes.editing import Written
+from memlab.notes.model import USER, Note
 from memlab.notes.notebook import local_place
-from memlab.notes.statements import CLASSES
-from memlab.notes.writing import Written
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Tool
 from memlab.runtime.policy import Write
@@ -21,7 +21,7 @@ from memlab.types import CommandResult
 
 _MOST_LISTED = 50
 _SPOKEN = {"i misspoke": "misspoke", "it changed": "changed", "you misrecorded": "misrecorded"}
-_MEANING = re.compile(rf"({'|'.join([*_SPOKEN, *writing.MEANINGS])})(?:\s*[:,：，]\s*|$)", re.IGNORECASE)
+_MEANING = re.compile(rf"({'|'.join([*_SPOKEN, *editing.MEANINGS])})(?:\s*[:,：，]\s*|$)", re.IGNORECASE)
 _EFFECTS = {
     "changed": translatable(
         "The old words held until now, and still answer a question about before. "
@@ -63,7 +63,7 @@ def remember(conversation: Conversation, rest: str) -> CommandResult:
     kind = options.get("as", "")
     if kind and kind not in CLASSES:
         raise MemlabError("usage", tr("--as takes one of {classes}.", classes=", ".join(CLASSES)))
-    written = writing.remember(conversation, text, everywhere="global" in options, kind=kind)
+    written = editing.remember(conversation, text, everywhere="global" in options, kind=kind)
     note = written.note
     if note.now.state == "quarantined":
         summary = tr("Quarantined as {id}: it held a secret, which is masked. It will never be recalled.", id=note.id)
@@ -83,7 +83,7 @@ def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> Command
     text = arguments["text"]
     if not isinstance(text, str):
         raise MemlabError("usage", "memory_note takes `text` as a string.")
-    note, outcome = writing.remember(conversation, text, author="model")
+    note, outcome = editing.remember(conversation, text, author="model")
     if note.now.state == "quarantined":
         summary = "That held a secret, so it was masked and will never be recalled."
     elif outcome == "repeated":
@@ -94,7 +94,7 @@ def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> Command
 
 
 def list_notes(conversation: Conversation, words: str) -> CommandResult:
-    notes = [note for note in reversed(reading.listed(conversation).values()) if not note.is_rule]
+    notes = [note for note in reversed(visibility.listed(conversation).values()) if not note.is_rule]
     if words:
         wanted = set(terms(words))
 
@@ -113,7 +113,7 @@ def list_notes(conversation: Conversation, words: str) -> CommandResult:
 
 
 def show(conversation: Conversation, ref: str) -> CommandResult:
-    note, _ = reading.named(conversation, ref)
+    note, _ = visibility.named(conversation, ref)
     if note.is_rule:
         summary = trn("Rule {id} has {n} revision.", "Rule {id} has {n} revisions.", len(note.revisions), id=note.id)
     else:
@@ -127,7 +127,7 @@ def correct(conversation: Conversation, rest: str) -> CommandResult:
     if not found:
         raise MemlabError("usage", tr("Usage: `correct <id> [--changed|--misspoke|--misrecorded] <text>`."))
     before, ref, after = found.groups()
-    options, text = split_options(before + after, *writing.MEANINGS)
+    options, text = split_options(before + after, *editing.MEANINGS)
     if len(options) > 1:
         raise MemlabError("usage", tr("Choose one of --changed, --misspoke and --misrecorded."))
     meaning = next(iter(options), "changed")
@@ -135,14 +135,14 @@ def correct(conversation: Conversation, rest: str) -> CommandResult:
     if spoken and not options and not after.startswith("-- "):
         meaning = _SPOKEN.get(spoken[1].lower(), spoken[1].lower())
         text = text[spoken.end() :]
-    return _revised(conversation, writing.correct(conversation, ref, text, meaning), tr(_EFFECTS[meaning]))
+    return _revised(conversation, editing.correct(conversation, ref, text, meaning), tr(_EFFECTS[meaning]))
 
 
 def roll_back(rule: bool, conversation: Conversation, rest: str) -> CommandResult:
     found = re.fullmatch(r"(\S+)(?:\s+@?([0-9]{1,9}))?", rest)
     if not found:
         raise MemlabError("usage", tr("Name an id, and perhaps the number of the revision to go back to."))
-    written = writing.roll_back(conversation, found[1], int(found[2]) if found[2] else None, rule=rule)
+    written = editing.roll_back(conversation, found[1], int(found[2]) if found[2] else None, rule=rule)
     if written.outcome == "restored":
         return _result(conversation, written, tr("Note {id} is recalled in this project again.", id=written.note.id))
     effect = tr("It is back at what revision {number} said.", number=written.note.now.restores)
@@ -186,7 +186,7 @@ def export_notes(conversation: Conversation, where: str) -> CommandResult:
 
 def add_rule(conversation: Conversation, rest: str) -> CommandResult:
     options, text = split_options(rest, "global", "user", "project", "host=")
-    written = writing.add_rule(conversation, text, _place_of_rule(conversation, options))
+    written = editing.add_rule(conversation, text, _place_of_rule(conversation, options))
     rule = written.note
     if written.outcome == "unchanged":
         return _result(conversation, written, tr("Rule {id} says that already.", id=rule.id))
@@ -201,7 +201,7 @@ def add_rule(conversation: Conversation, rest: str) -> CommandResult:
 
 def list_rules(conversation: Conversation, _: str) -> CommandResult:
     in_force = rules.in_force(conversation)
-    found = list(({rule.id: rule for rule in in_force} | reading.host_rules(conversation)).values())
+    found = list(({rule.id: rule for rule in in_force} | visibility.host_rules(conversation)).values())
     used = sum(rules.cost(rule.now.text) for rule in in_force)
     summary = tr("There are no rules here. `rule <text>` adds one.")
     if found:
@@ -217,7 +217,7 @@ def list_rules(conversation: Conversation, _: str) -> CommandResult:
 
 def edit_rule(conversation: Conversation, rest: str) -> CommandResult:
     ref, *text = rest.split(None, 1)
-    written = writing.correct(conversation, ref, "".join(text), "changed", rule=True)
+    written = editing.correct(conversation, ref, "".join(text), "changed", rule=True)
     return _revised(conversation, written, tr("It goes to the model with the next prompt."))
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from memlab.commands.wording import moment
 from memlab.i18n import tr, translatable, trn
-from memlab.notes import reading
-from memlab.notes.note import Evidence, Note
+from memlab.notes import visibility
+from memlab.notes.model import Evidence, Note
 from memlab.runtime.conversation import Conversation
 
 _SCOPES = {
@@ -98,8 +98,8 @@ def scope_label(note: Note) -> str:
 def shown_rivals(conversation: Conversation, note: Note) -> list[Note]:
     if not note.conflicts:
         return []
-    listed = reading.listed(conversation)
-    return reading.rivals(listed.get(note.id, note), listed)
+    listed = visibility.listed(conversation)
+    return visibility.rivals(listed.get(note.id, note), listed)
 
 
 def indented(text: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memlab.notes import export, reading, writing
-from memlab.notes.note import Note
+from memlab.notes import editing, export, visibility
+from memlab.notes.model import Note
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
@@ -51,7 +51,7 @@ def ids_here(conversation: Conversation) -> set[str]:
     notebook = Notebook.of(conversation.home)
     here = places(conversation)
     hidden = {one.note for one in all_revisions(conversation.home) if one.place in here} - notebook.notes().keys()
-    return hidden | reading.listed(conversation).keys()
+    return hidden | visibility.listed(conversation).keys()
 
 
 def made_from(home: Home, records: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
@@ -69,8 +69,8 @@ def delete(conversation: Conversation, ref: str, *, rule: bool = False) -> Note:
     """Erase a note with all its revisions, from the bytes of the database too."""
     conversation.policy.require(Write.CONTROL)
     with Notebook.of(conversation.home).db.locked():
-        note, aimed = writing.target(conversation, ref, rule)
-        writing.check_aim(note, aimed)
+        note, aimed = editing.target(conversation, ref, rule)
+        editing.check_aim(note, aimed)
         purge(conversation.home, [(note.id, note.now.number)])
     return note
 

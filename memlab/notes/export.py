@@ -6,10 +6,10 @@ from pathlib import Path
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes import reading
-from memlab.notes.note import Note
+from memlab.notes import visibility
+from memlab.notes.comparing import CLASSES
+from memlab.notes.model import Note
 from memlab.notes.notebook import local_place
-from memlab.notes.statements import CLASSES
 from memlab.runtime.clock import local
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
@@ -39,7 +39,7 @@ def write(conversation: Conversation, where: str) -> tuple[Path, list[Note]]:
             raise MemlabError("exists", message)
     registry = Registry(conversation.home.path / NOTES)
     with registry.locked():
-        notes = {id: note for id, note in reading.listed(conversation).items() if note.now.state == "active"}
+        notes = {id: note for id, note in visibility.listed(conversation).items() if note.now.state == "active"}
         title = f"# Memory of {conversation.project.name}" if conversation.project else "# Memory"
         lines = [title, "", _MARK]
         for kind in ("rule", *CLASSES):
@@ -110,7 +110,7 @@ def _entry(note: Note, notes: dict[str, Note]) -> str:
         remarks.append(f"only in {note.place}")
     if note.author == "model":
         remarks.append("proposed by the model")
-    remarks += [f"conflicts with {other.id}" for other in reading.rivals(note, notes)]
+    remarks += [f"conflicts with {other.id}" for other in visibility.rivals(note, notes)]
     return f"- {_escaped(note.now.text)} ({', '.join(remarks)})"
 
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes import candidates, erasing, reading, writing
+from memlab.notes import candidates, editing, erasing, visibility
 from memlab.notes.candidates import Candidate
-from memlab.notes.note import Note
+from memlab.notes.model import Note
 from memlab.notes.notebook import Notebook
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -61,7 +61,7 @@ class _Target(NamedTuple):
         found = _TARGET.fullmatch(text.strip(" `\"'").lower())
         if not found:
             raise MemlabError("usage", tr("Name one item by its id, or a conflict by the ids of its two notes."))
-        return cls(found[1], dict(reading.split_ref(ref) for ref in found.groups()[1:] if ref is not None))
+        return cls(found[1], dict(visibility.split_ref(ref) for ref in found.groups()[1:] if ref is not None))
 
     @property
     def id(self) -> str:
@@ -72,13 +72,13 @@ class _Target(NamedTuple):
 
 
 def note_cards(conversation: Conversation) -> Iterator[Card]:
-    notes = reading.listed(conversation)
+    notes = visibility.listed(conversation)
     for note in notes.values():
         if note.now.state == "proposed":
             yield Card("proposal", (note,))
         if note.now.state == "quarantined":
             yield Card("quarantined", (note,))
-        for rival in reading.rivals(note, notes):
+        for rival in visibility.rivals(note, notes):
             if rival.now.seq > note.now.seq:
                 yield Card("conflict", (note, rival))
         if 0 < note.watched < note.now.number:
@@ -114,17 +114,17 @@ def act(conversation: Conversation, action: str, ref: str) -> Outcome:
         kind = chosen[0].kind
         notes = {note.id: note for card in chosen for note in card.notes}
         for id, aimed in target.revisions.items():
-            writing.check_aim(notes[id], aimed)
+            editing.check_aim(notes[id], aimed)
         if action == "dismiss" and kind in ("proposal", "quarantined"):
             erasing.delete(conversation, target.id)
             return Outcome(kind)
         note = notes.pop(target.id)
-        with writing.editing(conversation) as editor:
+        with editing.transaction(conversation) as editor:
             overruled = _act_on_note(editor, action, kind, note, list(notes.values()))
-        return Outcome(kind, reading.listed(conversation)[note.id], overruled)
+        return Outcome(kind, visibility.listed(conversation)[note.id], overruled)
 
 
-def _act_on_note(editor: writing.Editor, action: str, kind: Kind, note: Note, rivals: list[Note]) -> tuple[Note, ...]:
+def _act_on_note(editor: editing.Editor, action: str, kind: Kind, note: Note, rivals: list[Note]) -> tuple[Note, ...]:
     if kind == "changed":
         editor.set_watched(note.id, note.now.number)
         return ()
@@ -148,8 +148,8 @@ def _act_on_candidate(conversation: Conversation, action: str, candidate: Candid
     if action == "accept":
         same = [one.evidence for one in reversed(candidate.sentences) if one.text == candidate.text]
         similar = [one.evidence for one in candidate.sentences if one.text != candidate.text]
-        note = writing.remember(conversation, candidate.text, evidence=same + similar).note
-    with writing.editing(conversation) as editor:
+        note = editing.remember(conversation, candidate.text, evidence=same + similar).note
+    with editing.transaction(conversation) as editor:
         editor.db.executemany("INSERT OR IGNORE INTO dismissed VALUES (?)", [(one.key,) for one in candidate.sentences])
     return Outcome("candidate", note)
 

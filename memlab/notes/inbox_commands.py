@@ -6,7 +6,7 @@ from typing import Any
 from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
-from memlab.notes import display, inbox, ratings, writing
+from memlab.notes import display, editing, inbox, ratings
 from memlab.notes.inbox import Card, Outcome
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
@@ -51,7 +51,7 @@ def act(action: str, conversation: Conversation, ref: str) -> CommandResult:
 
 
 def watch(on: bool, conversation: Conversation, ref: str) -> CommandResult:
-    note, outcome = writing.watch(conversation, ref, on)
+    note, outcome = editing.watch(conversation, ref, on)
     messages = {
         (True, "saved"): translatable("{id} is now watched. A change to it will show in `inbox`."),
         (True, "unchanged"): translatable("{id} is already watched. A change to it will show in `inbox`."),

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from memlab.errors import MemlabError
-from memlab.notes.note import USER, Evidence, Note, Revision
+from memlab.notes.model import USER, Evidence, Note, Revision
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
 from memlab.store.database import EACH, Database, run_script
@@ -183,11 +182,3 @@ def local_places(conversation: Conversation) -> list[str]:
 def places(conversation: Conversation) -> list[str]:
     """List the places where a conversation's notes and rules come from."""
     return [USER, f"host {conversation.manifest.get('host')}", *local_places(conversation)]
-
-
-def check_writable(conversation: Conversation, removing: bool = False) -> None:
-    """Where memory is switched off, something may still be taken out of it."""
-    if (environment := conversation.home.environment).values:
-        raise MemlabError("off", f"Nothing is written while {environment.source} is set.")
-    if not removing and not conversation.settings.enabled:
-        raise MemlabError("off", "Memory is off here, so nothing was saved.")

@@ -53,9 +53,9 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
 def memlab_source(conversation: Conversation, origin: str) -> Source | None:
     if origin not in ("note", "rule") or not conversation.settings.enabled:
         return None
-    from memlab.notes import reading
+    from memlab.notes import visibility
 
-    return reading.NoteSource(conversation)
+    return visibility.NoteSource(conversation)
 
 
 @hookimpl
@@ -75,9 +75,9 @@ def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> N
 
 @hookimpl
 def memlab_project_counts(conversation: Conversation) -> dict[str, int]:
-    from memlab.notes import inbox, reading, rules
+    from memlab.notes import inbox, rules, visibility
 
-    notes = [note for note in reading.listed(conversation).values() if not note.is_rule]
+    notes = [note for note in visibility.listed(conversation).values() if not note.is_rule]
     in_force = rules.in_force(conversation)
     return {
         "notes": sum(note.now.state == "active" for note in notes),

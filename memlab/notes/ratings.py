@@ -8,7 +8,7 @@ from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.notes.notebook import Notebook
-from memlab.notes.reading import split_ref
+from memlab.notes.visibility import split_ref
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
 from memlab.store.database import EACH

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from memlab.notes.statements import classify
+from memlab.notes.comparing import classify
 from memlab.store.repair import Loss, Salvaged, count
 
 

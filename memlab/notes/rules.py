@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes.note import USER, Note
+from memlab.notes.model import USER, Note
 from memlab.notes.notebook import Notebook, local_places, places
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit, utf16_length

@@ -9,8 +9,8 @@ import tantivy
 
 from memlab.index.documents import documents, split_place
 from memlab.index.snapshot import SCHEMA, Snapshot, add_document
-from memlab.notes import reading
-from memlab.notes.note import Note, Revision
+from memlab.notes import visibility
+from memlab.notes.model import Note, Revision
 from memlab.recall import Query, cues
 from memlab.recall.corpus import LeftOut
 from memlab.recall.parsing import ParsedQuery, parse_query, term_weights
@@ -71,14 +71,14 @@ class NoteIndex:
 
 
 def find(conversation: Conversation, query: Query) -> list[Hit]:
-    notes = reading.in_scope(conversation)
+    notes = visibility.in_scope(conversation)
     if not conversation.settings.enabled or all(note.is_rule for note in notes.values()):
         return []
     parsed = parse_query(query)
     wants_old_values = query.explicit or cues.ASKS_OLD_VALUE.found_in(query.text)
     hits: dict[int, Hit] = {}
     for note, revision, ranked in conversation.resources.get("notes", NoteIndex).search(notes, parsed):
-        if not (revision is note.now or wants_old_values) or not reading.recallable(conversation, note):
+        if not (revision is note.now or wants_old_values) or not visibility.recallable(conversation, note):
             continue
         weights = term_weights(revision.text)
         shared = sum(weight * parsed.terms.get(term, 0) for term, weight in weights.items())
@@ -102,7 +102,7 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
 def mark_corrected(conversation: Conversation, hits: list[Hit]) -> None:
     """Mark the records that a corrected note was made from, since they still have the old words."""
     corrected = {}
-    for note in reading.in_scope(conversation).values():
+    for note in visibility.in_scope(conversation).values():
         if len(note.revisions) > 1 and note.now.state == "active":
             old = {one.number for one in note.revisions if one.text != note.now.text}
             records = {(one.conversation, one.record) for one in note.evidence if one.record and one.revision in old}
@@ -134,7 +134,7 @@ def _build(notes: dict[str, Note]) -> _Built:
 
 
 def _rivals(conversation: Conversation, note: Note, notes: dict[str, Note]) -> list[Note]:
-    return [rival for rival in reading.rivals(note, notes) if reading.recallable(conversation, rival)]
+    return [rival for rival in visibility.rivals(note, notes) if visibility.recallable(conversation, rival)]
 
 
 def _present_hit(conversation: Conversation, note: Note, notes: dict[str, Note]) -> Hit:

@@ -10,7 +10,7 @@ from pathlib import Path
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.ingest.tombstones import is_unique_id
-from memlab.notes import erasing, reading
+from memlab.notes import erasing, visibility
 from memlab.privacy import reach
 from memlab.privacy.selection import Item, Items, Journal, Quote, note_items, of_kind
 from memlab.privacy.words import Words
@@ -154,7 +154,7 @@ class Scope:
 
     def _note(self, name: str) -> set[Item]:
         """Naming a note's latest revision, as a packet does, means the whole note."""
-        id, number = reading.split_ref(name)
+        id, number = visibility.split_ref(name)
         revisions = [(id, one.number) for one in self._revisions if one.note == id and id in self._note_ids]
         if revisions and number not in (None, revisions[-1][1]):
             revisions = [revision for revision in revisions if revision[1] == number]

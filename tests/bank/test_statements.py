@@ -1,6 +1,6 @@
 import pytest
 
-from memlab.notes.statements import classify, conflict
+from memlab.notes.comparing import classify, conflict
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.index.terms import terms
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
-from memlab.notes import reading, rules
-from memlab.notes.note import USER, Evidence, Note, State
+from memlab.notes import rules, visibility
+from memlab.notes.comparing import classify, conflict
+from memlab.notes.model import USER, Evidence, Note, State
 from memlab.notes.notebook import Notebook, local_place, local_places
-from memlab.notes.statements import classify, conflict
 from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -78,7 +78,7 @@ class Editor:
 
     def reopen_conflicts(self, note: Note) -> bool:
         """Undo `overrule` for a note that was retired in this conversation's places only. Say whether it was."""
-        here = reading.in_scope(self.conversation)
+        here = visibility.in_scope(self.conversation)
         winners = [id for id in note.overruled_by if id in here]
         self.db.executemany("INSERT OR IGNORE INTO conflicts VALUES (?, ?)", [(note.id, id) for id in winners])
         return bool(winners)
@@ -89,7 +89,7 @@ class Editor:
     def mark_conflicts(self, note: Note) -> None:
         if not _can_conflict(note):
             return
-        others = self.notebook.notes() if note.place == USER else reading.in_scope(self.conversation)
+        others = self.notebook.notes() if note.place == USER else visibility.in_scope(self.conversation)
         marked = {note.id, *note.overruled_by}
         for other in others.values():
             decided = other.id in marked or note.id in other.overruled_by
@@ -124,7 +124,7 @@ class Editor:
 
 
 @contextmanager
-def editing(conversation: Conversation) -> Iterator[Editor]:
+def transaction(conversation: Conversation) -> Iterator[Editor]:
     with Notebook.of(conversation.home).write() as db:
         yield Editor(conversation, db)
     conversation.home.projects.keep(conversation.project)
@@ -148,11 +148,11 @@ def remember(
     if has_secret:
         state = "quarantined"
     evidence = evidence or [_evidence_for(conversation, text, author)]
-    with editing(conversation) as editor:
-        known = [note for note in reading.listed(conversation).values() if not note.is_rule]
+    with transaction(conversation) as editor:
+        known = [note for note in visibility.listed(conversation).values() if not note.is_rule]
         if author == "model":  # the answer must not tell it of a note that it may not see
             known = [
-                one for one in known if one.conversation == conversation.id or reading.recallable(conversation, one)
+                one for one in known if one.conversation == conversation.id or visibility.recallable(conversation, one)
             ]
         for note in known:
             if note.now.text == text:
@@ -180,7 +180,7 @@ def add_rule(conversation: Conversation, text: str, place: str) -> Written:
     conversation.policy.require(Write.CONTENT)
     text = _without_secret(conversation, text)
     same_scope = local_places(conversation) if place == local_place(conversation) else [place]
-    with editing(conversation) as editor:
+    with transaction(conversation) as editor:
         for rule in editor.notebook.notes(*same_scope).values():
             if rule.is_rule and rule.now.text == text:
                 return Written(rule, "unchanged")
@@ -202,7 +202,7 @@ def correct(conversation: Conversation, ref: str, text: str, meaning: str, *, ru
         if (found.conversation, found.record) in {(one.conversation, one.record) for one in note.evidence}:
             found = found._replace(record=None, start=0, end=0)
         evidence = [found]
-    with editing(conversation) as editor:
+    with transaction(conversation) as editor:
         note, _ = target(conversation, ref, rule)
         if any(one.text == text for one in note.revisions if one is note.now or one.number - 1 == aimed):
             return Written(note, "unchanged")
@@ -213,7 +213,7 @@ def correct(conversation: Conversation, ref: str, text: str, meaning: str, *, ru
 def roll_back(conversation: Conversation, ref: str, to: int | None, *, rule: bool = False) -> Written:
     """Go back to a revision, by default the one before the last change. Asked twice, it goes back once."""
     conversation.policy.require(Write.CONTENT)
-    with editing(conversation) as editor:
+    with transaction(conversation) as editor:
         note, aimed = target(conversation, ref, rule)
         if to is None and aimed in (None, note.now.number) and editor.reopen_conflicts(note):
             return Written(editor.notebook.get(note.id), "restored")
@@ -238,8 +238,8 @@ def _is_rolled_back(note: Note, aimed: int | None, to: int | None) -> bool:
 
 def watch(conversation: Conversation, ref: str, on: bool) -> Written:
     conversation.policy.require(Write.CONTENT)
-    with editing(conversation) as editor:
-        note, _ = reading.named(conversation, ref)
+    with transaction(conversation) as editor:
+        note, _ = visibility.named(conversation, ref)
         if bool(note.watched) == on:
             return Written(note, "unchanged")
         editor.set_watched(note.id, note.now.number if on else 0)
@@ -248,7 +248,7 @@ def watch(conversation: Conversation, ref: str, on: bool) -> Written:
 
 def target(conversation: Conversation, ref: str, rule: bool) -> tuple[Note, int | None]:
     """Find the note or the rule to change. Rules have commands of their own, which ask first at a terminal."""
-    note, aimed = reading.named(conversation, ref)
+    note, aimed = visibility.named(conversation, ref)
     if note.is_rule and not rule:
         message = tr("{id} is a rule. `rules edit`, `rules rollback` and `rules delete` change it.", id=note.id)
         raise MemlabError("wrong_kind", message)
@@ -330,7 +330,7 @@ def _source_text(conversation: Conversation, note: Note) -> str | None:
     """Return the passage that the note's present words came from, unless its conversation is off or kept out."""
     for evidence in note.support:
         is_own = evidence.conversation == conversation.id
-        if not evidence.record or not (is_own or reading.is_open(conversation, evidence.conversation)):
+        if not evidence.record or not (is_own or visibility.is_open(conversation, evidence.conversation)):
             continue
         store = Member(conversation.home, evidence.conversation).store
         with closing(store.db):

@@ -4,7 +4,7 @@ import re
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes.note import Note, Revision
+from memlab.notes.model import Note, Revision
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
 from memlab.sharing import members
