@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .judge import suffices
+from .looks import suffices
 from .names import Needs
-from .values import QUOTE, argument
+from .syntax import QUOTE, argument
 from .view import Span, View, compiled
 
 _USER = rf"""(?:{QUOTE}(?=[\w$]))?[^\s:%"'\\]{{0,100}}+"""

@@ -1,9 +1,9 @@
 """A literal further on in the code that names a secret: `env.JWT_SECRET || "..."`, `secret = Buffer.from("...")`."""
 
-from .judge import is_generated, is_guessable, is_word, suffices
 from .labels import is_label
+from .looks import is_generated, is_guessable, is_word, suffices
 from .mentions import Mention
-from .values import QUOTE, SPACE, closes_string, quoted
+from .syntax import QUOTE, SPACE, closes_string, quoted
 from .view import Span, compiled
 
 _MAY_GIVE = r"""(?:\\*+["']\]?)?+(?!:? ?\\*+"|: ?[\d{[])(?:[^\n"'`]*+\n){0,3}[^\n"'`]*+["'`]"""

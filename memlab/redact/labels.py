@@ -1,7 +1,7 @@
 """Whether a literal under a secret's name is only a label, a message or a dependency's version."""
 
-from .judge import is_word
 from .languages import is_foreign_password
+from .looks import is_word
 from .names import FOREIGN_PASSWORDS, PASSWORDS, needs_of, word_set, words_of
 from .view import compiled
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .languages import foreign_names, has_case
 from .names import FOREIGN_PASSWORDS, PASSWORDS, Needs, needs_of
-from .values import BLANK, QUOTE, SPACE
+from .syntax import BLANK, QUOTE, SPACE
 from .view import View, compiled
 
 # Code and logs are full of tokens, keys and sessions: look closer only where more than plain words or a UUID follow.

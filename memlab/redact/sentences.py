@@ -2,10 +2,10 @@
 
 from itertools import islice
 
-from .judge import is_generated, is_guessable, suffices
+from .looks import is_generated, is_guessable, suffices
 from .mentions import Mention
 from .names import Needs
-from .values import NEW_LINE, QUOTE, bare, quoted
+from .syntax import NEW_LINE, QUOTE, bare, quoted
 from .view import Span, compiled
 
 _MOST_WORDS = 4  # of those that are quoted or hold a digit

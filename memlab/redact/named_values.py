@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from .context import is_ordinary
 from .expressions import in_expression
-from .judge import is_placeholder, suffices
+from .harmless import is_ordinary
 from .labels import is_label
+from .looks import is_placeholder, suffices
 from .mentions import Mention, mentions
 from .names import Needs
 from .sentences import in_sentence
-from .values import NEW_LINE, QUOTE, SPACE, bare, closes_string, quoted
+from .syntax import NEW_LINE, QUOTE, SPACE, bare, closes_string, quoted
 from .view import MASK, Span, View, compiled
 
 _SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop) ++"

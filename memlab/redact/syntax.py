@@ -1,6 +1,6 @@
 """Where a value begins and ends, at any depth of JSON escaping."""
 
-from .judge import is_word
+from .looks import is_word
 from .view import MASK, Span, compiled
 
 BLANK = r"(?:[ \t]|\\++t)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .judge import is_placeholder
+from .looks import is_placeholder
 from .view import Span, View, compiled
 
 _RUN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-"

@@ -1,10 +1,10 @@
 """Whether what follows a secret's name is, in its place, only code or the rest of a sentence."""
 
-from .judge import is_scrambled, is_word, suffices
 from .labels import is_constant, is_version
+from .looks import is_scrambled, is_word, suffices
 from .mentions import Mention
 from .names import Needs, needs_of, word_set, words_of
-from .values import NEW_LINE
+from .syntax import NEW_LINE
 from .view import MASK, compiled
 
 _IDENTIFIER = r"[*&!$@:]{0,2}[A-Za-z_]++(?:(?:\.|\?\.|->|::)[A-Za-z_]\w*+)*+[?!]?"
