@@ -1,54 +1,147 @@
-"""The built-in redactor: masks credentials in a text and leaves every other character as it was."""
+"""Masks the credentials in a text and leaves every other character as it was.
 
-from .commands import flag_secrets, piped_secrets
-from .known_shapes import url_secrets, vendor_keys
-from .named_values import named_values
-from .phrases import phrase_secrets
-from .private_keys import private_keys
-from .view import MASK, View, compiled
+`readings` unwraps the text, and each rule finds secrets in each reading:
 
-__all__ = ["MASK", "redact"]
+- `named_values`: a name gives the value away. It builds on `mentions` (where names are) and `harmless` (what stays).
+- `structures`: a column's header or another field of the same object does.
+- `commands`: the value's place in a known command or call does.
+- `known_shapes` and `private_keys`: the value's own form does.
 
-_RULES = (vendor_keys, private_keys, url_secrets, named_values, flag_secrets, piped_secrets, phrase_secrets)
+All share `names` (what a name promises), `looks` (what a value looks like) and `syntax` (where a value ends).
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memlab.redact import commands, known_shapes, structures
+from memlab.redact.mentions import find_stems
+from memlab.redact.named_values import named_values
+from memlab.redact.private_keys import private_keys
+from memlab.redact.readings import Reading, decoded, json_strings, readings, undisguised
+from memlab.redact.view import MASK, Span, View, compiled, merged
+
 _MOST_PASSES = 8
-_NEARBY = 1000
+_NEARBY = 1000  # characters on each side of a mask that are read again
+_SHORTEST = 5  # `pw=12` is the least that any rule masks
 
 
-def redact(text: str) -> str:
-    """`text` with each secret replaced by `MASK`. Pure, idempotent and linear in time; valid JSON stays valid."""
+def redact(text: str, patterns: Sequence[str] = ()) -> str:
+    """Replace each secret with `MASK`. It is pure, idempotent and linear in time, and valid JSON stays valid.
+
+    `patterns` are more regular expressions to mask. One that has a group named `secret` masks only that group.
+    """
+    spans = _secrets(text)
+    if patterns:
+        spans += _matches(text, patterns)
     for _ in range(_MOST_PASSES):
-        kept, markers = _split(text)
-        if not markers:
+        if not spans:
             break
-        text = _join(kept, markers)
+        kept, masks = _split(text, spans)
+        text = _join(kept, masks)
         # A mask can change how its neighbours read. Checking only those spares a huge text its second pass.
-        near = _join([part if len(part) < 2 * _NEARBY else part[:_NEARBY] + part[-_NEARBY:] for part in kept], markers)
-        if _join(*_split(near)) == near:
+        near = _join([_ends(part) for part in kept], masks)
+        if _join(*_split(near, _secrets(near))) == near:
             break
+        spans = _secrets(text)
     return text
 
 
-def _split(text: str) -> tuple[list[str], list[str]]:
-    """The parts that stay, and the marker that follows each but the last."""
-    view = View(text)
-    kept: list[str] = []
-    markers: list[str] = []
-    done = 0
-    for first, last in sorted([span for rule in _RULES for span in rule(view)]):
-        if (start := view.in_source(first)) > done or not kept:
-            kept.append(text[done:start])
-            markers.append(_marker(view.text, first, last))
-        done = max(done, view.in_source(last))
-    return [*kept, text[done:]], markers
+def _secrets(text: str) -> list[Span]:
+    spans: list[Span] = []
+    if len(text) >= _SHORTEST or not text.isascii():
+        for reading in readings(text):
+            for span in _apply_rules(View(reading.text)):
+                spans += reading.in_source(span)
+    return spans
 
 
-def _join(kept: list[str], markers: list[str]) -> str:
-    return "".join(part + marker for part, marker in zip(kept, [*markers, ""], strict=True))
+def _apply_rules(view: View) -> list[Span]:
+    spans = [
+        *private_keys(view),
+        *known_shapes.in_addresses(view),
+        *known_shapes.seed_phrases(view),
+        *commands.after_flags(view),
+        *commands.piped(view),
+        *commands.by_place(view),
+        *structures.sibling_fields(view),
+    ]
+    stems = find_stems(view)
+    spans += named_values(view, stems)
+    if stems:
+        spans += structures.columns(view, stems)
+        spans += structures.kubernetes_secrets(view, stems)
+    runs = known_shapes.long_runs(view)
+    if runs:
+        spans += known_shapes.vendor_keys(view, runs)
+        spans += [span for span, plain in known_shapes.base64_texts(view, runs) if _secrets(plain)]
+    return spans
 
 
-def _marker(text: str, start: int, end: int) -> str:
+def _matches(text: str, patterns: Sequence[str]) -> list[Span]:
+    """Find the user's own patterns: in the text as it is, in each reading, and in each string of a JSON text."""
+    all_readings = [Reading(text), *readings(text)]
+    is_json = compiled(r'\s*+(?:\{\s*+"|\[\s*+["{\[])').match(text)
+    if is_json:
+        whole = undisguised(text)
+        strings = json_strings(whole.text)
+        if strings:
+            all_readings.append(decoded(whole, strings))
+    spans = []
+    for reading in all_readings:
+        for pattern in patterns:
+            regex = compiled(pattern, re.MULTILINE)
+            group = regex.groupindex.get("secret", 0)
+            for found in regex.finditer(reading.text):
+                if found[group] and found[group] not in MASK:
+                    spans += reading.in_source(found.span(group))
+    if is_json and spans:
+        return list(_within_json_values(text, spans))
+    return spans
+
+
+def _within_json_values(text: str, spans: list[Span]) -> Iterator[Span]:
+    """Cut spans down to strings and whole numbers, since a pattern such as `\\S+` runs on over quotes and commas."""
+    spans = merged(spans)
+    index = 0
+    for token in compiled(r'"((?:[^"\\]++|\\.)*+)"?|[^\s"{}\[\],:]++').finditer(text):
+        left, right = token.span(token.lastindex or 0)
+        while index < len(spans) and spans[index][1] <= left:
+            index += 1
+        for start, end in (spans[number] for number in range(index, len(spans))):
+            if start >= right:
+                break
+            if token.lastindex and left < right:
+                end = min(end, right)
+                half_escape = len(text[left:end]) - len(text[left:end].rstrip("\\")) if text[end - 1] == "\\" else 0
+                yield max(start, left), end - half_escape % 2
+            elif not token.lastindex and token[0] not in ("true", "false", "null"):
+                yield left, right
+
+
+def _split(text: str, spans: list[Span]) -> tuple[list[str], list[str]]:
+    """Return the parts that stay, and the mask that follows each but the last."""
+    kept, masks, done = [], [], 0
+    for start, end in merged(spans):
+        kept.append(text[done:start])
+        masks.append(_mask_for(text, start, end))
+        done = end
+    return [*kept, text[done:]], masks
+
+
+def _join(kept: list[str], masks: list[str]) -> str:
+    return "".join(part + mask for part, mask in zip(kept, [*masks, ""], strict=True))
+
+
+def _ends(part: str) -> str:
+    if len(part) < 2 * _NEARBY:
+        return part
+    return part[:_NEARBY] + part[-_NEARBY:]
+
+
+def _mask_for(text: str, start: int, end: int) -> str:
     """A JSON number becomes a string, quoted as its key is."""
-    if not text[start:end].lstrip("-").isdigit():
-        return MASK
-    key = compiled(r'(\\*+")\]?\s*+:\s*+\Z').search(text, max(0, start - 200), start)
-    return f"{key[1]}{MASK}{key[1]}" if key else MASK
+    if text[start:end].lstrip("-").isdigit():
+        key = compiled(r'(\\*+")\]?\s*+:\s*+\Z').search(text, max(0, start - 200), start)
+        if key:
+            return f"{key[1]}{MASK}{key[1]}"
+    return MASK
