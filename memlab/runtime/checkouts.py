@@ -108,8 +108,13 @@ class Checkouts:
         return checkout
 
     def recognize(self, folder: Path, fingerprint: Fingerprint, is_repository: bool) -> Checkout | None:
-        path = str(folder)
-        known = [one for one in reversed(self.all) if one.is_repository == is_repository]
+        path, inode, initialized = str(folder), fingerprint.inode, fingerprint.initialized or None
+        known = [
+            one
+            for one in reversed(self.all)
+            if one.is_repository == is_repository
+            and (one.path == path or one.fingerprint.inode == inode or one.fingerprint.initialized == initialized)
+        ]
         for one in known:
             if one.path == path and fingerprint.may_be(one.fingerprint):
                 return one

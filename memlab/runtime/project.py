@@ -355,7 +355,8 @@ def _around(checkouts: Checkouts, places: list[Path], checkout: Checkout) -> lis
         names.append(local_name("workspace", place))
         names += [one.folder_name for one in checkouts.at(place)]
         known = checkouts.recognize(place, Fingerprint.of(place), is_repository=False)
-        known = known or checkouts.recognize(place, Fingerprint.of(place / ".git", git=True), is_repository=True)
+        if known is None and os.path.isdir(place / ".git"):  # noqa: PTH112
+            known = checkouts.recognize(place, Fingerprint.of(place / ".git", git=True), is_repository=True)
         if known:
             names += known.local_names
     return names
