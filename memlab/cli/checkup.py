@@ -236,7 +236,7 @@ def _repair_database(
     home: Home, database: Database, finish: Finish | None, describe: Callable[[Loss], list[str]], advice: str = ""
 ) -> list[Check]:
     if not is_damaged(database, thorough=True):
-        return []
+        return _report_emptied(home, database, advice)
     _require_writing(home, database.path)
     kept = _folder_for_damaged(database.path.parent)
     loss = salvage(database, kept, finish)
@@ -250,6 +250,16 @@ def _repair_database(
     else:
         sentences = [tr("Nothing could be saved from {path}: all that it held is lost.", path=database.path)]
     return [Check(False, " ".join([*sentences, where]), advice)]
+
+
+def _report_emptied(home: Home, database: Database, advice: str) -> list[Check]:
+    """Report, once, a database that was found empty and has been started afresh since."""
+    sign = Path(f"{database.path}-emptied")
+    if not sign.exists():
+        return []
+    if home.policy.allows(Write.CONTROL):
+        remove(sign)
+    return [Check(False, tr("{path} was found empty, and all that it held before is lost", path=database.path), advice)]
 
 
 def _describe_rows(loss: Loss) -> list[str]:

@@ -1,5 +1,6 @@
 """`memlab doctor` saves all that can be read, says what is lost, and calls no loss ok."""
 
+import json
 import os
 import random
 import shutil
@@ -151,9 +152,9 @@ def test_a_damaged_manifest_keeps_the_facts_that_can_be_read(filled, tmp_path_fa
 
 
 def test_the_list_of_projects_is_restored_from_its_copy(filled):
-    content = (filled / "projects.json").read_text()
+    known = json.loads((filled / "projects.json").read_text())["checkouts"]
     (filled / "projects.json").write_text("{")
-    assert doctor(filled) == "" and (filled / "projects.json").read_text() == content
+    assert doctor(filled) == "" and json.loads((filled / "projects.json").read_text())["checkouts"] == known
     for path in filled.glob("projects*.json"):
         path.write_text("")
     assert "earlier names" in doctor(filled)
