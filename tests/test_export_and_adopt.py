@@ -125,6 +125,18 @@ def test_forgetting_reaches_every_export_and_keeps_the_users_edits(source, stran
     assert run(stranger, f"adopt {paths[2]}").data["records"] == 3
 
 
+@pytest.mark.parametrize("kind", ["md", "jsonl"])
+def test_an_undo_puts_records_back_into_the_exports_that_had_them(session, tmp_path, kind):
+    session.ingest([user("a", "doomed first"), user("b", "kept"), user("c", "doomed last")])
+    backup = export(session, tmp_path / f"backup.{kind}")
+    before = backup.read_bytes().split()
+    session.ingest([user("d", "doomed, and said after the export")])
+    forget(session, "doomed")
+    assert b"doomed" not in backup.read_bytes()
+    run(session, "forget undo")
+    assert backup.read_bytes().split() == before
+
+
 def test_forgetting_reaches_the_conversation_that_adopted(lab, source, home):
     run(source, "adopt-allow on")
     run(target := lab.session("two"), "adopt-from one")

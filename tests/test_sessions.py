@@ -187,6 +187,7 @@ def test_a_conversation_that_was_off_stays_off(lab, session):
     session.command("off")
     delete(lab, "one")
     assert listed() == {}
+    assert "FAIL" not in memlab("doctor").stdout
     assert session.ingest([user("f", "more words")]).stored == 0
 
 

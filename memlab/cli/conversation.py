@@ -14,6 +14,7 @@ from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
 from memlab.commands.wording import listing
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.privacy import commands as forgetting
 from memlab.runtime.extensions import Command
@@ -110,7 +111,13 @@ def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) 
         return lab.session(named(lab.home, session_id))
     if command.standalone or forgetting.needs_no_conversation(lab.home, command.name, rest):
         return lab.session(TERMINAL, Path.cwd())
-    return lab.session(latest_here(lab.home, command.writes(rest)))
+    try:
+        return lab.session(latest_here(lab.home, command.writes(rest)))
+    except MemlabError as error:
+        if command.name != "forget preview":
+            raise
+        hint = tr("`memlab forget preview --all <words>` searches every conversation and note.")
+        raise MemlabError(error.code, f"{error}\n{hint}") from None
 
 
 def _ask_first(session: Session, command: Command, rest: str, yes: bool) -> None:

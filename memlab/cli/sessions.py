@@ -91,9 +91,10 @@ def prune(age: str, yes: bool) -> None:
 
 def _delete_unused(lab: Lab, old: Sequence[Stored], limit: float) -> None:
     families = deleting.families(lab.home)
+    deleting.prepare(lab.home, [one.id for one in old])
     deleted = []
     try:
-        for one in old:
+        for one in sorted(old, key=lambda one: -one.bytes):  # on a full disk, the largest makes room for the rest
             if deleting.delete(lab.home, one.id, families, if_before=limit):
                 deleted.append(one)
             else:

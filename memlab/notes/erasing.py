@@ -68,6 +68,7 @@ def exports_holding(home: Home, revisions: Revisions) -> list[Path]:
 def delete(conversation: Conversation, ref: str, *, rule: bool = False) -> Note:
     """Erase a note with all its revisions, from the bytes of the database too."""
     conversation.policy.require(Write.CONTROL)
+    editing.target(conversation, ref, rule)  # a bad id must not leave a lock file where there are no notes
     with Notebook.of(conversation.home).db.locked():
         note, aimed = editing.target(conversation, ref, rule)
         editing.check_aim(note, aimed)
@@ -99,8 +100,6 @@ def unhide(home: Home, revisions: Revisions) -> None:
 def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
     """Erase these revisions from every file. `also` are further texts for which a kept copy is deleted."""
     notebook = Notebook.of(home)
-    if not notebook.db.path.parent.is_dir():
-        return
     # The other files come first: once the rows are gone, a second try would not know what to look for.
     staying = _staying(home, revisions)
     if staying:
@@ -109,7 +108,8 @@ def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
     if staying:
         with notebook.write() as db:
             _erase_revisions(db, revisions)
-    notebook.db.scrub()  # even if nothing was found: an earlier try may have failed just here
+    if notebook.db.path.exists():
+        notebook.db.scrub()  # even if nothing was found: an earlier try may have failed just here
 
 
 def forgotten(conversation: Conversation, records: Sequence[Record], erase: bool, deleted: bool) -> None:

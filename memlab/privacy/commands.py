@@ -122,7 +122,8 @@ def erase(conversation: Conversation, ids: str) -> CommandResult:
             remains += _still_holding(Scope(conversation, everywhere), words)
     words_known = covered and all(words for _, words in requests)
     shared = done.shared or (not words_known and _recalls_a_sample(conversation, done))
-    for_good = not remains and (words_known or (done.sampled_all and not shared))
+    checked = words_known or (done.sampled_all and not shared)
+    for_good = bool(items) and checked and not remains
     amounts = {"amount": wording.amount(items), "files": trn("{n} file", "{n} files", done.files_checked)}
     headline = tr("{amount} erased, and checked in {files}.", **amounts)
     if for_good:

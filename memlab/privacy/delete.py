@@ -1,8 +1,9 @@
 """Deletes a conversation so that it stays deleted."""
 
+import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from memlab.index.upkeep import index_of
@@ -16,16 +17,27 @@ from memlab.runtime.home import Home
 from memlab.runtime.manifest import lineage
 from memlab.runtime.pauses import conversation_scope
 from memlab.runtime.policy import Write
+from memlab.sharing import upkeep
 from memlab.store import forgetting
+from memlab.store.database import is_disk_full
 from memlab.store.holders import remove
 from memlab.store.record import Record
 from memlab.store.records import Records
 from memlab.store.tombstones import BEGINNING, Content
 from memlab.transfer.sessions import describe, open_conversation, remove_files, remove_folder
 
+_ROOM_TO_OPEN = 2**19  # bytes for the logs of the databases that a deletion writes
+_ROOM_PER_RECORD = 500  # bytes for its tombstones and its changed row, in those logs and in the files
+
 
 def families(home: Home) -> dict[str, set[str]]:
     return {manifest["id"]: lineage(manifest) for _, manifest in home.manifests()}
+
+
+def prepare(home: Home, ids: Collection[str]) -> None:
+    """Take many conversations out of the projects' indexes in one pass, which makes deleting each of them quick."""
+    with reserve.released(home):
+        upkeep.erase(home, ids)
 
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:
@@ -83,7 +95,8 @@ def _bar_return(conversation: Conversation, records: list[Record], contents: lis
         if records:
             forgetting.hide_all(conversation.store)
 
-    if not _unless_disk_is_full(write_and_hide):
+    has_room = shutil.disk_usage(conversation.folder).free > _ROOM_TO_OPEN + _ROOM_PER_RECORD * len(records)
+    if not has_room or not _unless_disk_is_full(write_and_hide):
         conversation.close()
         for path in [conversation.folder / "index", *conversation.folder.glob("records.db*")]:
             remove(path)
@@ -95,7 +108,7 @@ def _unless_disk_is_full(action: Callable[[], object]) -> bool:
     try:
         action()
     except (sqlite3.Error, OSError) as error:
-        if not forgetting.is_disk_full(error):
+        if not is_disk_full(error):
             raise
         return False
     return True

@@ -15,10 +15,13 @@ from memlab.privacy.selection import Items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Faults
 from memlab.runtime.home import Home
+from memlab.sharing import upkeep
 from memlab.store import forgetting, traces
 from memlab.store.forgetting import Entry
 from memlab.store.holders import remove
 from memlab.store.lifecycle import Transition
+
+_FEW = 4  # more conversations are taken out of the projects' indexes in one pass
 
 
 @dataclass
@@ -36,6 +39,9 @@ def purge(home: Home, items: Items) -> Purged:
     revisions = revisions_in(items)
     done.samples = _samples([one.text for one in erasing.all_revisions(home) if (one.note, one.number) in revisions])
     home.faults.drop_messages()
+    holders = {item.holder for item in of_kind(items, "record")}
+    if len(holders) > _FEW:
+        upkeep.erase(home, holders)
     for conversation, entries in records_in(home, items):
         _purge_records(conversation, entries, done)
         conversation.close()  # there may be hundreds

@@ -124,9 +124,15 @@ class Scope:
         )
 
     def settings_holding(self, words: Words) -> list[Path]:
-        """List the files that name folders and projects and hold the words. Forgetting does not change them."""
+        """List the files with the words in the name of a folder, project or branch. Those are not forgotten."""
         paths = [self.home.config.path, *self.home.sessions.glob(f"*/{MANIFEST}")]
-        return _files_holding(filter(Path.is_file, paths), words)
+        found = _files_holding(filter(Path.is_file, paths), words)
+        for id in self.conversations:
+            store = Records(folder_of(self.home, id))
+            with suppress(*reach.UNREADABLE):
+                if any(map(words.found_in, forgetting.peek_values(store))):
+                    found.append(store.db.path)
+        return found
 
     def can_recall(self, matches: Callable[[str], bool]) -> bool:
         """Whether any record or note within the scope that is not hidden matches."""

@@ -42,7 +42,8 @@ def record_lines(conversation: Conversation, items: Items) -> list[Line]:
     """Describe the records, those of this conversation first."""
     lines = []
     for holder, entries in records_in(conversation.home, items):
-        for record, state in entries:
+        for stored, state in entries:
+            record = stored._replace(author=None)  # a name may be the very thing to forget
             id = shown_id(conversation, Item("record", holder.id, record.ref))
             parts = [label(record, id)]
             if holder.id != conversation.id:
@@ -53,6 +54,7 @@ def record_lines(conversation: Conversation, items: Items) -> list[Line]:
             if has_receipt:
                 parts.append(tr("live receipt"))
             data = {**facts(record, id), "conversation": holder.id, "forgotten": state, "receipt": has_receipt}
+            data |= {"author": None, "tool": record.tool, "agent": record.agent, "is_error": bool(record.is_error)}
             lines.append(Line(" · ".join(parts), data))
     return sorted(lines, key=lambda line: line.data["conversation"] != conversation.id)
 

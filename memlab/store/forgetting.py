@@ -1,6 +1,5 @@
 """The queries that forgetting needs. Unlike those of `Records`, they also return forgotten records and their text."""
 
-import errno
 import json
 import sqlite3
 import time
@@ -10,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from memlab.store.changes import ReissueReceipts
-from memlab.store.database import EACH
+from memlab.store.database import EACH, is_disk_full
 from memlab.store.lifecycle import Forgotten, Transition, move, move_where
 from memlab.store.record import COLUMNS, Record
 from memlab.store.records import Records
@@ -49,13 +48,6 @@ class Summary(NamedTuple):
     adopted_at: float | None = None
 
 
-def is_disk_full(error: BaseException) -> bool:
-    """SQLite reports an I/O error, not a full disk, when it cannot make the index of its log."""
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "SQLITE_IOERR_WRITE")
-
-
 # These read through `Database.peek`, which needs no free disk space and leaves the database closed.
 
 
@@ -75,6 +67,11 @@ def peek_events(store: Records, event_ids: Iterable[str], renamed: bool) -> list
     if renamed:
         where += " OR event_id LIKE '_____:%'"
     return _entries(store.db.peek(f"SELECT forgotten, {COLUMNS} FROM records WHERE {where}", json.dumps([*event_ids])))
+
+
+def peek_values(store: Records) -> list[str]:
+    """List the named values as JSON. They hold names, such as a branch's or a transcript's."""
+    return [value for (value,) in store.db.peek("SELECT value FROM meta")]
 
 
 def peek_texts(store: Records) -> Iterator[Text]:

@@ -1,6 +1,7 @@
-"""Writes a conversation's exports, and takes forgotten records out of them."""
+"""Writes a conversation's exports, takes forgotten records out of them, and puts those back after an undo."""
 
 import os
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -14,6 +15,7 @@ from memlab.runtime.policy import Write
 from memlab.store.files import make_private
 from memlab.store.forgetting import with_texts
 from memlab.store.record import Record
+from memlab.store.records import Records
 from memlab.transfer import formats
 from memlab.transfer.formats import Format, Header
 from memlab.transfer.registry import Registry
@@ -79,10 +81,43 @@ def remove(conversation: Conversation, records: Sequence[Record]) -> None:
             if not held:
                 continue
             formats.check_version(path, header)
+            registry.set_taken_out(path, registry.taken_out(path) | held)
             if header.records:
                 header = header._replace(records=header.records - len(held))
             staying = (line for ref, line in _lines(path) if ref not in held)
             registry.write(path, chain([header.line()], staying))
+
+
+def put_back(conversation: Conversation, records: Sequence[Record]) -> None:
+    """Write the records into the exports that `remove` took them out of, since one may be the user's backup."""
+    registry = Registry(conversation.folder)
+    if not registry.paths():
+        return
+    with registry.locked():
+        for path, header in written(conversation).items():
+            missing = registry.taken_out(path) - {ref for ref, _ in _lines(path)}
+            returning = [record for record in records if record.ref in missing]
+            if not returning:
+                continue
+            if header.records is not None:
+                header = header._replace(records=header.records + len(returning))
+            registry.write(path, chain([header.line()], _merged(conversation.store, path, header.format, returning)))
+            registry.set_taken_out(path, missing - {record.ref for record in returning})
+
+
+def _merged(store: Records, path: Path, format: Format, records: Sequence[Record]) -> Iterator[str]:
+    """Yield the export's lines with the records among them, in the conversation's order."""
+    seq_of = {record.ref: record.seq for record in store.after(0)}
+    waiting = deque(sorted(with_texts(store, records)))
+    line = "\n"
+    for ref, line in _lines(path):
+        while waiting and waiting[0][0].seq < seq_of.get(ref or "", 0):
+            yield formats.render_record(format, *waiting.popleft())
+        yield line
+    if waiting and not line.endswith("\n"):
+        yield "\n"
+    for record, text in waiting:
+        yield formats.render_record(format, record, text)
 
 
 def _header(conversation: Conversation, path: Path) -> Header | None:

@@ -84,9 +84,14 @@ def render(header: Header, records: Iterable[tuple[Record, str]]) -> Iterator[st
     yield header.line()
     if header.format == "markdown":
         yield f"# Conversation {_plain(header.session)}\n\n"
-        yield from (_as_markdown(record, text) for record, text in records)
-    else:
-        yield from (_dumped(as_fields(record, text)) + "\n" for record, text in records)
+    for record, text in records:
+        yield render_record(header.format, record, text)
+
+
+def render_record(format: Format, record: Record, text: str) -> str:
+    if format == "markdown":
+        return _as_markdown(record, text)
+    return _dumped(as_fields(record, text)) + "\n"
 
 
 def as_fields(record: Record, text: str) -> dict[str, Any]:

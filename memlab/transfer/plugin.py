@@ -1,4 +1,4 @@
-"""Takes forgotten records out of the exports."""
+"""Keeps the exports in line with what is forgotten."""
 
 from collections.abc import Sequence
 
@@ -13,3 +13,10 @@ def memlab_forgotten(conversation: Conversation, records: Sequence[Record], dele
         from memlab.transfer import exports
 
         exports.remove(conversation, records)
+
+
+@hookimpl
+def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> None:
+    from memlab.transfer import exports
+
+    exports.put_back(conversation, records)

@@ -17,6 +17,7 @@ class Registry:
     def __init__(self, folder: Path) -> None:
         """`folder` holds the database that the exports are made from."""
         self._path = folder / "exports.json"
+        self._taken_out = folder / "exports-taken-out.json"
         # Not the database's lock, which would hold up the hooks for as long as an export takes.
         self._lock = Lock(folder / "exports.lock")
 
@@ -48,6 +49,19 @@ class Registry:
         if path not in listed:  # listed first, so that no crash leaves an export that is not
             replace_file(self._path, json.dumps([*map(str, listed), str(path)]) + "\n")
         replace_file(path, (part.encode(errors="surrogateescape") for part in parts), _draft(path))
+
+    def taken_out(self, path: Path) -> set[str]:
+        """Return the ids of the records that forgetting has taken out of this export."""
+        return set(self._all_taken_out().get(str(path), ()))
+
+    def set_taken_out(self, path: Path, ids: Iterable[str]) -> None:
+        replace_file(self._taken_out, json.dumps({**self._all_taken_out(), str(path): sorted(ids)}))
+
+    def _all_taken_out(self) -> dict[str, list[str]]:
+        try:
+            return dict(json.loads(read_file(self._taken_out)))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
 
 
 def _draft(path: Path) -> Path:

@@ -132,8 +132,8 @@ def remove_files(conversation: Conversation, keep_control: bool = False) -> None
 def remove_folder(folder: Path) -> None:
     """Call it once the locks are released, as Windows needs. A folder with a switch or with new records stays."""
     with suppress(OSError):
-        if all(path.suffix == ".lock" for path in folder.iterdir()):
-            for path in folder.glob("*.lock"):
+        if all(path.suffix == ".lock" or path.name == "control.json" for path in folder.iterdir()):
+            for path in folder.glob("*.lock"):  # `doctor` would take one for the sign of a lost database
                 path.unlink()
             folder.rmdir()
 

@@ -7,13 +7,14 @@ from rigs.browser import browser, open_page  # noqa: F401
 from memlab import Lab
 from memlab.cli.demo import story
 from memlab.console.server import Console
+from memlab.runtime.policy import Runtime
 
 
 @pytest.fixture
 def console(home, tmp_path, monkeypatch):
     """A running console with a Lab of its own, as it has beside a host."""
     monkeypatch.chdir(tmp_path)
-    with Lab(home) as lab:
+    with Lab(home, runtime=Runtime.CONSOLE) as lab:
         console = Console(lab)
         thread = threading.Thread(target=console.run)
         thread.start()

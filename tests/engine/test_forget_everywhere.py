@@ -156,8 +156,9 @@ def test_a_number_is_a_word_as_well_as_an_event_id(session):
 def test_words_are_found_in_authors_escapes_and_across_lines(session):
     session.ingest([user("by", "Hello.", author="Émile Roy"), assistant("wrapped", "Ask Émile\n  Roy.")])
     session.ingest([*tool("t", "ok", "mail ÉMILE\nROY"), assistant("apart", "Roy met Émile.")])
-    found = run(session, 'forget preview "émile roy"').data["records"]
-    assert [record["event_id"] for record in found] == ["by", "wrapped", "t-call"]
+    preview = run(session, 'forget preview "émile roy"')
+    assert [record["event_id"] for record in preview.data["records"]] == ["by", "wrapped", "t-call"]
+    assert "Roy" not in json.dumps(preview.as_dict())
 
 
 def test_a_purge_notices_words_that_were_said_again_after_the_preview(here):
