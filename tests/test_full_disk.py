@@ -18,11 +18,12 @@ import contextlib, json, os, pathlib, shutil, subprocess, sys
 source, disk, commands = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]), json.loads(sys.argv[3])
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=True)
 shutil.copytree(source, disk / "home")
+os.environ["MEMLAB_HOME"] = str(disk / "home")
 for command in commands:
     with contextlib.suppress(OSError), open(disk / "filler", "ab", buffering=0) as filler:
         while filler.write(bytes(4096)):
             pass
-    done = subprocess.run(command, env={**os.environ, "MEMLAB_HOME": str(disk / "home")}, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
 shutil.rmtree(source)
