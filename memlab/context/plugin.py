@@ -1,11 +1,8 @@
 """Old tool results become receipts, and come back on request. Pinned records come back by themselves."""
 
-from collections.abc import Sequence
 
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
-from memlab.store.changes import ReissueReceipts
-from memlab.store.record import Record
 from memlab.types import Hit, Step
 
 
@@ -26,11 +23,6 @@ def memlab_preface(conversation: Conversation) -> list[Hit]:
         Hit(record, ((0, len(text)),), (text,), 1.0, notes=("pinned",))
         for record, text in zip(away, texts, strict=True)
     ]
-
-
-def reissue(conversation: Conversation, records: Sequence[Record]) -> None:
-    """Have the host replace the live receipts that quote these records: a result's own, and its call's."""
-    conversation.store.apply([ReissueReceipts([record.seq for record in records])])
 
 
 @hookimpl

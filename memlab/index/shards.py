@@ -29,6 +29,7 @@ _SOURCE_COST = 50  # passages that could be indexed in the time that it takes to
 _TYPICAL_PASSAGE = 200  # characters
 _SOURCES = "sources.json"  # a shard without this file is retired
 _FORMAT = "shards"  # in the `payload` of the top meta.json, which tantivy leaves to its user
+_SHARD = re.compile(r"shard-([0-9]+)")
 _SEGMENT_FILE = re.compile(r"[0-9a-f]{32}\..+")
 
 
@@ -59,12 +60,6 @@ class _Shard:
         meta = self.meta() or {"segments": []}
         passages: int = sum(segment["max_doc"] for segment in meta["segments"])
         return passages + _SOURCE_COST * len(self.names)
-
-    def files(self, segments: list[dict[str, Any]]) -> list[str]:
-        """Name the files of these segments. A segment may have lists of deletions from several commits."""
-        ids = {segment["segment_id"].replace("-", ""): segment["deletes"] for segment in segments}
-        names = [path.name for path in self.folder.iterdir() if path.stem in ids]
-        return names + [f"{id}.{deletes['opstamp']}.del" for id, deletes in ids.items() if deletes]
 
 
 class ShardedIndex(IndexReader):
@@ -114,7 +109,7 @@ class ShardedIndex(IndexReader):
     def publish(self) -> None:
         """Show readers what the shards hold now, and delete the files of all else. Removals need no free space."""
         segments: list[dict[str, Any]] = []
-        wanted: dict[str, Path] = {}
+        wanted: dict[str, Path] = {}  # the folder that holds each file
         template = None
         shards = self._shards()
         for shard in shards:
@@ -122,16 +117,16 @@ class ShardedIndex(IndexReader):
             if meta:
                 template = meta
                 segments += meta["segments"]
-                wanted |= dict.fromkeys(shard.files(meta["segments"]), shard.folder)
-        present = {path.name for path in self.folder.glob("*") if _SEGMENT_FILE.fullmatch(path.name)}
+                wanted |= dict.fromkeys(_files_of(meta["segments"], shard.folder), shard.folder)
+        names = _names_in(self.folder)
+        present = set(filter(_SEGMENT_FILE.fullmatch, names))
         for name in wanted.keys() - present:
             _link(wanted[name] / name, self.folder / name)
         self._list(segments, template)
-        unused = [self.folder / name for name in present - wanted.keys()]
-        unused += set(self.folder.glob("shard-*")) - {shard.folder for shard in shards}
         self.snapshot()  # lets go of the unused files, and spares the next prompt the opening
-        for path in unused:
-            holders.remove(path)
+        retired = set(filter(_SHARD.fullmatch, names)) - {shard.folder.name for shard in shards}
+        for name in (present - wanted.keys()) | retired:
+            holders.remove(self.folder / name)
 
     def _list(self, segments: list[dict[str, Any]], template: dict[str, Any] | None) -> None:
         """Write the top meta.json, unless it has these segments already."""
@@ -161,7 +156,7 @@ class ShardedIndex(IndexReader):
         size = SHARD_SIZE
         if shards and new:
             size = shards[-1].size()
-        last_number = max(map(_shard_number, self.folder.glob("shard-*")), default=0)
+        last_number = max(self._shard_numbers(), default=0)
         for number, source in new.items():
             needed = _expected_size(source.store)
             if size + needed > SHARD_SIZE:
@@ -176,8 +171,13 @@ class ShardedIndex(IndexReader):
         return [shard for shard in shards if not shard.names.keys().isdisjoint(sources)]
 
     def _shards(self) -> list[_Shard]:
-        folders = [path.parent for path in self.folder.glob(f"shard-*/{_SOURCES}")]
-        return [_Shard.read(folder) for folder in sorted(folders, key=_shard_number)]
+        folders = [self.folder / f"shard-{number}" for number in self._shard_numbers()]
+        return [_Shard.read(folder) for folder in folders if (folder / _SOURCES).exists()]
+
+    def _shard_numbers(self) -> list[int]:
+        """List the numbers of all shards in order, retired ones too."""
+        matches = map(_SHARD.fullmatch, _names_in(self.folder))
+        return sorted(int(match[1]) for match in matches if match)
 
     def _shards_with(self, names: Collection[str]) -> list[_Shard]:
         return [shard for shard in self._shards() if not set(shard.names.values()).isdisjoint(names)]
@@ -189,11 +189,18 @@ class ShardedIndex(IndexReader):
         return meta.get("payload") == _FORMAT and super()._is_current_format(meta)
 
 
-def _shard_number(folder: Path) -> int:
-    number = folder.name.removeprefix("shard-")
-    if not number.isdecimal():
-        raise DamagedIndex(folder.parent)
-    return int(number)
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 (every commit lists a thousand files, and a Path for each is slow)
+    except FileNotFoundError:
+        return []
+
+
+def _files_of(segments: list[dict[str, Any]], folder: Path) -> list[str]:
+    """Name the files of these segments. Of a segment's lists of deletions, only that of the latest commit counts."""
+    deletes = {segment["segment_id"].replace("-", ""): segment["deletes"] for segment in segments}
+    names = [name for name in _names_in(folder) if name.rpartition(".")[0] in deletes]
+    return names + [f"{id}.{latest['opstamp']}.del" for id, latest in deletes.items() if latest]
 
 
 def _expected_size(store: Records) -> int:

@@ -162,8 +162,11 @@ class Database:
 
     def _migrate(self) -> sqlite3.Connection:
         """Create or upgrade the file, and open it. The caller holds the lock."""
-        if stat(self.path) is None:
+        found = stat(self.path)
+        if found is None:
             self.path.touch(mode=0o600)
+        elif not found.st_size:  # SQLite takes it for a new database, so `doctor` needs this sign of the loss
+            Path(f"{self.path}-emptied").touch(mode=0o600)
         while not (self._connection or self._open_if_current()):
             with closing(self._connect()) as db:
                 version = self._version(db)
