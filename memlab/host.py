@@ -1,5 +1,6 @@
 """What a host adapter implements."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
 from memlab.i18n import tr
+from memlab.runtime import pauses
+from memlab.runtime.policy import Write
 from memlab.session import Session
 from memlab.types import Budget, Check
 
@@ -62,6 +65,12 @@ class Host(ABC):
             session.conversation.later(name, lambda _: job())
         else:
             job()
+
+    def form_saved(self, form: Mapping[str, Any]) -> None:
+        """Note a change of the host's settings form. Each `off` there overrides every `on` that was said before it."""
+        home = self.lab.home
+        if home.policy.allows(Write.CONTROL):
+            pauses.set_paused(home, pauses.form_scope(self.name), form.get("enabled") is False, time.time())
 
     @abstractmethod
     def hook(self, payload: Mapping[str, Any]) -> str:

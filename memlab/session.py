@@ -11,6 +11,7 @@ from memlab.context import plan_mode, visibility
 from memlab.context.inject import packet_for
 from memlab.errors import MemlabError
 from memlab.i18n import tr
+from memlab.ingest import tombstones
 from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
@@ -165,10 +166,13 @@ class Session:
             if self.settings.planfirst:
                 plan_mode.approve(self.conversation, self.conversation.store.by_event(event_id))
 
-    def fork_from(self, parent_id: str, through: str | None = None) -> bool:
-        """Take over the parent's settings, and its records up to the event `through`. False if it has none."""
+    def fork_from(self, parent_id: str, through: str | None = None, at: datetime | None = None) -> bool:
+        """Take over the parent's settings, and its records up to the event `through`. False if it has none.
+
+        at: when the fork was made, by default now. If the parent's last run was off, the fork is on from then.
+        """
         with self._guard("fork"):
-            return fork(self.conversation, Conversation.of(self.conversation.home, parent_id), through)
+            return fork(self.conversation, Conversation.of(self.conversation.home, parent_id), through, at)
         return False
 
     def offer_continue(self, previous_id: str) -> str | None:
@@ -213,6 +217,21 @@ class Session:
         It lasts as long as this process keeps the conversation, so say it at each hook.
         """
         self.conversation.layers.set_run_switch(word, source)
+
+    def stored(self, ids: Iterable[str]) -> set[str] | None:
+        """Pick the event ids that have a record here, be it hidden or erased. None if the store cannot say."""
+        with self._guard("store"):
+            self.conversation.writer.flush()
+            return self.conversation.store.known(ids)
+        return None
+
+    def refused(self, events: Iterable[Event]) -> set[str]:
+        """Pick the ids of the events that were forgotten, deleted or said while off, and so are never stored here."""
+        listed = _events(events)
+        with self._guard("tombstones"):
+            contents = [(event.id, clean(self.conversation, own_words(event)).text) for event in listed]
+            return tombstones.refused(self.conversation, contents)
+        return set()
 
     def exclude(self, start: datetime, end: datetime) -> None:
         """Never store what was said in this conversation between these times, when the host had memlab disabled."""

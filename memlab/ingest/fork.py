@@ -1,12 +1,13 @@
 """A fork starts with its parent's past and settings."""
 
 import time
+from datetime import datetime
 from itertools import islice
 
 from memlab.ingest import tombstones
 from memlab.ingest.pauses import follow_switches
 from memlab.ingest.rows import Row
-from memlab.runtime import deadline, pauses
+from memlab.runtime import clock, deadline, pauses
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
 from memlab.store.changes import Add
@@ -16,13 +17,14 @@ from memlab.store.records import Records
 _BATCH = 500
 
 
-def fork(child: Conversation, parent: Conversation, through: str | None) -> bool:
+def fork(child: Conversation, parent: Conversation, through: str | None, at: datetime | None = None) -> bool:
     """Copy what is not copied yet. Return False if nothing is known of the parent."""
     if child.manifest.get("parent") == parent.id:
         return True
     if not child.policy.allows(Write.STATE):
         return False
-    _copy_pauses(child, parent)  # a parent that only ever ran with MEMLAB=off has pauses, but no folder
+    forked = clock.seconds(at) if at else time.time()
+    _copy_pauses(child, parent, forked)  # a parent that only ever ran with MEMLAB=off has pauses, but no folder
     if not parent.folder.exists():
         return False
     parent.writer.flush()
@@ -36,13 +38,13 @@ def fork(child: Conversation, parent: Conversation, through: str | None) -> bool
     return True
 
 
-def _copy_pauses(child: Conversation, parent: Conversation) -> None:
+def _copy_pauses(child: Conversation, parent: Conversation, forked: float) -> None:
     own, inherited = pauses.conversation_scope(child.id), pauses.conversation_scope(parent.id)
     spans = child.home.tombstones.pauses(own, inherited)
     copied = {span.start for span in spans[own]}
     for span in spans[inherited]:
         if span.start not in copied:
-            child.home.tombstones.pause(own, span.start, time.time() if span.open else span.end)
+            child.home.tombstones.pause(own, span.start, max(span.start, forked) if span.open else span.end)
 
 
 def _copy_settings(child: Conversation, parent: Conversation) -> None:
