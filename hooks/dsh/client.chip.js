@@ -3,9 +3,12 @@ window.__ModuleLoader__.load({
   id: 'dsh-memlab',
   chunk: 'client.chip.js',
   factory(require) {
-    const { createElement: h, Fragment, useCallback, useEffect, useRef, useState } = require('react')
+    const { createElement: h, Fragment, useEffect, useRef, useState } = require('react')
     const { createPortal } = require('react-dom')
     const ui = require('@deepseek-ai/dsh-client-ui-primitives')
+
+    const POLL_MS = 1000
+    let lastOff // the conversation that this tab showed last, if the user had switched it off
 
     const note = (text, role) => h('p', { className: 'memlab-note', role }, text)
     const row = (...children) => h('div', { className: 'memlab-row' }, ...children)
@@ -123,6 +126,7 @@ window.__ModuleLoader__.load({
           toggle('planfirst', 'planfirst', state.paused && button(t('approve'), () => run('planfirst approve'))),
           h(Limit, { t, limit: state.limit, run }),
           problem && note(problem, 'alert'),
+          state.held && note(t('held')),
         ),
         h(Archive, { t, state, run, tick }),
         state.enabled && h(LastPacket, { t, hits: state.hits }),
@@ -149,32 +153,102 @@ window.__ModuleLoader__.load({
       return createPortal(h('div', { ...props, onMouseDown: keep, onClick: keep }, children), document.body)
     }
 
+    /** What the host says of a conversation, kept up to date. The host knows at all times which chips read "off". */
+    function useMemory(ask, sessionId) {
+      const [reply, setReply] = useState()
+      const [notice, setNotice] = useState()
+      const [own] = useState(() => ({
+        chip: String(Math.random()),
+        leftOff: lastOff === sessionId ? undefined : lastOff,
+        asked: 0,
+        shown: 0,
+      }))
+
+      async function run(line) {
+        const { chip, leftOff } = own
+        own.leftOff = undefined
+        const number = ++own.asked
+        const answer = await ask({ sessionId, chip, line, leftOff })
+        if (own.gone) ask({ chip, action: 'leave' })
+        if (answer?.notice) setNotice(answer.notice)
+        if (own.gone || number < own.shown) return answer
+        own.shown = number
+        own.mood = moodOf(answer)
+        lastOff = answer?.ownOff ? sessionId : undefined
+        setReply((before) => (answer?.early ? { ...before, ...answer } : answer))
+        if (answer?.early) refresh() // an `off` is confirmed without waiting for the server, which has the rest
+        return answer
+      }
+
+      // One at a time: a browser has six connections to the host, and a stalled server must not use them up.
+      async function refresh() {
+        own.stale = true
+        if (own.busy) return
+        own.busy = true
+        while (own.stale && !own.gone) {
+          own.stale = false
+          await run()
+        }
+        own.busy = false
+      }
+
+      // Another tab, a terminal or an edit of config.toml can switch memory too, and DSH pushes none of them.
+      useEffect(() => {
+        async function poll() {
+          if (own.busy || document.hidden || !own.mood) return
+          own.busy = true
+          const mood = moodOf(await ask({ sessionId, chip: own.chip, action: 'poll' }))
+          own.busy = false
+          if (own.stale || mood !== own.mood) refresh()
+        }
+        const timer = setInterval(poll, POLL_MS)
+        document.addEventListener('visibilitychange', poll)
+        return () => {
+          clearInterval(timer)
+          document.removeEventListener('visibilitychange', poll)
+          own.gone = true
+          ask({ chip: own.chip, action: 'leave' })
+        }
+      }, [])
+      return { reply, run, refresh, notice, setNotice }
+    }
+
+    function moodOf(reply) {
+      if (!reply) return undefined
+      if (reply.off) return 'off'
+      if (reply.off === undefined) return 'unavailable'
+      return reply.held ? 'held' : 'on'
+    }
+
     function ConversationChip({ t, ask, sessionId, useProjection }) {
       const tick = useProjection('memlabTick')
-      const [reply, setReply] = useState()
+      const { reply, run: runLine, refresh, notice, setNotice } = useMemory(ask, sessionId)
       const [failure, setFailure] = useState()
-      const [notice, setNotice] = useState() // stays until the popover has been opened and closed
       const [open, setOpen] = useState(false)
       const anchorRef = useRef(null)
-      const run = useCallback(
-        async (line) => {
-          const answer = await ask({ sessionId, line })
-          setReply(answer)
-          if (answer?.notice) setNotice(answer.notice)
-          if (line) setFailure(answer?.ok ? undefined : answer?.text)
-          return answer
-        },
-        [sessionId],
-      )
-      useEffect(() => void run(), [run, tick, open])
-      useEffect(() => (open ? () => (setFailure(undefined), setNotice(undefined)) : undefined), [open])
+      async function run(line) {
+        const answer = await runLine(line)
+        setFailure(answer?.ok ? undefined : answer?.text)
+        return answer
+      }
+      useEffect(() => void refresh(), [tick, open])
+      useEffect(() => {
+        if (!open) return undefined
+        // Both stay until the popover has been opened and closed.
+        return () => {
+          setFailure(undefined)
+          setNotice(undefined)
+        }
+      }, [open])
       if (!reply) return null
 
-      const { state } = reply
-      const mood = !state ? 'unavailable' : !state.enabled ? 'off' : state.paused ? 'planning' : undefined
+      // While a mistake holds memory up, the switch stays on: what is said will be stored.
+      const state = reply.state && { ...reply.state, enabled: !reply.off, held: reply.held && !reply.off }
+      let mood = moodOf(reply)
+      if (mood === 'on') mood = state?.paused ? 'planning' : undefined
       const label = t(mood ? `chip.${mood}` : 'chip')
       const problem = state?.problem ?? notice
-      const count = mood ? 0 : state.hits.length
+      const count = mood || !state ? 0 : state.hits.length
       const chip = h(
         'button',
         {
@@ -187,7 +261,7 @@ window.__ModuleLoader__.load({
           'aria-expanded': open,
           onClick: () => setOpen(!open),
         },
-        h(problem || !state ? ui.IconWarningOutlineRegular : ui.IconContextInjectionOutlineRegular, { size: 14 }),
+        h(problem || (!state && !reply.ok) ? ui.IconWarningOutlineRegular : ui.IconContextInjectionOutlineRegular, { size: 14 }),
         h('span', { className: 'memlab-chip-label' }, label),
         count > 0 && h('span', { className: 'memlab-count' }, count),
       )

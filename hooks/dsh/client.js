@@ -20,7 +20,8 @@ window.__ModuleLoader__.load({
       async function ask(request) {
         try {
           const headers = { 'content-type': 'application/json' }
-          const response = await fetch('api/memlab', { method: 'POST', headers, body: JSON.stringify(request) })
+          const body = JSON.stringify(request)
+          const response = await fetch('api/memlab', { method: 'POST', headers, body })
           return response.ok ? await response.json() : { ok: false, text: `HTTP ${response.status}` }
         } catch (error) {
           return { ok: false, text: error.message }

@@ -2,10 +2,12 @@
 // `memlab install dsh` writes installed.json, and puts hooks/shared/server.js beside this file.
 import { randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
+import { dshHomePath } from '@deepseek-ai/dsh-home-paths'
 import z from '@deepseek-ai/schemastery'
 import { Link } from './link.js'
-import { swap } from './log.js'
+import { isBlank, swap } from './log.js'
 import { within } from './server.js'
+import { Watch } from './watch.js'
 
 const START_MS = 20_000 // the longest that DSH's start waits for the tool list; its SDK gives up at 30 s
 const ASKED_MS = 125_000 // for what a person or the model asked for; the server gives that two minutes
@@ -31,21 +33,29 @@ const ownMessage = (text, id = randomUUID()) => ({
   source: { kind: name, form: 'recall' },
 })
 const unavailable = (error) => `memlab is unavailable: ${error.message}. Run \`memlab doctor\`. [unavailable]`
+const failed = (error) => ({ ok: false, text: unavailable(error) })
+const isOffCommand = (line) => line?.trim().toLowerCase() === 'off'
 
 export async function apply(ctx, config) {
   const form = () => Object.fromEntries(installed.fields.map(({ key }) => [key, config[key].get()]))
-  const link = new Link(ctx, installed.command, form)
+  const watch = new Watch(dshHomePath('dsh-memlab-watched'), () => config.enabled.get() === false)
+  const link = new Link(ctx, installed.command, form, watch)
   const told = new Set()
-  const warn = (line) => told.has(line) || (told.add(line), ctx.logger.warn('%s', line))
+  function warn(line) {
+    if (!told.has(line)) ctx.logger.warn('%s', line)
+    told.add(line)
+  }
+  const warnUnavailable = (error) => warn(unavailable(error))
   const notices = new WeakMap() // session -> a line for the user that the chip has not fetched yet
   const behind = new WeakSet() // sessions whose last step is still unanswered; their next steps do not wait
   let deadlineMs = 1000
 
   /** Never throws and never waits past the deadline: either would cost the user their prompt. */
-  async function step(session, incoming) {
+  async function step(session, messages) {
     if (behind.has(session)) return undefined
     let waiting = true
     try {
+      const incoming = messages.filter((message) => watch.mayStore(link.rootOf(session).id, message))
       behind.add(session)
       const sent = link.send(session, { event: 'step', incoming }, () => waiting).finally(() => behind.delete(session))
       const reply = await within(deadlineMs + SLACK_MS, sent)
@@ -57,7 +67,7 @@ export async function apply(ctx, config) {
       swap(session, ctx.tokenMeter, reply)
       return reply
     } catch (error) {
-      warn(unavailable(error))
+      warnUnavailable(error)
       return undefined
     } finally {
       waiting = false
@@ -65,8 +75,7 @@ export async function apply(ctx, config) {
   }
 
   /** The answer to a command or a tool call, as {ok, text}. */
-  const answer = (session, request) =>
-    within(ASKED_MS, link.send(session, request)).catch((error) => ({ ok: false, text: unavailable(error) }))
+  const answer = (session, request) => within(ASKED_MS, link.send(session, request)).catch(failed)
 
   // DSH compacts, and enters or leaves plan mode, inside `next()`. Recall comes after it, to know what has left.
   // In the middle of a turn a step also comes before it, so that receipts can spare DSH the compaction.
@@ -81,7 +90,7 @@ export async function apply(ctx, config) {
       if (decision.messages.length === 0 && (number === 1 || messages.length > 0)) return decision
       const news = number === 1 || messages.length > 0 || session.seq !== seq
       const after = news ? await step(session, decision.messages) : undefined
-      const { packet } = after ?? before ?? {}
+      const packet = after?.packet ?? before?.packet
       const added = [...(before?.messages ?? []), ...(after?.messages ?? [])].map((text) => ownMessage(text))
       if (packet) added.push(ownMessage(packet.text, packet.id))
       return { ...decision, messages: [...decision.messages, ...added] }
@@ -89,13 +98,19 @@ export async function apply(ctx, config) {
     { prepend: true },
   )
 
-  // No step follows a turn's last answer.
-  ctx.on('session/event', (session, { type }) => {
-    if (type === 'turn/end') link.send(session, { event: 'turn-end' }).catch((error) => warn(unavailable(error)))
+  ctx.on('session/event', (session, event) => {
+    watch.see(session, link.rootOf(session).id, event)
+    // No step follows a turn's last answer.
+    if (event.type === 'turn/end') link.send(session, { event: 'turn-end' }).catch(warnUnavailable)
+  })
+
+  ctx.on('loader/volatile-update', () => {
+    watch.formSaved()
+    link.ask('form-saved').catch(warnUnavailable)
   })
 
   ctx.effect(() => async () => {
-    await within(deadlineMs + SLACK_MS, link.settled()).catch((error) => warn(unavailable(error)))
+    await within(deadlineMs + SLACK_MS, link.settled()).catch(warnUnavailable)
     link.close()
   })
 
@@ -106,7 +121,10 @@ export async function apply(ctx, config) {
       input: { hint: 'status | recall <words> | why | restore | help' },
       recordInput: false, // DSH uploads its log, and the arguments may be the very words to forget
       async handler({ agent, rawInput }) {
-        const { ok, text } = await answer(agent.session, { event: 'command', line: rawInput })
+        const conversation = link.rootOf(agent.session).id
+        if (isOffCommand(rawInput)) watch.switchOff(conversation)
+        const { ok, text, off } = await answer(agent.session, { event: 'command', line: rawInput })
+        if (off === false) await watch.untilNoChipReadsOff(conversation)
         return { kind: ok ? 'success' : 'error', text }
       },
     })
@@ -114,26 +132,50 @@ export async function apply(ctx, config) {
 
   // The chip and the form use a route of their own: a command would add a row to the chat for every click.
   ctx.inject(['connection', 'sessionController'], (scope) => {
-    async function respond({ sessionId, line }) {
+    const sessionOf = async (id) =>
+      ctx.sessions.get(id) ?? (await scope.sessionController.resolveAgent(id)).agent?.session
+
+    /** Choosing another workspace replaces a new conversation with another, and moves the draft along. */
+    async function replaces(session, leftId) {
+      const left = leftId && isBlank(session) && (await sessionOf(leftId))
+      return left && isBlank(left)
+    }
+
+    /**
+     * @param request.chip names one chip in one tab
+     * @param request.action `poll` asks only whether memory is off, and `leave` says that the chip is gone
+     * @param request.leftOff the conversation that the tab showed before, if the user had switched it off
+     */
+    async function respond({ sessionId, chip, action, line, leftOff }) {
+      if (action === 'leave') return watch.dropChip(chip) ?? null
       if (sessionId === undefined) return within(ASKED_MS, link.ask('settings'))
-      const session =
-        ctx.sessions.get(sessionId) ?? (await scope.sessionController.resolveAgent(sessionId)).agent?.session
+      const session = await sessionOf(sessionId)
       if (!session) return null // such as a finished subagent; it gets no chip
+      const conversation = link.rootOf(session).id
+      if (isOffCommand(line) || (await replaces(session, leftOff))) {
+        watch.switchOff(conversation)
+        watch.chipReadsOff(chip, conversation)
+        link.send(session, { event: 'record' }).catch(warnUnavailable)
+        return { ok: true, off: true, ownOff: true, early: true }
+      }
+      const asked = action === 'poll' ? link.ask('poll', session) : link.send(session, { event: 'chip', line })
+      const reply = await watch.whileChipAsks(chip, within(ASKED_MS, asked).catch(failed))
+      if (watch.isSwitchingOff(conversation)) Object.assign(reply, { off: true, ownOff: true })
+      if (action === 'poll') return reply
+      if (reply.off) watch.chipReadsOff(chip, conversation)
+      else {
+        watch.dropChip(chip)
+        await watch.untilNoChipReadsOff(conversation)
+      }
       const notice = notices.get(session)
       notices.delete(session)
-      return { ...(await answer(session, { event: 'chip', line })), notice }
+      return { ...reply, notice }
     }
     scope.connection.fetch.register({
       path: '/api/memlab',
       methods: ['POST'],
       requestBody: 'buffered',
-      fetch: async (request) =>
-        Response.json(
-          await request
-            .json()
-            .then(respond)
-            .catch((error) => ({ ok: false, text: unavailable(error) })),
-        ),
+      fetch: async (request) => Response.json(await request.json().then(respond).catch(failed)),
     })
     // The chip asks again whenever this number changes.
     const asIs = { parse: (value) => value }
@@ -168,5 +210,5 @@ export async function apply(ctx, config) {
     })
   })
   // Tools that arrived after the first request would void the provider's cache.
-  await within(START_MS, started).catch((error) => warn(unavailable(error)))
+  await within(START_MS, started).catch(warnUnavailable)
 }

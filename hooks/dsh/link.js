@@ -1,22 +1,24 @@
-// Keeps the server level with each session's log, so that whatever is asked of it is asked of the present.
-import { batchFrom, lastInherited, outline } from './log.js'
+// Sends each session's new log entries ahead of any request, so that the server always answers for the present.
+import { batchFrom, cwdAt, lastInherited, outline } from './log.js'
 import { Server } from './server.js'
 
 export class Link extends Server {
   #ctx
   #form
+  #watch
   #cursors = new WeakMap() // session -> the first seq that the server has not confirmed
 
   /** @param {() => object} form the values that the user saved in the settings form */
-  constructor(ctx, command, form) {
+  constructor(ctx, command, form, watch) {
     super(command)
     this.#ctx = ctx
     this.#form = form
+    this.#watch = watch
   }
 
-  /** A request that concerns no session. */
-  ask(event) {
-    return this.#hook({ event })
+  /** Makes a request that needs no log entries. */
+  ask(event, session) {
+    return this.#hook({ event, ...(session && this.#identify(session)) })
   }
 
   /**
@@ -27,8 +29,18 @@ export class Link extends Server {
     return this.inTurn(session, () => this.#send(session, request, wanted))
   }
 
-  #hook(payload) {
-    return this.hook({ ...payload, form: this.#form() })
+  /** Finds the header of a session's conversation. A subagent belongs to the one at the top of its chain. */
+  rootOf({ header }) {
+    while (header.origin === 'subagent') {
+      header = this.#ctx.sessions.get(header.parentSession)?.header ?? { id: header.parentSession }
+    }
+    return header
+  }
+
+  async #hook(payload) {
+    const reply = await this.hook({ ...payload, form: this.#form(), watched: this.#watch.folder })
+    if (payload.root) this.#watch.learn(payload.root.id, reply)
+    return reply
   }
 
   async #send(session, request, wanted) {
@@ -42,8 +54,9 @@ export class Link extends Server {
       const batch = batchFrom(session, seq)
       const last = batch.cursor === session.seq
       const asked = last && wanted() ? { ...request, ...this.#context(session) } : { event: 'record' }
+      const switchOff = last && this.#watch.isSwitchingOff(about.root.id)
       // Once a batch could not be stored, the rest waits too, and all of it is sent again next time.
-      const reply = await this.#hook({ ...asked, ...about, ...(whole && batch) })
+      const reply = await this.#hook({ ...asked, ...about, ...(whole && batch), switchOff })
       whole &&= reply.stored
       if (whole) this.#cursors.set(session, batch.cursor)
       if (last) return reply
@@ -51,13 +64,11 @@ export class Link extends Server {
     }
   }
 
-  /** A subagent belongs to the conversation at the top of its chain. */
   #identify(session) {
-    let { header } = session
-    while (header.origin === 'subagent') {
-      header = this.#ctx.sessions.get(header.parentSession)?.header ?? { id: header.parentSession }
-    }
-    return { header: session.header, root: header, inherited: session.inheritedEventCount }
+    const root = this.rootOf(session)
+    const rootSession = this.#ctx.sessions.get(root.id)
+    const cwd = rootSession && cwdAt(rootSession, rootSession.seq)
+    return { header: session.header, root, cwd, inherited: session.inheritedEventCount }
   }
 
   #context(session) {

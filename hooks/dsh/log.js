@@ -3,11 +3,12 @@ import { isDeepStrictEqual } from 'node:util'
 
 const BATCH_CHARS = 500_000
 const OPENING_CHARS = 200
-const SENT_TYPES = new Set(['user/message', 'assistant/message', 'tool/result'])
+const MOVED = 'working-directory/change'
+const SENT_TYPES = new Set(['user/message', 'assistant/message', 'tool/result', MOVED])
 
 // DSH has deprecated this call without a synchronous successor, so it is made in one place.
 const eventAt = (session, seq) => session.eventAt(seq)
-const messageOf = (event) => (event.type === 'user/message' ? event.data : event.data.message)
+export const messageOf = (event) => (event.type === 'user/message' ? event.data : event.data.message)
 const surfaceOf = (session) => Array.from(session.surface.nodes, (seq) => eventAt(session, seq))
 
 /** The result that a chain of replacements began with. */
@@ -16,8 +17,17 @@ function originalOf(session, event) {
   return event
 }
 
+/** The folder that the agent had moved to when its log had `seq` events. */
+export function cwdAt(session, seq) {
+  while (seq-- > 0) {
+    const { type, data } = eventAt(session, seq)
+    if (type === MOVED) return data.cwd
+  }
+}
+
 /** The next events from `seq` on, as they lie on disk less the fields that repeat their content. */
 export function batchFrom(session, seq) {
+  const batchCwd = cwdAt(session, seq)
   const events = []
   for (let size = 0; seq < session.seq && size < BATCH_CHARS; seq++) {
     const { type, time, surfaceOp, data } = eventAt(session, seq)
@@ -26,7 +36,13 @@ export function batchFrom(session, seq) {
     events.push({ type, seq, time, surfaceOp, data: kept })
     size += JSON.stringify(kept).length
   }
-  return { events, cursor: seq }
+  return { events, batchCwd, cursor: seq }
+}
+
+/** Whether the session is a new conversation, in which no turn has begun. */
+export function isBlank(session) {
+  for (let seq = 0; seq < session.seq; seq++) if (eventAt(session, seq).type === 'turn/start') return false
+  return true
 }
 
 /** The last message that a fork copied from its parent. */

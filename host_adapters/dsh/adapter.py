@@ -5,9 +5,9 @@ from typing import Any
 
 from host_adapters.common.shim import ShimHost, run
 from host_adapters.common.values import Json
-from host_adapters.dsh import panels, profiles, transcript
-from host_adapters.dsh.log import Speaker, call_event_id, events_in, events_of, first_unread, is_compaction
-from memlab import RECEIPT_MARK, Check, Event, Imported, Session, Usage
+from host_adapters.dsh import panels, profiles, transcript, watched
+from host_adapters.dsh.log import SessionLog, Speaker, call_event_id, events_of, first_unread, is_compaction
+from memlab import RECEIPT_MARK, Check, Imported, MemlabError, Session, Usage, tr
 
 
 class Dsh(ShimHost):
@@ -22,7 +22,10 @@ class Dsh(ShimHost):
         return profiles.install(self)
 
     def uninstall(self) -> list[str]:
-        return profiles.uninstall()
+        lines = profiles.uninstall()
+        transcript.exclude_unwatched(self, profiles.dsh_home())
+        watched.remove(profiles.dsh_home())
+        return lines
 
     def doctor(self) -> list[Check]:
         return profiles.doctor(self)
@@ -31,19 +34,35 @@ class Dsh(ShimHost):
         return [profiles.dsh_home() / "sessions"]
 
     def import_transcript(self, path: Path) -> Imported | None:
-        return transcript.read(self, path)
+        return transcript.read(self, path, profiles.dsh_home())
 
     def answer(self, payload: Json) -> Json:
         event = payload["event"]
+        if event == "form-saved":
+            self.form_saved(payload["form"])
+            return {}
         if event == "settings":
             return panels.form(self.lab)
 
-        header, root = payload["header"], payload["root"]
-        session, speaker = self.session(root["id"], root.get("cwd"), payload["form"]), Speaker.of(header)
+        root = payload["root"]
+        session = self.session(root["id"], root.get("cwd"), payload["form"])
+        if payload.get("cwd") not in (None, root.get("cwd")):  # the project that the agent has gone into may be off
+            self.session(root["id"], payload["cwd"])
+        reply: dict[str, Any] = {}
         if event == "open":
-            return {"cursor": first_unread(session, header, payload["inherited"], payload.get("lastInherited"))}
-        reply: dict[str, Any] = {"stored": _record(session, speaker, payload)}
-        match event:
+            reply["cursor"] = first_unread(
+                session, payload["header"], payload["inherited"], payload.get("lastInherited")
+            )
+        elif event != "poll":
+            reply = self._record_and_answer(session, payload)
+        return reply | panels.switch(session)
+
+    def _record_and_answer(self, session: Session, payload: Json) -> dict[str, Any]:
+        speaker = Speaker.of(payload["header"])
+        reply: dict[str, Any] = {"stored": self._record(session, payload)}
+        if payload.get("switchOff"):  # after the entries: the plugin has withheld those that came after the click
+            reply["switchedOff"] = session.command("off").ok
+        match payload["event"]:
             case "step" if not speaker.agent:
                 reply |= _step(session, speaker, payload)
             case "turn-end" if speaker.agent:
@@ -51,43 +70,50 @@ class Dsh(ShimHost):
             case "command" | "tool":
                 reply |= run(session, payload)
             case "chip":
-                reply |= panels.chip(session, payload.get("line"), payload["form"])
+                reply |= panels.chip(self.lab, session, payload.get("line"), payload["form"])
         return reply
 
-
-def _record(session: Session, speaker: Speaker, payload: Json) -> bool:
-    """False if the entries must be sent again."""
-    entries = payload.get("events", ())
-    events: list[Event] = []
-    for entry in entries:
-        with session.conversation.faults.guard("dsh log"):  # one that cannot be read must not hold up the rest
-            events += events_in(entry, speaker)
-    # With nothing to store, nothing is written: the chip asks about every blank conversation.
-    if entries and session.ingest(events, cursor=None if speaker.agent else payload["cursor"]).lost:
-        return False
-    if "surface" in payload and not speaker.agent:
-        if any(map(is_compaction, entries)):
-            visible, receipts = _seen(payload["surface"])
-            session.compacted(keep=visible + receipts)
-        if plan := _approved_plan(events, payload["surface"]):
-            session.approve_plan(plan)
-    return True
+    def _record(self, session: Session, payload: Json) -> bool:
+        """Store the request's log entries. Return False if they must be sent again."""
+        entries = payload.get("events")
+        if not entries:  # nothing is written: the chip asks about every blank conversation
+            return True
+        log = SessionLog(self, session, payload["header"], watched.Watched(payload.get("watched"), payload["header"]))
+        log.cwd = payload.get("batchCwd")
+        for entry in entries:
+            log.take(entry)
+        log.next_seq = payload["cursor"]
+        log.save()
+        if log.unreadable:
+            self.report("dsh log", MemlabError("unreadable", tr("An entry of DSH's log could not be read.")))
+        if log.lost:
+            return False
+        if "surface" in payload and not log.agent:
+            if any(map(is_compaction, entries)):
+                visible, receipts = _seen(payload["surface"])
+                session.compacted(keep=visible + receipts)
+            plan = _plan_event_id(log.approved_plans, payload["surface"])
+            if plan:
+                session.approve_plan(plan)
+        return True
 
 
 def _step(session: Session, speaker: Speaker, payload: Json) -> Json:
     # These messages open the step, and reach the log only after it.
     incoming = [event for message in payload["incoming"] for event in events_of(message, speaker)]
     visible, receipts = _seen(payload["surface"])
-    plan = payload.get("plan")
+    planning = None
+    if payload.get("plan"):
+        planning = payload["plan"]["active"] != payload["plan"]["pending"]  # pending: the user asked for the opposite
     step = session.pre_step(
         incoming,
         visible=visible + [event.id for event in incoming],
         receipts=receipts,
-        planning=plan and plan["active"] != plan["pending"],  # pending: the user has asked for the opposite
+        planning=planning,
         usage=_usage(payload.get("contextPressure", {}), payload.get("tokenUsage", {})),
     )
     return {
-        "packet": step.packet and {"id": step.packet.id, "text": step.packet.text},
+        "packet": {"id": step.packet.id, "text": step.packet.text} if step.packet else None,
         "replacements": {id: text for id, text in step.replacements.items() if id not in step.restored},
         "restored": step.restored,  # by id: the exact original is in DSH's own log
         "messages": step.messages,
@@ -97,18 +123,17 @@ def _step(session: Session, speaker: Speaker, payload: Json) -> Json:
 
 
 def _seen(surface: list[Json]) -> tuple[list[str], list[str]]:
-    """What the model sees whole, and what as our receipts. A result that DSH has trimmed is neither."""
+    """List what the model sees whole, and what it sees as our receipts. A result that DSH has trimmed is neither."""
     visible = [node["id"] for node in surface if "shown" not in node]
     visible += [call_event_id(node["id"], call["id"]) for node in surface for call in node["calls"]]
     return visible, [node["id"] for node in surface if node.get("shown", "").startswith(RECEIPT_MARK)]
 
 
-def _approved_plan(events: list[Event], surface: list[Json]) -> str | None:
-    """The call of exit_plan_mode, which holds the plan, if one of these results says that the user approved it."""
-    approved = {
-        event.call_id for event in events if event.kind == "tool_result" and event.text.startswith("Plan approved")
-    }
-    for node in reversed(surface if approved else ()):
+def _plan_event_id(approved: set[str], surface: list[Json]) -> str | None:
+    """Find the call of exit_plan_mode, which holds the plan, among the calls that were answered with an approval."""
+    if not approved:
+        return None
+    for node in reversed(surface):
         for call in node["calls"]:
             if call["id"] in approved and call["name"] == "exit_plan_mode":
                 return call_event_id(node["id"], call["id"])

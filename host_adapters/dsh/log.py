@@ -1,27 +1,68 @@
-"""Entries of a DSH session log as events. The plugin's batches and the files on disk both come through here."""
+"""Turns the entries of a DSH session log into events. The plugin's batches and the files on disk both come here."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import NamedTuple, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+from host_adapters.common.follower import LogFollower
 from host_adapters.common.values import Json
 from host_adapters.dsh.spill import unseen_parts
-from memlab import Event, Session
+from host_adapters.dsh.watched import Watched
+from memlab import Event, Host, Session
 
 # DSH also files its own notices, summaries and our packets as user messages, each under a kind of its own.
 _HUMAN = ("user", "user-question-reply")
+# DSH reports a command that failed as a success, and says so in its last line. A cut result has a notice after it.
+_FAILED_COMMAND = re.compile(
+    r"^\[((exit code:|Command finished with exit code) -?[1-9]\d*|killed by signal: \w+|timed out after \d+ms)\]"
+    r"\s*(\(Omitted .*)?\s*\Z",
+    re.MULTILINE,
+)
 
 
 class Speaker(NamedTuple):
-    """Whose log it is."""
+    """Says whose log it is."""
 
     session: str
     agent: str | None  # the same, for a subagent
 
     @classmethod
     def of(cls, header: Json) -> Self:
-        return cls(header["id"], header["id"] if header.get("origin") == "subagent" else None)
+        if header.get("origin") == "subagent":
+            return cls(header["id"], agent=header["id"])
+        return cls(header["id"], agent=None)
+
+
+class SessionLog(LogFollower):
+    """Follows one session's log. Its cursor is the seq of the first entry that has not been read."""
+
+    def __init__(self, host: Host, session: Session, header: Json, watched: Watched, path: Path | None = None) -> None:
+        self.speaker = Speaker.of(header)
+        self.watched = watched
+        self.next_seq: int | None = None
+        self.cwd: str | None = None  # the folder that the agent has moved to
+        self.approved_plans: set[str] = set()  # the ids of their calls
+        super().__init__(host, session, path, self.speaker.agent)
+
+    def load_cursor(self, saved: Any) -> None:
+        self.next_seq = saved
+
+    def dump_cursor(self) -> int | None:
+        return self.next_seq
+
+    def events_in(self, row: Json) -> list[Event]:
+        if row["type"] == "working-directory/change":
+            self.cwd = row["data"]["cwd"]
+        if is_withheld(row, self.watched):
+            return []
+        events = events_in(row, self.speaker, self.cwd)
+        for event in events:
+            if event.kind == "tool_result" and event.call_id and event.text.startswith("Plan approved"):
+                self.approved_plans.add(event.call_id)
+        return events
 
 
 def call_event_id(message_id: str, call_id: str) -> str:
@@ -38,12 +79,20 @@ def is_compaction(entry: Json) -> bool:
     return bool(entry["type"] == "user/message" and entry["surfaceOp"] != "append")
 
 
-def events_in(entry: Json, speaker: Speaker) -> list[Event]:
+def time_of(milliseconds: float) -> datetime:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC)
+
+
+def is_withheld(entry: Json, watched: Watched) -> bool:
+    return entry.get("surfaceOp") == "append" and not watched.may_store(message_of(entry)["id"], entry["time"])
+
+
+def events_in(entry: Json, speaker: Speaker, cwd: str | None) -> list[Event]:
     """A replacement, be it ours or DSH's, has the type of what it replaces, and is no event."""
     if entry.get("surfaceOp") != "append":
         return []
-    at = datetime.fromtimestamp(entry["time"] / 1000, UTC)
-    return [replace(event, at=at) for event in events_of(message_of(entry), speaker)]
+    at = time_of(entry["time"])
+    return [replace(event, at=at, cwd=cwd) for event in events_of(message_of(entry), speaker)]
 
 
 def events_of(message: Json, speaker: Speaker) -> Iterator[Event]:
@@ -64,7 +113,7 @@ def events_of(message: Json, speaker: Speaker) -> Iterator[Event]:
             "tool_result",
             text,
             call_id=message["toolCallId"],
-            is_error=bool(message.get("isError")),
+            is_error=bool(message.get("isError") or _FAILED_COMMAND.search(text[-2000:])),
             agent=speaker.agent,
             image=any(block["type"] != "text" for block in blocks),
         )
@@ -74,10 +123,10 @@ def events_of(message: Json, speaker: Speaker) -> Iterator[Event]:
 
 
 def first_unread(session: Session, header: Json, inherited: int, last_inherited: str | None) -> int:
-    """The seq at which to go on reading this log. A fork, met for the first time, takes over its parent's past."""
+    """Return the seq at which to go on reading. A fork, met for the first time, takes over its parent's past."""
     if Speaker.of(header).agent:
         return inherited  # what a forked subagent copied is its root's already
     cursor: int | None = session.cursor
     if cursor is None and last_inherited and header.get("parentSession"):
-        session.fork_from(header["parentSession"], through=last_inherited)
+        session.fork_from(header["parentSession"], through=last_inherited, at=time_of(header["createdAt"]))
     return cursor or 0

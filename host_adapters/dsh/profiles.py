@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,10 @@ from typing import Any
 from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
 from host_adapters.common.probing import check_server
 from host_adapters.dsh.panels import FORM_KEYS, field
-from memlab import Check, Host, MemlabError, replace_file
+from memlab import Check, Host, MemlabError, replace_file, tr
 
 PACKAGE = "dsh-memlab"
-_MEND = "memlab install dsh"
+_INSTALL = "memlab install dsh"
 _SAVED_FORM = re.compile(r"^- id: memlab\r?$\n?(?:(?:\r?\n)*[ \t].*\n?)*", re.MULTILINE)
 
 
@@ -28,10 +29,11 @@ def existing() -> list[Path]:
 def install(host: Host) -> list[str]:
     manifests = {profile: _manifest(profile) for profile in existing()}  # a mistake in one stops all, before any write
     if not manifests:
-        raise MemlabError(
-            "host_not_found",
-            f"There is no DSH profile in {dsh_home()}. Start DSH once and quit it, or set DSH_HOME; then try again.",
+        message = tr(
+            "There is no DSH profile in {folder}. Start DSH once and quit it, or set DSH_HOME; then try again.",
+            folder=dsh_home(),
         )
+        raise MemlabError("host_not_found", message)
     # The next `dsh plugin add` has pnpm fetch every dependency again, so ours must point at a whole package.
     source = dsh_home() / PACKAGE
     _write_package(source, host)
@@ -41,16 +43,18 @@ def install(host: Host) -> list[str]:
         if PACKAGE not in _bundles(manifest):
             _bundles(manifest).append(PACKAGE)
         write_json(profile / "package.json", manifest)
+    names = ", ".join(profile.name for profile in manifests)
     return [
-        f"Added the plugin to these profiles in {dsh_home()}: {', '.join(profile.name for profile in manifests)}.",
-        "Once it runs, the composer has a Memory chip, and `/memory-lab help` lists the commands.",
-        f"Run `{_MEND}` again when DSH has made a new profile, and after upgrading memlab.",
+        tr("Added the plugin to these profiles in {folder}: {names}.", folder=dsh_home(), names=names),
+        tr("Once it runs, the composer has a Memory chip, and `/memory-lab help` lists the commands."),
+        tr("Run `memlab install dsh` again when DSH has made a new profile, and after upgrading memlab."),
     ]
 
 
 def uninstall() -> list[str]:
     removed = []
-    for profile, manifest in {profile: _manifest(profile) for profile in existing()}.items():
+    manifests = {profile: _manifest(profile) for profile in existing()}
+    for profile, manifest in manifests.items():
         if manifest.get("dependencies", {}).pop(PACKAGE, None) or PACKAGE in _bundles(manifest):
             _bundles(manifest)[:] = [bundle for bundle in _bundles(manifest) if bundle != PACKAGE]
             write_json(profile / "package.json", manifest)
@@ -59,8 +63,8 @@ def uninstall() -> list[str]:
         _remove_form(profile / "cordis.patch.yml")
     remove(dsh_home() / PACKAGE, dsh_home())
     if not removed:
-        return [f"memlab is in no profile of {dsh_home()}."]
-    return [f"Removed the plugin from these profiles: {', '.join(removed)}."]
+        return [tr("memlab is in no profile of {folder}.", folder=dsh_home())]
+    return [tr("Removed the plugin from these profiles: {names}.", names=", ".join(removed))]
 
 
 def doctor(host: Host) -> list[Check]:
@@ -77,33 +81,42 @@ def doctor(host: Host) -> list[Check]:
 
 def _remove_form(patch: Path) -> None:
     """DSH saves our settings form there, and warns of an entry whose plugin is gone. Every other byte stays."""
-    text, found = _SAVED_FORM.subn("", patch.read_bytes().decode()) if patch.is_file() else ("", 0)
-    if found:
-        replace_file(patch, text if re.search("^-", text, re.MULTILINE) else f"{text}[]\n")
+    if not patch.is_file():
+        return
+    text, found = _SAVED_FORM.subn("", patch.read_bytes().decode())
+    if not found:
+        return
+    if not re.search("^-", text, re.MULTILINE):
+        text += "[]\n"
+    replace_file(patch, text)
 
 
 def _check_profile(host: Host, profile: Path) -> Check:
-    name, folder = f"{host.title}, profile {profile.name}", profile / "node_modules" / PACKAGE
+    name = tr("{host}, profile {profile}", host=host.title, profile=profile.name)
+    folder = profile / "node_modules" / PACKAGE
     try:
         if PACKAGE not in _bundles(_manifest(profile)):
-            return Check(False, f"{name}: the plugin is not installed, or is switched off", _MEND)
+            return Check(False, tr("{name}: the plugin is not installed, or is switched off", name=name), _INSTALL)
     except MemlabError as error:
-        return Check(False, f"{name}: {error}", f"correct that file, then {_MEND}")
+        return Check(False, f"{name}: {error}", tr("correct that file, then {command}", command=_INSTALL))
     for file, content in _package(host).items():
         if not (folder / file).is_file() or (folder / file).read_bytes() != content:
-            return Check(False, f"{name}: the plugin is out of date or damaged ({file})", _MEND)
-    return Check(True, f"{name}: the plugin is installed and up to date")
+            text = tr("{name}: the plugin is out of date or damaged ({file})", name=name, file=file)
+            return Check(False, text, _INSTALL)
+    return Check(True, tr("{name}: the plugin is installed and up to date", name=name))
 
 
 def _manifest(profile: Path) -> dict[str, Any]:
-    manifest = read_json(path := profile / "package.json")
-    try:
+    path = profile / "package.json"
+    manifest = read_json(path)
+    with suppress(KeyError, TypeError):
         if isinstance(_bundles(manifest), list) and isinstance(manifest.get("dependencies", {}), dict):
             return manifest
-    except (KeyError, TypeError):
-        pass
-    cause = "needs a list at dsh.profile.bundles, and an object or nothing at dependencies"
-    raise MemlabError("bad_host_file", f"{path} {cause}. It was left as it is.")
+    message = tr(
+        "{path} needs a list at dsh.profile.bundles, and an object or nothing at dependencies. It was left as it is.",
+        path=path,
+    )
+    raise MemlabError("bad_host_file", message)
 
 
 def _bundles(manifest: dict[str, Any]) -> list[str]:
@@ -112,7 +125,7 @@ def _bundles(manifest: dict[str, Any]) -> list[str]:
 
 
 def _package(host: Host) -> dict[str, bytes]:
-    """The plugin's files, by their paths inside it."""
+    """Return the plugin's files, by their paths inside it."""
     files = {
         path.relative_to(folder).as_posix(): path.read_bytes()
         for folder in map(hook_files, ("dsh", "shared"))

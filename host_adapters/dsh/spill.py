@@ -1,4 +1,4 @@
-"""Output that DSH cut from a long tool result and left in a temporary file.
+"""Reads the output that DSH cut from a long tool result and left in a temporary file.
 
 It becomes an event of its own, so that the result reads the same whether or not the file still exists.
 """
@@ -18,9 +18,11 @@ _NOTICES = re.compile(
 
 
 def unseen_parts(result: str, session_id: str) -> Iterator[tuple[str, str]]:
-    """For each file that the result names: its name, and its text less what was shown."""
+    """Yield the name of each file that the result names, and its text less what was shown."""
     named = dict.fromkeys(stream or formatted for stream, formatted in _NOTICES.findall(result))
-    shown = set(result.splitlines()) if named else set()
+    if not named:
+        return
+    shown = set(result.splitlines())
     for name in named:
         try:
             path = Path(name).resolve()
@@ -29,7 +31,8 @@ def unseen_parts(result: str, session_id: str) -> Iterator[tuple[str, str]]:
             whole = path.read_text(encoding="utf-8", errors="replace")
         except (OSError, ValueError):
             continue
-        if part := unseen(whole, shown):
+        part = unseen(whole, shown)
+        if part:
             yield path.name, part
             shown.update(part.split("\n"))
 

@@ -1,66 +1,104 @@
-"""Reads a session log from disk, for `memlab import`. It shares its events and its cursor with the live path."""
+"""Reads session logs from disk, for `memlab import`. It shares its events and its cursor with the live path."""
 
-import glob
 from contextlib import suppress
+from datetime import timedelta
+from itertools import groupby
 from pathlib import Path
 
 from host_adapters.common.jsonl import Rows
-from host_adapters.common.tally import Tally
-from host_adapters.common.values import MALFORMED, Json
-from host_adapters.dsh.log import Speaker, events_in, first_unread, is_compaction, message_of
-from memlab import Event, Host, Imported, MemlabError, Session
+from host_adapters.common.values import MALFORMED, Json, text_field
+from host_adapters.dsh.headers import LOG_NAME, VERSION, find_header, read_header, root_header
+from host_adapters.dsh.log import (
+    SessionLog,
+    first_unread,
+    is_compaction,
+    is_withheld,
+    message_of,
+    time_of,
+)
+from host_adapters.dsh.watched import FOLDER, Watched
+from memlab import Event, Host, Imported, MemlabError, Session, tr
 
-VERSION = 4
-_BATCH = 1_000_000  # characters
 
-
-def read(host: Host, path: Path) -> Imported | None:
-    if not (header := _header(path)):
+def read(host: Host, path: Path, dsh_home: Path) -> Imported | None:
+    header = read_header(path)
+    if header is None:
         return None
     if header["version"] != VERSION:
-        if any(path.parent.glob(f"session.v{VERSION}.jsonl*")):
+        if any(path.parent.glob(LOG_NAME)):
             return None  # DSH keeps the old file beside the upgraded one
-        raise MemlabError(
-            "unknown_format", f"This DSH log has version {header['version']}; memlab reads {VERSION}, from DSH 0.2."
+        message = tr(
+            "This DSH log has version {found}; memlab reads {known}, from DSH 0.2.",
+            found=header["version"],
+            known=VERSION,
         )
-    root = _root(path, header)
-    session = host.session(root["id"], cwd if isinstance(cwd := root.get("cwd"), str) else None)
-    start = first_unread(session, header, *(_inheritance(path) if header.get("isSeeded") else (0, None)))
-    return _ingest(session, Speaker.of(header), Rows(path), start).imported(session.id)
+        raise MemlabError("unknown_format", message)
+    sessions = path.absolute().parent.parent.parent
+    watched = sessions.parent / FOLDER
+    if not watched.is_dir() and find_header(dsh_home / "sessions", header["id"]):  # it is a copy of a log there
+        watched = dsh_home / FOLDER
+    session = _session(host, sessions, header)
+    log = _LogFile(host, session, header, Watched(watched, header), path)
+    log.start_at(first_unread(session, header, *_inheritance(path, header)))
+    log.read()
+    log.save()
+    if log.agent:
+        session.agent_ended(log.agent)
+    elif log.surface.compacted and log.stored:
+        session.compacted(log.surface.compacted)
+    return log.imported
 
 
-def _ingest(session: Session, speaker: Speaker, rows: Rows, start: int) -> Tally:
-    tally = Tally()
-    batch: list[Event] = []
-    size, cursor, surface = 0, start, _Surface()
+def exclude_unwatched(host: Host, dsh_home: Path) -> None:
+    """Have memlab itself keep out what the plugin has withheld, so that the plugin's list can be deleted."""
+    if not (dsh_home / FOLDER).is_dir():
+        return
+    for path in (dsh_home / "sessions").glob(f"*/*/{LOG_NAME}"):
+        header = read_header(path)
+        if header is None:
+            continue
+        watched = Watched(dsh_home / FOLDER, header)
+        if path.stat().st_mtime * 1000 < watched.since:
+            continue
+        session = _session(host, dsh_home / "sessions", header)
+        messages = []
+        for entry in Rows(path):
+            with suppress(*MALFORMED):
+                if entry.get("surfaceOp") == "append":
+                    messages.append((is_withheld(entry, watched), time_of(entry["time"])))
+        for withheld, run in groupby(messages, key=lambda message: message[0]):
+            times = [time for _, time in run]
+            if withheld:
+                session.exclude(min(times), max(times) + timedelta(milliseconds=0.5))
+        if watched.is_switching_off:
+            session.command("off")
 
-    def flush() -> None:
-        # The cursor stops at the first gap, so that a mended file is read from there.
-        whole = not (speaker.agent or rows.unreadable or tally.unreadable or tally.lost)
-        tally.add(session.ingest(batch, cursor=cursor if whole else None))
-        batch.clear()
 
-    for entry in rows:
-        try:
-            events = events_in(entry, speaker)
-            surface.add(entry, [event.id for event in events])
-            if events and entry["seq"] >= start:
-                batch += events
-                size += sum(len(event.text) for event in events)
-                cursor = max(cursor, int(entry["seq"]) + 1)
-        except MALFORMED:
-            tally.unreadable += 1
-        if size > _BATCH:
-            flush()
-            size = 0
-    if batch:
-        flush()
-    if speaker.agent:
-        session.agent_ended(speaker.agent)
-    elif surface.compacted and tally.stored:
-        session.compacted(surface.compacted)
-    tally.unreadable += rows.unreadable
-    return tally
+def _session(host: Host, sessions: Path, header: Json) -> Session:
+    root = root_header(sessions, header)
+    return host.session(root["id"], text_field(root, "cwd"))
+
+
+class _LogFile(SessionLog):
+    """Reads a whole file, since only its start tells what a compaction took away."""
+
+    def start_at(self, seq: int) -> None:
+        self.surface = _Surface()
+        self._start = seq
+        self._unbroken_to = 0  # the cursor stops at the first gap, so that a repaired file is read from there
+
+    def events_in(self, row: Json) -> list[Event]:
+        if row["type"] == "session":
+            return []
+        events = super().events_in(row)
+        self.surface.add(row, [event.id for event in events])
+        seq = int(row["seq"])
+        if seq == self._unbroken_to:
+            self._unbroken_to += 1
+        if seq < self._start or not events:
+            return []
+        self.next_seq = max(self._start, self._unbroken_to)
+        return events
 
 
 class _Surface:
@@ -72,7 +110,8 @@ class _Surface:
         self.compacted: list[str] = []
 
     def add(self, entry: Json, ids: list[str]) -> None:
-        if not (operation := entry.get("surfaceOp")):
+        operation = entry.get("surfaceOp")
+        if not operation:
             return
         span = slice(len(self._seqs), None)
         if operation != "append":
@@ -81,28 +120,15 @@ class _Surface:
             if is_compaction(entry):
                 self.compacted += ids
                 ids = []
-        self._seqs[span], self._ids[span] = [entry["seq"]], [ids]
+        self._seqs[span] = [entry["seq"]]
+        self._ids[span] = [ids]
 
 
-def _header(path: Path) -> Json | None:
-    first = next(iter(Rows(path)), {})
-    ours = first.get("type") == "session" and isinstance(first.get("id"), str) and "createdAt" in first
-    return first if ours and isinstance(first.get("version"), int) else None
-
-
-def _root(path: Path, header: Json) -> Json:
-    """A subagent's ancestors lie in sibling folders, under any project of the same DSH home."""
-    projects, seen = path.absolute().parent.parent.parent, set()
-    while header.get("origin") == "subagent" and (parent := header.get("parentSession")) and str(parent) not in seen:
-        seen.add(parent := str(parent))
-        logs = projects.glob(f"*/{glob.escape(Path(parent).name)}/session.v{VERSION}.jsonl*")
-        header = next(filter(None, map(_header, logs)), {"id": parent})
-    return header
-
-
-def _inheritance(path: Path) -> tuple[int, str | None]:
-    """How many entries a fork copied from its parent, and the last message among them."""
+def _inheritance(path: Path, header: Json) -> tuple[int, str | None]:
+    """Return how many entries a fork copied from its parent, and the id of the last message among them."""
     found: tuple[int, str | None] = 0, None
+    if not header.get("isSeeded"):
+        return found
     message = None
     for entry in Rows(path):
         with suppress(*MALFORMED):

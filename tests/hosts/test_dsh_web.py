@@ -1,87 +1,32 @@
 """The composer chip and the settings form, in a real Chromium against the real `dsh web`."""
 
 import re
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 from rigs.browser import browser, open_page  # noqa: F401
-from rigs.dsh import installed, packets, results
+from rigs.dsh import packets, results
+from rigs.dsh_page import started
 from rigs.model import Call
 from rigs.terminal import wait_until
 
-from memlab import RECEIPT_MARK, Lab
+from memlab import RECEIPT_MARK
 
 ERROR = "E4471: checksum mismatch in shard amber-7 <img src=x>"
 QUESTION = "Which shard had the checksum mismatch?"
 FILLER = "".join(f"compiled module {number} without warnings\n" for number in range(30))
 
 
-class App:
-    """DSH's page, as a user handles it."""
-
-    def __init__(self, dsh, chromium):
-        self.dsh, self.chromium, self._stack = dsh, chromium, ExitStack()
-
-    def start(self):
-        self.stop()
-        self.url = self._stack.enter_context(self.dsh.web())
-        self.page = self._stack.enter_context(open_page(self.chromium, self.url))
-        self.chip = self.page.locator(".memlab-chip")
-        self.panel = self.page.get_by_role("dialog", name="Memory for this conversation")
-
-    def stop(self):
-        self._stack.close()
-
-    def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
-
-    def new_conversation(self):
-        self.page.keyboard.press("Escape")
-        self.page.get_by_role("button", name="New session").last.click()
-        expect(self.page.get_by_role("tab", name="Trajectory")).to_be_hidden()
-        expect(self.chip).to_have_text("Memory")
-
-    def send(self, text):
-        self.page.locator("[contenteditable=true]").last.click()
-        self.page.keyboard.insert_text(text)
-        self.button("Send message").click()
-
-    def say(self, prompt, *replies):
-        """One turn. Returns its last request."""
-        answer = f"Answer {len(self.dsh.model.steps)}."
-        self.dsh.model.script(*replies, answer)
-        self.send(prompt)
-        expect(self.page.get_by_text(answer, exact=True)).to_be_visible()
-        expect(self.button("Send message")).to_be_visible()
-        return self.dsh.model.last
-
-    def read_logs(self):
-        logs = [f"{ERROR}\n{FILLER}", *[FILLER] * 6]
-        return self.say("Read the logs.", *(self.dsh.read(f"{n}.log", text) for n, text in enumerate(logs)))
-
-    def in_force(self, request, key):
-        """What `status` says of a setting, in the conversation that made this request."""
-        with Lab(self.dsh.memlab_home, background=False) as lab:
-            status = lab.session(request.headers["x-deepseek-harness-session-id"]).command("status")
-        return tuple(status.data["settings"][key].values())
+def read_logs(app):
+    logs = [f"{ERROR}\n{FILLER}", *[FILLER] * 6]
+    return app.say("Read the logs.", *(app.dsh.read(f"{n}.log", text) for n, text in enumerate(logs)))
 
 
 @pytest.fixture(scope="module")
 def web(browser, tmp_path_factory):  # noqa: F811
-    with installed(tmp_path_factory.mktemp("dsh"), "web") as dsh:
-        app = App(dsh, browser)
-        try:
-            app.start()
-            app.button("Continue").click()
-            app.button("Add workspace").click()
-            app.page.get_by_role("dialog").get_by_role("button", name="project", exact=True).click()
-            app.button("Open").click()
-            expect(app.chip).to_have_text("Memory")
-            assert not (dsh.memlab_home / "sessions").exists()  # looking at a blank conversation writes nothing
-            yield app
-        finally:
-            app.stop()
+    with started(tmp_path_factory.mktemp("dsh"), browser) as app:
+        assert not (app.dsh.memlab_home / "sessions").exists()  # looking at a blank conversation writes nothing
+        yield app
 
 
 @pytest.fixture
@@ -145,7 +90,7 @@ def test_the_keyboard_alone_steers_this_conversation_and_no_other(app):
 
 
 def test_archive_now_then_recall_then_a_branch_that_restores_and_a_restart(app):
-    originals = results(app.read_logs())
+    originals = results(read_logs(app))
     app.chip.click()
     app.panel.get_by_label("Hits per packet").fill("1")
     app.panel.get_by_role("button", name="Archive now").click()
@@ -204,24 +149,15 @@ def test_plan_first_follows_dshs_plan_mode_and_pins_the_approved_plan(app):
 def test_the_form_shows_what_is_in_force_and_saves_only_what_was_changed(app):
     page = app.page
 
-    def open_form():
-        app.button("Plugins").click()
-        page.get_by_text("Memory Lab").first.click()
-        app.button("Configure Memory Lab").click()
-
-    def save():
-        app.button("Save").click()
-        expect(app.button("Save")).to_be_disabled()
-
     app.dsh.configure('limit = 7\nmode = "step"')
-    open_form()
+    app.open_form()
     expect(page.get_by_label("Hits per packet")).to_have_attribute("placeholder", "7")
     expect(page.get_by_role("tab", name="By step")).to_have_attribute("aria-selected", "true")
     page.get_by_label("Hits per packet").fill("0x10")
     expect(app.button("Save")).to_be_disabled()
     page.get_by_label("Hits per packet").fill("4")
     page.get_by_role("switch", name="Automatic recall").press("Space")
-    save()
+    app.save_form()
     app.new_conversation()
     request = app.say("Hello.")
     assert [app.in_force(request, key) for key in ("limit", "inject", "mode", "enabled")] == [
@@ -232,12 +168,12 @@ def test_the_form_shows_what_is_in_force_and_saves_only_what_was_changed(app):
     ]
 
     app.dsh.configure("enabled = 'maybe'")
-    open_form()
+    app.open_form()
     expect(page.get_by_role("alert").first).to_contain_text("enabled must be true or false")
     app.dsh.configure()
     for _ in range(2):
         app.button("Reset to default").first.click()
-    save()
+    app.save_form()
     app.new_conversation()
     request = app.say("Hello.")
     assert [app.in_force(request, key) for key in ("limit", "inject")] == [(None, "default"), (True, "default")]

@@ -149,6 +149,7 @@ class Dsh:
             host = subprocess.Popen(
                 command, env=self.env, cwd=self.project, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+        self.web_pid = host.pid
         try:
             yield wait_until(
                 lambda: re.search(r"(http://127\.0\.0\.1:\S+)\s", output.read_text()), output.read_text, 120
