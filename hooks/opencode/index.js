@@ -1,15 +1,16 @@
 // The OpenCode plugin. It decides nothing: it passes messages to `memlab serve`, and applies what comes back.
 import { within } from '../shared/server.js'
 import { Link } from './link.js'
-import { apply, contextTokens, isPrompt, outline } from './messages.js'
+import { apply, contextTokens, isPrompt, isShellCommand, mark, outline } from './messages.js'
 
 const COMMAND = 'memory-lab'
 const START_MS = 10_000
 const SLACK_MS = 2_000 // beyond the server's own deadline, for reading the session's messages
 const [TOAST_COLUMNS, TOAST_ROWS] = [54, 20]
 
-export async function memlab({ client }, command) {
-  const link = new Link(client, command)
+export async function memlab(input, command) {
+  const { client } = input
+  const link = new Link(input, command)
   const toast = (message, variant = 'info') =>
     client.tui
       .showToast({ body: { title: 'memlab', message, variant, duration: 4000 + 25 * message.length } })
@@ -46,7 +47,12 @@ export async function memlab({ client }, command) {
     // With no answer the last receipts stay: the originals might no longer fit.
     state.receipts = reply.receipts ?? state.receipts
     state.restored.push(...(reply.restored ?? []).map((text) => ({ after: user.id, text })))
-    const packet = reply.packet ? [{ after: user.id, text: reply.packet }] : []
+    // A packet stays where it first came, such as after a failed call, so that the provider's cache holds up to there.
+    const kept = state.packet?.text === reply.packet && state.packet?.prompt === user.id
+    if (!kept || !messages.some(({ info }) => info.id === state.packet.after)) {
+      state.packet = { after: messages.at(-1).info.id, prompt: user.id, text: reply.packet }
+    }
+    const packet = reply.packet ? [state.packet] : []
     apply(messages, state.receipts, [...state.restored, ...packet])
     if (reply.notice) toast(reply.notice)
   }
@@ -86,12 +92,17 @@ export async function memlab({ client }, command) {
     'command.execute.before': async ({ command, sessionID, arguments: line }) => {
       if (command !== COMMAND) return
       const failed = (error) => ({ ok: false, text: `memlab did not answer: ${error.message}. Run \`memlab doctor\`.` })
-      await show(sessionID, await link.send(sessionID, { event: 'command', line }).catch(failed))
+      const { word = '' } = await link.clientsWish()
+      await show(sessionID, await link.send(sessionID, { event: 'command', line, clientsWord: word }).catch(failed))
       throw new Error('memlab has answered the command') // the only way to keep it from the model
     },
-    'chat.message': async ({ sessionID }, { message }) => {
+    'chat.message': async ({ sessionID }, { message, parts }) => {
       compacting.delete(sessionID)
       Object.assign(stateOf(sessionID), { agent: message.agent, model: message.model })
+      const { word, notice } = await link.promptWish(sessionID).catch(() => link.clientsWish())
+      if (word) mark(message, parts, word)
+      if (notice && notice !== stateOf(sessionID).told) toast(notice, 'warning')
+      stateOf(sessionID).told = notice
     },
     'chat.params': async ({ sessionID, agent, model }) => {
       if (agent === stateOf(sessionID).agent) stateOf(sessionID).window = model.limit?.context
@@ -99,6 +110,8 @@ export async function memlab({ client }, command) {
     'experimental.session.compacting': async ({ sessionID }) => void compacting.add(sessionID),
     'experimental.chat.messages.transform': (_, { messages }) => step(messages).catch(warn),
     event: async ({ event: { type, properties } }) => {
+      const part = type === 'message.part.updated' && properties.part
+      if (part && isShellCommand(part)) link.noteShellCommand(part.messageID)
       if (type === 'session.compacted') compacting.delete(properties.sessionID)
       if (type === 'session.idle') await soon(link.send(properties.sessionID, { event: 'idle' }))
     },

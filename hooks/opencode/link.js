@@ -1,15 +1,46 @@
-// Keeps the server level with each session's messages, so that whatever is asked of it is asked of the present.
-import { Server } from '../shared/server.js'
+// Sends each session's new messages ahead of any request, so that the server always answers for the present.
+import { Server, within } from '../shared/server.js'
 import { brief } from './messages.js'
 
-export class Link extends Server {
-  #client
-  #known = new Map() // session id -> { about, cursor }
-  #latest // the conversation that was last used, which a /new leaves
+const CLIENTS_MS = 10_000
 
-  constructor(client, command) {
+export class Link extends Server {
+  #input
+  #about = new Map() // session id -> its conversation, and whether it is a subagent
+  #progress = new Map() // session id -> { cursor, runSwitch, turnSwitch }, as the server last gave them
+  #shellWishes = new Map() // id of a `!command` message -> what the clients asked for when it was typed
+  #latest // the conversation that this terminal last wrote in
+
+  constructor(input, command) {
     super(command, { hungMs: 180_000 })
-    this.#client = client
+    this.#input = input
+  }
+
+  /** Whether other programs can attach. Without a listening server, OpenCode makes up a new URL each time. */
+  get isShared() {
+    return this.#input.serverUrl !== undefined && this.#input.serverUrl === this.#input.serverUrl
+  }
+
+  /** What the attached programs ask for, as {word, notice}. If that cannot be found out, it is `off`. */
+  async clientsWish() {
+    if (!this.isShared) return {}
+    const request = { event: 'clients', pid: process.pid, port: Number(this.#input.serverUrl.port || 80) }
+    return within(CLIENTS_MS, this.hook(request)).catch((error) => ({
+      word: 'off',
+      notice: `This turn is not recorded: ${error.message}. Run \`memlab doctor\`.`,
+    }))
+  }
+
+  /** The same for a new prompt. A subagent's task follows the turn that started it. */
+  async promptWish(id) {
+    const { session, agent } = await this.#identify(id)
+    const word = agent && this.#progress.get(session.id)?.turnSwitch
+    return word ? { word } : this.clientsWish()
+  }
+
+  /** A `!command` passes no hook that could mark its message. */
+  noteShellCommand(messageID) {
+    if (this.isShared && !this.#shellWishes.has(messageID)) this.#shellWishes.set(messageID, this.clientsWish())
   }
 
   /** Sends the session's new messages along with `request`. It goes on after the caller has stopped waiting. */
@@ -18,30 +49,45 @@ export class Link extends Server {
   }
 
   async #send(id, request) {
-    if (!this.#known.has(id)) {
-      const about = await this.#identify(id)
-      this.#known.set(id, { about, ...(await this.hook({ event: 'open', ...about })) })
+    const about = await this.#identify(id)
+    if (!this.#progress.has(id)) this.#progress.set(id, await this.hook({ event: 'open', ...about }))
+    const progress = this.#progress.get(id)
+    // Among several clients, the conversation that was used last may be anyone's.
+    const previous = this.isShared ? undefined : this.#latest
+    if (!about.agent && request.event !== 'idle') this.#latest = id
+    const messages = []
+    for (const message of await this.#since(id, progress.cursor)) {
+      messages.push(brief(message, (await this.#shellWishes.get(message.info.id))?.word))
     }
-    const known = this.#known.get(id)
-    const previous = this.#latest
-    if (!known.about.agent && request.event !== 'idle') this.#latest = id
-    const messages = (await this.#since(id, known.cursor)).map(brief)
-    const reply = await this.hook({ ...request, ...known.about, messages, cursor: known.cursor, previous })
-    known.cursor = reply.cursor
+    const reply = await this.hook({ ...request, ...about, ...progress, messages, previous })
+    const { cursor, runSwitch, turnSwitch } = reply
+    this.#progress.set(id, { cursor, runSwitch, turnSwitch })
     return reply
   }
 
   /** A subagent belongs to the conversation at the top of its chain. */
   async #identify(id) {
-    const get = async (id) => (await this.#client.session.get({ path: { id }, throwOnError: true })).data
-    let root = await get(id)
-    while (root.parentID) root = await get(root.parentID)
-    return { session: { id: root.id, directory: root.directory, time: root.time }, agent: root.id === id ? null : id }
+    if (!this.#about.has(id)) {
+      const { session: api } = this.#input.client
+      const get = async (id) => (await api.get({ path: { id }, throwOnError: true })).data
+      let root = await get(id)
+      while (root.parentID) root = await get(root.parentID)
+      const stamp = root.metadata?.memlab
+      if (stamp?.id !== root.id) {
+        // A fork gets a copy of this, and so learns its parent.
+        const metadata = { ...root.metadata, memlab: { id: root.id, parent: stamp?.id } }
+        await api.update({ path: { id: root.id }, body: { metadata } })
+      }
+      const session = { id: root.id, directory: root.directory, time: root.time, metadata: { memlab: stamp } }
+      this.#about.set(id, { session, agent: root.id === id ? null : id })
+    }
+    return this.#about.get(id)
   }
 
   async #since(id, cursor) {
     for (let limit = 8; ; limit *= 8) {
-      const { data } = await this.#client.session.messages({ path: { id }, query: { limit }, throwOnError: true })
+      const request = { path: { id }, query: { limit }, throwOnError: true }
+      const { data } = await this.#input.client.session.messages(request)
       const fresh = data.filter(({ info }) => info.time.created > cursor)
       if (fresh.length < limit) return fresh
     }

@@ -1,18 +1,17 @@
 """Answers the plugin's requests. Each one about a session also carries that session's messages since its cursor."""
 
-import json
 import os
-from collections.abc import Mapping
+import threading
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.neighbours import last_used
 from host_adapters.common.shim import ShimHost, run
-from host_adapters.common.tally import Tally
-from host_adapters.common.values import MALFORMED, Json
-from host_adapters.opencode import loader
-from host_adapters.opencode.messages import RESULT, created, events_in, finished, is_summary, shown_ids
-from memlab import Check, Event, Imported, Session, Usage
+from host_adapters.common.values import MALFORMED, Json, parse_json
+from host_adapters.opencode import forks, loader
+from host_adapters.opencode.messages import RESULT, Messages, events_in, finished, shown_ids
+from memlab import BaseLab, Check, Imported, MemlabError, Session, Usage, tr
 
 
 def config_folder() -> Path:
@@ -24,6 +23,10 @@ class OpenCode(ShimHost):
     title = "OpenCode"
     archives = True
     keeps_receipts = False
+
+    def __init__(self, lab: BaseLab) -> None:
+        super().__init__(lab)
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # by conversation
 
     def present(self) -> bool:
         return config_folder().is_dir()
@@ -38,84 +41,93 @@ class OpenCode(ShimHost):
         return loader.doctor(self, config_folder())
 
     def import_transcript(self, path: Path) -> Imported | None:
-        """A file from `opencode export`. OpenCode itself keeps its sessions in a database."""
+        """Read a file from `opencode export`. OpenCode itself keeps its sessions in a database."""
         if path.suffix.lower() != ".json":
             return None
         try:
-            export = json.loads(path.read_bytes())
-            info, messages = export["info"], export["messages"]
-            root, agent = (info["parentID"], info["id"]) if info.get("parentID") else (info["id"], None)
-            session = self.session(root, info["directory"])
-        except (ValueError, LookupError, TypeError):
+            export = parse_json(path.read_bytes())
+            info, messages = export["info"], list(export["messages"])
+            agent = info["id"] if info.get("parentID") else None
+            session = self.session(info.get("parentID") or info["id"], info["directory"])
+        except (ValueError, LookupError, TypeError, AttributeError):
             return None
         if not agent and not session.cursor:
-            _begin(session, info, messages)
-        tally, events = Tally(), []
+            with suppress(*MALFORMED):  # counted below
+                forks.begin(self, session, info, messages)
+        log = Messages(self, session, agent)
         for message in messages:
-            try:
-                events += list(events_in(message, agent))
-            except MALFORMED:
-                tally.unreadable += 1
-        tally.add(session.ingest(events))
+            log.take(message)
+        log.save()
         if agent:
             session.agent_ended(agent)
-        return tally.imported(session.id)
+        return log.imported
 
-    def answer(self, payload: Mapping[str, Any]) -> Json:
+    def answer(self, payload: Json) -> Json:
         event = payload["event"]
+        if event == "clients":
+            from host_adapters.opencode import clients  # only a shared server pays for importing psutil
+
+            return clients.strictest_wish(payload["pid"], payload["port"], _own_word())._asdict()
         info, agent = payload["session"], payload.get("agent")
         session = self.session(info["id"], info.get("directory"))
         if event == "open":
             return {"cursor": 0 if agent else session.cursor or 0}
-        messages, cursor = payload["messages"], payload["cursor"]
-        if not agent and not cursor and not _begin(session, info, messages):
-            _offer(session, payload.get("previous"), messages, told=event != "command")
-        reply: dict[str, Any] = {"cursor": _record(session, agent, messages, cursor)}
-        match event:
-            case "step" if not agent:
-                reply |= _step(session, payload)
-            case "idle" if agent:
-                session.agent_ended(agent)
-            case "command" | "tool":
-                reply |= run(session, payload)
+        with self._locks[session.id]:  # a subagent's request must not change the run switch under its parent's
+            reply = self._record(session, payload)
+            word = payload.get("clientsWord", reply["turnSwitch"])
+            _set_run_switch(session, word)
+            match event:
+                case "step" if not agent and word != "off":  # without an answer the plugin keeps the last receipts
+                    reply |= _step(session, payload)
+                case "idle" if agent:
+                    session.agent_ended(agent)
+                case "command" | "tool":
+                    reply |= run(session, payload)
         return reply
 
+    def _record(self, session: Session, payload: Json) -> dict[str, Any]:
+        """Store the request's messages. Return where the plugin is to go on, and the present turn's run switch."""
+        agent, messages = payload.get("agent"), payload["messages"]
+        progress = {"cursor": payload["cursor"], "runSwitch": payload.get("runSwitch", "")}
+        _set_run_switch(session, "")
+        if not agent and not progress["cursor"] and not forks.begin(self, session, payload["session"], messages):
+            _offer_continue(session, payload)
+        log = Messages(self, session, agent, progress["cursor"], progress["runSwitch"])
+        for message in messages:
+            log.take(message)
+        log.save()
+        if log.unreadable:
+            self.report("opencode message", MemlabError("unreadable", tr("A message of OpenCode could not be read.")))
+        if not log.lost:
+            progress = {"cursor": log.reached, "runSwitch": log.run_switch_there}
+            if log.summarized and not agent:
+                session.compacted([])  # the next step says what has left
+        return progress | {"turnSwitch": log.run_switch}
 
-def _begin(session: Session, info: Json, messages: list[Json]) -> bool:
-    """True for a fork, which has messages older than itself. It names no parent, but begins as its parent did."""
-    if not messages:
-        return False
-    session.conversation.manifest.describe(began=created(messages[0]))
-    inherited = [message for message in messages if created(message) < info["time"]["created"]]
-    if inherited and (parent := last_used(session, began=created(messages[0]))):
-        last = next((events[-1] for message in reversed(inherited) if (events := list(events_in(message)))), None)
-        session.fork_from(parent, last.id if last else "none")
-    return bool(inherited)
+
+def _own_word() -> str:
+    return os.environ.get("MEMLAB", "").strip().lower()
 
 
-def _offer(session: Session, previous: str | None, messages: list[Json], told: bool) -> None:
+def _set_run_switch(session: Session, clients_word: str) -> None:
+    """Apply the stricter of what the server's own environment and its clients ask for."""
+    if clients_word == "off" or (clients_word and _own_word() in ("", "on")):
+        session.set_run_switch(clients_word, f"MEMLAB={clients_word} in an attached client")
+    else:
+        session.set_run_switch(_own_word())
+
+
+def _offer_continue(session: Session, payload: Json) -> None:
     """After /new, the session exists only from its first prompt or command."""
-    fresh = not any(map(finished, messages))
-    if fresh and previous and previous != session.id and (offer := session.offer_continue(previous)) and told:
-        session.conversation.notices.add(offer)
+    previous = payload.get("previous")
+    if previous in (None, session.id) or any(map(finished, payload["messages"])):
+        return
+    offer = session.offer_continue(payload["previous"])
+    if offer and payload["event"] != "command":
+        session.notify(offer)
 
 
-def _record(session: Session, agent: str | None, messages: list[Json], cursor: int) -> int:
-    """Returns the time up to which messages need not be sent again."""
-    events: list[Event] = []
-    for message in messages:
-        with session.conversation.faults.guard("opencode message"):  # one that cannot be read must not hold up the rest
-            events += events_in(message, agent)
-    done = [message for message in messages if finished(message)]
-    reached = max(map(created, done), default=cursor)
-    if session.ingest(events, cursor=None if agent or reached == cursor else reached).lost:
-        return cursor
-    if not agent and any(map(is_summary, done)):
-        session.compacted([])  # the next step says what has left
-    return reached
-
-
-def _step(session: Session, payload: Mapping[str, Any]) -> Json:
+def _step(session: Session, payload: Json) -> Json:
     step = session.pre_step(
         events_in(payload["prompt"]) if payload.get("prompt") else (),
         visible=shown_ids(payload["shown"]),
@@ -125,7 +137,7 @@ def _step(session: Session, payload: Mapping[str, Any]) -> Json:
     # Each request starts from the originals, so a result comes back by getting no receipt.
     receipts = {id.removeprefix(RESULT): text for id, text in step.replacements.items() if id not in step.restored}
     return {
-        "packet": step.packet and step.packet.text,
+        "packet": step.packet.text if step.packet else None,
         "receipts": receipts,
         "restored": step.messages,
         "notice": step.notice,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from host_adapters.common.installing import hook_files, remove, serve_command
 from host_adapters.common.probing import check_server
-from memlab import Check, Host, MemlabError, replace_file
+from memlab import Check, Host, MemlabError, replace_file, tr
 
 _MARK = "// Written by `memlab install opencode`; `memlab uninstall opencode` removes it."
 _COMMAND = re.compile(r"memlab\(input, (\[.*\])\)")
@@ -21,28 +21,31 @@ _PROBE = {
 def install(host: Host, config: Path) -> list[str]:
     path = _path(config)
     if path.exists() and not _ours(path):
-        raise MemlabError("bad_host_file", f"{path} is not memlab's own file. It was left as it is.")
+        raise MemlabError("bad_host_file", tr("{path} is not memlab's own file. It was left as it is.", path=path))
     replace_file(path, _source(serve_command(host)))
-    return [f"Wrote the plugin {path}."]
+    return [tr("Wrote the plugin {path}.", path=path)]
 
 
 def uninstall(config: Path) -> list[str]:
     path = _path(config)
     if not _ours(path):
-        return ["memlab was not installed in OpenCode."]
+        return [tr("memlab was not installed in OpenCode.")]
     remove(path, config)
-    return [f"Removed the plugin {path}."]
+    return [tr("Removed the plugin {path}.", path=path)]
 
 
 def doctor(host: Host, config: Path) -> list[Check]:
     path = _path(config)
     if not _ours(path):
         return []
-    found = _COMMAND.search(source := path.read_text("utf-8"))
-    if not found or source != _source(command := json.loads(found[1])):
-        text = f"{host.title}: {path} is damaged, or loads another copy of memlab"
+    source = path.read_text("utf-8")
+    found = _COMMAND.search(source)
+    command = json.loads(found[1]) if found else []
+    if source != _source(command):
+        text = tr("{host}: {path} is damaged, or loads another copy of memlab", host=host.title, path=path)
         return [Check(False, text, f"memlab install {host.name}")]
-    return [Check(True, f"{host.title}: the plugin is in {path.parent}"), check_server(host, command, _PROBE)]
+    text = tr("{host}: the plugin is in {folder}", host=host.title, folder=path.parent)
+    return [Check(True, text), check_server(host, command, _PROBE)]
 
 
 def _path(config: Path) -> Path:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from rigs.model import Call, MockModel, Reply
-from rigs.opencode import FULL, OpenCode
+from rigs.opencode import FULL, OpenCode, bash
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
 
@@ -21,10 +21,6 @@ def opencode(tmp_path):
         assert opencode.faults() == []
 
 
-def bash(command):
-    return Call("bash", {"command": command, "description": "Run it"})
-
-
 def test_a_fact_lost_to_compaction_comes_back_in_mid_turn_after_a_resume_and_in_a_fork(opencode):
     model = opencode.model
     model.script(bash("cat build.log; exit 3"), Reply("Checking.", [bash("echo clean")], tokens=FULL), "It fails.")
@@ -38,9 +34,7 @@ def test_a_fact_lost_to_compaction_comes_back_in_mid_turn_after_a_resume_and_in_
         (packet,) = packets(request)
         assert ERROR in packet
         assert request.text.count(ERROR) == 1
-    export = opencode.project / "export.json"
-    export.write_text(opencode.run(*opencode.command, "export", session).stdout, encoding="utf-8")
-    assert opencode.records(session) == opencode.imported(session, export)
+    assert opencode.records(session) == opencode.imported(session, opencode.export(session))
 
     opencode.ask("The okapi is secret", "--session", session, MEMLAB="off")
     opencode.memlab("inject", "off", "--session", session)
@@ -50,6 +44,7 @@ def test_a_fact_lost_to_compaction_comes_back_in_mid_turn_after_a_resume_and_in_
     assert not packets(model.steps[-2]), "a fork has its parent's controls"
     assert ERROR in str(model.last.messages[-1])
     assert opencode.records(fork)[:-2] == opencode.records(session)
+    assert opencode.records(fork)[-2] == ("user", QUESTION), "though its parent's last run was off"
     assert not opencode.holds("okapi")
     (read,) = (tool for tool in model.last.body["tools"] if tool["name"] == "memory_read")
     assert read["input_schema"]["required"] == ["id"]

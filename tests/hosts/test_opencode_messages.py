@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 SESSION = {"id": "s", "directory": "/p", "time": {"created": 1}}
 
 
@@ -16,12 +18,13 @@ MESSAGES = [
 ]
 
 
+@pytest.mark.faults("unreadable")
 def test_a_message_that_cannot_be_read_does_not_hold_up_the_rest(lab):
     reply = lab.host("opencode").hook({"event": "idle", "session": SESSION, "cursor": 0, "messages": MESSAGES})
-    assert json.loads(reply) == {"cursor": 3}
+    assert json.loads(reply)["cursor"] == 3
     conversation = lab.session("s").conversation
     assert [conversation.store.text(record.seq) for record in conversation.store.after(0)] == ["Before", "After"]
-    assert conversation.faults.latest
+    assert lab.home.faults.latest
 
 
 def test_import_counts_such_a_message(lab, tmp_path):
