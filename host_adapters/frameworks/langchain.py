@@ -1,6 +1,7 @@
 """LangChain: `create_agent(model, middleware=[MemlabMiddleware()])`."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,16 +11,19 @@ from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 
 from host_adapters.common.values import as_text
-from host_adapters.frameworks.memory import Item, Memory, after_answer, before_request
+from host_adapters.frameworks.items import Item
+from host_adapters.frameworks.memory import Folder, Memory, after_answer, before_request
 from memlab import Session, Tool
+
+_REFUSAL = re.compile(r"User rejected the tool call for `[^`]*` with reason: (.+)", re.DOTALL)
 
 
 class MemlabMiddleware(AgentMiddleware[Any, Any, Any]):
     """List it last, so that it sees the request as other middleware has trimmed it."""
 
-    def __init__(self, session: Session | str | None = None) -> None:
-        """Without a session or an id, each `thread_id` is a conversation."""
-        self._memory = Memory("langchain", session)
+    def __init__(self, session: Session | str | None = None, *, workspace: Folder | None = None) -> None:
+        """Without a session or an id, each `thread_id` is a conversation. `workspace` is its project's folder."""
+        self._memory = Memory("langchain", session, workspace)
         self.tools = [self._tool(tool) for tool in self._memory.tools]
 
     def wrap_model_call(
@@ -70,4 +74,8 @@ def _items(messages: Sequence[BaseMessage]) -> Iterator[Item]:
         elif isinstance(message, ToolMessage):
             more = any(block["type"] != "text" for block in message.content_blocks)
             failed = message.status == "error"
-            yield Item(place, "tool_result", text, message.id, message.name, message.tool_call_id, failed, more)
+            item = Item(place, "tool_result", text, message.id, message.name, message.tool_call_id, failed, more)
+            refusal = _REFUSAL.fullmatch(text)
+            if failed and refusal:
+                item = item._replace(refusal=refusal[1])
+            yield item

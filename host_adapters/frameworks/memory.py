@@ -1,56 +1,38 @@
-"""What the frameworks share. They build each request anew, so its messages say what the model still sees."""
+"""Holds what the frameworks share. They build each request anew, so its messages say what the model still sees."""
 
 import logging
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
-from functools import cache
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from memlab import Event, Kind, Lab, MemlabError, Session, Tool, digest
+from host_adapters.frameworks.items import Item, identify, match
+from memlab import Event, Lab, MemlabError, Session, Tool, digest, tr
 
-
-class Item(NamedTuple):
-    """A piece of a request or an answer."""
-
-    place: Any  # where the adapter finds it again
-    kind: Kind
-    text: str
-    key: str | None = None  # the framework's own id for it, if it has one
-    tool: str | None = None
-    call_id: str | None = None
-    is_error: bool = False
-    image: bool = False
-
-    @property
-    def keyed(self) -> bool:
-        return bool(self.key or self.call_id)
-
-    @property
-    def name(self) -> str:
-        return digest(f"{self.kind} {self.key or self.call_id} {self.text}", 12)
+Folder = str | os.PathLike[str]
+_REFUSED = "The user refused this call with the following feedback: "  # by this, recall knows the user's own word
 
 
 class Edits(NamedTuple):
-    """How to change this request, and only this one."""
+    """Says how to change this request, and only this one."""
 
     replaced: dict[Any, str]  # by place
     added: str  # the text of one more user message; empty if there is none
-    after: Any  # the place of the human's prompt, where it stays the same from step to step; None: at the end
+    after: Any  # the place that it follows, which stays the same from step to step; None: at the end
 
 
 @cache
 def _lab(home: str | None) -> Lab:
-    """One for each process, since applications make an integration for each request."""
+    """Keep one for each process, since applications make an integration for each request."""
     return Lab(home or None)
 
 
 class Memory:
-    def __init__(self, host: str, session: Session | str | None) -> None:
+    def __init__(self, host: str, session: Session | str | None, workspace: Folder | None = None) -> None:
         self._host = host
         self._session = session
+        self._workspace = workspace
 
     @property
     def tools(self) -> list[Tool]:
@@ -59,91 +41,60 @@ class Memory:
         return _lab(os.environ.get("MEMLAB_HOME")).tools()
 
     def session(self, framework_id: object = None) -> Session:
-        """The one that the application named, or else the framework's own conversation."""
+        """Return the one that the application named, or else the framework's own conversation."""
         if isinstance(self._session, Session):
             return self._session
-        if not (id := self._session or framework_id):
-            raise MemlabError("bad_session", "memlab needs a conversation: give it an id, or run with a thread_id.")
-        return _lab(os.environ.get("MEMLAB_HOME")).session(str(id), host=self._host)
+        id = self._session or framework_id
+        if not id:
+            message = tr("memlab needs a conversation: give it an id, or run with a thread_id.")
+            raise MemlabError("bad_session", message)
+        return _lab(os.environ.get("MEMLAB_HOME")).session(str(id), self._workspace, host=self._host)
 
 
 def before_request(session: Session, items: Sequence[Item]) -> Edits:
     before = session.cursor or []
-    asked = max((at + 1 for at, item in enumerate(items) if item.kind != "user"), default=0)
-    ids = _identify(session, items, _matched(session, items, before), asked, before)
-    step = session.pre_step(_events(items, ids), visible=ids, cursor=_unkeyed(items, ids))
+    new_from = max((at + 1 for at, item in enumerate(items) if item.kind != "user"), default=0)
+    ids = identify(session, items, match(session, items, before), new_from, before)
+    step = session.pre_step(_events(session, items, ids), visible=ids, cursor=_unkeyed(items, ids))
     if step.notice:
         logging.getLogger("memlab").warning(step.notice)
-    replaced = {
-        item.place: step.replacements[id] for item, id in zip(items, ids, strict=True) if id in step.replacements
-    }
-    added = "\n\n".join([*step.messages, *([step.packet.text] if step.packet else [])])
-    return Edits(replaced, added, next((item.place for item in reversed(items) if item.kind == "user"), None))
+    places = {id: item.place for item, id in zip(items, ids, strict=True)}
+    replaced = {places[id]: text for id, text in step.replacements.items() if id in places}
+    added = list(step.messages)
+    after = None
+    if step.packet:
+        added.append(step.packet.text)
+        prompt_id = step.prompt.id if step.prompt else None
+        anchor = _anchor(session.id, prompt_id, digest(step.packet.text, 16))
+        if ids and anchor.get("id") not in places:
+            anchor["id"] = ids[-1]
+        after = places.get(anchor.get("id", ""))
+    return Edits(replaced, "\n\n".join(added), after)
 
 
 def after_answer(session: Session, items: Sequence[Item]) -> None:
-    """A run's last answer is in no request of that run."""
+    """Record an answer at once, since a run's last one is in no request of that run."""
     before = session.cursor or []
-    ids = _identify(session, items, {}, 0, before)
-    session.ingest(_events(items, ids), cursor=[*before, *_unkeyed(items, ids)])
+    ids = identify(session, items, {}, 0, before)
+    session.ingest(_events(session, items, ids), cursor=[*before, *_unkeyed(items, ids)])
 
 
-def _stem(session: Session, item: Item) -> str:
-    """With the conversation in it, since what is forgotten under an id is refused in every conversation."""
-    return digest(f"{session.id} {item.name}", 12)
-
-
-def _matched(session: Session, items: Sequence[Item], before: Sequence[str]) -> dict[int, str]:
-    """By place, the ids that the messages without one had in the last request."""
-    loose = [at for at, item in enumerate(items) if not item.keyed]
-    was, now = [id.partition(".")[0] for id in before], [_stem(session, items[at]) for at in loose]
-    grown = now[: len(was)] == was  # the usual case, for which the matcher would take quadratic time over repeats
-    blocks = [(0, 0, len(was))] if grown else SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
-    matched = {loose[new + step]: before[old + step] for old, new, size in blocks for step in range(size)}
-    if (last := len(items) - 1) in matched and items[last].kind == "user" and matched[last] != before[-1]:
-        del matched[last]  # it was answered, and is asked anew
-    return matched
-
-
-def _identify(
-    session: Session, items: Sequence[Item], matched: Mapping[int, str], new_from: int, before: Sequence[str]
-) -> list[str]:
-    """An id for each. One that has none is named by its words and by which saying of them it is.
-
-    Old history takes the earliest sayings, so that what was forgotten or said while off keeps the id of its tombstone.
-    """
-    ids, taken = [], set(matched.values())
-    sayings: defaultdict[str, Iterator[int]] = defaultdict(count)
-    for at, item in enumerate(items):
-        if item.keyed or at in matched:
-            ids.append(matched.get(at) or item.name)
-            continue
-        stem = _stem(session, item)
-        free: Iterator[str] = (id for number in sayings[stem] if (id := f"{stem}.{number}") not in taken)
-        if at >= new_from:
-            taken.update(before)
-            free = _unused(session, free, item.text)
-        ids.append(next(free))
-    return ids
-
-
-def _unused(session: Session, ids: Iterator[str], text: str) -> Iterator[str]:
-    """Those that have neither a record nor a tombstone."""
-    conversation = session.conversation
-    with conversation.faults.guard("store"):
-        conversation.writer.flush()
-        for id in ids:
-            if not conversation.store.known([id]) and not conversation.home.tombstones.buried([(id, text)]):
-                yield id
-    yield f"{next(ids).partition('.')[0]}.{os.urandom(4).hex()}"  # the store cannot say, and the event must not be lost
+@lru_cache(1024)
+def _anchor(session_id: str, prompt_id: str | None, packet_digest: str) -> dict[str, str]:
+    """Remember which message a packet first followed, such as a failed call. There it keeps the provider's cache."""
+    return {}
 
 
 def _unkeyed(items: Sequence[Item], ids: Sequence[str]) -> list[str]:
     return [id for item, id in zip(items, ids, strict=True) if not item.keyed]
 
 
-def _events(items: Sequence[Item], ids: Sequence[str]) -> list[Event]:
-    return [
-        Event(id, item.kind, item.text, tool=item.tool, call_id=item.call_id, is_error=item.is_error, image=item.image)
-        for item, id in zip(items, ids, strict=True)
-    ]
+def _events(session: Session, items: Sequence[Item], ids: Sequence[str]) -> list[Event]:
+    events = []
+    for item, id in zip(items, ids, strict=True):
+        event = item.as_event(id)
+        if item.refusal and not session.refused([event]):  # it may have been forgotten in the framework's own words
+            # Marked as more than text, so that it is never archived and restored in our words.
+            event = replace(event, text=_REFUSED + item.refusal, is_error=True, image=True)
+        events.append(event)
+    return events

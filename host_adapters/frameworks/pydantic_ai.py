@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import pydantic_ai
-from pydantic_ai import FunctionToolset, RunContext
+from pydantic_ai import FunctionToolset, RunContext, ToolDenied
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import (
     ModelMessage,
@@ -22,14 +22,15 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 
 from host_adapters.common.values import as_text
-from host_adapters.frameworks.memory import Item, Memory, after_answer, before_request
+from host_adapters.frameworks.items import Item
+from host_adapters.frameworks.memory import Folder, Memory, after_answer, before_request
 from memlab import Session, Tool
 
 
 class Memlab(AbstractCapability[Any]):
-    def __init__(self, session: Session | str | None = None) -> None:
-        """Without a session or an id, each `conversation_id` is a conversation."""
-        self._memory = Memory("pydantic-ai", session)
+    def __init__(self, session: Session | str | None = None, *, workspace: Folder | None = None) -> None:
+        """Without a session or an id, each `conversation_id` is a conversation. `workspace` is its project's folder."""
+        self._memory = Memory("pydantic-ai", session, workspace)
 
     def get_toolset(self) -> FunctionToolset[Any]:
         return FunctionToolset([self._tool(tool) for tool in self._memory.tools])
@@ -55,7 +56,7 @@ class Memlab(AbstractCapability[Any]):
 
 
 def _edited(session: Session, history: Sequence[ModelMessage]) -> list[ModelMessage]:
-    """The messages are the run's stored history too, so a changed one is a copy."""
+    """Apply the edits. The messages are the run's stored history too, so a changed one is a copy."""
     edits = before_request(session, list(_items(history)))
     parts: dict[int, list[Any]] = {}
     for (at, part), text in edits.replaced.items():
@@ -71,23 +72,39 @@ def _edited(session: Session, history: Sequence[ModelMessage]) -> list[ModelMess
     ]
 
 
+def _prompt_text(part: UserPromptPart) -> str:
+    if isinstance(part.content, str):
+        return part.content
+    texts = []
+    for piece in part.content:
+        if isinstance(piece, TextContent):
+            texts.append(piece.content)
+        elif isinstance(piece, str):
+            texts.append(piece)
+    return "\n".join(texts)
+
+
+def _result(place: tuple[int, int], part: ToolReturnPart) -> Item:
+    text = part.model_response_str()
+    failed = part.outcome != "success"
+    item = Item(place, "tool_result", text, None, part.tool_name, part.tool_call_id, failed, bool(part.files))
+    if part.outcome == "denied" and part.content != ToolDenied().message:
+        return item._replace(refusal=as_text(part.content))
+    return item
+
+
 def _items(messages: Sequence[ModelMessage]) -> Iterator[Item]:
     for at, message in enumerate(messages):
         for number, part in enumerate(message.parts):
             place = at, number
             if isinstance(part, UserPromptPart):
-                pieces = [part.content] if isinstance(part.content, str) else part.content
-                words = [piece.content if isinstance(piece, TextContent) else piece for piece in pieces]
-                yield Item(place, "user", "\n".join(one for one in words if isinstance(one, str)), str(part.timestamp))
+                yield Item(place, "user", _prompt_text(part), str(part.timestamp))
             elif isinstance(part, TextPart):
                 yield Item(place, "assistant", part.content, str(message.timestamp))
             elif isinstance(part, ToolCallPart):
                 yield Item(place, "tool_call", as_text(part.args or {}), None, part.tool_name, part.tool_call_id)
             elif isinstance(part, ToolReturnPart):
-                text, failed = part.model_response_str(), part.outcome != "success"
-                yield Item(
-                    place, "tool_result", text, None, part.tool_name, part.tool_call_id, failed, bool(part.files)
-                )
+                yield _result(place, part)
             elif isinstance(part, RetryPromptPart) and part.tool_name:
                 # Marked as more than text, since the framework wraps whatever would replace it.
                 yield Item(

@@ -3,8 +3,9 @@
 import pytest
 from rigs.events import texts
 
-from host_adapters.frameworks.memory import Item, after_answer, before_request
-from memlab import Lab
+from host_adapters.frameworks.items import Item
+from host_adapters.frameworks.memory import after_answer, before_request
+from memlab import Lab, digest
 from memlab.privacy.delete import delete, families
 
 
@@ -47,3 +48,22 @@ def test_a_deleted_conversation_is_not_stored_again_from_the_applications_histor
     delete(lab.home, session.id, families(lab.home))
     turn(session, history, "later")
     assert texts(session) == ["later", "ok"]
+
+
+def test_a_forgotten_message_stays_out_of_a_history_that_is_copied_to_another_id(lab, session):
+    history = turn(session, [], "my diagnosis", "I am sorry")
+    session.command("forget preview diagnosis")
+    session.command("forget apply")
+    turn(lab.session("copy"), history, "later")
+    assert texts(lab.session("copy")) == ["I am sorry", "later", "ok"]
+
+
+@pytest.mark.parametrize("has_cursor", [True, False])
+def test_a_history_that_the_first_release_stored_is_neither_doubled_nor_revived(session, has_cursor):
+    history = [Item(None, "user", "my diagnosis"), Item(None, "assistant", "I am sorry")]
+    ids = [digest(f"{session.id} {item.name}", 12) + ".0" for item in history]
+    session.ingest(map(Item.as_event, history, ids), cursor=ids if has_cursor else None)
+    session.command("forget preview diagnosis")
+    session.command("forget apply")
+    turn(session, turn(session, history, "later"), "last")
+    assert texts(session) == ["I am sorry", "later", "ok", "last", "ok"]
