@@ -135,6 +135,15 @@ def test_a_database_that_is_gone_is_not_ok(filled, name, lose):
     assert doctor(filled) == ""
 
 
+@pytest.mark.parametrize("name", [RECORDS, NOTES])
+def test_an_emptied_database_is_reported_although_it_has_been_used_since(filled, name):
+    os.truncate(filled / name, 0)
+    with Lab(filled, background=False) as lab:
+        assert lab.session("chat").command("remember Life goes on").ok
+    assert f"{filled / name} was found empty" in doctor(filled)
+    assert doctor(filled) == ""
+
+
 def test_a_conversation_that_never_stored_anything_is_ok(session, home):
     session.command("set limit 3")
     assert doctor(home) == doctor(home) == ""
