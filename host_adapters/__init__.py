@@ -1,26 +1,5 @@
-"""The hosts that memlab knows. An adapter is imported only when its host is asked for."""
+"""The hosts that memlab knows. This package is the plugin that the entry point names."""
 
-from collections.abc import Callable
-from functools import partial
-from pkgutil import resolve_name
+from host_adapters.common.plugin import memlab_hosts
 
-from memlab import BaseLab, Host, hookimpl
-
-ADAPTERS = {
-    "dsh": "dsh:Dsh",
-    "claude-code": "claude_code:ClaudeCode",
-    "codex": "codex:Codex",
-    "opencode": "opencode:OpenCode",
-    "gemini": "gemini:Gemini",
-    "mcp": "common.mcp_client:McpClient",
-}
-
-
-def _make(target: str, lab: BaseLab) -> Host:
-    host: Host = resolve_name(f"{__name__}.{target}")(lab)
-    return host
-
-
-@hookimpl
-def memlab_hosts() -> dict[str, Callable[[BaseLab], Host]]:
-    return {name: partial(_make, target) for name, target in ADAPTERS.items()}
+__all__ = ["memlab_hosts"]

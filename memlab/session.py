@@ -155,6 +155,19 @@ class Session:
         """Run one of `tools` for the model. Never raises."""
         return table.run_tool(self.conversation, name, arguments)
 
+    def knows(self, event_id: str) -> bool:
+        """Whether an event with this id was stored here, even if it has been forgotten since."""
+        with self._guard("store"):
+            return bool(self.conversation.store.known([event_id]))
+        return False
+
+    def has_tombstone(self, event: Event) -> bool:
+        """Whether this event was forgotten, or said while memory was off. True also if that cannot be read."""
+        with self._guard("tombstones"):
+            content = event.id, clean(self.conversation, own_words(event)).text
+            return bool(tombstones.refused(self.conversation, [content]))
+        return True
+
     def agent_ended(self, agent: str) -> None:
         """A subagent's events can now be recalled here."""
         with self._guard("subagent"):

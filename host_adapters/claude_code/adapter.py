@@ -1,23 +1,23 @@
-"""The host: routes each hook to its conversation, and decides when the transcript is read."""
+"""Routes each of Claude Code's hooks to its conversation."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from host_adapters.claude_code import history
 from host_adapters.claude_code.binding import Calls
-from host_adapters.claude_code.follower import Follower
+from host_adapters.claude_code.follower import Transcript, import_transcript
+from host_adapters.claude_code.forks import possible_parents
 from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
-from host_adapters.common.neighbours import last_used
-from host_adapters.common.readers import Readers
+from host_adapters.common.clearing import left_in, own_terminal
+from host_adapters.common.processes import host_process
 from host_adapters.common.replies import reply
-from host_adapters.common.values import session_id
-from memlab import BaseLab, Check, Host, Imported, Session, is_own_tool
+from host_adapters.common.values import dump_json, session_id
+from memlab import BaseLab, Check, Host, Imported, Session, is_own_tool, tr, trn
 
-_IN_A_HOOK = 2**21  # bytes of transcript; a longer history is read in the background
+_NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
+_NO_HISTORY_OPTION = "--no-session-persistence"
 
 
 def config_folder() -> Path:
@@ -33,21 +33,30 @@ class ClaudeCode(Host):
     def __init__(self, lab: BaseLab) -> None:
         super().__init__(lab)
         self._calls = Calls()
-        self._readers = Readers(self, _IN_A_HOOK)
         self._latest = ""  # a server belongs to one terminal, so this is what a /clear leaves
+        process = host_process() if lab.runtime.in_host else None
+        self._arguments = process.arguments if process else []
+        self._terminal = own_terminal(lab)
+        self._no_history = _asks_for_no_history(self._arguments) if lab.runtime.in_host else None
+
+    def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
+        session = super().session(id, workspace, form)
+        if self._no_history and not self.lab.settings.run_switch:
+            session.set_run_switch("no-store", self._no_history)
+        return session
 
     def hook(self, payload: Mapping[str, Any]) -> str:
-        id, fields = session_id(payload), Payload(payload)
-        session = self.session(id, fields.text("cwd") or None)
-        previous, self._latest = self._latest, id
+        fields = Payload(payload)
+        session = self.session(session_id(payload), fields.text("cwd") or None)
+        previous, self._latest = self._latest, session.id
         if fields.event == "PreToolUse":
-            return self._calls.announce(id, fields) if is_own_tool(fields.text("tool_name")) else ""
+            return self._calls.announce(session.id, fields) if is_own_tool(fields.text("tool_name")) else ""
         if fields.event == "MemlabMod":
             return self._answer_mod(session, fields)
+        session.set_facts(process=self._terminal)
         answer = self._follow(session, fields)
         if fields.event == "SessionStart" and fields.text("source") == "clear":
-            left = previous if previous not in ("", id) else last_used(session)
-            return reply(fields.event, notice=left and session.offer_continue(left))
+            return reply(fields.event, notice=self._offer_continue(session, previous))
         return answer
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
@@ -76,47 +85,63 @@ class ClaudeCode(Host):
         return [config_folder() / "projects"]
 
     def import_transcript(self, path: Path) -> Imported | None:
-        return history.import_transcript(self, path)
+        return import_transcript(self, path)
 
     def _follow(self, session: Session, payload: Payload) -> str:
-        """Read what is new in the transcript, then handle the hook. Only a compaction waits for a long history."""
-        waits = is_compaction(payload)
-        with self._readers.turn(session.id, wait=waits) as saves:
-            follower = Follower(session, payload.transcript)
-            with session.conversation.faults.guard("transcript"):
-                if saves and (unread := history.backlog(follower)):
-                    if waits:
-                        history.catch_up(self, follower)
-                    elif not self._readers.defer(session, unread, lambda: self._read_all(session, payload.transcript)):
-                        history.catch_up(self, follower, _IN_A_HOOK)
-            return Hook(payload, follower, saves).run()
+        """Read what is new in the transcript, then handle the hook."""
+        with Transcript(self, session, payload.transcript) as log:
+            if is_compaction(payload):
+                log.catch_up()  # what it left unread would later count as said after the compaction
+            else:
+                log.catch_up(log.hook_bytes)
+            return Hook(payload, log).run()
 
-    def _read_all(self, session: Session, path: Path | None) -> None:
-        follower = Follower(session, path)
-        history.catch_up(self, follower)
-        follower.save()
+    def _offer_continue(self, session: Session, previous: str) -> str | None:
+        left: str | None = previous
+        if previous in ("", session.id):
+            left = left_in(self._terminal, self, session)
+        return session.offer_continue(left) if left else None
 
     def _answer_mod(self, session: Session, payload: Payload) -> str:
         """The mod asks for the chip's text. With `command` it runs one first; with `forked_at` it reports a fork."""
         answer: dict[str, Any] = {}
-        if payload.transcript and isinstance(uuids := payload.value("forked_at"), list):
-            follower = Follower(session, None)
-            history.fork_at(self, follower, payload.transcript, uuids)
-            follower.save()
+        uuids = payload.value("forked_at")
+        if payload.transcript and isinstance(uuids, list) and not session.settings.run_switch:
+            self._start_fork(session, possible_parents(payload.transcript, uuids, self._arguments))
         if "command" in payload.fields:
             self._follow(session, payload)  # so that `on` and `off` divide the rows where the user sees them do
             result = session.command(payload.text("command"))
             answer = {"text": result.display, "ok": result.ok}
-        return json.dumps({**answer, "chip": _chip(session)})
+        return dump_json({**answer, "chip": _chip(session)})
+
+    def _start_fork(self, session: Session, parents: list[Path]) -> None:
+        """Of several possible parents none is taken. The fork then gets its past from its own transcript."""
+        if len(parents) == 1:
+            with Transcript(self, session) as log:
+                log.inherit(parents[0])
+                log.save()
+        elif any(not self.session(path.stem).settings.enabled for path in parents):
+            session.command("off")
+
+
+def _asks_for_no_history(arguments: list[str]) -> str | None:
+    """Name the switch by which this run keeps Claude Code itself from saving the conversation."""
+    if os.environ.get(_NO_HISTORY_VARIABLE, "").strip().lower() in ("1", "true", "yes", "on"):
+        return _NO_HISTORY_VARIABLE
+    return _NO_HISTORY_OPTION if _NO_HISTORY_OPTION in arguments else None
 
 
 def _chip(session: Session) -> str:
     settings = session.settings
+    if settings.held:
+        return tr("memlab paused")
     if not settings.enabled:
-        return "memlab paused" if settings.held else "memlab off"
-    state = "memlab on" if settings.records else "memlab not storing"
-    with session.conversation.faults.guard("chip"):
-        last = session.conversation.store.last_recall(with_packet=True)
-        hits = len(last.contents["hits"]) + len(last.contents["preface"]) if last else 0
-        return f"{state} · {hits} hit{'s' * (hits != 1)}" if hits else state
-    return "memlab fault: see /memory-lab status"
+        return tr("memlab off")
+    with session.guard("chip"):
+        hits = session.last_hits
+        if not hits:
+            return tr("memlab on") if settings.records else tr("memlab not storing")
+        if settings.records:
+            return trn("memlab on · {n} hit", "memlab on · {n} hits", hits)
+        return trn("memlab not storing · {n} hit", "memlab not storing · {n} hits", hits)
+    return tr("memlab fault: see /memory-lab status")

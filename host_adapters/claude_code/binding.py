@@ -33,8 +33,9 @@ class Calls:
 
     def claim(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
         """An announcement serves once. A client that sends no id must make the very call that one hook announced."""
+        named = meta.get("claudecode/toolUseId")
         with self._lock:
-            if named := meta.get("claudecode/toolUseId"):
+            if named:
                 ids = [id for id in self._announced if id == named]
             else:
                 ids = [id for id, call in self._announced.items() if (call.tool, call.arguments) == (tool, arguments)]

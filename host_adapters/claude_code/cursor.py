@@ -1,14 +1,16 @@
-"""What is kept between hooks: the place in the transcript, and what hooks said ahead of it. It holds no text."""
+"""What is kept between hooks: how far the transcript was read, and what hooks said ahead of it. It holds no text.
 
-from copy import copy
+The fields' names are stored, so they cannot change.
+"""
+
 from dataclasses import dataclass, field
 from typing import Any, Self
+
+from host_adapters.common.values import as_object
 
 
 @dataclass
 class Cursor:
-    place: list[int] | None = None
-
     # The transcript, as far as it was read.
     turns: list[tuple[float, str]] = field(default_factory=list)  # when each of the latest began, and its prompt id
     repeats: dict[str, int] = field(default_factory=dict)  # how often each message has occurred in its turn
@@ -27,17 +29,8 @@ class Cursor:
     ended: float = 0  # saving it makes this the conversation last used, which is the one that a /clear has left
 
     @classmethod
-    def load(cls, saved: Any) -> Self:
-        known = saved if isinstance(saved, dict) else {}
-        return cls(**{name: copy(value) for name, value in known.items() if name in cls.__dataclass_fields__})
-
-    def dump(self) -> Any:
-        """A copy: the engine may hold on to it."""
-        return {name: copy(value) for name, value in vars(self).items()}
-
-    @property
-    def offset(self) -> int:
-        return self.place[0] if self.place else 0
+    def load(cls, saved: object) -> Self:
+        return cls(**{name: value for name, value in as_object(saved).items() if name in cls.__dataclass_fields__})
 
 
 def row_key(uuid: object) -> str:

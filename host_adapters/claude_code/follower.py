@@ -1,121 +1,183 @@
-"""Keeps one conversation's store level with its transcript, and with what the host has compacted."""
+"""Follows one conversation's transcript, and matches its rows with what hooks have said ahead of them."""
 
 import math
-from collections.abc import Iterable
+import re
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from host_adapters.claude_code.cursor import Cursor, keep_latest
+from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
+from host_adapters.claude_code.forks import Origin, origin_of
 from host_adapters.claude_code.messages import Message
 from host_adapters.claude_code.transcript import Boundary, Reader, folder_of
-from host_adapters.common.following import BATCH
-from host_adapters.common.jsonl import Rows
-from host_adapters.common.tally import Tally
-from memlab import Event, Session
+from host_adapters.common.follower import LogFollower
+from host_adapters.common.jsonl import Rows, plain_name
+from host_adapters.common.values import Json, as_object, text_field
+from memlab import Event, Host, Imported
 
 _MOST_HEARD = 32
+_HEAD = 5000  # rows in which a transcript must show what it is
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class Follower:
-    """Lives for one hook or one import. Only one thread at a time may save a conversation's cursor."""
+class Transcript(LogFollower):
+    _descendants: tuple[str, ...] = ()  # the forks for whose sake it is being read
 
-    def __init__(self, session: Session, path: Path | None) -> None:
-        self.session = session
-        self.path = path if path and path.is_file() else None
-        self._saved = session.cursor
-        self.cursor = Cursor.load(self._saved)
-        self.tally = Tally()
-        self.waiting: list[Event] = []  # read, and due to be written with the cursor
+    def load_cursor(self, saved: Any) -> None:
+        self.cursor = Cursor.load(saved)
+        self.offset = as_object(saved).get("place")
+        self._begun = bool(saved)
+        folder = None
+        if self.path and self.agent:
+            folder = self.path.parent.parent  # a subagent's spilled output lies in its root conversation's folder
+        elif self.path:
+            folder = folder_of(self.path)
+        self._reader = Reader(self.cursor, folder, self.agent, self.session.has_tombstone)
 
-    def read(self, most: float = math.inf) -> None:
-        """Read on, for about `most` bytes. The last events wait for `take` or `save`: a hook writes only once."""
-        if self.path is None:
-            return
-        cursor, start = self.cursor, self.cursor.offset
-        rows, reader = Rows(self.path, cursor.place), Reader(cursor, folder_of(self.path))
-        in_context: list[str] | None = None
-        for number, row in enumerate(rows):
-            if rows.restarted and not number:
-                cursor.turns, cursor.repeats, cursor.names_turns, start = [], {}, False, 0
-            found = reader.read(row)
-            if isinstance(found, Boundary):
-                self.save()
-                self._boundary(found.kept)
-                in_context = []
-            elif found:
-                self.waiting += found
-                cursor.compacted &= cursor.guessed is not None  # else these rows are from before it, and were late
-                for event in found:
-                    cursor.heard.pop(event.id, None)
-                    if in_context is not None and not event.agent:
-                        in_context.append(event.id)
-            cursor.place = rows.offset
-            if len(self.waiting) >= BATCH:
-                self.save()
-            if self.tally.lost or rows.bytes_read > most:
-                break
-        cursor.place = rows.offset
-        self.tally.unreadable += rows.unreadable + reader.malformed
-        if in_context:  # a hook or a fork may have stored them before the boundary was read
-            self.session.still_visible(in_context)
+    def dump_cursor(self) -> Any:
+        """An empty conversation has no cursor, so that it leaves no folder."""
+        if self.pending or self.cursor.rows or self.cursor.parent:
+            self._begun = True
+        return {"place": self.offset, **vars(self.cursor)} if self._begun else None
 
-    def read_agent(self, path: Path | None, agent: str, also: Iterable[Event] = ()) -> None:
-        """A subagent has ended."""
-        if path and path.is_file():
-            # Its spilled output lies in the root conversation's folder.
-            rows, reader = Rows(path), Reader(Cursor(), path.parent.parent, agent)
-            events = [event for row in rows if isinstance(found := reader.read(row), list) for event in found]
-            for start in range(0, len(events), BATCH):
-                self.tally.add(self.session.ingest(events[start : start + BATCH]))
-            self.tally.unreadable += rows.unreadable + reader.malformed
-        self.tally.add(self.session.ingest(also))
-        self.session.agent_ended(agent)
+    def restart(self) -> None:
+        self.cursor.turns = []
+        self.cursor.repeats = {}
+        self.cursor.names_turns = False
+
+    def events_in(self, row: Json) -> list[Event]:
+        self._reader.offset = self.offset[0] if self.offset else 0
+        found = self._reader.read(row)
+        if isinstance(found, Boundary):
+            self._boundary(found.kept)
+            return []
+        if found and self.cursor.guessed is None:  # otherwise these rows are from before the compaction, and were late
+            self.cursor.compacted = False
+        for event in found:
+            self.cursor.heard.pop(event.id, None)
+        return found
+
+    def backlog(self) -> int:
+        size = super().backlog()
+        if not self.cursor.agents_read:
+            size += sum(path.stat().st_size for path in self._agent_files())
+        origin = self._origin() if size <= self.hook_bytes else None
+        if origin:
+            size += self._parent(origin.path).backlog()
+        return size
+
+    def read(self, limit: float = math.inf) -> None:
+        """Also read what came before memlab met the conversation: a fork's parent, and earlier subagents."""
+        origin = self._origin()
+        if origin and self.session.settings.run_switch:
+            self.offset = origin.end  # in a run that stores nothing, the parent's past would count as said while off
+        elif origin and origin.last_row:
+            self.inherit(origin.path, origin.last_row, origin.last_event)
+        super().read(limit)
+        if not self.agent and not self.cursor.agents_read and self.path:  # later ones come by their own hooks
+            for path in self._agent_files():
+                self.read_agent(Transcript(self.host, self.session, path, _agent_of(path)))
+            self.cursor.agents_read = not self.lost
+
+    def inherit(self, path: Path, last_row: str | None = None, last_event: str | None = None) -> None:
+        """Take over the controls of the conversation in that transcript, and its records up to a row, or all."""
+        parent = self._parent(path)
+        with parent:
+            if not parent.behind:
+                parent.read()
+                parent.save()
+        ids = parent.cursor.rows.get(row_key(last_row)) if last_row else None
+        if self.session.fork_from(parent.session.id, ids[-1] if ids else last_event):
+            self.cursor.parent = parent.session.id
 
     def hear(self, message: Message, turn: str, named: bool) -> Event:
-        """The event for a hook's message, under the id that the transcript gives it too.
+        """Return the event for a hook's message, under the id that the transcript gives it too.
 
         Unless both have `named` the turn, only the words can show that the row just read is this very message.
         """
-        cursor, id = self.cursor, message.id(turn)
-        key, read = cursor.last or ("", "")
-        if read == id or (key == message.key and not (named and cursor.names_turns)):
-            id = read
+        id = message.id(turn)
+        last_key, last_id = self.cursor.last or ("", "")
+        by_words = not (named and self.cursor.names_turns)
+        if last_id == id or (by_words and last_key == message.key):
+            id = last_id
         else:
             self.expect(message.key, id)
-        cursor.last = None
+        self.cursor.last = None
         return message.event(id)
 
     def expect(self, key: str, id: str) -> None:
-        if not any(event.id == id for event in self.waiting):
+        """Note that a hook has brought an event whose row is still to come."""
+        if not any(event.id == id for event in self.pending):
             self.cursor.heard[key] = id
             keep_latest(self.cursor.heard, _MOST_HEARD)
 
     def compacting(self, mid_turn: bool) -> None:
         """A hook reports a compaction. Its row, which names what is kept, is written only after the hook."""
         cursor = self.cursor
-        if not cursor.compacted:
-            self.save()
-            cursor.guessed = cursor.round if mid_turn and cursor.names_turns else []
-            cursor.compacted = True
-            self.session.compacted(keep=cursor.guessed)
-
-    def take(self) -> list[Event]:
-        events, self.waiting = self.waiting, []
-        return events
-
-    def save(self, events: Iterable[Event] = ()) -> None:
-        """After a loss the cursor stays where it was, so that the next reading tries again."""
-        cursor, events = self.cursor, [*self.take(), *events]
-        begun = events or self._saved or cursor.rows or cursor.parent  # an empty conversation leaves no folder
-        self._saved = cursor.dump() if begun and not self.tally.lost else None
-        self.tally.add(self.session.ingest(events, cursor=self._saved))
+        if cursor.compacted or self.behind:  # the background reader, or the next hook, will meet that row
+            return
+        self.save()
+        cursor.guessed = cursor.round if mid_turn and cursor.names_turns else []
+        cursor.compacted = True
+        self.session.compacted(keep=cursor.guessed)
 
     def _boundary(self, kept: list[str]) -> None:
         cursor = self.cursor
         if cursor.guessed is None:
-            self.session.compacted(keep=[*kept, *cursor.heard.values()])
+            self.compacted([*kept, *cursor.heard.values()])
             cursor.compacted = True
             return
-        if dropped := set(cursor.guessed) - set(kept):
+        self.save()
+        dropped = set(cursor.guessed) - set(kept)
+        if dropped:
             self.session.compacted(dropped)
-        self.session.still_visible(kept)
+        self.mark_visible_from_here(kept)
         cursor.guessed = None
+
+    def _origin(self) -> Origin | None:
+        """Look for a parent until the first message is read: the host may have written only its preamble so far."""
+        if self.path is None or self.agent or self.cursor.rows or self.cursor.parent:
+            return None
+        origin = origin_of(self.path)
+        if origin and origin.path.stem in (self.session.id, *self._descendants):
+            return None  # transcripts that name each other as parents
+        return origin
+
+    def _parent(self, path: Path) -> "Transcript":
+        workspace = text_field(_first_message(path), "cwd") if path.is_file() else None
+        parent = Transcript(self.host, self.host.session(path.stem, workspace), path)
+        parent._descendants = (*self._descendants, self.session.id)
+        return parent
+
+    def _agent_files(self) -> list[Path]:
+        if self.path is None:
+            return []
+        found = folder_of(self.path).glob("subagents/**/agent-*")
+        return sorted(path for path in found if plain_name(path).suffix == ".jsonl")
+
+
+def import_transcript(host: Host, path: Path) -> Imported | None:
+    first = _first_message(path)
+    if not first or first.get("agentId") == "model-calls":  # the host's log of its own requests, such as summaries
+        return None
+    name = folder_of(path).name
+    session = host.session(name if _UUID.fullmatch(name) else first["sessionId"], text_field(first, "cwd"))
+    log = Transcript(host, session, path)
+    if name.startswith("agent-") and first.get("isSidechain"):
+        log.read_agent(Transcript(host, session, path, _agent_of(path)))
+    else:
+        log.cursor.agents_read = False
+        log.read()
+        log.save()
+    return log.imported
+
+
+def _first_message(path: Path) -> Json:
+    for row in islice(Rows(path), _HEAD):
+        if row.get("type") in ("user", "assistant") and isinstance(row.get("sessionId"), str) and "message" in row:
+            return row
+    return {}
+
+
+def _agent_of(path: Path) -> str:
+    return plain_name(path).stem.removeprefix("agent-")

@@ -8,19 +8,29 @@ from memlab import Event, digest
 
 NOTICE = "notification"  # the `tool` of a prompt that no human wrote
 
-_ADDED = re.compile(r"\s*<(system-reminder|ide_opened_file|ide_selection)>.*?</\1>", re.DOTALL)
+# Event ids are made from the text without these leading blocks, so this list cannot grow. `_WRAPPERS` can.
+_LEADING = re.compile(r"\s*<(system-reminder|ide_opened_file|ide_selection)>.*?</\1>", re.DOTALL)
+_WRAPPERS = re.compile(
+    r"^[ \t]*<(system[-_](?:reminder|instruction)s?|ide_\w+|user-prompt-submit-hook|session-start-hook)>.*?</\1>",
+    re.DOTALL | re.MULTILINE,
+)
 _HOST_TEXT = (
-    "<command-name>",  # a local command, such as /compact; one that reaches the model opens with <command-message>
+    "<command-name>",  # see `command`
     "<local-command-",
     "[Request interrupted by user",
     "This session is being continued from a previous conversation",
 )
-_MACHINE = re.compile(r"<(?:task-notification|teammate-message|cross-session-message|channel)[ >]")
+_MACHINE = re.compile(r"<(?:task-notification|teammate-message|cross-session-message|channel)[ >]|\w+ hook feedback:\s")
 _PLUGIN_PREFIX = re.compile(r"^/[\w-]+:")
+_REFUSAL = re.compile(
+    r"(?:The user doesn't want to|Permission for this tool use was denied)[^\n]*?"
+    r"(?:[Tt]he user said|reason for the rejection):\s*(\S.*)",
+    re.DOTALL,
+)
 
 
 def tagged(text: str, tag: str) -> str:
-    """What lies between the first <tag> and the last </tag>."""
+    """Return what lies between the first <tag> and the last </tag>."""
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
@@ -42,7 +52,9 @@ class Message:
     def event(self, id: str, agent: str | None = None, at: datetime | None = None) -> Event:
         if self.role == NOTICE:
             return Event(id, "tool_result", self.text, at, tool=NOTICE, agent=agent)
-        return Event(id, "user" if self.role == "user" else "assistant", self.text, at, agent=agent)
+        if self.role == "user":
+            return Event(id, "user", _WRAPPERS.sub("", self.text).strip(), at, agent=agent)
+        return Event(id, "assistant", self.text, at, agent=agent)
 
 
 def answer(text: str) -> Message | None:
@@ -50,15 +62,37 @@ def answer(text: str) -> Message | None:
 
 
 def prompt(text: str, human: bool = True) -> Message | None:
-    """None for the host's own words."""
-    start = 0
-    while added := _ADDED.match(text, start):
-        start = added.end()
-    text = text[start:].strip()
+    """Return None for the host's own words."""
+    text = _without_leading_blocks(text)
     if text.startswith("<command-message>"):
-        text = f"{tagged(text, 'command-name')} {tagged(text, 'command-args')}".strip()
+        text = _command_line(text)
     if not text or text.startswith(_HOST_TEXT):
         return None
     if text.startswith("<task-notification>"):
         return Message(NOTICE, f"{tagged(text, 'summary')}\n{tagged(text, 'result')}".strip() or text)
     return Message("user" if human and not _MACHINE.match(text) else NOTICE, text)
+
+
+def command(text: str) -> Message | None:
+    """Read a slash command whose name comes first. Local ones such as /compact look so, and in some versions all."""
+    text = _without_leading_blocks(text)
+    return Message("user", _command_line(text)) if text.startswith("<command-name>") else None
+
+
+def typed_refusal(result: str) -> str | None:
+    """Return what the user typed when refusing a tool call, if that is what this failed result reports."""
+    found = _REFUSAL.match(result)
+    return found[1].strip() if found else None
+
+
+def _command_line(text: str) -> str:
+    return f"{tagged(text, 'command-name')} {tagged(text, 'command-args')}".strip()
+
+
+def _without_leading_blocks(text: str) -> str:
+    start = 0
+    block = _LEADING.match(text)
+    while block:
+        start = block.end()
+        block = _LEADING.match(text, start)
+    return text[start:].strip()

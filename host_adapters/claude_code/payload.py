@@ -1,12 +1,12 @@
 """A hook's input. Through `mcp_tool`, objects come as JSON text and absent fields as ""."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from host_adapters.claude_code.tools import blocks, call_event, rendered, result_event
 from host_adapters.claude_code.transcript import folder_of
+from host_adapters.common.values import as_text, parse_json, text_field
 from memlab import Event, digest
 
 
@@ -18,26 +18,28 @@ class Payload:
         self.transcript = self.path("transcript_path")
 
     def text(self, name: str) -> str:
-        return value if isinstance(value := self.fields.get(name), str) else ""
+        return text_field(self.fields, name) or ""
 
     def path(self, name: str) -> Path | None:
-        return Path(text).expanduser() if (text := self.text(name)) else None
+        text = self.text(name)
+        return Path(text).expanduser() if text else None
 
     def value(self, name: str) -> Any:
         value = self.fields.get(name)
         if isinstance(value, str) and value.startswith(("{", "[")):
             try:
-                return json.loads(value)
-            except (ValueError, RecursionError):
+                return parse_json(value)
+            except ValueError:
                 return value
         return value
 
     @property
     def planning(self) -> bool | None:
-        return mode == "plan" if (mode := self.text("permission_mode")) else None
+        mode = self.text("permission_mode")
+        return mode == "plan" if mode else None
 
     def tool_events(self) -> list[Event]:
-        """The calls, and then their results."""
+        """List the calls, and then their results."""
         if self.event == "PostToolBatch":
             pairs = [Payload({**self.fields, **call})._pair(None) for call in blocks(self.value("tool_calls") or [])]
         else:
@@ -45,12 +47,13 @@ class Payload:
         return [call for call, _ in pairs] + [result for _, result in pairs]
 
     def _pair(self, failed: bool | None) -> tuple[Event, Event]:
+        """Return a call and its result. `failed` is None in a batch, which does not say."""
         tool, arguments = self.text("tool_name") or "tool", self.value("tool_input")
         # In a batch, a response that looks like JSON is the very text that the model got.
         sent = self.fields.get("tool_response")
         response = sent if failed is None else self.value("tool_response")
         if tool.startswith("mcp__") and isinstance(response, dict):  # a server's own JSON, whatever keys it has
-            response = json.dumps(response, ensure_ascii=False) if isinstance(sent, dict) else sent
+            response = as_text(sent)
         content = self.text("error") if failed else rendered(response)
         call_id = self.text("tool_use_id") or digest(repr((self.text("prompt_id"), tool, arguments, content)), 20)
         folder = folder_of(self.transcript) if self.transcript and self.transcript.name else None

@@ -1,14 +1,12 @@
 """Tool calls and their results as events, with the text that the model got, and all of what the host spilled."""
 
-import json
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.values import as_text
+from host_adapters.common.values import as_object, as_text, text_field
 from memlab import Event
 
 _SPILLED = re.compile(r"<persisted-output>\n[^\n]*?saved to: (?:[^\n]*[\\/])?([\w-]+\.\w+)\n")
@@ -36,7 +34,8 @@ def result_event(
     text = _without_reminders(text_of(content))
     if is_error is None:  # PostToolBatch does not say
         is_error = bool(_FAILED.match(text))
-    if spill := _spill(text, folder, details):
+    spill = _spill_file(text, folder, details)
+    if spill:
         with suppress(OSError):  # the host has cleaned it up, and the preview is all there is
             text = spill.read_text(encoding="utf-8", errors="replace")
     image = isinstance(content, list) and any(block.get("type") == "image" for block in blocks(content))
@@ -46,11 +45,13 @@ def result_event(
 def blocks(content: Any) -> list[dict[str, Any]]:
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    if isinstance(content, list):
+        return [block for block in content if isinstance(block, dict)]
+    return []
 
 
 def text_of(content: Any) -> str:
-    return "\n".join(text for block in blocks(content) if isinstance(text := block.get("text"), str))
+    return "\n".join(block["text"] for block in blocks(content) if isinstance(block.get("text"), str))
 
 
 def rendered(response: Any) -> Any:
@@ -73,16 +74,18 @@ def rendered(response: Any) -> Any:
             return content
         case {"filenames": list(names)}:
             return "\n".join(map(str, names))
-    return json.dumps(response, ensure_ascii=False)
+    return as_text(response)
 
 
-def _spill(text: str, folder: Path | None, details: Any) -> Path | None:
+def _spill_file(text: str, folder: Path | None, details: Any) -> Path | None:
     """Any tool can print such a notice, and a transcript can come from anyone: only spill folders are opened."""
-    if isinstance(details, Mapping) and isinstance(named := details.get("persistedOutputPath"), str):
+    named = text_field(as_object(details), "persistedOutputPath")
+    if named:
         path = Path(named).resolve()
         if path.parent.name == "tool-results" and path.is_file():
             return path
-    if folder and (notice := _SPILLED.match(text[:1000])):
+    notice = _SPILLED.match(text[:1000])
+    if folder and notice:
         path = folder / "tool-results" / notice[1]
         if path.is_file() and not path.is_symlink():
             return path
@@ -90,11 +93,14 @@ def _spill(text: str, folder: Path | None, details: Any) -> Path | None:
 
 
 def _without_reminders(text: str) -> str:
-    """The host appends its instructions for the model to some results."""
+    """Remove the instructions for the model that the host appends to some results."""
     end = len(text.rstrip())
     cut = len(text)
-    while text.endswith(_REMINDER_END, 0, end) and (start := text.rfind(_REMINDER, 0, end)) >= 0:
-        cut = end = start
-        while cut and text[cut - 1] == "\n":
-            cut = end = cut - 1
+    while text.endswith(_REMINDER_END, 0, end):
+        cut_at = text.rfind(_REMINDER, 0, end)
+        if cut_at < 0:
+            break
+        while cut_at and text[cut_at - 1] == "\n":
+            cut_at -= 1
+        cut = end = cut_at
     return text[:cut]

@@ -1,21 +1,23 @@
 """Turns the rows of a transcript into events. Rows of other types, such as copies of whole requests, are passed by."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from host_adapters.claude_code import messages
 from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.messages import Message, tagged
 from host_adapters.claude_code.tools import blocks, call_event, result_event, text_of
 from host_adapters.common.jsonl import plain_name
-from host_adapters.common.values import MALFORMED, Json
+from host_adapters.common.values import Json, as_object, text_field
 from memlab import Event, digest
 
 _ROWS_KEPT = 32  # a longer preserved tail is recallable though the model sees it
 _TURNS_KEPT = 4
+_REPEATS_KEPT = 20
 
 
 class Boundary(NamedTuple):
@@ -25,42 +27,58 @@ class Boundary(NamedTuple):
 
 
 def folder_of(transcript: Path) -> Path:
-    """Where the host keeps a conversation's spilled output and subagents."""
+    """Return the folder where the host keeps a conversation's spilled output and subagents."""
     return plain_name(transcript).with_suffix("")
 
 
 def copied_from(row: Json) -> str | None:
-    """The parent, if a fork copied this row. /branch marks every row, and --fork-session only the model's."""
-    parent = _object(row.get("forkedFrom")).get("sessionId") or row.get("requestSessionId")
+    """Return the parent, if a fork copied this row. /branch marks every row, and --fork-session only the model's."""
+    parent = as_object(row.get("forkedFrom")).get("sessionId") or row.get("requestSessionId")
     return parent if isinstance(parent, str) and parent != row.get("sessionId") else None
 
 
 class Reader:
-    """Give it the rows in order. It keeps in the cursor what later rows depend on."""
+    """Takes the rows in order, and keeps in the cursor what later rows depend on."""
 
-    def __init__(self, cursor: Cursor, folder: Path | None, agent: str | None = None) -> None:
+    def __init__(
+        self,
+        cursor: Cursor,
+        folder: Path | None,
+        agent: str | None = None,
+        is_forgotten: Callable[[Event], bool] = lambda event: False,
+    ) -> None:
+        """`is_forgotten` keeps a part of a forgotten text from coming back as an event of its own."""
         self.cursor = cursor
         self.folder = folder
         self.agent = agent
-        self.malformed = 0
+        self.offset = 0  # of the next row. It names a turn that has no id
+        self._is_forgotten = is_forgotten
         self._queue: deque[str] = deque()
         self._delivered: list[str] = []
+        self._command: tuple[Message, Json] | None = None  # it is a prompt only if the model answers it
 
     def read(self, row: Json) -> list[Event] | Boundary:
-        agent = self.agent or (str(row.get("agentId") or "sidechain") if row.get("isSidechain") else None)
+        agent = self.agent
+        if not agent and row.get("isSidechain"):
+            agent = str(row.get("agentId") or "sidechain")
         if row.get("subtype") == "compact_boundary" and not agent:
-            kept = _object(_object(row.get("compactMetadata")).get("preservedMessages")).get("uuids")
-            uuids = kept if isinstance(kept, list) else []
-            return Boundary([id for uuid in uuids for id in self.cursor.rows.get(row_key(uuid), ())])
-        try:
-            events = list(self._events(row, agent))
-        except MALFORMED:
-            self.malformed += 1
-            return []
+            self._command = None
+            return Boundary(self._preserved(row))
+        cwd, branch = text_field(row, "cwd"), _branch(row)
+        events = [
+            replace(event, cwd=cwd, branch=branch if event.kind == "user" else None)
+            for event in self._events(row, agent)
+        ]
         if events and not agent:
             self.cursor.rows[row_key(row.get("uuid"))] = [event.id for event in events]
             keep_latest(self.cursor.rows, _ROWS_KEPT)
         return events
+
+    def _preserved(self, boundary: Json) -> list[str]:
+        uuids = as_object(as_object(boundary.get("compactMetadata")).get("preservedMessages")).get("uuids")
+        if not isinstance(uuids, list):
+            return []
+        return [id for uuid in uuids for id in self.cursor.rows.get(row_key(uuid), ())]
 
     def _events(self, row: Json, agent: str | None) -> Iterator[Event]:
         match row.get("type"):
@@ -68,18 +86,20 @@ class Reader:
                 yield from self._assistant(row, agent)
             case "user":
                 yield from self._user(row, agent)
-            case "attachment" if (attachment := _object(row.get("attachment"))).get("type") == "queued_command":
-                message = messages.prompt(text_of(attachment.get("prompt")), _by_human(attachment))
-                if message and message.key in self._delivered:
-                    self._delivered.remove(message.key)
-                else:
-                    yield from self._message(message, self._turn(_time(attachment)), row, agent)
+            case "attachment":
+                yield from self._attachment(row, agent)
             case "queue-operation" if not self.cursor.names_turns:
                 yield from self._queued(row, agent)
+            case "system" if row.get("subtype") == "local_command":
+                self._command = None
 
     def _assistant(self, row: Json, agent: str | None) -> Iterator[Event]:
-        if row.get("isApiErrorMessage") or _object(row["message"]).get("model") == "<synthetic>":
+        if row.get("isApiErrorMessage") or as_object(row["message"]).get("model") == "<synthetic>":
             return
+        if self._command:
+            command, typed_row = self._command
+            self._command = None
+            yield from self._message(command, self._turn_named_by(typed_row), typed_row, agent)
         # A fork of a compacted conversation opens with an answer whose turn only the parent knows.
         inherited = self.cursor.parent and not self.cursor.turns and copied_from(row)
         for block in blocks(row["message"]["content"]):
@@ -89,29 +109,51 @@ class Reader:
                 yield from self._message(messages.answer(text_of([block])), self._turn(), row, agent)
 
     def _user(self, row: Json, agent: str | None) -> Iterator[Event]:
-        content, at = blocks(row["message"]["content"]), _time(row)
+        content = blocks(row["message"]["content"])
         results = [block for block in content if block.get("type") == "tool_result"]
         for block in results:
-            yield result_event(
-                block["tool_use_id"],
-                None,  # the store takes the tool's name from the call
-                block.get("content"),
-                self.folder,
-                details=row.get("toolUseResult"),
-                is_error=bool(block.get("is_error")),
-                agent=agent,
-                at=at,
-            )
-        text = "" if row.get("isMeta") or row.get("isCompactSummary") else text_of(content)
-        shell = text.startswith(("<bash-input>", "<bash-stdout>"))
-        message = None if shell else messages.prompt(text, _by_human(row))
+            yield from self._result(block, row, agent)
+        text = ""
+        if not row.get("isMeta") and not row.get("isCompactSummary"):
+            text = text_of(content)
+            command = messages.command(text)
+            self._command = (command, row) if command else None
+        is_shell = text.startswith(("<bash-input>", "<bash-stdout>"))
+        message = None if is_shell else messages.prompt(text, _by_human(row))
         # The hook of a prompt that waited in the queue named the turn during which it was typed.
         typed_in = self._turn(_sent(row)) if row.get("promptSource") == "queued" else None
         if not agent and (row.get("turnPromptId") or (message and not results)):
-            self._begin_turn(row, at)
-        if shell:
+            self._begin_turn(row)
+        if is_shell:
             yield _shell_event(row, text, agent)
         yield from self._message(message, typed_in or self._turn(), row, agent)
+
+    def _result(self, block: Json, row: Json, agent: str | None) -> Iterator[Event]:
+        result = result_event(
+            block["tool_use_id"],
+            None,  # the store takes the tool's name from the call
+            block.get("content"),
+            self.folder,
+            details=row.get("toolUseResult"),
+            is_error=bool(block.get("is_error")),
+            agent=agent,
+            at=_time(row),
+        )
+        yield result
+        # Only the row says that the call failed. In a hook, a file that the model read could hold the same words.
+        typed = messages.typed_refusal(result.text) if result.is_error else None
+        if typed and not self._is_forgotten(result):
+            yield Event(f"refusal:{result.call_id}", "user", typed, result.at, agent=agent)
+
+    def _attachment(self, row: Json, agent: str | None) -> Iterator[Event]:
+        attachment = as_object(row.get("attachment"))
+        if attachment.get("type") != "queued_command":
+            return
+        message = messages.prompt(text_of(attachment.get("prompt")), _by_human(attachment))
+        if message and message.key in self._delivered:
+            self._delivered.remove(message.key)
+        else:
+            yield from self._message(message, self._turn(_time(attachment)), row, agent)
 
     def _queued(self, row: Json, agent: str | None) -> Iterator[Event]:
         """In older versions, the queue's log is the only trace of what was typed and delivered in mid-turn."""
@@ -122,40 +164,50 @@ class Reader:
             self._queue.clear()
         elif self._queue:
             text = self._queue.popleft()
-            if operation == "remove" and not text.startswith("/") and (message := messages.prompt(text)):
+            message = messages.prompt(text)
+            if message and operation == "remove" and not text.startswith("/"):
                 self._delivered.append(message.key)
                 yield from self._message(message, self._turn(), row, agent)
 
-    def _begin_turn(self, row: Json, at: datetime | None) -> None:
+    def _begin_turn(self, row: Json) -> None:
         cursor = self.cursor
-        cursor.names_turns |= "turnPromptId" in row
-        # A fork rewrites promptId in the rows that it copies, and leaves turnPromptId.
-        turn = str(row.get("turnPromptId") or row.get("promptId") or row.get("uuid") or cursor.offset)
+        if "turnPromptId" in row:
+            cursor.names_turns = True
+        turn, at = self._turn_named_by(row), _time(row)
         if turn != self._turn():
             cursor.turns = [*cursor.turns, (at.timestamp() if at else 0, turn)][-_TURNS_KEPT:]
             cursor.repeats = {key: count for key, count in cursor.repeats.items() if not key.startswith("a")}
-            keep_latest(cursor.repeats, 20)
+            keep_latest(cursor.repeats, _REPEATS_KEPT)
+
+    def _turn_named_by(self, row: Json) -> str:
+        """A fork rewrites promptId in the rows that it copies, and leaves turnPromptId."""
+        return str(row.get("turnPromptId") or row.get("promptId") or row.get("uuid") or self.offset)
 
     def _turn(self, at: datetime | None = None) -> str:
-        """The latest turn, or the one that was running at that time."""
-        begun = (turn for start, turn in reversed(self.cursor.turns) if at is None or start <= at.timestamp())
-        return next(begun, "")
+        """Return the latest turn, or the one that was running at that time."""
+        for start, turn in reversed(self.cursor.turns):
+            if at is None or start <= at.timestamp():
+                return turn
+        return ""
 
     def _message(self, message: Message | None, turn: str, row: Json, agent: str | None) -> Iterator[Event]:
         if message is None:
             return
         cursor, key, turn = self.cursor, message.key, agent or turn
         counted = key[0] + digest(f"{turn} {key}", 8)
-        cursor.repeats[counted] = (occurrence := cursor.repeats.get(counted, 0)) + 1
+        occurrence = cursor.repeats.get(counted, 0)
+        cursor.repeats[counted] = occurrence + 1
         id = message.id(turn, occurrence)
         if not agent:
             id = cursor.heard.pop(key, id)  # differs only where a hook or the transcript has no prompt id
             cursor.last = key, id
-        yield message.event(id, agent, _time(row))
+        event = message.event(id, agent, _time(row))
+        if event.text == message.text or not self._is_forgotten(replace(event, text=message.text)):
+            yield event
 
 
 def _shell_event(row: Json, text: str, agent: str | None) -> Event:
-    """A command that the user ran with `!`, or its output."""
+    """Read a command that the user ran with `!`, or its output."""
     if text.startswith("<bash-input>"):
         return call_event(row["uuid"], "Bash", {"command": tagged(text, "bash-input")}, agent, _time(row))
     output = f"{tagged(text, 'bash-stdout')}\n{tagged(text, 'bash-stderr')}".strip()
@@ -164,8 +216,13 @@ def _shell_event(row: Json, text: str, agent: str | None) -> Event:
 
 
 def _by_human(row: Json) -> bool:
-    kind = _object(row.get("origin")).get("kind", "human")
+    kind = as_object(row.get("origin")).get("kind", "human")
     return kind in ("human", "sdk") and row.get("promptSource") != "system" and not row.get("isMeta")
+
+
+def _branch(row: Json) -> str | None:
+    branch = text_field(row, "gitBranch")
+    return None if branch == "HEAD" else branch
 
 
 def _time(row: Json) -> datetime | None:
@@ -174,7 +231,3 @@ def _time(row: Json) -> datetime | None:
 
 def _sent(row: Json) -> datetime | None:
     return datetime.fromtimestamp(row["sentAtMs"] / 1000).astimezone() if row.get("sentAtMs") else None
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}

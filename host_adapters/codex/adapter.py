@@ -1,21 +1,23 @@
-"""Answers Codex's hooks. Codex starts a server for each thread, a subagent's included."""
+"""Answers Codex's hooks. One server may get those of several threads, and of several terminals."""
 
 import os
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from host_adapters.codex import plugin
 from host_adapters.codex.rollout import Rollout, agent_of, header_of
-from host_adapters.common.neighbours import last_used
-from host_adapters.common.readers import Readers
+from host_adapters.codex.runs import EPHEMERAL, Run, Runs
+from host_adapters.codex.terminals import LOG_DELAY
+from host_adapters.common.clearing import UNKNOWN_TERMINAL, left_in
+from host_adapters.common.processes import reopened
 from host_adapters.common.replies import block, for_step, reply
-from host_adapters.common.values import as_text, session_id
-from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in
+from host_adapters.common.values import Json, as_text, session_id, text_field
+from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, tr
 
-_IN_A_HOOK = 2**23  # bytes of rollout; a longer history is read in the background
-# Codex's own. On Windows our parent is a virtual environment's launcher, which is a new one for each thread.
-_PROCESS = None if os.name == "nt" else os.getppid()
+_OPENS_TURN = ("SessionStart", "UserPromptSubmit")
+_LOOK_AGAIN = "MemlabLookAgain"  # an event of our own
 
 
 def codex_home() -> Path:
@@ -27,35 +29,54 @@ class Codex(Host):
     title = "Codex"
 
     def __init__(self, lab: BaseLab) -> None:
+        self._runs = Runs(lab)
+        if self._runs.terminals and os.environ.get("MEMLAB"):
+            lab = reopened(lab, {"MEMLAB": "on"})  # each thread gets a value of its own
         super().__init__(lab)
-        self._readers = Readers(self, _IN_A_HOOK)
+        self._current: dict[str, Run] = {}  # by thread
+        self._cleared: set[str] = set()  # threads that /clear has begun, and that have had no offer of `continue`
         self._agents: dict[str, Rollout] = {}
 
+    def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
+        session = super().session(id, workspace, form)
+        run = self._current.get(id)
+        if run:
+            session.set_run_switch(run.switch, run.source)
+        return session
+
     def hook(self, payload: Mapping[str, Any]) -> str:
-        session = self.session(session_id(payload), payload.get("cwd"))
+        id = session_id(payload)
         if payload.get("transcript_path", "") is None:  # --ephemeral, or a side conversation: Codex saves nothing
-            return _command(session, payload, "This conversation is ephemeral, so memlab does not record it.") or ""
+            self._current[id] = EPHEMERAL
+            return _refuse_command(payload, tr("This conversation is ephemeral, so memlab does not record it."))
         path = Path(payload.get("agent_transcript_path") or payload.get("transcript_path") or "")
         header = header_of(path) if path.is_file() else {}
-        if agent := payload.get("agent_id") or (header and agent_of(header)):
+        agent = payload.get("agent_id") or agent_of(header)
+        run = self._run(id, payload, agent)
+        if run.undecided:  # the rollout keeps it all until then
+            return _refuse_command(payload, tr("memlab is finding out which terminal this is. Try again in a moment."))
+        session = self.session(id, text_field(payload, "cwd"))
+        if agent:
             self._follow_agent(session, path, agent, payload)
             return ""
-        session.conversation.manifest.describe(process=_PROCESS)
-        if (environment := self.lab.home.environment).values:
-            # Codex's background server has the variable of the run that started it, which need not be this one.
-            session.conversation.notices.add(f"memlab is not recording: {environment.source}. {plugin.ENVIRONMENT}")
-        with self._readers.turn(session.id) as reads:
-            log = Rollout(session, path)
-            if reads and not header:
-                log.save(*_heard(log, payload))
-            elif reads and not self._readers.defer(session, log.unread, lambda: _read_all(session, path)):
-                log.read()
-                log.save()
-            return _answer(log, payload)
+        session.set_facts(process=run.terminal)
+        if run.notice:
+            session.notify(run.notice)
+        with Rollout(self, session, path if header else None) as log:
+            if header:
+                log.catch_up()
+            else:
+                log.pending += _heard(log, payload)
+            return self._answer(log, run, payload)
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         """`sessionId` is the root's also in a subagent's thread."""
-        return self.session(meta["sessionId"]) if meta.get("sessionId") else super().bind(tool, arguments, meta)
+        id = text_field(meta, "sessionId")
+        if id is None:
+            return super().bind(tool, arguments, meta)
+        if id not in self._current:
+            self._current[id] = self._runs.of(id)
+        return self.session(id)
 
     def present(self) -> bool:
         return codex_home().is_dir()
@@ -73,69 +94,112 @@ class Codex(Host):
         return [codex_home() / "sessions", codex_home() / "archived_sessions"]
 
     def import_transcript(self, path: Path) -> Imported | None:
-        if not (header := header_of(path)):
+        header = header_of(path)
+        if not header:
             return None
-        session, agent = self.session(header.get("session_id") or header["id"], header.get("cwd")), agent_of(header)
-        imported = _read_all(session, path, agent)
-        if agent:
-            session.agent_ended(agent)
-        return imported
+        session = self.session(header.get("session_id") or header["id"], text_field(header, "cwd"))
+        log = Rollout(self, session, path, agent_of(header))
+        log.read()
+        log.save()
+        if log.agent:
+            session.agent_ended(log.agent)
+        return log.imported
 
-    def _follow_agent(self, session: Session, path: Path, agent: str, payload: Mapping[str, Any]) -> None:
-        with self._readers.turn(agent):
-            log = self._agents.setdefault(agent, Rollout(session, path, agent))
-            if path.is_file():
-                log.read()
-            else:
-                log.waiting += _heard(log, payload)
+    def _run(self, id: str, payload: Json, agent: str | None) -> Run:
+        """Look at the terminals when a turn opens. That holds for the whole turn, even if its terminal quits."""
+        event, terminals = payload.get("hook_event_name"), self._runs.terminals
+        if event == "SessionStart" and not agent:
+            if payload.get("source") == "clear":
+                self._cleared.add(id)
+            if terminals and payload.get("source") == "resume":
+                terminals.resumed(id)
+            elif terminals and payload.get("source") != "compact":
+                terminals.opened(id)
+        known = self._current.get(id, EPHEMERAL)
+        opens_turn = event in _OPENS_TURN and payload.get("source") != "compact" and not agent
+        if opens_turn or known is EPHEMERAL or known.undecided or event == _LOOK_AGAIN:
+            self._current[id] = self._runs.of(id, in_this_turn=not opens_turn)
+        if terminals and terminals.awaits_log(id) and event in ("SessionStart", _LOOK_AGAIN):
+            self._look_again(payload)
+        return self._current[id]
+
+    def _look_again(self, payload: Json) -> None:
+        """No further hook may come, so send ourselves one when Codex's log has had its time."""
+
+        def look() -> None:
+            with self.session(session_id(payload)).guard("codex terminals"):
+                self.hook({**payload, "hook_event_name": _LOOK_AGAIN})
+
+        timer = threading.Timer(LOG_DELAY / 4, look)
+        timer.daemon = True
+        timer.start()
+
+    def _answer(self, log: Rollout, run: Run, payload: Json) -> str:
+        session, event = log.session, payload.get("hook_event_name", "")
+        if event == "UserPromptSubmit":
             log.save()
-            if payload.get("hook_event_name") == "SubagentStop":
-                session.agent_ended(agent)
-                del self._agents[agent]
+            offer = self._offer_continue(session, run)
+            if offer:
+                session.notify(offer)
+            line = command_in(payload["prompt"])
+            if line is not None:
+                return block(event, session.command(line).display)
+            return _step(log, event, log.reader.message("user", payload["prompt"], payload.get("turn_id")))
+        if event == "SessionStart" and payload.get("source") == "compact" and log.mid_turn:
+            return _step(log, event)
+        # Without a rollout nothing says whether the command failed.
+        if event == "PostToolUse" and (log.path is None or any(one.is_error for one in log.pending)):
+            return _step(log, event)
+        log.save()
+        return reply(event, notice=self._offer_continue(session, run)) if event == "SessionStart" else ""
+
+    def _offer_continue(self, session: Session, run: Run) -> str | None:
+        if session.id not in self._cleared or run.terminal == UNKNOWN_TERMINAL:
+            return None
+        self._cleared.discard(session.id)
+        left = left_in(run.terminal, self, session)
+        offer = session.offer_continue(left) if left else None
+        return offer.replace("/memory-lab", "$memory-lab") if offer else None
+
+    def _follow_agent(self, session: Session, path: Path, agent: str, payload: Json) -> None:
+        """A subagent's follower is kept while it runs, since only that knows how far its file was read."""
+        log = self._agents.get(agent)
+        if log is None or log.path is None or log.lost:
+            log = self._agents[agent] = Rollout(self, session, path, agent)
+        with log:
+            log.read()
+            if log.path is None:
+                log.pending += _heard(log, payload)
+            log.save()
+        if payload.get("hook_event_name") == "SubagentStop":
+            session.agent_ended(agent)
+            self._agents.pop(agent, None)
 
 
-def _read_all(session: Session, path: Path, agent: str | None = None) -> Imported:
-    log = Rollout(session, path, agent)
-    log.read()
-    log.save()
-    return log.imported
-
-
-def _answer(log: Rollout, payload: Mapping[str, Any]) -> str:
-    session, event = log.session, payload.get("hook_event_name", "")
-    if event == "UserPromptSubmit":
-        prompt = log.message("user", payload["prompt"], payload.get("turn_id"))
-        return _command(session, payload) or _step(log, event, prompt)
-    if event == "SessionStart" and payload.get("source") == "compact" and log.mid_turn:
-        return _step(log, event)
-    if event == "SessionStart" and payload.get("source") == "clear":
-        offer = (left := last_used(session, process=_PROCESS)) and session.offer_continue(left)
-        return reply(event, notice=offer and offer.replace("/memory-lab", "$memory-lab"))
-    return ""
-
-
-def _command(session: Session, payload: Mapping[str, Any], instead: str | None = None) -> str | None:
-    if (line := command_in(payload.get("prompt") or "")) is None:
-        return None
-    return block("UserPromptSubmit", instead or session.command(line).display)
+def _refuse_command(payload: Json, reason: str) -> str:
+    """Keep a `$memory-lab` prompt from the model where it cannot be run."""
+    if command_in(payload.get("prompt") or "") is None:
+        return ""
+    return block("UserPromptSubmit", reason)
 
 
 def _step(log: Rollout, event: str, *events: Event) -> str:
-    return for_step(event, log.session.pre_step(events, planning=log.state.get("planning")))
+    return for_step(event, log.step(*events, planning=log.state.get("planning")))
 
 
-def _heard(log: Rollout, payload: Mapping[str, Any]) -> list[Event]:
-    """What the hook itself says, for when the rollout is not there to read."""
-    log.state["turn"] = payload.get("turn_id") or log.state.get("turn")
+def _heard(log: Rollout, payload: Json) -> list[Event]:
+    """Return what the hook itself says, for when the rollout is not there to read."""
+    if payload.get("turn_id"):
+        log.state["turn"] = payload["turn_id"]
     match payload.get("hook_event_name"):
         case "PostToolUse":
             id, name = payload["tool_use_id"], payload["tool_name"]
             return [
-                log.tool("tool_call", id, as_text(payload["tool_input"]), tool=name),
-                log.tool("tool_result", id, as_text(payload["tool_response"]), tool=name),
+                log.reader.tool("tool_call", id, as_text(payload["tool_input"]), tool=name),
+                log.reader.tool("tool_result", id, as_text(payload["tool_response"]), tool=name),
             ]
         case "Stop" | "SubagentStop":
-            return [log.message("assistant", payload.get("last_assistant_message") or "")]
+            return [log.reader.message("assistant", payload.get("last_assistant_message") or "")]
         case "PostCompact" if not log.agent:
             log.session.compacted()
     return []

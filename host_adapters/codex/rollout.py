@@ -1,150 +1,200 @@
 """Reads a rollout file. Every row but the prompt's is on disk by the time of its hook, with more than the hook has."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.following import Log
-from host_adapters.common.jsonl import Rows
-from host_adapters.common.values import Json, as_text
-from memlab import Event, Kind, Session, digest
+from host_adapters.common.follower import LogFollower
+from host_adapters.common.jsonl import Rows, first_row
+from host_adapters.common.values import MALFORMED, Json, as_object, as_text, parse_json, text_field
+from memlab import Event, Kind, digest
 
 _THREAD = re.compile(r"[\w-]{1,100}")
 _OLD_ROWS: dict[str, Kind] = {"user_message": "user", "agent_message": "assistant"}
 _ITEMS: dict[str, Kind] = {"UserMessage": "user", "AgentMessage": "assistant"}
+# The editor and the desktop app put open tabs, selections and attachments under headings before the request.
+_EDITOR_CONTEXT = re.compile(r"\s*# .*?^## My request(?: for Codex)?:\s*", re.DOTALL | re.MULTILINE)
+_FAILED = re.compile(r"(?:(?:Chunk ID|Wall time): .*\n)*(?:Process exited with code|Exit code:) -?[1-9]")
 
 
 def header_of(path: Path) -> Json:
-    """Empty if the file is not a rollout."""
-    row = next(islice(Rows(path), 1), {})
-    header = row.get("payload") if row.get("type") == "session_meta" else None
-    return header if isinstance(header, dict) and isinstance(header.get("id"), str) else {}
+    """Return the file's first row, or an empty one if the file is not a rollout."""
+    row = first_row(path)
+    header = as_object(row.get("payload"))
+    return header if row.get("type") == "session_meta" and isinstance(header.get("id"), str) else {}
 
 
 def agent_of(header: Json) -> str | None:
-    return header["id"] if header.get("session_id", header["id"]) != header["id"] else None
+    """Return the thread's id if it is a subagent's."""
+    return None if header.get("session_id") in (None, header.get("id")) else header["id"]
 
 
-class Rollout(Log):
-    """`state` has `turn`, `planning`, and `said`: how often each message has occurred in that turn."""
+class Reader:
+    """Turns rows into events.
 
-    def __init__(self, session: Session, path: Path, agent: str | None = None) -> None:
-        super().__init__(session, path, agent)
-        self._since_compaction: list[str] | None = None
+    `state` has the current `turn`, its `cwd` and `planning`, the thread's `branch`, `said` (how often each message
+    has occurred in the turn) and `workdirs` (the folders of its calls that run elsewhere).
+    """
 
-    @property
-    def mid_turn(self) -> bool:
-        """Codex also compacts at a turn's start, before it has taken the prompt."""
-        return bool(self.state.get("said"))
+    def __init__(
+        self,
+        state: dict[str, Any],
+        thread: str,
+        agent: str | None = None,
+        is_forgotten: Callable[[Event], bool] = lambda event: False,
+    ) -> None:
+        """`is_forgotten` keeps a prompt that was forgotten with its editor context from coming back without."""
+        self._is_forgotten = is_forgotten
+        self.state = state
+        self.thread = thread
+        self.agent = agent
 
     def message(self, kind: Kind, text: str, turn: str | None = None, at: datetime | None = None) -> Event:
-        """The next message of the turn, under the id that both its hook and its row give it."""
-        current = self.state.get("turn") or self.session.id
+        """Return the next message of the turn, under the id that both its hook and its row give it."""
         key = _key(kind, text)
-        earlier = self.state.get("said", {}).get(key, 0) if turn in (None, current) else 0
-        return Event(f"{turn or current}-{key}-{earlier}", kind, text, at, agent=self.agent)
+        earlier = self.state.get("said", {}).get(key, 0) if turn in (None, self._turn) else 0
+        context = _EDITOR_CONTEXT.match(text) if kind == "user" else None
+        if context:
+            text = text[context.end() :]
+        return Event(f"{turn or self._turn}-{key}-{earlier}", kind, text, at, agent=self.agent)
 
     def tool(self, kind: Kind, call_id: str, text: str, **more: Any) -> Event:
-        """Some providers number their calls anew in each turn."""
-        call = f"{self.state.get('turn') or self.session.id}-{call_id}"
-        return Event(f"{call}-{kind}", kind, text, call_id=call, agent=self.agent, **more)
+        """Some providers number their calls anew in each turn, so the id names the turn too."""
+        call = f"{self._turn}-{call_id}"
+        cwd = self.state.get("workdirs", {}).get(call_id) or self.state.get("cwd")
+        return Event(f"{call}-{kind}", kind, text, call_id=call, agent=self.agent, cwd=cwd, **more)
 
-    def read(self) -> None:
-        if "place" not in self.state and not self.agent:
-            self._inherit(header_of(self.path))
-        super().read()
-        if self._since_compaction:  # a fork or a hook may have stored them before the compaction was read
-            self.save()
-            self.session.still_visible(self._since_compaction)
-        self._since_compaction = None
-
-    def events_in(self, row: Json) -> Iterator[Event]:
+    def read(self, row: Json) -> Iterator[Event]:
         payload, at = row["payload"], datetime.fromisoformat(row["timestamp"])
-        if row["type"] == "compacted" and not self.agent:
-            self._compacted(payload.get("replacement_history") or [])
+        if row["type"] in ("session_meta", "turn_context"):
+            self.state["cwd"] = text_field(payload, "cwd")
+        if row["type"] == "session_meta":
+            self.state["branch"] = text_field(as_object(payload.get("git")), "branch")
         elif row["type"] in ("event_msg", "response_item"):
-            for event in self._events(payload, at):
-                if self._since_compaction is not None:
-                    self._since_compaction.append(event.id)
-                yield event
+            yield from self._events(payload, at)
+
+    @property
+    def _turn(self) -> str:
+        return str(self.state.get("turn") or self.thread)
 
     def _events(self, payload: Json, at: datetime) -> Iterator[Event]:
         match payload["type"]:
             case "task_started":
-                self.state |= {"turn": payload.get("turn_id") or at.isoformat(), "said": {}}
+                self.state |= {"turn": payload.get("turn_id") or at.isoformat(), "said": {}, "workdirs": {}}
                 self.state["planning"] = payload.get("collaboration_mode_kind") == "plan"
             case "task_complete" | "turn_aborted":
                 self.state["said"] = {}
             case "item_completed":
                 yield from self._item(payload["item"], at)
             case name if name in _OLD_ROWS:
-                yield self._said(_OLD_ROWS[name], payload["message"], at)
+                yield from self._said(_OLD_ROWS[name], payload["message"], at)
             case "function_call" | "custom_tool_call":
                 name = "__".join(filter(None, (payload.get("namespace"), payload["name"])))
                 arguments = as_text(payload.get("arguments", payload.get("input")))
+                self._note_workdir(payload["call_id"], arguments)
                 yield self.tool("tool_call", payload["call_id"], arguments, at=at, tool=name)
             case "function_call_output" | "custom_tool_call_output":
-                yield self.tool("tool_result", payload["call_id"], _text(payload["output"], "\n"), at=at)
+                text = _text(payload["output"], "\n")
+                yield self.tool("tool_result", payload["call_id"], text, at=at, is_error=bool(_FAILED.match(text)))
 
     def _item(self, item: Json, at: datetime) -> Iterator[Event]:
         """A tool's item comes before the output that the model gets, and so takes its id. It is less cut."""
         match item["type"]:
             case name if name in _ITEMS:
-                yield self._said(_ITEMS[name], _text(item["content"]), at)
+                yield from self._said(_ITEMS[name], _text(item["content"]), at)
             case "Plan":
-                yield self._said("assistant", item["text"], at)
+                yield from self._said("assistant", item["text"], at)
             case "CommandExecution":
                 # The user's own `!command`, and a command run from code mode, have no call of their own.
                 yield self.tool("tool_call", item["id"], as_text({"cmd": item["command"][-1]}), at=at, tool="shell")
-                output, code = item.get("aggregated_output") or "", item.get("exit_code")
-                text = f"{output.rstrip()}\nProcess exited with code {code}".lstrip("\n") if code else output
+                text = item.get("aggregated_output") or ""
+                if item.get("exit_code"):
+                    text = f"{text.rstrip()}\nProcess exited with code {item['exit_code']}".lstrip("\n")
                 yield self.tool("tool_result", item["id"], text, at=at, is_error=item["status"] != "completed")
 
-    def _said(self, kind: Kind, text: str, at: datetime) -> Event:
-        event, key = self.message(kind, text, at=at), _key(kind, text)
-        said = self.state.setdefault("said", {})
+    def _said(self, kind: Kind, text: str, at: datetime) -> Iterator[Event]:
+        event = self.message(kind, text, at=at)
+        said, key = self.state.setdefault("said", {}), _key(kind, text)
         said[key] = said.get(key, 0) + 1
-        return event
+        if event.text == text or not self._is_forgotten(replace(event, text=text)):
+            branch = self.state.get("branch") if kind == "user" else None
+            yield replace(event, cwd=self.state.get("cwd"), branch=branch)
 
-    def _compacted(self, history: list[Json]) -> None:
-        """Codex keeps the latest prompts, but not the packets that went with them."""
-        kept = []
-        for item in history:
-            turn = item.get("internal_chat_message_metadata_passthrough", {}).get("turn_id")
-            if item.get("role") == "user" and turn:
-                kept.append(f"{turn}-{_key('user', _text(item['content']))}-0")
-        self.save()
-        self.session.compacted(keep=kept, keep_packets=False)
-        self._since_compaction = []
-
-    def _inherit(self, header: Json) -> None:
-        """A fork's file holds no copy of its past, only the place in its parent's file where it branched off."""
-        if not (parent := header.get("forked_from_id")):
+    def _note_workdir(self, call_id: str, arguments: str) -> None:
+        if '"workdir"' not in arguments:
             return
-        past = list(_past(self.path, header))
-        reader = Rollout(self.session, self.path, self.session.id)
+        with suppress(ValueError):
+            workdir = text_field(as_object(parse_json(arguments)), "workdir")
+            if workdir and workdir != self.state.get("cwd"):
+                self.state.setdefault("workdirs", {})[call_id] = str(Path(self.state.get("cwd") or "", workdir))
+
+
+class Rollout(LogFollower):
+    hook_bytes = 2**23
+
+    def load_cursor(self, saved: Any) -> None:
+        super().load_cursor(saved)
+        self.reader = Reader(self.state, self.session.id, self.agent, self.session.has_tombstone)
+
+    @property
+    def mid_turn(self) -> bool:
+        """Codex also compacts at a turn's start, before it has taken the prompt."""
+        return bool(self.state.get("said"))
+
+    def read(self, limit: float = math.inf) -> None:
+        if self.path and self.offset is None and not self.agent:
+            self._inherit(self.path)
+        super().read(limit)
+
+    def events_in(self, row: Json) -> Iterator[Event]:
+        if row["type"] == "compacted" and not self.agent:
+            self.compacted(_kept_prompts(row["payload"].get("replacement_history") or []), keep_packets=False)
+        return self.reader.read(row)
+
+    def _inherit(self, path: Path) -> None:
+        """A fork's file holds no copy of its past, only the place in its parent's file where it branched off."""
+        header = header_of(path)
+        if not header.get("forked_from_id"):
+            return
+        past = list(_past(path, header))
+        reader, last = Reader({}, self.session.id), "none"
         for row in past:
-            reader.take(row)
-        self.session.fork_from(parent, reader.waiting[-1].id if reader.waiting else "none")
+            with suppress(*MALFORMED):
+                for event in reader.read(row):
+                    last = event.id
+        self.session.fork_from(header["forked_from_id"], last)
+        self.mark_visible_from_here()  # the parent may have compacted after the fork
         for row in past:  # for what the parent's store lacks, and for what the model sees of it
             self.take(row)
-        if self._since_compaction is None:  # the parent's compactions came after the fork
-            self._since_compaction = [event.id for event in reader.waiting]
+
+
+def _kept_prompts(history: list[Json]) -> list[str]:
+    """A compaction keeps the latest prompts, but not the packets that went with them."""
+    kept = []
+    for item in history:
+        turn = item.get("internal_chat_message_metadata_passthrough", {}).get("turn_id")
+        if item.get("role") == "user" and turn:
+            kept.append(f"{turn}-{_key('user', _text(item['content']))}-0")
+    return kept
 
 
 def _past(path: Path, header: Json, children: tuple[Path, ...] = ()) -> Iterator[Json]:
-    """The rows that come before this file's own."""
+    """Yield the rows that come before this file's own."""
     base = header.get("history_base") or {}
+    if not _THREAD.fullmatch(base.get("thread_id", "")):
+        return
+    name = f"rollout-*{base['thread_id']}.jsonl*"
     codex = next((folder.parent for folder in path.parents if folder.name.endswith("sessions")), None)
-    if _THREAD.fullmatch(base.get("thread_id", "")):
-        name = f"rollout-*{base['thread_id']}.jsonl*"
-        found = codex.glob(f"*sessions/**/{name}") if codex else path.parent.glob(name)
-        if (parent := next(found, None)) and parent not in children:
-            yield from _past(parent, header_of(parent), (*children, path))
-            yield from (row for row in Rows(parent) if row.get("ordinal", 0) < base["end_ordinal_exclusive"])
+    found = codex.glob(f"*sessions/**/{name}") if codex else path.parent.glob(name)
+    parent = next(found, None)
+    if parent and parent not in children:
+        yield from _past(parent, header_of(parent), (*children, path))
+        yield from (row for row in Rows(parent) if row.get("ordinal", 0) < base["end_ordinal_exclusive"])
 
 
 def _key(kind: Kind, text: str) -> str:
@@ -152,4 +202,6 @@ def _key(kind: Kind, text: str) -> str:
 
 
 def _text(content: str | list[Json], between: str = "") -> str:
-    return content if isinstance(content, str) else between.join(part["text"] for part in content if "text" in part)
+    if isinstance(content, str):
+        return content
+    return between.join(part["text"] for part in content if "text" in part)

@@ -11,11 +11,14 @@ from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 from host_adapters.common.jsonl import Rows, unread_bytes
-from host_adapters.common.values import MALFORMED, Json, dump_json, parse_json
+from host_adapters.common.values import MALFORMED, Json, as_object, dump_json, parse_json
 from memlab import Event, Host, Imported, Ingested, Session, Step
 
 BATCH_EVENTS = 200
 BATCH_CHARACTERS = 1_000_000
+# What is read while memory is off may have been said before that. So the cursor keeps, under this key, what it was
+# then, and goes back there once memory is on. The engine refuses what was really said in between.
+_BEFORE_OFF = "before_off"
 
 
 @dataclass
@@ -58,6 +61,7 @@ class LogFollower(ABC):
         self._pending_characters = 0
         self._since_compaction: list[str] | None = None
         self._access = _accesses.setdefault(host, defaultdict(_Access))[agent or session.id]
+        self._before_off: Json | None = None
         self._saved = ""  # the cursor that the store has, as JSON
         self._load()
 
@@ -181,13 +185,24 @@ class LogFollower(ABC):
         saved = dump_json(None if self.agent else self.session.cursor)
         if saved != self._saved:
             self._saved = saved
-            self.load_cursor(parse_json(saved))  # a copy: the engine may hold on to its own
+            cursor = parse_json(saved)  # a copy: the engine may hold on to its own
+            self._before_off = cursor.pop(_BEFORE_OFF, None) if isinstance(cursor, dict) else None
+            if self._before_off is not None and self.session.settings.records:
+                cursor = self._before_off
+                self._before_off = None
+            self.load_cursor(cursor)
 
     def _moved_cursor(self) -> Any:
         """Return a copy of the cursor if it is to be saved."""
         if self.agent or self.lost or not self._owns_cursor:
             return None
         cursor = self.dump_cursor()
+        if isinstance(cursor, dict):
+            if self._before_off is None and not self.session.settings.records:
+                saved = as_object(parse_json(self._saved))
+                self._before_off = saved.get(_BEFORE_OFF, saved)
+            if self._before_off is not None:
+                cursor = {**cursor, _BEFORE_OFF: self._before_off}
         if cursor is None or dump_json(cursor) == self._saved:
             return None
         self._saved = dump_json(cursor)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memlab import Host, MemlabError, Session
+from memlab import Host, MemlabError, Session, tr
 
 
 class McpClient(Host):
@@ -12,25 +12,16 @@ class McpClient(Host):
 
     def configure(self, options: Mapping[str, str]) -> None:
         if len(options) != 1:
-            raise MemlabError("usage", "Give one of --host HOST, --session ID and --bank NAME.")
-        known = [manifest for _, manifest in self.lab.home.manifests()]
+            raise MemlabError("usage", tr("Give one of --host HOST, --session ID and --bank NAME."))
         self._bank = options.get("bank")
-        if id := options.get("session"):
-            if id not in [manifest["id"] for manifest in known]:
-                raise MemlabError("unknown_session", f"No conversation has the id {id!r}. See `memlab sessions`.")
+        id = options.get("session")
+        if not id:
+            self._session = self._reader(options["bank"])
+        elif self.lab.conversations(id=id):
             self._session = self.lab.session(id)
         else:
-            self._session = self._reader(options["bank"], known)
-
-    def _reader(self, bank: str, known: list[dict[str, Any]]) -> Session:
-        """A conversation with no records of its own, which reads what any other in that project may."""
-        session = self.lab.session(f"(mcp client of {bank})")
-        for manifest in known:
-            if manifest.get("project") == bank:
-                session.conversation.manifest.describe(workspace=manifest["workspace"], project=bank)
-                if (project := session.conversation.project) and project.name == bank and session.settings.share:
-                    return session
-        raise MemlabError("not_shared", f"No shared bank is named {bank!r}. In the project, run `memlab bank`.")
+            message = tr("No conversation has the id {id}. See `memlab sessions`.", id=repr(id))
+            raise MemlabError("unknown_session", message)
 
     def offers(self, tool: str) -> bool:
         return tool in ("memory_search", "memory_read")
@@ -42,3 +33,16 @@ class McpClient(Host):
 
     def hook(self, payload: Mapping[str, Any]) -> str:
         return ""  # such a client has no hooks, and records nothing
+
+    def _reader(self, bank: str) -> Session:
+        """Return a conversation with no records of its own, which reads what any other in that project may."""
+        session = self.lab.session(f"(mcp client of {bank})")
+        # A conversation keeps the name that its project had then, so each is asked for today's.
+        places = {(facts.get("workspace"), facts.get("project")) for facts in self.lab.conversations()}
+        for workspace, project in places:
+            if workspace:
+                session.set_facts(workspace=workspace, project=project or "")
+                if session.project == bank and session.settings.share:
+                    return session
+        message = tr("No shared bank is named {name}. In the project, run `memlab bank`.", name=repr(bank))
+        raise MemlabError("not_shared", message)

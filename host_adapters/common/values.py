@@ -14,7 +14,7 @@ MALFORMED = (AttributeError, LookupError, OSError, OverflowError, TypeError, Val
 
 
 def parse_json(content: bytes | str) -> Any:
-    """Parse JSON, or raise ValueError. Half of a surrogate pair, which a JavaScript host's cut leaves, becomes U+FFFD."""
+    """Parse JSON, or raise ValueError. Half a surrogate pair, as a JavaScript host's cut leaves, becomes U+FFFD."""
     try:
         return orjson.loads(content)
     except orjson.JSONDecodeError:

@@ -3,21 +3,20 @@
 import os
 import time
 from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.jsonl import Rows
-from host_adapters.common.neighbours import last_used
+from host_adapters.common.clearing import left_in, own_terminal
+from host_adapters.common.jsonl import Rows, first_row
+from host_adapters.common.processes import host_process, reopened
 from host_adapters.common.replies import block, for_step, reply
-from host_adapters.common.values import session_id
+from host_adapters.common.values import Json, session_id, text_field
 from host_adapters.gemini import messages
-from host_adapters.gemini.transcript import Transcript
-from memlab import Check, Conversation, Event, Host, Imported, Session, command_in, digest, is_own_tool
+from host_adapters.gemini.follower import Chat
+from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server
 _TICKET = "conversation"
-_JUST_NOW = 60  # seconds
 
 
 def gemini_folder() -> Path:
@@ -28,23 +27,27 @@ class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
 
+    def __init__(self, lab: BaseLab) -> None:
+        hidden = _hidden_variables() if lab.runtime.in_host else {}
+        super().__init__(reopened(lab, hidden) if hidden else lab)
+
     def hook(self, payload: Mapping[str, Any]) -> str:
-        session, event = self.session(session_id(payload), payload.get("cwd")), payload.get("hook_event_name", "")
+        session = self.session(session_id(payload), text_field(payload, "cwd"))
+        event = payload.get("hook_event_name", "")
         match event:
             case "BeforeTool" if is_own_tool(payload["tool_name"]):
                 return reply(event, tool_input={**payload["tool_input"], _TICKET: _ticket(session.id)})
-            case "SessionStart" if payload.get("source") == "clear":
-                return reply(event, notice=self._offer(session))
             case "SessionEnd" if payload.get("reason") == "clear":
-                if session.conversation.folder.exists():
-                    session.conversation.manifest.describe(cleared=True)
-                    session.conversation.writer.set_meta({})
+                session.set_facts(process=own_terminal(self.lab), cleared=time.time())
+            case "SessionStart" if payload.get("source") == "clear":
+                left = left_in(own_terminal(self.lab), self, session)
+                return reply(event, notice=session.offer_continue(left)) if left else ""
             case "BeforeAgent":
-                return _prompt(_read(session, payload), messages.without_hooks(payload["prompt"]))
+                return _prompt(self._read(session, payload), messages.without_hooks(payload["prompt"]))
             case "AfterTool":
-                return _tool(_read(session, payload), payload)
+                return _tool(self._read(session, payload), payload)
             case "AfterAgent":
-                _answered(_read(session, payload), payload)
+                _answered(self._read(session, payload), payload)
         return ""
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
@@ -79,29 +82,36 @@ class Gemini(Host):
         return sorted(gemini_folder().glob("tmp/*/chats"))
 
     def import_transcript(self, path: Path) -> Imported | None:
-        header = next(islice(Rows(path), 1), {})
-        if not isinstance(id := header.get("sessionId"), str) or "projectHash" not in header:
+        header = first_row(path)
+        id = text_field(header, "sessionId")
+        if id is None or "projectHash" not in header:
             return None
         if header.get("kind") == "subagent":
-            log = Transcript(self.session(path.parent.name), path, id)
-            log.read()
-            log.save()
-            log.session.agent_ended(id)
+            log = Chat(self, self.session(path.parent.name))
+            log.read_agent(Chat(self, log.session, path, id))
             return log.imported
         marker = path.parent.with_name(".project_root")
-        log = Transcript(self.session(id, marker.read_text("utf-8").strip() if marker.is_file() else None), path)
-        if log.state.get("place") and not any(row.get("model") for row in Rows(path)):
+        workspace = marker.read_text("utf-8").strip() if marker.is_file() else None
+        log = Chat(self, self.session(id, workspace), path)
+        if log.offset and not any(row.get("model") for row in Rows(path)):
             return log.imported  # the empty file that a resume leaves beside the real one
         log.read()
         _end_turn(log)
         return log.imported
 
-    def _offer(self, session: Session) -> str | None:
-        """The hook that ended the cleared conversation has just marked it, unless that one was empty."""
-        home, left = self.lab.home, last_used(session, cleared=True)
-        if left and time.time() - home.last_use(Conversation.of(home, left).folder) < _JUST_NOW:
-            return session.offer_continue(left)
-        return None
+    def _read(self, session: Session, payload: Json) -> Chat:
+        log = Chat(self, session, Path(payload.get("transcript_path") or ""))
+        log.read()
+        return log
+
+
+def _hidden_variables() -> dict[str, str]:
+    """Return those of our variables that Gemini CLI has and has not passed on, as it does not in GitHub Actions."""
+    process = host_process()
+    if process is None:
+        return {}
+    names = [name for name in ("MEMLAB", "MEMLAB_HOME") if name not in os.environ]
+    return {name: process.variables[name] for name in names if process.variables.get(name)}
 
 
 def _ticket(id: str) -> str:
@@ -110,53 +120,41 @@ def _ticket(id: str) -> str:
     return f"{id}.{hmac.new(os.environ.get(SEAL, '').encode(), id.encode(), 'sha256').hexdigest()[:32]}"
 
 
-def _read(session: Session, payload: Mapping[str, Any]) -> Transcript:
-    log = Transcript(session, Path(payload.get("transcript_path") or ""))
-    if log.path.is_file():
-        log.read()
-    return log
-
-
-def _end_turn(log: Transcript, *events: Event) -> None:
-    if log.path.is_file():
-        log.read_agents()
-        log.follow_context(between_turns=True)
+def _end_turn(log: Chat, *events: Event) -> None:
+    log.follow_context(between_turns=True)
     log.save(*events)
 
 
-def _prompt(log: Transcript, text: str) -> str:
+def _prompt(log: Chat, text: str) -> str:
     _end_turn(log)
-    if (line := command_in(text)) is not None:
+    line = command_in(text)
+    if line is not None:
         return block("BeforeAgent", messages.verbatim(log.session.command(line).display), decision="deny")
-    return for_step("BeforeAgent", log.session.pre_step(messages.prompt_events(log.prompt_id(text), text)))
+    return for_step("BeforeAgent", log.step(*messages.prompt_events(log.reader.prompt_id(text), text)))
 
 
-def _tool(log: Transcript, payload: Mapping[str, Any]) -> str:
+def _tool(log: Chat, payload: Json) -> str:
     """The hook has the whole result, which the file gets only later and cut short."""
     call = {"name": payload["tool_name"], "args": payload["tool_input"]}
-    if not log.path.is_file():
-        call["id"] = _own_id(payload)
-    elif id := log.open_call(call["name"], call["args"]):
-        call["id"] = id
-        log.read_agents()
-        log.follow_context(between_turns=False)
-    else:  # a subagent's call, which its own file has
+    call["id"] = log.reader.open_call(call["name"], call["args"]) if log.path else _own_id(payload)
+    if call["id"] is None:  # a subagent's call, which its own file has
         log.save()
         return ""
+    log.follow_context(between_turns=False)
     response = payload["tool_response"]
-    text = response["error"]["message"] if response.get("error") else messages.text_of(response.get("llmContent"))
-    log.save(messages.call_event(call), messages.result_event(call, text, bool(response.get("error"))))
-    return for_step("AfterTool", log.session.pre_step())
+    error = response.get("error")
+    text = error["message"] if error else messages.text_of(response.get("llmContent"))
+    return for_step("AfterTool", log.step(messages.call_event(call), messages.result_event(call, text, bool(error))))
 
 
-def _answered(log: Transcript, payload: Mapping[str, Any]) -> None:
-    if log.path.is_file():
+def _answered(log: Chat, payload: Json) -> None:
+    if log.path:
         _end_turn(log)
     else:
         log.state["turn"] = id = _own_id(payload)
         _end_turn(log, Event(f"assistant-{id}", "assistant", payload["prompt_response"]))
 
 
-def _own_id(payload: Mapping[str, Any]) -> str:
-    """For when the host keeps no file, as on a full disk."""
+def _own_id(payload: Json) -> str:
+    """Make an id for when the host keeps no file, as on a full disk."""
     return digest(repr(payload), 12)

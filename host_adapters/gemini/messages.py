@@ -23,34 +23,41 @@ _TRIMMED = ("<tool_output_masked>", "[Tool output collapsed from previous turn")
 
 
 def parts_of(content: Any) -> list[Json]:
-    parts = content if isinstance(content, list) else [content] if content else []
+    if not content:
+        return []
+    parts = content if isinstance(content, list) else [content]
     return [{"text": part} if isinstance(part, str) else part for part in parts]
 
 
 def text_of(content: Any) -> str:
-    """Joined as the host joins a prompt for its hooks."""
+    """Join the parts as the host joins a prompt for its hooks."""
     return without_hooks("".join(part.get("text", "") for part in parts_of(content) if not part.get("thought")))
 
 
 def without_hooks(text: str) -> str:
     """Hooks' additions stand at the ends of a text, and hold no angle bracket of their own."""
     text = text.strip()
-    while text.startswith(_OPEN) and (end := text.find(_CLOSE)) >= 0:
-        text = text[end + len(_CLOSE) :].lstrip()
-    while text.endswith(_CLOSE) and (start := text.rfind(_OPEN)) >= 0:
-        text = text[:start].rstrip()
+    while text.startswith(_OPEN) and _CLOSE in text:
+        text = text.partition(_CLOSE)[2].lstrip()
+    while text.endswith(_CLOSE) and _OPEN in text:
+        text = text.rpartition(_OPEN)[0].rstrip()
     return text
 
 
 def verbatim(text: str) -> str:
-    """Each line as a code span: the terminal reads a hook's words as Markdown and LaTeX, and `*a*` would show as a."""
+    """Make each line a code span. The terminal reads a hook's words as Markdown, and would show `*a*` as a."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return "\n".join(f"{fence} {line} {fence}" if line.strip() else "" for line in text.splitlines())
 
 
+def is_hosts_own(text: str) -> bool:
+    """Whether Gemini CLI has written this message in the user's name."""
+    return text.startswith(_HOST_WORDS) or text == "Please continue."
+
+
 def prompt_events(id: str, text: str, at: datetime | None = None, agent: str | None = None) -> Iterator[Event]:
     """The files that `@path` attaches are not the human's words."""
-    if text and not text.startswith(_HOST_WORDS) and text != "Please continue.":
+    if text and not is_hosts_own(text):
         typed, _, attached = text.partition(_ATTACHED)
         yield Event(id, "user", typed.strip(), at, agent=agent)
         if attached:
@@ -77,13 +84,14 @@ def result_event(call: Json, text: str, failed: bool, at: datetime | None = None
 
 
 def responses_in(content: Any) -> Iterator[tuple[str, str]]:
-    """The call id and the text of each tool result."""
+    """Yield the call id and the text of each tool result."""
     for part in parts_of(content):
-        if found := part.get("functionResponse"):
+        found = part.get("functionResponse")
+        if found:
             response = found.get("response", {})
             yield found.get("id", ""), as_text(response.get("output", response.get("error", response)))
 
 
 def trimmed_in(content: Any) -> list[str]:
-    """The ids of the results that the host has shortened to save room."""
+    """List the ids of the results that the host has shortened to save room."""
     return [result_id(id) for id, text in responses_in(content) if any(mark in text for mark in _TRIMMED)]

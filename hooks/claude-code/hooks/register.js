@@ -99,6 +99,7 @@ export function register(on) {
   })
   on('classic.SessionStart', watchForPacket)
   on('classic.PostToolBatch', watchForPacket)
+  on('classic.PostToolUseFailure', watchForPacket)
 
   on('ui.render', { component: 'SessionMode' }, ($, e, next) =>
     next(chip ? { ...e, props: { ...e.props, modes: [...e.props.modes, chip] } } : e),
