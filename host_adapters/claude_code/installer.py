@@ -6,7 +6,8 @@ from pathlib import Path
 
 from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command
 from host_adapters.common.probing import check_server
-from memlab import Check, Host, MemlabError, replace_file
+from host_adapters.common.values import as_object
+from memlab import Check, Host, MemlabError, replace_file, tr
 
 PLUGIN_ID = "memlab@skills-dir"
 _MANIFEST = ".claude-plugin/plugin.json"
@@ -16,29 +17,28 @@ _PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt
 def install(host: Host, config: Path) -> list[str]:
     folder = _folder(config)
     if folder.exists() and any(folder.iterdir()) and not _ours(folder):
-        raise MemlabError(
-            "in_the_way", f"{folder} holds something that is not memlab's plugin. Move it, and try again."
-        )
+        message = tr("{folder} holds something that is not memlab's plugin. Move it, and try again.", folder=folder)
+        raise MemlabError("in_the_way", message)
     for name, text in _files(host).items():
         replace_file(folder / name, text)
     return [
-        f"Wrote the plugin {folder}.",
-        "Once it runs, the footer says `memlab on`, and `/memory-lab help` lists the commands.",
-        *(f"{check.text}. To mend it: {check.mend}." for check in _obstacles(config)),
+        tr("Wrote the plugin {folder}.", folder=folder),
+        tr("Once it runs, the footer says `memlab on`, and `/memory-lab help` lists the commands."),
+        *(tr("{problem}. To fix it: {advice}.", problem=check.text, advice=check.mend) for check in _obstacles(config)),
     ]
 
 
 def uninstall(config: Path) -> list[str]:
     folder = _folder(config)
     if not _ours(folder):
-        return [f"memlab is not installed in {config}."]
+        return [tr("memlab is not installed in {folder}.", folder=config)]
     remove(folder, config)
     remove(config / "plugins" / "data" / PLUGIN_ID.replace("@", "-"), config)  # Claude Code makes one for each plugin
-    return [f"Removed the plugin {folder}."]
+    return [tr("Removed the plugin {folder}.", folder=folder)]
 
 
 def doctor(host: Host, config: Path) -> list[Check]:
-    folder, mend = _folder(config), f"memlab install {host.name}"
+    folder = _folder(config)
     if not _ours(folder):
         return []
     differing = [
@@ -47,9 +47,13 @@ def doctor(host: Host, config: Path) -> list[Check]:
         if not (folder / name).is_file() or (folder / name).read_bytes() != text.encode()
     ]
     if differing:
-        text = f"Claude Code: the plugin in {folder} is out of date or damaged ({', '.join(differing)})"
-        return [Check(False, text, mend), *_obstacles(config)]
-    found = Check(True, f"Claude Code: the plugin in {folder} is up to date")
+        text = tr(
+            "Claude Code: the plugin in {folder} is out of date or damaged ({files})",
+            folder=folder,
+            files=", ".join(differing),
+        )
+        return [Check(False, text, f"memlab install {host.name}"), *_obstacles(config)]
+    found = Check(True, tr("Claude Code: the plugin in {folder} is up to date", folder=folder))
     return [found, check_server(host, serve_command(host), _PROBE), *_obstacles(config)]
 
 
@@ -58,11 +62,9 @@ def _folder(config: Path) -> Path:
 
 
 def _ours(folder: Path) -> bool:
-    """Either file is enough, so that a damaged install can be mended or removed."""
-    return any(
-        (path := folder / name).is_file() and b'"memlab"' in path.read_bytes()
-        for name in (_MANIFEST, "hooks/command.js")
-    )
+    """Either file is enough, so that a damaged install can be repaired or removed."""
+    paths = folder / _MANIFEST, folder / "hooks" / "command.js"
+    return any(path.is_file() and b'"memlab"' in path.read_bytes() for path in paths)
 
 
 def _files(host: Host) -> dict[str, str]:
@@ -80,15 +82,16 @@ def _files(host: Host) -> dict[str, str]:
 
 
 def _obstacles(config: Path) -> list[Check]:
-    """The user's own settings that keep the plugin from running. They are reported, never changed."""
+    """List the user's own settings that keep the plugin from running. They are reported, never changed."""
     path = config / "settings.json"
     try:
         settings = read_json(path)
     except MemlabError as error:
-        return [Check(False, f"Claude Code: {str(error).rstrip('.')}", "correct that file")]
+        return [Check(False, f"Claude Code: {str(error).rstrip('.')}", tr("correct that file"))]
     checks = []
     if settings.get("disableAllHooks"):
-        checks.append(Check(False, "Claude Code: all hooks are disabled", f"remove disableAllHooks from {path}"))
-    if isinstance(plugins := settings.get("enabledPlugins"), dict) and plugins.get(PLUGIN_ID) is False:
-        checks.append(Check(False, "Claude Code: the plugin is disabled", f"claude plugin enable {PLUGIN_ID}"))
+        advice = tr("remove disableAllHooks from {path}", path=path)
+        checks.append(Check(False, tr("Claude Code: all hooks are disabled"), advice))
+    if as_object(settings.get("enabledPlugins")).get(PLUGIN_ID) is False:
+        checks.append(Check(False, tr("Claude Code: the plugin is disabled"), f"claude plugin enable {PLUGIN_ID}"))
     return checks

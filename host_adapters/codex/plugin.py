@@ -6,9 +6,8 @@ from host_adapters.codex import settings, trust
 from host_adapters.codex.settings import MARKETPLACE, PLUGIN
 from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
 from host_adapters.common.probing import check_server
-from memlab import Check, Host, replace_file
+from memlab import Check, Host, replace_file, tr
 
-ENVIRONMENT = "Without `--no-daemon`, Codex uses the MEMLAB of whichever run started its background server."
 _FILES = (".codex-plugin/plugin.json", "hooks/hooks.json")
 _PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt": "Does this get recorded?"}
 
@@ -32,20 +31,31 @@ def install(host: Host, codex: Path) -> list[str]:
     listed = {"name": "memlab", "source": {"source": "local", "path": "./memlab"}}
     write_json(marketplace / ".agents/plugins/marketplace.json", {"name": MARKETPLACE, "plugins": [listed]})
     replace_file(config, text)
+    lines = [tr("Added the plugin {plugin} to {path}.", plugin=PLUGIN, path=config)]
+    if again:
+        lines.append(
+            tr(
+                "Codex's background server keeps the earlier install, "
+                "so quit Codex and run `codex app-server daemon stop`."
+            )
+        )
     return [
-        f"Added the plugin {PLUGIN} to {config}.",
-        *([f"Codex's background server keeps the earlier install, so {trust.RESTART}."] if again else []),
-        "Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word.",
-        f"So, unless you have done it for this very install: {trust.HOW}.",
-        "In Codex the command is `$memory-lab`.",
-        f"For a run without memory use `MEMLAB=off codex --no-daemon`. {ENVIRONMENT}",
+        *lines,
+        tr("Codex runs a hook only once you trust it, and `codex exec` skips an untrusted one without a word."),
+        tr(
+            "So, unless you have done it for this very install: "
+            "start `codex`, and at “Hooks need review” (or in /hooks) trust memlab's hooks."
+        ),
+        tr("In Codex the command is `$memory-lab`."),
     ]
 
 
 def uninstall(codex: Path) -> list[str]:
     settings.remove_plugin(codex / "config.toml")
     removed = [remove(folder, codex) for folder in (codex / MARKETPLACE, _loaded(codex).parents[1])]
-    return [f"Removed the plugin {PLUGIN} from {codex}." if any(removed) else "memlab was not installed in Codex."]
+    if any(removed):
+        return [tr("Removed the plugin {plugin} from {folder}.", plugin=PLUGIN, folder=codex)]
+    return [tr("memlab was not installed in Codex.")]
 
 
 def doctor(host: Host, codex: Path) -> list[Check]:
@@ -54,12 +64,12 @@ def doctor(host: Host, codex: Path) -> list[Check]:
         return []
     server = read_json(folder / ".mcp.json").get("mcpServers", {}).get("memlab")
     if not server or any(read_json(folder / name) != read_json(hook_files("codex") / name) for name in _FILES):
-        return [Check(False, f"{host.title}: {folder} is damaged or out of date", again)]
+        return [Check(False, tr("{host}: {folder} is damaged or out of date", host=host.title, folder=folder), again)]
     if not settings.read(codex / "config.toml").get("plugins", {}).get(PLUGIN, {}).get("enabled"):
-        return [Check(False, f"{host.title}: the plugin is not enabled in {codex / 'config.toml'}", again)]
+        return [Check(False, tr("Codex: the plugin is not enabled in {path}", path=codex / "config.toml"), again)]
     return [check_server(host, [server["command"], *server["args"]], _PROBE), trust.check(codex)]
 
 
 def _loaded(codex: Path) -> Path:
-    """The copy that Codex runs."""
+    """Return the folder of the copy that Codex runs."""
     return codex / "plugins" / "cache" / MARKETPLACE / "memlab" / "local"

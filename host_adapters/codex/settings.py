@@ -1,13 +1,13 @@
 """Adds our tables to config.toml and takes them out, as text: every other byte of the file stays as it was."""
 
-import json
 import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from memlab import MemlabError, replace_file
+import tomli_w
+
+from memlab import MemlabError, replace_file, tr, translatable
 
 MARKETPLACE = "memlab-local"
 PLUGIN = f"memlab@{MARKETPLACE}"
@@ -19,13 +19,17 @@ _OURS = re.compile(
 )
 _NO_STATE = re.compile(rf"{_BEFORE}\[hooks\.state\]")
 
+_INVALID = translatable("{path} is not valid TOML ({error}). It was left as it is.")
+_CANNOT_ADD = translatable("{path} cannot take memlab's tables ({error}). It was left as it is.")
+_CANNOT_REMOVE = translatable("{path} cannot be freed of memlab's tables ({error}). It was left as it is.")
+
 
 def read(path: Path) -> dict[str, Any]:
     return _parse(path, _text(path))
 
 
 def with_plugin(path: Path, marketplace: Path) -> str:
-    """The file's text with the plugin enabled. Hook trust that is there already stays."""
+    """Return the file's text with the plugin enabled. Hook trust that is there already stays."""
     text = _text(path)
     settings = _parse(path, text)
     tables: dict[str, dict[str, object]] = {
@@ -35,21 +39,19 @@ def with_plugin(path: Path, marketplace: Path) -> str:
     known = settings.get("marketplaces", {}).get(MARKETPLACE, {})
     if known.get("source") == str(marketplace) and settings.get("plugins", {}).get(PLUGIN, {}).get("enabled"):
         return text
-    text = _without(text)
-    end = "\r\n" if "\r\n" in text else "\n"
-    body = text.removesuffix(end)
-    added = [end.join([f"[{name}]", *_lines(values)]) for name, values in tables.items()]
-    text = (end * 2).join([body, *added] if text else added) + (text[len(body) :] if text else end)
-    _parse(path, text, "cannot take memlab's tables")
+    added = "\n".join(f"[{name}]\n{tomli_w.dumps(values)}" for name, values in tables.items())
+    text = _appended(_without(text), added)
+    _parse(path, text, _CANNOT_ADD)
     return text
 
 
 def remove_plugin(path: Path) -> None:
     before = _text(path)
     _parse(path, before)
-    if (text := _without(before)) == before:
+    text = _without(before)
+    if text == before:
         return
-    if _parse(path, text, "cannot be freed of memlab's tables").get("hooks", {}).get("state") == {}:
+    if _parse(path, text, _CANNOT_REMOVE).get("hooks", {}).get("state") == {}:
         text = _NO_STATE.sub("", text)  # Codex wrote it to hold our trust
     if text.strip() or path.is_symlink():
         replace_file(path, text)
@@ -61,19 +63,27 @@ def _without(text: str) -> str:
     return _OURS.sub("", text)
 
 
-def _lines(values: Mapping[str, object]) -> list[str]:
-    return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
+def _appended(text: str, tables: str) -> str:
+    """Add the tables after a blank line. The file keeps its kind of line end, and its lack of a last one."""
+    if not text:
+        return tables
+    end = "\r\n" if "\r\n" in text else "\n"
+    tables = tables.replace("\n", end)
+    if text.endswith(end):
+        return text + end + tables
+    return text + end + end + tables.removesuffix(end)
 
 
 def _text(path: Path) -> str:
     try:
         return path.read_bytes().decode() if path.exists() else ""
     except UnicodeDecodeError:
-        raise MemlabError("bad_host_file", f"{path} is not UTF-8, as TOML must be. It was left as it is.") from None
+        message = tr("{path} is not UTF-8, as TOML must be. It was left as it is.", path=path)
+        raise MemlabError("bad_host_file", message) from None
 
 
-def _parse(path: Path, text: str, problem: str = "is not valid TOML") -> dict[str, Any]:
+def _parse(path: Path, text: str, problem: str = _INVALID) -> dict[str, Any]:
     try:
         return tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:
-        raise MemlabError("bad_host_file", f"{path} {problem} ({error}). It was left as it is.") from None
+        raise MemlabError("bad_host_file", tr(problem, path=path, error=error)) from None

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from memlab import Host, MemlabError, replace_file
+from memlab import Host, MemlabError, replace_file, tr
 
 
 def hook_files(name: str) -> Path:
-    """A file or folder of hooks/, which a wheel carries inside this package."""
+    """Return a file or folder of hooks/, which a wheel carries inside this package."""
     package = Path(__file__).parents[1]
-    return (packaged if (packaged := package / "hook-files").is_dir() else package.parent / "hooks") / name
+    if (package / "hook-files").is_dir():
+        return package / "hook-files" / name
+    return package.parent / "hooks" / name
 
 
 def serve_command(host: Host) -> list[str]:
@@ -30,16 +32,17 @@ def _command(host: Host, *arguments: str) -> list[str]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """A host's settings file; empty if it is absent or blank. One with a mistake is refused, and so never written."""
+    """Read a host's settings file, which may be absent or blank. One with a mistake is refused, so never written."""
     try:
         content = path.read_bytes()
         value = json.loads(content) if content.strip() else {}
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise MemlabError("bad_host_file", f"{path} is not valid JSON ({error}). It was left as it is.") from None
+        message = tr("{path} is not valid JSON ({error}). It was left as it is.", path=path, error=error)
+        raise MemlabError("bad_host_file", message) from None
     if not isinstance(value, dict):
-        raise MemlabError("bad_host_file", f"{path} must hold a JSON object. It was left as it is.")
+        raise MemlabError("bad_host_file", tr("{path} must hold a JSON object. It was left as it is.", path=path))
     return value
 
 

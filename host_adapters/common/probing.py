@@ -1,6 +1,5 @@
 """For `memlab doctor`: starts an installed command as its host would, on a scratch home, and sends it one hook."""
 
-import json
 import os
 import subprocess
 import tempfile
@@ -8,14 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TextIO
 
-from host_adapters.common.values import Json
-from memlab import Check, Host
+from host_adapters.common.values import Json, dump_json
+from memlab import Check, Host, tr
 
 _TIMEOUT = 30  # seconds
 
 
 def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
-    """`payload` must record something."""
+    """Check an installed `memlab serve`. `payload` must record something."""
     import anyio
     from mcp import ClientSession, StdioServerParameters, stdio_client, types
 
@@ -32,10 +31,11 @@ def check_server(host: Host, command: Sequence[str], payload: Json) -> Check:
 
 
 def check_hook(host: Host, command: Sequence[str], payload: Json) -> Check:
-    """The same for a host that starts `memlab hook` for each event."""
+    """Check an installed `memlab hook`. `payload` must record something."""
 
     def call(home: str, errors: TextIO) -> None:
-        env, sent = {**os.environ, "MEMLAB_HOME": home, "MEMLAB": "on"}, json.dumps(payload).encode()
+        env = {**os.environ, "MEMLAB_HOME": home, "MEMLAB": "on"}
+        sent = dump_json(payload).encode()
         subprocess.run(command, input=sent, env=env, stdout=subprocess.PIPE, stderr=errors, timeout=_TIMEOUT)
 
     return _check(host, command, call)
@@ -43,16 +43,19 @@ def check_hook(host: Host, command: Sequence[str], payload: Json) -> Check:
 
 def _check(host: Host, command: Sequence[str], call: Callable[[str, TextIO], None]) -> Check:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        log, cause = Path(home, "errors.txt"), "it recorded nothing"
+        log = Path(home, "errors.txt")
+        cause = tr("it recorded nothing")
         try:
             with log.open("w", encoding="utf-8") as errors:
                 call(home, errors)
         except (TimeoutError, subprocess.TimeoutExpired, ExceptionGroup):
-            cause = "it did not answer"
+            cause = tr("it did not answer")
         except OSError as error:
             cause = error.strerror or str(error)
         else:
             if any(Path(home).glob("sessions/*/records.db")):
-                return Check(True, f"{host.title}: the installed command starts, answers a hook and records it")
+                text = tr("{host}: the installed command starts, answers a hook and records it", host=host.title)
+                return Check(True, text)
         cause = log.read_text("utf-8", errors="replace").strip().rpartition("\n")[2] or cause
-    return Check(False, f"{host.title}: {command[0]} does not run memlab ({cause})", f"memlab install {host.name}")
+    text = tr("{host}: {program} does not run memlab ({cause})", host=host.title, program=command[0], cause=cause)
+    return Check(False, text, f"memlab install {host.name}")

@@ -10,7 +10,9 @@ def reply(event: str, *, context: str | None = None, notice: str | None = None, 
     """`context` is for the model and `notice` for the user. With nothing to say, the answer is empty."""
     if context:
         specific["additionalContext"] = context
-    answer: dict[str, Any] = {"systemMessage": notice} if notice else {}
+    answer: dict[str, Any] = {}
+    if notice:
+        answer["systemMessage"] = notice
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
     return dump_json(answer) if answer else ""

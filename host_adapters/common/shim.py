@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from host_adapters.common.values import dump_json
-from memlab import Host, MemlabError, Session
+from memlab import Host, MemlabError, Session, tr
 
 
 class ShimHost(Host):
     def hook(self, payload: Mapping[str, Any]) -> str:
-        if death := payload.get("death"):
-            fault = MemlabError("restarted", f"memlab was restarted: {death}.")
+        if payload.get("death"):
+            fault = MemlabError("restarted", tr("memlab was restarted: {cause}.", cause=payload["death"]))
             self.report(f"{self.name} plugin", fault)
         if payload["event"] != "start":
             return dump_json(self.answer(payload))
@@ -22,11 +22,13 @@ class ShimHost(Host):
 
     @abstractmethod
     def answer(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The reply to any request but the first."""
+        """Reply to any request but the first."""
 
 
 def run(session: Session, payload: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's command, or the model's tool."""
-    by_user = payload["event"] == "command"
-    result = session.command(payload["line"]) if by_user else session.tool(payload["name"], payload["arguments"])
+    """Run the user's command, or the model's tool."""
+    if payload["event"] == "command":
+        result = session.command(payload["line"])
+    else:
+        result = session.tool(payload["name"], payload["arguments"])
     return {"ok": result.ok, "text": result.display}

@@ -9,7 +9,7 @@ from typing import Any
 
 from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command, write_json
 from host_adapters.common.probing import check_hook
-from memlab import Check, Host, replace_file
+from memlab import Check, Host, replace_file, tr
 
 _MANIFEST, _HOOKS, _COMMAND = "gemini-extension.json", "hooks/hooks.json", "commands/memory-lab.toml"
 _PROBE = {"hook_event_name": "BeforeAgent", "session_id": "doctor", "prompt": "Does this get recorded?"}
@@ -28,12 +28,14 @@ def install(host: Host, gemini: Path, seal_name: str) -> list[str]:
     write_json(folder / _HOOKS, _hooks(hook_command(host), {seal_name: seal}))
     replace_file(folder / _COMMAND, (hook_files("gemini") / _COMMAND).read_text("utf-8"))
     write_json(folder / _MANIFEST, manifest)
-    return [f"Wrote the extension {folder}."]
+    return [tr("Wrote the extension {folder}.", folder=folder)]
 
 
 def uninstall(gemini: Path) -> list[str]:
     folder = _folder(gemini)
-    return [f"Removed the extension {folder}." if remove(folder, gemini) else "memlab was not installed in Gemini CLI."]
+    if remove(folder, gemini):
+        return [tr("Removed the extension {folder}.", folder=folder)]
+    return [tr("memlab was not installed in Gemini CLI.")]
 
 
 def doctor(host: Host, gemini: Path) -> list[Check]:
@@ -44,16 +46,24 @@ def doctor(host: Host, gemini: Path) -> list[Check]:
     arguments = server.get("args", [])
     command = [server.get("command", ""), *hook_command(host)[1:-1], *arguments[-1:]]
     if read_json(folder / _HOOKS) != _hooks(command, server.get("env", {})) or not (folder / _COMMAND).is_file():
-        return [Check(False, f"{host.title}: {folder} is damaged or out of date", f"memlab install {host.name}")]
-    checks = [Check(True, f"{host.title}: the extension is in {folder}"), check_hook(host, command, _PROBE)]
-    overrides = read_json(folder.parent / "extension-enablement.json").get("memlab", {}).get("overrides", [])
-    if off := [rule.removeprefix("!") for rule in overrides if rule.startswith("!")]:
-        text = f"{host.title}: the extension is disabled in {', '.join(off)}"
+        text = tr("{host}: {folder} is damaged or out of date", host=host.title, folder=folder)
+        return [Check(False, text, f"memlab install {host.name}")]
+    found = Check(True, tr("Gemini CLI: the extension is in {folder}", folder=folder))
+    return [found, check_hook(host, command, _PROBE), *_obstacles(gemini)]
+
+
+def _obstacles(gemini: Path) -> list[Check]:
+    """List the user's own settings that keep the extension from running. They are reported, never changed."""
+    checks = []
+    overrides = read_json(gemini / "extensions" / "extension-enablement.json").get("memlab", {}).get("overrides", [])
+    off = [rule.removeprefix("!") for rule in overrides if rule.startswith("!")]
+    if off:
+        text = tr("Gemini CLI: the extension is disabled in {folders}", folders=", ".join(off))
         checks.append(Check(False, text, "gemini extensions enable memlab"))
     settings = gemini / "settings.json"
     if settings.is_file() and _HOOKS_OFF.search(settings.read_text("utf-8", errors="replace")):
-        mend = "take `enabled: false` and `memlab` out of its hooksConfig"
-        checks.append(Check(False, f"{host.title}: {settings} turns memlab's hooks off", mend))
+        advice = tr("take `enabled: false` and `memlab` out of its hooksConfig")
+        checks.append(Check(False, tr("Gemini CLI: {path} turns memlab's hooks off", path=settings), advice))
     return checks
 
 
@@ -75,7 +85,8 @@ def _hooks(command: list[str], env: dict[str, str]) -> dict[str, Any]:
 
 def _shell_line(command: list[str]) -> str:
     """Gemini CLI blocks the prompt on any exit code above 1, such as the shell's own once Python has been removed."""
-    return f"{_powershell_line(command) if os.name == 'nt' else shlex.join(command)}; exit 0"
+    line = _powershell_line(command) if os.name == "nt" else shlex.join(command)
+    return f"{line}; exit 0"
 
 
 def _powershell_line(command: list[str]) -> str:

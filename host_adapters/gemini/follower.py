@@ -9,7 +9,7 @@ from host_adapters.common.follower import LogFollower
 from host_adapters.common.values import Json
 from host_adapters.gemini import forks
 from host_adapters.gemini.transcript import Reader, Replay
-from memlab import Event
+from memlab import Event, tr
 
 
 class Chat(LogFollower):
@@ -66,9 +66,12 @@ class Chat(LogFollower):
     def _inherit_from_checkpoint(self, path: Path, replay: Replay) -> None:
         """Of several chats that can have saved it none is taken, but memory goes off if it is off in one of them."""
         savers = [one for one in forks.savers_of(path, replay.foreign) if one.chat not in self.state.get("loaded", ())]
+        was_on = self.session.settings.enabled
         if len(savers) == 1:
             self.session.fork_from(savers[0].chat, savers[0].last_event)
         elif any(not self.host.session(saver.chat).settings.enabled for saver in savers):
             self.session.command("off")
+        if was_on and not self.session.settings.enabled:
+            self.session.notify(tr("memlab: memory is now off here, as it is in the chat that you have loaded."))
         for saver in savers:
             self.state.setdefault("loaded", []).append(saver.chat)

@@ -251,3 +251,47 @@ def test_one_process_for_each_hook_gives_recall_and_continue(claude, tmp_path):
 def test_hooks_do_not_load_the_installer():
     code = "import sys, host_adapters.claude_code; print([name for name in sys.modules if '.install' in name])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def copy_rows(parent, fork, rows):
+    for row in rows:
+        fork.row(**{**row, "sessionId": fork.session, "forkedFrom": {"sessionId": parent.session}})
+
+
+def test_a_fork_gets_the_whole_past_of_a_parent_that_was_never_read(host, claude):
+    claude.user_row("Run the build")
+    claude.tool_rows(ERROR)
+    claude.boundary_row()
+    claude.answer_row("After the compaction.")
+    fork = Script(host, claude.folder)
+    copy_rows(claude, fork, [json.loads(claude.path.read_text().splitlines()[-1])])
+    claude.answer_row("Only in the parent.")
+    assert ERROR in fork.prompt(QUESTION)
+    assert ("assistant", "Only in the parent.") not in fork.records
+
+
+def test_of_two_possible_parents_none_is_taken_but_their_off_counts(host, claude, lab):
+    last = claude.answer_row("Shared past.")
+    sibling = Script(host, claude.folder)
+    copy_rows(claude, sibling, [json.loads(claude.path.read_text())])
+    sibling.prompt("Only in the sibling")
+    lab.session(claude.session).command("off")
+    fork = Script(host, claude.folder)
+    assert fork.hook("MemlabMod", forked_at=[last])["chip"] == "memlab off"
+    assert fork.records == []
+
+
+def test_rows_from_inside_a_project_that_is_off_stay_out(host, claude, lab, tmp_path):
+    (payroll := tmp_path / "payroll").mkdir()
+    assert lab.session("in payroll", payroll).command("project off").ok
+    claude.user_row("Outside")
+    claude.answer_row("Inside", cwd=str(payroll))
+    host.import_transcript(claude.path)
+    assert claude.records == [("user", "Outside")]
+
+
+def test_continue_is_never_offered_for_another_terminals_conversation(host, claude, lab):
+    lab.session(claude.session, claude.folder, host="claude-code").set_facts(process="another")
+    claude.user_row("Hello")
+    host.import_transcript(claude.path)
+    assert Script(host, claude.folder).hook("SessionStart", source="clear") == {}

@@ -154,3 +154,18 @@ def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, data, t
         "assistant",
         "user",
     ]
+
+
+def test_what_is_typed_to_refuse_a_tool_call_is_the_users_word(claude, data):
+    with claude.terminal("--session-id", ONE) as terminal:
+        terminal.wait_for("memlab on")
+        claude.model.script(Call("Write", {"file_path": str(claude.project / "a.txt"), "content": "x"}))
+        terminal.submit("Write a file")
+        terminal.wait_for("Do you want to create")
+        terminal.press("Down", "Down")
+        terminal.wait_for("❯ 3. No")
+        terminal.press("Tab")
+        turn(claude, terminal, "name it b.txt instead")
+        turn(claude, terminal, "Thanks")
+    prompts = [text for kind, text in records(data, ONE) if kind == "user"]
+    assert prompts == ["Write a file", "name it b.txt instead", "Thanks"]

@@ -99,3 +99,38 @@ def test_the_command_compress_clear_and_uninstall_in_the_terminal(gemini):
     assert "records it" in gemini.memlab("doctor").stdout
     gemini.memlab("uninstall", "gemini")
     assert not (gemini.folder / "extensions" / "memlab").exists()
+
+
+def test_a_chat_started_from_a_session_file_is_a_fork(gemini):
+    gemini.model.script(shell("cat build.log"), "The build fails.")
+    parent = gemini.ask("Run the build")
+    gemini.memlab("off", "--session", parent)
+    gemini.ask("The okapi is secret", "--resume", parent)
+    gemini.memlab("on", "--session", parent)
+    gemini.memlab("set", "limit", "3", "--session", parent)
+    fork = gemini.ask("Go on", "--session-file", gemini.transcript(parent))
+    assert gemini.records(fork) == [*gemini.records(parent), ("user", "Go on"), ("assistant", "ok")]
+    assert "limit 3" in gemini.memlab("status", "--session", fork).stdout
+    assert not gemini.holds("okapi")
+
+
+def test_a_checkpoint_brings_the_records_and_the_off_of_the_chat_that_saved_it(gemini):
+    def say(line, answer):
+        gemini.model.script(answer)
+        terminal.submit(line)
+        wait_until(lambda: answer in terminal.screen and "esc to cancel" not in terminal.screen)
+
+    gemini.model.script(shell("cat build.log"), "The build fails.")
+    saver = gemini.ask("Run the build")
+    with gemini.terminal("--resume", saver) as terminal:
+        terminal.wait_for("Type your message")
+        terminal.submit("/chat save build")
+        terminal.wait_for("checkpoint saved")
+        gemini.memlab("off", "--session", saver)
+        terminal.submit("/clear")
+        wait_until(lambda: "The build fails." not in terminal.screen)
+        terminal.submit("/chat resume build")
+        terminal.wait_for("The build fails.")
+        say("The okapi is secret", "Understood.")
+        terminal.wait_for("memory is now off here")
+    assert not gemini.holds("okapi")

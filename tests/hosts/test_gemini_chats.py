@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from rigs.scratch import ERROR, QUESTION
 
-from memlab import MemlabError
+from memlab import Event, MemlabError, digest
 
 
 class Chat:
@@ -115,3 +115,18 @@ def test_a_hook_whose_python_is_gone_does_not_block_the_prompt(lab, folder):
     command = hooks["BeforeAgent"][0]["hooks"][0]["command"].replace(sys.executable, "/no/such/python")
     done = subprocess.run(["bash", "-c", command], capture_output=True, stdin=subprocess.DEVNULL)
     assert (done.returncode, b"/no/such/python" in done.stderr) == (0, True)
+
+
+def test_a_shell_command_is_stored_once_in_each_chat_and_under_the_id_of_an_earlier_release(lab, tmp_path):
+    text = "I ran the following shell command:\nls"
+    chat = Chat(lab, tmp_path)
+    chat.host.session("s").ingest([Event(f"shell-{digest(text, 12)}", "tool_result", text, tool="shell")])
+    chat.write({"id": "1", "type": "user", "content": text})
+    assert chat.host.import_transcript(chat.path).stored == 0
+
+    lab.session("s").command("forget preview shell command")
+    assert lab.session("s").command("forget apply").ok
+    chat.path = tmp_path / "another.jsonl"
+    copies = [{"id": id, "type": "user", "content": text} for id in ("2", "copied by a compression")]
+    chat.write({"sessionId": "another", "projectHash": "0"}, *copies)
+    assert chat.host.import_transcript(chat.path).stored == 1

@@ -2,11 +2,14 @@
 
 import json
 import os
+import subprocess
 import uuid
+from contextlib import contextmanager
 
 from rigs import npm
 from rigs.model import DIALECTS
 from rigs.scratch import Scratch
+from rigs.terminal import wait_until
 
 VERSION = "0.177.4"
 CONFIG = """\
@@ -78,6 +81,17 @@ class Codex(Scratch):
         trust = ["--dangerously-bypass-hook-trust"] if trusted else []
         done = self.run(*self.command, "exec", "--json", "--skip-git-repo-check", *trust, *options, prompt, **env)
         return json.loads(done.stdout.splitlines()[0])["thread_id"]
+
+    @contextmanager
+    def background_server(self, **env):
+        """The server that a first terminal would start, without the updater that comes with it."""
+        command = [*self.command, "app-server", "--listen", "unix://", "--managed-daemon"]
+        with subprocess.Popen(command, env=self.env | env, cwd=self.project, stderr=subprocess.DEVNULL) as server:
+            try:
+                wait_until((self.config.parent / "app-server-control" / "app-server-control.sock").exists)
+                yield
+            finally:
+                server.kill()
 
     def rollout(self, thread):
         return next(self.config.parent.glob(f"sessions/**/*{thread}.jsonl"))

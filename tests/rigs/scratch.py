@@ -61,8 +61,8 @@ class Scratch:
         """The host itself gets no MEMLAB_HOME: it must find the home by what `install` wrote."""
         return self.run(sys.executable, "-m", "memlab", *arguments, check=check, MEMLAB_HOME=str(self.memlab_home))
 
-    def terminal(self, *options):
-        return Terminal([*self.command, *options], env=self.env, cwd=self.project)
+    def terminal(self, *options, **env):
+        return Terminal([*self.command, *options], env=self.env | env, cwd=self.project)
 
     def records(self, session, home=None):
         """(kind, text) of each record, in order."""
