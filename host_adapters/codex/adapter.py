@@ -9,7 +9,6 @@ from typing import Any
 from host_adapters.codex import plugin
 from host_adapters.codex.rollout import Rollout, agent_of, header_of
 from host_adapters.codex.runs import EPHEMERAL, Run, Runs
-from host_adapters.codex.terminals import LOG_DELAY
 from host_adapters.common.clearing import UNKNOWN_TERMINAL, left_in
 from host_adapters.common.processes import reopened
 from host_adapters.common.replies import block, for_step, reply
@@ -18,6 +17,7 @@ from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, t
 
 _OPENS_TURN = ("SessionStart", "UserPromptSubmit")
 _LOOK_AGAIN = "MemlabLookAgain"  # an event of our own
+_LOOK_AGAIN_AFTER = 3  # seconds
 
 
 def codex_home() -> Path:
@@ -130,7 +130,7 @@ class Codex(Host):
             with self.session(session_id(payload)).guard("codex terminals"):
                 self.hook({**payload, "hook_event_name": _LOOK_AGAIN})
 
-        timer = threading.Timer(LOG_DELAY / 4, look)
+        timer = threading.Timer(_LOOK_AGAIN_AFTER, look)
         timer.daemon = True
         timer.start()
 

@@ -8,15 +8,45 @@ import re
 import sqlite3
 import time
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from host_adapters.common.processes import Process, running
 
-LOG_DELAY = 12  # seconds. Codex 0.177.4 writes its log every 10
 _PROGRAM = re.compile(r"codex(?:\.exe|-(?:x86_64|aarch64).*)?", re.IGNORECASE)
 _NO_TERMINAL = {"app-server", "exec", "e", "review", "mcp-server", "exec-server", "sandbox", "--no-daemon"}
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_GREETING = 5  # seconds within which a new thread connects to its terminal's tools; 0.2 on a busy machine
+_CONNECTING = 5  # seconds within which a new thread connects to its terminal's tools; it took 0.05 to 0.6
+_LOG_DELAY = 12  # seconds. Each process of Codex 0.177.4 writes its log rows every 10
+_LONGEST_WAIT = 60  # seconds
+_LOG_ROWS = """
+    SELECT ts + ts_nanos / 1e9, process_uuid, feedback_log_body FROM logs
+    WHERE ts BETWEEN :start AND :end AND feedback_log_body NOT LIKE '%temporary-%' AND (
+        feedback_log_body LIKE 'create new session %'
+        OR feedback_log_body LIKE 'app-server request: thread/start %'
+        OR feedback_log_body LIKE 'app-server request: thread/fork %'
+        OR feedback_log_body LIKE 'app-server request: thread/resume %'
+    ) ORDER BY 1
+"""
+
+
+class _Entry(NamedTuple):
+    """A row of Codex's log: the server's, on a request to open a thread, or a terminal's, on a thread connecting."""
+
+    at: float
+    process: str
+    text: str
+
+    @property
+    def is_request(self) -> bool:
+        return self.text.startswith("app-server request")
+
+
+@dataclass
+class _Opening:
+    at: float
+    terminals: list[Process]  # those that may have opened the thread
 
 
 def is_shared(server: Process) -> bool:
@@ -28,51 +58,54 @@ def is_shared(server: Process) -> bool:
 class Terminals:
     def __init__(self, server: Process) -> None:
         self._home = _home_of(server)
-        self._openers: dict[str, list[Process]] = {}  # by thread: the terminals that may have opened it
+        self._openings: dict[str, _Opening] = {}  # by thread
 
     def opened(self, thread: str) -> None:
         """A new thread has its first hook. One of the terminals that are older than the thread has opened it."""
-        created = _creation_time(thread)
-        self._openers[thread] = [terminal for terminal in self._running() if terminal.started <= created]
+        at = _creation_time(thread)
+        self._openings[thread] = _Opening(at, [terminal for terminal in self._running() if terminal.started <= at])
 
     def resumed(self, thread: str) -> None:
-        self._openers.pop(thread, None)
+        self._openings.pop(thread, None)
 
     def awaits_log(self, thread: str) -> bool:
         """Whether Codex's log may yet tell which terminal has opened the thread."""
-        young = time.time() < _creation_time(thread) + _GREETING + LOG_DELAY
-        return young and len(self._openers.get(thread, ())) > 1
+        opening = self._openings.get(thread)
+        return opening is not None and len(opening.terminals) > 1 and time.time() < opening.at + _LONGEST_WAIT
 
     def using(self, thread: str, *, in_this_turn: bool = False) -> list[Process]:
         """List the terminals that may be using the thread. `in_this_turn` includes an opener that has just quit."""
         alive = self._running()
-        owners = self._find_opener(thread) or [one for one in alive if thread in one.arguments]
-        if not in_this_turn:
-            keys = {terminal.key for terminal in alive}
-            owners = [terminal for terminal in owners if terminal.key in keys]
+        opening = self._openings.get(thread)
+        if opening:
+            self._narrow(opening)
+            owners = [terminal for terminal in opening.terminals if in_this_turn or _among(terminal, alive)]
+        else:
+            owners = [terminal for terminal in alive if thread in terminal.arguments]
         if not owners:
             return alive
-        others = [terminal for terminal in alive if terminal.key not in {owner.key for owner in owners}]
-        since = (
-            _creation_time(thread) if thread in self._openers else max(owner.started for owner in owners) + _GREETING
-        )
+        since = opening.at if opening else max(owner.started for owner in owners) + _CONNECTING
+        others = [terminal for terminal in alive if not _among(terminal, owners)]
         return owners + [terminal for terminal in others if self._may_have_joined(terminal, thread, since)]
 
     def _running(self) -> list[Process]:
-        return [
-            one for one in running(_PROGRAM) if _home_of(one) == self._home and _NO_TERMINAL.isdisjoint(one.arguments)
-        ]
+        ours = [process for process in running(_PROGRAM) if _home_of(process) == self._home]
+        return [process for process in ours if _NO_TERMINAL.isdisjoint(process.arguments)]
 
-    def _find_opener(self, thread: str) -> list[Process]:
-        """Each terminal offers its threads some tools, and logs under its pid when a thread connects to them."""
-        candidates = self._openers.get(thread, [])
-        created = _creation_time(thread)
-        # Each process writes its rows in its own time, so a rival's may be missing until then.
-        if len(candidates) > 1 and time.time() > created + LOG_DELAY:
-            rows = self._logged("create new session%", created, created + _GREETING)
-            greeted = [terminal for terminal in candidates if rows and rows[0].startswith(f"pid:{terminal.pid}:")]
-            self._openers[thread] = greeted or candidates
-        return self._openers.get(thread, [])
+    def _narrow(self, opening: _Opening) -> None:
+        """A terminal offers its threads some tools, and logs under its pid when one connects to them.
+
+        That names the opener, unless another thread was being opened at the same moment.
+        """
+        if len(opening.terminals) < 2 or time.time() < opening.at + _LOG_DELAY:
+            return
+        entries = self._log(opening.at - _CONNECTING, opening.at + _CONNECTING)
+        before = [entry.is_request for entry in entries if entry.at <= opening.at + 0.001]  # the id has milliseconds
+        after = entries[len(before) :]
+        if before[-2:] not in ([True], [False, True]) or not after or after[0].is_request:
+            return
+        named = [terminal for terminal in opening.terminals if after[0].process.startswith(f"pid:{terminal.pid}:")]
+        opening.terminals = named or opening.terminals
 
     def _may_have_joined(self, terminal: Process, thread: str, since: float) -> bool:
         """Only a terminal with a variable of its own matters here. The log does not say who has resumed what."""
@@ -80,19 +113,22 @@ class Terminals:
             return False
         if "resume" in terminal.arguments and terminal.started > since:
             named = [argument for argument in terminal.arguments if _UUID.fullmatch(argument)]
-            return not named or thread in named
-        return bool(self._logged("app-server request: thread/resume%", max(since, terminal.started), time.time()))
+            if not named or thread in named:
+                return True
+        return any("thread/resume" in entry.text for entry in self._log(max(since, terminal.started), time.time()))
 
-    def _logged(self, pattern: str, start: float, end: float) -> list[str]:
-        """List the process of each matching row of Codex's log, oldest first. A log that cannot be read has none."""
-        query = """SELECT process_uuid FROM logs
-                   WHERE ts BETWEEN :start - 1 AND :end AND ts + ts_nanos / 1e9 BETWEEN :start AND :end
-                   AND feedback_log_body LIKE :pattern ORDER BY ts, ts_nanos"""
+    def _log(self, start: float, end: float) -> list[_Entry]:
+        """Read Codex's log, oldest first. One that cannot be read has no entries."""
         path = max(self._home.glob("logs_*.sqlite"), default=None)
         if path:
             with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", 0.2, uri=True)) as log:
-                return [str(row[0]) for row in log.execute(query, {"start": start, "end": end, "pattern": pattern})]
+                rows = log.execute(_LOG_ROWS, {"start": int(start), "end": end})
+                return [_Entry(at, str(process), text) for at, process, text in rows if start <= at <= end]
         return []
+
+
+def _among(terminal: Process, terminals: list[Process]) -> bool:
+    return any(terminal.key == other.key for other in terminals)
 
 
 def _home_of(process: Process) -> Path:

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from rigs.codex import FULL, Codex
+from rigs.codex import FULL, Codex, trust_hooks
 from rigs.model import Call, MockModel, Reply
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
@@ -105,9 +105,7 @@ def test_trust_the_command_clear_and_uninstall_in_the_terminal(codex):
     assert "not trusted" in codex.memlab("doctor", check=False).stdout
 
     with codex.terminal() as terminal:
-        terminal.wait_for("Hooks need review")
-        terminal.press("Down", "Enter")
-        terminal.wait_for("Ask Codex")
+        trust_hooks(terminal)
         model.script(shell("cat build.log"), "The build fails.")
         terminal.submit("Run the build")
         terminal.wait_for("The build fails.")

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 import uuid
 from contextlib import contextmanager
 
@@ -63,6 +64,14 @@ def responses(request, reply, tokens):
 
 
 DIALECTS["/responses"] = responses
+
+
+def trust_hooks(terminal):
+    """A key that comes just as the question is drawn is dropped."""
+    terminal.wait_for("Hooks need review")
+    wait_until(lambda: "› 2. Trust all" in terminal.screen or terminal.press("Down") or time.sleep(1))
+    terminal.press("Enter")
+    terminal.wait_for("Ask Codex")
 
 
 class Codex(Scratch):
