@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from host_adapters.claude_code.binding import Calls
 from host_adapters.claude_code.follower import Transcript, import_transcript
-from host_adapters.claude_code.forks import possible_parents
+from host_adapters.claude_code.forks import Origin, possible_parents
 from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
 from host_adapters.common.clearing import left_in, own_terminal
@@ -118,7 +118,7 @@ class ClaudeCode(Host):
         """Of several possible parents none is taken. The fork then gets its past from its own transcript."""
         if len(parents) == 1:
             with Transcript(self, session) as log:
-                log.inherit(parents[0])
+                log.inherit(Origin(parents[0]))
                 log.save()
         elif any(not self.session(path.stem).settings.enabled for path in parents):
             session.command("off")

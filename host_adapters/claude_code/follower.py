@@ -72,22 +72,22 @@ class Transcript(LogFollower):
         if origin and self.session.settings.run_switch:
             self.offset = origin.end  # in a run that stores nothing, the parent's past would count as said while off
         elif origin and origin.last_row:
-            self.inherit(origin.path, origin.last_row, origin.last_event)
+            self.inherit(origin)
         super().read(limit)
         if not self.agent and not self.cursor.agents_read and self.path:  # later ones come by their own hooks
             for path in self._agent_files():
                 self.read_agent(Transcript(self.host, self.session, path, _agent_of(path)))
             self.cursor.agents_read = not self.lost
 
-    def inherit(self, path: Path, last_row: str | None = None, last_event: str | None = None) -> None:
-        """Take over the controls of the conversation in that transcript, and its records up to a row, or all."""
-        parent = self._parent(path)
+    def inherit(self, origin: Origin) -> None:
+        """Read the parent to its end, then take over its settings and its records up to the fork."""
+        parent = self._parent(origin.path)
         with parent:
             if not parent.behind:
                 parent.read()
                 parent.save()
-        ids = parent.cursor.rows.get(row_key(last_row)) if last_row else None
-        if self.session.fork_from(parent.session.id, ids[-1] if ids else last_event):
+        ids = parent.cursor.rows.get(row_key(origin.last_row)) if origin.last_row else None
+        if self.session.fork_from(parent.session.id, ids[-1] if ids else origin.last_event, origin.at):
             self.cursor.parent = parent.session.id
 
     def hear(self, message: Message, turn: str, named: bool) -> Event:

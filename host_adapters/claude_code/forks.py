@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from host_adapters.claude_code.cursor import Cursor
 from host_adapters.claude_code.transcript import Reader, copied_from
 from host_adapters.common.jsonl import Rows
-from host_adapters.common.values import MALFORMED
+from host_adapters.common.values import MALFORMED, time_field
 
 _ID = re.compile(r"[\w-]{1,100}")
 _TAIL = 2**21  # bytes in which to look for a transcript's last answer
@@ -17,9 +18,10 @@ _TAIL = 2**21  # bytes in which to look for a transcript's last answer
 
 class Origin(NamedTuple):
     path: Path  # the parent's transcript
-    end: list[int]  # the offset in the fork's transcript at which the copied rows end
-    last_row: str | None  # the uuid of the last copied row that has events
-    last_event: str | None
+    end: list[int] | None = None  # the offset in the fork's transcript at which the copied rows end
+    last_row: str | None = None  # the uuid of the last copied row that has events. By default the parent's last
+    last_event: str | None = None
+    at: datetime | None = None  # of the fork's own first prompt, once that is answered
 
 
 def origin_of(transcript: Path) -> Origin | None:
@@ -27,7 +29,7 @@ def origin_of(transcript: Path) -> Origin | None:
     rows = Rows(transcript)
     reader = Reader(Cursor(), None)
     origin = None
-    last_row = last_event = None
+    last_row = last_event = asked = None
     for row in rows:
         events: object = []
         with suppress(*MALFORMED):
@@ -37,8 +39,10 @@ def origin_of(transcript: Path) -> Origin | None:
             if isinstance(events, list) and events:
                 last_row, last_event = str(row.get("uuid")), events[-1].id
             origin = Origin(transcript.with_name(f"{parent}.jsonl"), rows.offset, last_row, last_event)
+        elif row.get("type") == "user":
+            asked = time_field(row, "timestamp")
         elif row.get("type") == "assistant":
-            break
+            return origin._replace(at=asked) if origin else None
     return origin
 
 

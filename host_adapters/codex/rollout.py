@@ -11,7 +11,7 @@ from typing import Any
 
 from host_adapters.common.follower import LogFollower
 from host_adapters.common.jsonl import Rows, first_row
-from host_adapters.common.values import MALFORMED, Json, as_object, as_text, parse_json, text_field
+from host_adapters.common.values import MALFORMED, Json, as_object, as_text, parse_json, text_field, time_field
 from memlab import Event, Kind, digest
 
 _THREAD = re.compile(r"[\w-]{1,100}")
@@ -167,7 +167,7 @@ class Rollout(LogFollower):
             with suppress(*MALFORMED):
                 for event in reader.read(row):
                     last = event.id
-        self.session.fork_from(header["forked_from_id"], last)
+        self.session.fork_from(header["forked_from_id"], last, time_field(header, "timestamp"))
         self.mark_visible_from_here()  # the parent may have compacted after the fork
         for row in past:  # for what the parent's store lacks, and for what the model sees of it
             self.take(row)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import orjson
@@ -50,6 +51,14 @@ def text_field(row: Json, name: str) -> str | None:
     if isinstance(value, str) and value:
         return value
     return None
+
+
+def time_field(row: Json, name: str) -> datetime | None:
+    """Return a field's ISO time, or None if it is absent or no such time."""
+    try:
+        return datetime.fromisoformat(row[name])
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def session_id(payload: Json) -> str:
