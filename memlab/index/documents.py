@@ -10,8 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
-from memlab.index.corrections import taken_back
-from memlab.index.passages import LONGEST, cut, is_json, is_numbered, searchable
+from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.index.terms import spaced_terms, terms
 from memlab.store.record import Record, Source
 
@@ -20,7 +19,7 @@ MINUTE_SHIFT, CALL_SHIFT = 32, 16
 KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
 HUGE = 1_000_000  # characters, of a record that takes a noticeable time to index
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
-CORRECTS = "corrects"  # the tag of every passage that has a `corrects_tag`
+MESSAGE = "message"  # the tag of every passage that the user or the assistant said
 
 _WINDOW = 65_536  # characters read from the store at a time
 _FAILED = spaced_terms("error failed")  # what people call a failure that does not say so itself
@@ -35,10 +34,8 @@ class Trait:
     KIND = 0b111  # position in KINDS
     USER, ASSISTANT, CALL, RESULT = range(4)
     BULK_SHIFT, BULK = 3, 0b111 << 3  # the record has about 2**n passages
-    LISTING = 1 << 6  # a file with numbered lines
     FIRST = 1 << 7
     LAST = 1 << 8
-    TROUBLE = 1 << 9  # it speaks of an error, or its call failed
     HUGE = 1 << 10
     DONE = 1 << 11  # a tool only reports success
     ALL = (1 << CALL_SHIFT) - 1
@@ -85,10 +82,6 @@ def author_tag(term: str) -> str:
     return f"by:{term}"
 
 
-def corrects_tag(term: str) -> str:
-    return f"not:{term}"
-
-
 def record_zone(record: int) -> str:
     """The tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
     return f"{record // ZONE_RECORDS:x}"
@@ -108,7 +101,7 @@ def documents(
     json, place = is_json(head), place_of(source, record.seq, number)
     tags = _tags(source, record.author)
     near = f"{tags} {record_zone(place >> NUMBER_BITS)}"
-    shared = _record_traits(record) | Trait.LISTING * is_numbered(head)
+    shared = _record_traits(record)
     while text:
         base, offset = offset, offset + len(text)
         edge = len(text) - 2 * LONGEST if offset < record.size else len(text)
@@ -116,18 +109,18 @@ def documents(
             if start > edge:  # the end of the window could have moved this cut
                 offset = base + start
                 break
-            words = spaced_terms(passage := searchable(text[start:end], json=json))
+            passage = searchable(text[start:end], json=json)
+            words = spaced_terms(passage)
             left = record.size - base - end
             traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
             if record.is_error and traits & (Trait.FIRST | Trait.LAST):
                 words = f"{words} {_FAILED}"
-            if not _TROUBLE.isdisjoint(words.split()):
-                traits |= Trait.TROUBLE
-            elif record.kind == "tool_result" and record.size <= LONGEST and "success" in words:
+            is_short_result = record.kind == "tool_result" and record.size <= LONGEST
+            if is_short_result and "success" in words and _TROUBLE.isdisjoint(words.split()):
                 traits |= Trait.DONE
             zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
-            if shared & Trait.KIND == Trait.USER and (old := taken_back(passage)):
-                zone = " ".join([zone, CORRECTS, *map(corrects_tag, old)])
+            if shared & Trait.KIND in (Trait.USER, Trait.ASSISTANT):
+                zone = f"{zone} {MESSAGE}"
             span = (crc32(passage.strip().encode(errors="replace")) >> 3 << 26 | base + start) << 9 | end - start
             yield Document(words, zone, place, traits, span)
             place, number = place + 1, number + 1
@@ -148,7 +141,6 @@ def _record_traits(record: Record) -> int:
         minute_of(record.at) << MINUTE_SHIFT
         | call << CALL_SHIFT
         | Trait.HUGE * (record.size > HUGE)
-        | Trait.TROUBLE * record.is_error
         | min(7, (record.size // LONGEST).bit_length()) << Trait.BULK_SHIFT
         | KINDS.index(kind if kind in KINDS else "note")
     )

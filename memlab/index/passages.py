@@ -31,11 +31,6 @@ def is_json(text: str) -> bool:
     return text.startswith(('{"', '[{"'))
 
 
-def is_numbered(text: str) -> bool:
-    """Say whether it is a file as hosts list one, with a number before each line."""
-    return _LINE_NUMBER.match(f"\n{text[:40]}") is not None
-
-
 def unescaped(passage: str) -> str:
     """Undo the escapes in a stretch of JSON. It may begin or end inside a string, so no parser can do this."""
     if "\\\\" not in passage:  # then no backslash is itself escaped, and the common escapes need no pattern

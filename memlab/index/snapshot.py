@@ -8,7 +8,7 @@ from tantivy import DocAddress, FieldType, IndexWriter, Occur, Query, SchemaBuil
 
 from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_place
 
-TERMS = "terms_2"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_3"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 _SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
 
@@ -58,6 +58,11 @@ def misspelt(text: str) -> Query:
 
 def beginning(text: str) -> Query:
     return Query.fuzzy_term_query(SCHEMA, TERMS, text, distance=0, prefix=True)
+
+
+def containing(letters: str) -> Query:
+    """Match the terms that have these letters inside or at their end. It reads the whole list of terms."""
+    return Query.regex_query(SCHEMA, TERMS, f".+{letters}.*")
 
 
 def tag(text: str) -> Query:

@@ -1,7 +1,8 @@
-"""Text into search terms, the same way for records and for queries.
+"""Turns text into search terms, the same way for records and for queries.
 
-A word gives its stem. An identifier or a path gives itself and its parts. Scripts written without spaces give every
-character and every overlapping pair, so no dictionary is needed and a two-character word is found.
+A word gives its stem, spelt as on a plain keyboard. An identifier or a path gives itself and its parts. Scripts
+written without spaces give every character and every overlapping pair, so no dictionary is needed and a two-character
+word is found.
 """
 
 import re
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from operator import add
 from typing import TypeVar
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from memlab.index.english import IRREGULAR, STOP_WORDS
 
@@ -26,17 +27,21 @@ _UNSPACED = f"[{UNSPACED}]"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d\u2060\ufeff"
 # `\w` lacks the vowel signs of the Indic scripts, which would cut their words apart.
 _RUNS = f"([{UNSPACED}]+)|((?:[^\\W{UNSPACED}]|[./\\-\u0900-\u0963\u0966-\u0dff{_MARKS}])+)"
+_PUNCTUATION = r"""[!-,:-@\[-^`{-~]"""
 _JOINTS = re.compile(r"[_./-]+")
 _HUMPS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _HEX = re.compile(r"(?=.*[0-9])[0-9a-f]{7,}")
 _SHORT_HASH = 7
-_TO_SPACES = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_./-" else 32 for b in range(256))
+_SYMBOL_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]+(?:\+\+|#(?![A-Za-z0-9]))")  # C++, g++, F#
+_SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and chr(byte) not in "_./-+#")
+_TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_MEMO_SIZE = 40_000
 
 _Key = TypeVar("_Key", str, bytes)
 
 
 class _Memo(dict[_Key, str]):
-    """A function's recent results. A hit costs one dictionary look-up in C, which is what makes indexing fast."""
+    """Keeps a function's recent results. A hit costs one dictionary look-up in C, which makes indexing fast."""
 
     def __init__(self, function: Callable[[_Key], str]) -> None:
         self._function: Callable[[_Key], str] = function
@@ -44,26 +49,41 @@ class _Memo(dict[_Key, str]):
     def __missing__(self, key: _Key) -> str:
         value = self._function(key)
         if len(key) <= LONGEST_TERM:
-            if len(self) >= 40_000:
+            if len(self) >= _MEMO_SIZE:
                 self.clear()
             self[key] = value
         return value
 
 
-_english, _russian = (
-    TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer(language)).build() for language in ("english", "russian")
-)
-_stemmer_lock = threading.Lock()  # a stemmer must not be used by two threads at once
+def _analyzer(step: Filter) -> TextAnalyzer:
+    return TextAnalyzerBuilder(Tokenizer.raw()).filter(step).build()
+
+
+_english_stemmer = _analyzer(Filter.stemmer("english"))
+# Only its script tells a word's language. Other forms of a word are looked for at query time, in recall/word_forms.py.
+_stemmers_by_script = [
+    ("\u03b1", "\u03c9", _analyzer(Filter.stemmer("greek"))),
+    ("\u0430", "\u044f", _analyzer(Filter.stemmer("russian"))),
+    ("\u0621", "\u064a", _analyzer(Filter.stemmer("arabic"))),
+]
+_ascii_folder = _analyzer(Filter.ascii_fold())
+_analyzer_lock = threading.Lock()  # an analyzer must not be used by two threads at once
 
 
 def stem(word: str) -> str:
-    """The term of one plain word, or "" for a word that says nothing."""
+    """Return the term of one plain word, or "" for a word that says nothing."""
     word = word.casefold()
     if word in STOP_WORDS:
         return ""
-    stemmer = _russian if "\u0430" <= word[-1:] <= "\u044f" else _english  # only its script tells a word's language
-    with _stemmer_lock:
-        return "".join(stemmer.analyze(IRREGULAR.get(word, word)))[:LONGEST_TERM]
+    with _analyzer_lock:
+        return "".join(_stemmer_for(word).analyze(IRREGULAR.get(word, word)))[:LONGEST_TERM]
+
+
+def _stemmer_for(word: str) -> TextAnalyzer:
+    for first, last, stemmer in _stemmers_by_script:
+        if first <= word[-1:] <= last:
+            return stemmer
+    return _english_stemmer
 
 
 def is_unspaced(term: str) -> bool:
@@ -71,17 +91,20 @@ def is_unspaced(term: str) -> bool:
 
 
 def _part_terms(part: str) -> str:
-    """The terms of letters and digits with no joint between them: `getHTTPResponse`, `utf8`, a commit hash."""
-    if _HEX.fullmatch(lower := part.lower()):
-        return lower if len(part) == _SHORT_HASH else f"{lower[:LONGEST_TERM]} {lower[:_SHORT_HASH]}"
-    humps = _HUMPS.findall(part) if part.isascii() and len(part) <= LONGEST_TERM else ()
+    """Make the terms of letters and digits with no joint between them: `getHTTPResponse`, `utf8`, a commit hash."""
+    lower = part.lower()
+    if _HEX.fullmatch(lower):
+        return " ".join(dict.fromkeys([lower[:LONGEST_TERM], lower[:_SHORT_HASH]]))
+    if not part.isascii() or len(part) > LONGEST_TERM:
+        return stem(part)
+    humps = _HUMPS.findall(part)
     if len(humps) < 2:
         return stem(part)
     return " ".join(filter(None, [stem(part), *(_parts[hump] for hump in humps if len(hump) > 1)]))
 
 
 def _word_terms(word: str) -> str:
-    """The terms of a word that may have joints: a path, its file name and every part."""
+    """Make the terms of a word that may have joints: a path, its file name and every part."""
     word = word.strip("_./-")
     if word.isalnum():
         return _parts[word]
@@ -94,7 +117,14 @@ def _word_terms(word: str) -> str:
 
 
 def _chunk_terms(chunk: bytes) -> str:
-    return _word_terms(chunk.decode()) if chunk.isascii() else _foreign_terms(chunk.decode())
+    text = chunk.decode()
+    if "+" in text or "#" in text:
+        names = [name.lower()[:LONGEST_TERM] for name in _SYMBOL_NAME.findall(text)]
+        words = chunk.replace(b"+", b" ").replace(b"#", b" ").split()
+        return " ".join([*names, *map(_chunks.__getitem__, words)])
+    if text.isascii():
+        return _word_terms(text)
+    return _foreign_terms(text)
 
 
 def _foreign_terms(text: str) -> str:
@@ -103,7 +133,9 @@ def _foreign_terms(text: str) -> str:
         if run:
             terms += map(add, run, run[1:])
             terms += run
-        elif word.isascii() or (plain := _plain(word)) == word:
+            continue
+        plain = _plain(word)
+        if plain == word:
             terms.append(_word_terms(word))
         else:
             terms.append(_foreign_terms(plain))
@@ -111,8 +143,13 @@ def _foreign_terms(text: str) -> str:
 
 
 def _plain(word: str) -> str:
-    """Without accents, invisible characters and full-width forms."""
-    return unicodedata.normalize("NFC", re.sub(f"[{_MARKS}]", "", unicodedata.normalize("NFKD", word)))
+    """Drop accents, invisible characters and full-width forms, and spell letters such as đ, ı and ø in ASCII."""
+    if word.isascii():
+        return word
+    word = unicodedata.normalize("NFC", re.sub(f"[{_MARKS}]", "", unicodedata.normalize("NFKD", word)))
+    with _analyzer_lock:
+        folded = "".join(_ascii_folder.analyze(word))
+    return re.sub(_PUNCTUATION, "", folded)  # the folder spells ŉ as 'n, and ⑴ as (1)
 
 
 _parts: _Memo[str] = _Memo(_part_terms)
@@ -120,7 +157,7 @@ _chunks: _Memo[bytes] = _Memo(_chunk_terms)
 
 
 def spaced_terms(text: str) -> str:
-    """The terms of a text with spaces between them, which is how the index takes them."""
+    """Return the terms of a text with spaces between them, which is how the index takes them."""
     return " ".join(map(_chunks.__getitem__, text.encode(errors="replace").translate(_TO_SPACES).split()))
 
 

@@ -7,6 +7,7 @@ from memlab.index.english import STOP_WORDS
 
 _PROSE_EDGE = 300  # characters read at each end of a long message, whose middle is usually a paste
 _LONGEST_SMALL_TALK = 200
+_LONGEST_WRAPPED = 4000  # characters of a prompt with all that its host added
 _LONGEST_FIRST_MESSAGE_QUESTION = 80
 
 
@@ -14,21 +15,21 @@ class Cue:
     """A set of phrasings, given as alternative patterns for lower-case text."""
 
     def __init__(self, *patterns: str) -> None:
-        self._patterns = patterns
+        self.patterns = patterns
 
     @cached_property
     def _compiled(self) -> re.Pattern[str]:
-        return re.compile("|".join(self._patterns))
+        return re.compile("|".join(self.patterns))
 
     def found_in(self, text: str) -> bool:
-        return self._compiled.search(prose(text)) is not None
+        return self._compiled.search(prose(text).lower()) is not None
 
 
 def prose(text: str) -> str:
-    """Return the part of a message in which cues are looked for, in lower case."""
+    """Return the part of a message in which cues are looked for."""
     if len(text) > 2 * _PROSE_EDGE:
         text = f"{text[:_PROSE_EDGE]}\n{text[-_PROSE_EDGE:]}"
-    return text.lower().replace("’", "'")
+    return text.replace("’", "'")
 
 
 # The message refers to something said or done before.
@@ -36,7 +37,8 @@ LOOKS_BACK = Cue(
     r"\b(?:earlier|ago|previous(?:ly)?|remind|remember|recall|originally|back then|last time|yesterday)\b",
     r"\b(?:did|didn't|have|had|was|were) (?:you|we|i)\b",
     r"\b(?:you|we|i)(?:'ve|'d| have)? (?:\w+ )?"
-    r"(?:\w+[^e\W]ed|said|told|gave|wrote|found|saw|ran|made|got|chose|took|built|sent|were|was|had)\b",
+    r"(?:\w+[^e\W]ed|did|said|told|gave|wrote|found|saw|ran|made|got|chose|took|built|sent|were|was|had)\b",
+    r"\bbefore\s*(?:[.,;?!]|$)|\bthe first time\b|\bearly on\b",
     "之前|以前|当时|刚才|上次|那次|昨天|记得|说过|提到|提过|曾经|最初|当初",
 )
 PAST_TENSE = Cue(r"\b(?:did|didn't|was|were|had|happened)\b", "了(?:哪|什么|多少|几|一个)")
@@ -45,6 +47,8 @@ ASKS = Cue(
     r"(?:^|[.?!:,;]\s+)(?:\w+ )?(?:what|which|when|where|who|whose|why|how)\b",
     "什么|哪|多少|多久|几|谁|为何|怎么|如何",
 )
+# In a language without cues, this has to tell a question from an order.
+QUESTION_MARK = Cue(r"[?？؟]\s*$")
 # The message is about the user, or about the work done together.
 PERSONAL = Cue(
     r"\b(?:our|we|i've|i'm|i have|am i)\b",
@@ -93,12 +97,27 @@ STATES_CAUSE = Cue(
     r"\b(?:because|cause[sd]?|the (?:\w+ )?(?:issue|problem|bug|reason|error)|found it|i see|turns out)\b",
     "因为|原因|导致|问题",
 )
-# The message rejects, undoes or replaces something.
+# The user turns down what was just said or done, without naming it.
+REJECTS = Cue(
+    r"^\W*(?:(?:hmm+|oh|ok|sorry)\W+)*(?:no(?:pe)?\s*(?:[,.!—-]|$)|(?:wait|actually|wrong|never ?mind)\b)",
+    r"\b(?:revert|undo|scratch|scrap|forget|ignore|roll back) (?:that|this|it|the last|what)\b",
+    r"\b(?:roll|change|put) (?:that|this|it) back\b",
+    r"\b(?:that|this|it)(?:'s| is| was) (?:wrong|incorrect|not right)\b",
+    r"\b(?:on second thoughts?|changed my mind|i meant)\b|^\W*correction\b",
+    "^(?:不对|错了|算了|等等|撤销|回滚)",
+)
+# A sentence takes back something that it names.
+RETRACTS = Cue(
+    r"\b(?:revert|roll(?:ed|ing)? ?back|undo|undid|withdr[ae]w|abandon|supersed|ditch|scrapp?(?:ed)?\b)",
+    r"\b(?:no longer|any ?more|instead of|rather than|stop(?:ped)? using|won't work|turn(?:s|ed) out|correction)\b",
+    r"\b(?:is|was|were) (?:wrong|mistaken|incorrect|outdated|a typo|a mistake)\b",
+    r"\b(?:chang|switch|mov|renam|migrat)\w+ (?:\w+ ){0,3}?from\b|\b(?:drop(?:ped)?|replaced?|forget)\b",
+    r"(?:[,;(—–-] ?|\bbut )not\b|\bnot \S+(?:,| but\b)",
+    "不(?<!是不)是|不再?用|别用|回滚|撤销|[把从][^，。]{1,30}[改换]",
+)
+# The message rejects, undoes or replaces something, named or not.
 TAKES_BACK = Cue(
-    r"^\W*(?:no|nope|wrong|actually|correction)\b",
-    r"\b(?:revert|undo|undid|roll(?:ed)? back|scrap|ditch|no longer|instead|(?:i|that|it|this)(?:'s| is| was) wrong)",
-    r"\b(?:drop(?:ped)?|switch(?:ed)?|replac(?:e|ed)|moved|renamed|changed)\b|, not \w",
-    "不对|错了|撤销|回滚|改[成用为]|换成|不再|不是",
+    *REJECTS.patterns, *RETRACTS.patterns, r"\b(?:instead|switch(?:ed)?|moved|renamed|changed)\b", "改[成用为]|换成"
 )
 _ASKS_FIRST_MESSAGE = Cue(
     r"\b(?:first|original|initial) (?:message|prompt|request|question|task|ask|instructions?|thing i \w+)\b\W*"
@@ -135,29 +154,56 @@ _COURTESY_JAPANESE = """
 ありがとう ございました ございます お疲れ様 お願いします よろしく わかりました 続けて ください 了解 でした です はい
 """
 _COURTESY_WORDS = STOP_WORDS.union(_COURTESY_ENGLISH.split(), _COURTESY_EUROPEAN.split())
-_CHORES = re.compile(
-    r"\b(?:commit|push|pull|stage|amend|rebase|merge|squash|git|create|open|make|draft|new|request|[pm]r|changes?"
-    r"|branch|main|master|origin|up)\b|提交|推送",
-    re.IGNORECASE,
-)
+# The steps that follow any change, whatever it was about.
+_CHORES = """
+commit commits push pull pr prs mr request draft open create make merge rebase squash amend stage ship git branch main
+master origin remote change changes run rerun test tests lint linter format build typecheck check checks fix new up
+"""
+_ROUTINE_WORDS = _COURTESY_WORDS.union(_CHORES.split())
+_CHORES_CHINESE = "提交 推送 合并 运行 测试 代码 修改 并 跑"
 _WORD = re.compile(r"[^\W_]+")
-_QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who"})
+# Hosts wrap what they add to a prompt in an element whose name has a hyphen or an underscore, as HTML's never have.
+_HOST_WRAPPER = r"(?s)<([A-Za-z]+[_-][\w-]+)[^>\n]*>.*?</\1>"
+_QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who", "where", "how", "whose"})
+_POLITE_ORDER = Cue(r"\b(?:can|could|would|will) (?:you|we)\b")
+_NAMES_A_THING = Cue(r"\b(?:the|my|our|your) \w")  # "Is the retry job done?" is made of courtesy words alone
+_ORDER_ABOUT_THIS = Cue(r"^\W*(?:(?:ok|yes|now|please|just)\W+)*[a-z]+ (?:it|this|that)(?: now| please)?[\s.!]*$")
 
 
 def is_small_talk(text: str) -> bool:
     """Tell whether a message only acknowledges or urges on, like "thanks" and "好的，继续"."""
-    if len(text) > _LONGEST_SMALL_TALK:
-        return False
-    if not text.isascii():
-        for phrase in (_COURTESY_JAPANESE + _COURTESY_CHINESE).split():
-            text = text.replace(phrase, " ")
-    words = _WORD.findall(text.lower())
-    return _COURTESY_WORDS.issuperset(words) and _QUESTION_WORDS.isdisjoint(words)
+    return _only_says(text, _COURTESY_WORDS, _COURTESY_JAPANESE + _COURTESY_CHINESE)
 
 
 def is_routine(text: str) -> bool:
-    """Tell whether a message is small talk, or only orders a chore of version control, like "commit this and push"."""
-    return len(text) <= _LONGEST_SMALL_TALK and is_small_talk(_CHORES.sub(" ", text))
+    """Tell whether a message needs no memory: small talk, or an order about the work in view, like "commit this"."""
+    if "</" in text and len(text) <= _LONGEST_WRAPPED:
+        text = re.sub(_HOST_WRAPPER, "", text).strip() or text
+    if len(text) > _LONGEST_SMALL_TALK:
+        return False
+    if is_small_talk(text):
+        return True
+    chores = _only_says(text, _ROUTINE_WORDS, _CHORES_CHINESE + _COURTESY_CHINESE)
+    if not chores and not _ORDER_ABOUT_THIS.found_in(text):
+        return False
+    return not _asks_whether(text) and not any(cue.found_in(text) for cue in (LOOKS_BACK, PAST_TENSE, ASKS))
+
+
+def _only_says(text: str, words: frozenset[str], unspaced_phrases: str) -> bool:
+    """Tell whether a message is made of these words and phrases alone, and asks nothing."""
+    if len(text) > _LONGEST_SMALL_TALK:
+        return False
+    if not text.isascii():
+        for phrase in unspaced_phrases.split():
+            text = text.replace(phrase, " ")
+    said = _WORD.findall(text.lower())
+    if not words.issuperset(said) or not _QUESTION_WORDS.isdisjoint(said):
+        return False
+    return not (_asks_whether(text) and _NAMES_A_THING.found_in(text))
+
+
+def _asks_whether(text: str) -> bool:
+    return "?" in text and not _POLITE_ORDER.found_in(text)
 
 
 def asks_first_message(text: str) -> bool:

@@ -40,7 +40,16 @@ def _candidates(hits: Sequence[Hit]) -> Iterator[Candidate]:
         is_message = hit.record.kind in ("user", "assistant")
         for span, text in _parts(hit):
             yield Candidate(
-                hit.origin, hit.record.seq, span, text, hit.relevance, hit.relevance, hit.why, is_message, 0, hit.notes
+                hit.origin,
+                hit.record.seq,
+                span,
+                text,
+                score=hit.relevance,
+                relevance=hit.relevance,
+                why=hit.why,
+                is_message=is_message,
+                minute=int(hit.record.at // 60),
+                notes=hit.notes,
             )
 
 

@@ -11,10 +11,27 @@ from memlab.recall.query import Query
 from memlab.recall.ranking import Ranked
 from memlab.recall.weighting import WeightedQuery
 
-_CLEAR, _STRONG = 0.3, 1.0  # evidence beyond what is needed
+_CLEAR = 0.3  # evidence beyond what is needed
 _WITNESSES = 20  # the best passages, whose evidence counts
 _WHOLE = 0.9  # the share of a prompt's weight that counts as all of it
 _IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
+
+
+def is_hopeless(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, size: int) -> bool:
+    """Tell, before any passage is ranked, that a prompt gets no packet whatever they hold."""
+    if not query.is_prompt or (parsed.period and parsed.looks_back):
+        return False
+    looks_back = _looks_back(parsed, weighted)
+    if _only_fillers(parsed) and not (looks_back or parsed.past_tense or parsed.personal or parsed.borrowed):
+        return True  # "what time is it?" names nothing, so any match would be a whole one
+    if parsed.foreign and not parsed.asks and all(term.importance <= weights.FILLER for term in weighted.terms):
+        return True  # only courtesies match
+    needed = _needed(parsed, looks_back, size)
+    if query.recent_visible and not (looks_back or parsed.asks) and _is_in_view(query, weighted):
+        return True  # an order about what was just said
+    found = sum(term.weight for term in weighted.terms) / weighted.total
+    at_most = sum(term.evidence for term in weighted.terms) + weights.COVERAGE * found
+    return found <= _WHOLE and at_most < needed
 
 
 def room_for(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, passages: Sequence[Ranked], size: int) -> int:
@@ -23,9 +40,7 @@ def room_for(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, passage
         return 0
     if not query.is_prompt:
         return query.room or FULL
-    looks_back = parsed.looks_back or weighted.author is not None
-    if _only_fillers(parsed) and not (looks_back or parsed.past_tense or parsed.personal or parsed.borrowed):
-        return 0  # "what time is it?" names nothing, so any match would be a whole one
+    looks_back = _looks_back(parsed, weighted)
     surplus = _evidence(weighted, passages[:_WITNESSES]) - _needed(parsed, looks_back, size)
     if surplus < 0 and not (parsed.period and parsed.looks_back):
         return 0
@@ -36,9 +51,7 @@ def room_for(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, passage
             return FULL
         return SHORT
     if _is_in_view(query, weighted):
-        if looks_back or parsed.asks or surplus > _STRONG:
-            return SHORT
-        return 0
+        return SHORT
     if parsed.asks and (parsed.past_tense or surplus > _CLEAR):
         return FULL
     if looks_back:
@@ -49,6 +62,10 @@ def room_for(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, passage
 def smallness(size: int) -> float:
     """Return 1 for an index of up to 30 passages, falling to 0 at 300."""
     return min(1.0, max(0.0, math.log10(300 / size)))
+
+
+def _looks_back(parsed: ParsedQuery, weighted: WeightedQuery) -> bool:
+    return parsed.looks_back or weighted.author is not None
 
 
 def _only_fillers(parsed: ParsedQuery) -> bool:
@@ -79,10 +96,5 @@ def _needed(parsed: ParsedQuery, looks_back: bool, size: int) -> float:
         return weights.NEEDED_LOOKING_BACK
     if parsed.personal or parsed.period or parsed.borrowed:
         return weights.NEEDED_PERSONAL
-    if parsed.past_tense:
-        needed = weights.NEEDED_PAST
-    elif parsed.asks:
-        needed = weights.NEEDED_QUESTION
-    else:
-        needed = weights.NEEDED_OTHERWISE
+    needed = weights.NEEDED_QUESTION if parsed.asks or parsed.past_tense else weights.NEEDED_OTHERWISE
     return max(weights.NEEDED_PERSONAL, needed - weights.SMALL_STORE * smallness(size))

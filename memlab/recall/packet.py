@@ -54,7 +54,7 @@ def compose(
     if rules:
         room -= measure(_REFERENCE) + 1
     pins = _fitting(pins, room // 2 if hits else room, measure, share=True)
-    room -= sum(measure(f"{_day(hit)}\n{_entry(hit)}\n") for hit in pins)
+    room -= sum(measure(f"{_day(hit)}\n{entry(hit)}\n") for hit in pins)
     chosen = _fitting(hits, room, measure)
     leading = [*rules, *pins]
     while chosen or leading:
@@ -79,7 +79,7 @@ def render(hits: Sequence[Hit], left_out: int, preface: Sequence[Hit] = (), tool
     newest_first = sorted(hits, key=lambda hit: (hit.record.at, hit.record.seq), reverse=True)
     for day, of_day in groupby([*pins, *newest_first], key=_day):
         lines.append(day)
-        lines.extend(map(_entry, of_day))
+        lines.extend(map(entry, of_day))
     counts = f"{len(hits)} shown"
     if left_out:
         counts += f"; {left_out} more left out"
@@ -109,7 +109,7 @@ def _fitting(hits: Sequence[Hit], room: int, measure: Callable[[str], int], shar
         allowed -= overhead
         if share or not fitting:
             hit = _cut_to(hit, allowed, measure)
-        size = measure(_entry(hit))
+        size = measure(entry(hit))
         if size <= allowed:
             fitting.append(hit)
             days.add(day)
@@ -119,13 +119,13 @@ def _fitting(hits: Sequence[Hit], room: int, measure: Callable[[str], int], shar
 
 def _cut_to(hit: Hit, allowed: int, measure: Callable[[str], int]) -> Hit:
     """Shorten a hit until its entry has the allowed size, or cannot get shorter."""
-    size = measure(_entry(hit))
+    size = measure(entry(hit))
     while size > allowed:
         shorter = _shortened(hit, allowed / size)
         if shorter is None:
             break
         hit = shorter
-        size = measure(_entry(hit))
+        size = measure(entry(hit))
     return hit
 
 
@@ -147,7 +147,7 @@ def _day(hit: Hit) -> str:
     return time.strftime("%Y-%m-%d:", time.localtime(max(86_400, hit.record.at)))
 
 
-def _entry(hit: Hit) -> str:
+def entry(hit: Hit) -> str:
     record = hit.record
     parts = [hit.ref, record.speaker, *(f"({note})" for note in hit.notes)]
     label = " ".join(" ".join(part[:_LABEL_PART] for part in parts).replace("[", "(").replace("]", ")").split())

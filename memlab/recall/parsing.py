@@ -22,6 +22,7 @@ class ParsedQuery(NamedTuple):
     borrowed: list[str]  # for a follow-up such as "why did that fail?", the terms of the turn before
     unfinished: str  # the start of a word that is still being typed
     period: range  # the minutes that it names, if any
+    foreign: bool  # it is in a language for which there are no word lists, cues or stems
     # The rest are the cues of the same names.
     looks_back: bool
     past_tense: bool
@@ -29,7 +30,6 @@ class ParsedQuery(NamedTuple):
     personal: bool
     you_said: bool
     i_said: bool
-    about_error: bool
 
 
 def parse_query(query: Query) -> ParsedQuery:
@@ -38,21 +38,23 @@ def parse_query(query: Query) -> ParsedQuery:
         text = f"{text[:_EDGE]}\n{text[-_EDGE:]}"
     prose = cues.prose(text)
     said = term_weights(text)
+    foreign_stop_words = vocabulary.foreign_stop_words(prose.lower())
+    foreign = bool(foreign_stop_words) or not vocabulary.has_word_lists(prose.lower(), said)
     if not query.explicit:
-        for term in terms(" ".join(vocabulary.foreign_stop_words(prose))):
+        for term in terms(" ".join(foreign_stop_words)):
             said.pop(term, None)
     return ParsedQuery(
         terms=said,
         borrowed=_borrowed(query, said),
         unfinished=last_word(text) if query.typing else "",
         period=_named_minutes(query, prose),
+        foreign=foreign,
         looks_back=cues.LOOKS_BACK.found_in(text),
         past_tense=cues.PAST_TENSE.found_in(text),
-        asks=cues.ASKS.found_in(text),
+        asks=cues.ASKS.found_in(text) or (foreign and cues.QUESTION_MARK.found_in(text)),
         personal=cues.PERSONAL.found_in(text),
         you_said=cues.YOU_SAID.found_in(text),
         i_said=cues.I_SAID.found_in(text),
-        about_error=cues.ABOUT_ERROR.found_in(text),
     )
 
 
@@ -67,13 +69,13 @@ def term_weights(text: str) -> dict[str, float]:
 
 def _weight(term: str) -> float:
     if not is_unspaced(term):
-        return weights.LETTER if len(term) == 1 else 1.0
+        return weights.FRAGMENT if len(term) == 1 else 1.0
     weight = 1.0
     if len(term) == 1:
-        weight *= weights.CHARACTER
+        weight *= weights.FRAGMENT
     begins_in_hiragana = "ぁ" <= term[0] <= "ゖ"  # as few words do
     if begins_in_hiragana or not vocabulary.GRAMMAR.isdisjoint(term):
-        weight *= weights.GRAMMAR
+        weight *= weights.FRAGMENT
     return weight
 
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from memlab.index.english import STOP_WORDS
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_DAY = r"(?<![.:/#-])(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b)?"
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _ENGLISH_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -49,6 +51,10 @@ _MONTHS_OF_YEAR = {
     "三季度": (7, 9),
     "四季度": (10, 12),
 }
+
+_NO_ORDINAL = r"(?<!\d(?:st|nd|rd|th) )(?<!\d(?:st|nd|rd|th) of )"
+_VERB_OR_MONTH = re.compile(rf"{_NO_ORDINAL}\b(?:may|march|mar)(?= (?P<next>[a-z]+))")
+_AFTER_A_MONTH = (STOP_WORDS | {"last"}) - {"be", "have", "do", "also", "just", "again", "then", "or", "all", "both"}
 
 
 class Period(NamedTuple):
@@ -146,9 +152,16 @@ _FORMS: list[tuple[str, str, Callable[[dict[str, str], date], Period]]] = [
 ]
 
 
+def _without_verb(found: re.Match[str]) -> str:
+    """Blank out "may" and "march" where they are verbs: in lower case, and before a word that could go on from one."""
+    if found["next"] in _AFTER_A_MONTH:
+        return found[0]
+    return ""
+
+
 def period_in(text: str, today: date) -> Period | None:
     """Find the time that a text names. Several named in the same way, as in "3月到5月", give all that lies between."""
-    text = text.lower()
+    text = _VERB_OR_MONTH.sub(_without_verb, text).lower()
     for hint, form, read in _FORMS:
         if not any(word in text for word in hint.split("|")):
             continue

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memlab.index.upkeep import cover, index_of, repair
+from memlab.index.upkeep import index_of, searching
 from memlab.recall import cues
-from memlab.recall.fusion import blend, fuse, unseen
+from memlab.recall.fusion import fuse, unseen
 from memlab.recall.packet import FRAME, FULL, LABEL, SHORT
 from memlab.recall.query import Query
 from memlab.recall.recent import with_recent
-from memlab.recall.selection import Sent, select, to_hits
+from memlab.recall.selection import Sent
 from memlab.runtime.conversation import Conversation
 from memlab.store.records import Records
 from memlab.types import Hit
@@ -24,7 +24,7 @@ _FIRST_MESSAGE = 1200  # characters of it that are quoted
 
 def find(conversation: Conversation, query: Query) -> list[Hit]:
     """Return the hits for a query, best first, or none when recall should stay quiet."""
-    if not query.explicit and cues.is_small_talk(query.text):
+    if not query.explicit and cues.is_routine(query.text):
         return []
     store = conversation.store
     sent = {} if query.explicit else store.recalls.live_spans()
@@ -39,8 +39,9 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
         _search(other, other.tag, replace(query, prompt=None), other.store.position, (), sent)
         for other in conversation.continued()
     ]
+    query = replace(query, answered=bool(own))
     offered_own: list[Hit] = []
-    for offered in conversation.hooks.call("memlab_retrieve", query=replace(query, answered=bool(own))).results:
+    for offered in conversation.hooks.call("memlab_retrieve", query=query).results:
         offered_own += [hit for hit in offered if not hit.origin and (query.explicit or not hit.record.visible)]
         elsewhere.append(unseen([hit for hit in offered if hit.origin], sent))
     if offered_own:
@@ -84,33 +85,22 @@ def _search(
     conversation: Conversation, origin: str, query: Query, needed: int, visible: Collection[int], sent: Sent
 ) -> list[Hit]:
     """Search a conversation's index, once it covers the records up to `needed`. A damaged one is made again."""
-    from memlab.index.index import DamagedIndex
     from memlab.recall.index_search import search_index
 
     corpus = _corpus(conversation, origin, visible)
-    cover(conversation, needed)
-    try:
-        return search_index(corpus, query, sent)
-    except DamagedIndex as damage:
-        repair(conversation, damage)
-        cover(conversation, needed)
-        return search_index(corpus, query, sent)
+    return searching(conversation, needed, lambda: search_index(corpus, query, sent))
 
 
 def _blended(conversation: Conversation, query: Query, found: list[Hit], offered: list[Hit], sent: Sent) -> list[Hit]:
     """Select again, from the index's best passages and those offered. A short packet stays short."""
-    from memlab.recall.index_search import best_passages
+    from memlab.recall.index_search import search_blended
 
-    store = conversation.store
-    ranked = []
-    if found:
-        ranked = best_passages(_corpus(conversation, "", _visible(store, query)), query)
     room = query.room or FULL
     if query.is_prompt:
         grown = FRAME + sum(LABEL + len(hit.text) for hit in found) + _GROWTH
         room = min(FULL, max(SHORT, grown))
-    chosen = select(blend(ranked, offered), room - FRAME, sent, query.explicit)
-    return to_hits(chosen, lambda _: store)
+    corpus = _corpus(conversation, "", _visible(conversation.store, query))
+    return search_blended(corpus, query, sent, offered, room)
 
 
 def _corpus(conversation: Conversation, origin: str, visible: Collection[int]) -> "Corpus":

@@ -27,7 +27,8 @@ def coverage(
     record_traits = {place >> NUMBER_BITS: trait for place, trait in zip(places, traits, strict=True)}
     from_records = _record_strengths(held, record_traits)
     strengths = {place: from_records[place >> NUMBER_BITS] for place in places}
-    for distance, strength in weights.PASSAGES.items():
+    for distance in range(1 - len(weights.PASSAGES), len(weights.PASSAGES)):
+        strength = weights.PASSAGES[abs(distance)]
         for place, present in held.items():
             neighbour = place - distance
             if neighbour in strengths:
@@ -46,7 +47,7 @@ def _record_strengths(held: dict[int, int], traits: dict[int, int]) -> dict[int,
     present = dict.fromkeys(traits, 0)
     for place, in_passage in held.items():
         present[place >> NUMBER_BITS] |= in_passage
-    reach = weights.NEARBY
+    reach = max(weights.RECORDS)
     row: list[int] = []  # the records in order, with blanks for those that were not fetched and for long pauses
     columns: dict[int, int] = {}
     calls: dict[int, int] = {}
@@ -66,12 +67,11 @@ def _record_strengths(held: dict[int, int], traits: dict[int, int]) -> dict[int,
     row += [0] * reach
 
     sums = [0, *accumulate(row)]
-    extras = [(distance, strength - 1) for distance, strength in weights.RECORDS.items()]
     strengths = {}
     for record, i in columns.items():
-        strength = sums[i + reach + 1] - sums[i - reach]
-        for distance, extra in extras:
-            strength += extra * row[i + distance]
+        strength = 0
+        for distance in weights.RECORDS:
+            strength += sums[i + distance + 1] - sums[i - distance]
         if traits[record] & Trait.KIND == Trait.RESULT:
             strength += weights.CALL * calls.get(_call_key(traits[record], record), 0)
         strengths[record] = strength

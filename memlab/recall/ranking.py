@@ -31,22 +31,27 @@ from memlab.recall.proximity import coverage
 from memlab.recall.weighting import WeightedQuery
 
 _DAY = 24 * 60  # minutes
-_HALF_RELEVANT = 0.4  # the score whose relevance is one half
+# The best score whose relevance is one half. On coding, 35% of the hits above hold the answer, and 6% below.
+_HALF_RELEVANT = 0.4
 _DATE_ONLY = 0.02  # the coverage that a passage gets when only its date speaks for it
 
 
 class Ranked(NamedTuple):
     score: float
+    relevance: float  # from 0 to 1. From one half on, the score is both high and close to the best
     place: int
     match: float  # the share of the query that it and its surroundings hold
     terms: int  # a bit for each of the query's terms that the passage itself holds
-    kind: int  # of its record, as in Trait
+    traits: int
     address: tantivy.DocAddress
 
     @property
-    def relevance(self) -> float:
-        """The score on a scale from 0 to 1, which is comparable between indexes."""
-        return round(self.score / (self.score + _HALF_RELEVANT), 3)
+    def kind(self) -> int:
+        return self.traits & Trait.KIND
+
+    @property
+    def minute(self) -> int:
+        return self.traits >> MINUTE_SHIFT
 
     @property
     def is_message(self) -> bool:
@@ -89,9 +94,11 @@ def rank(
     best_first = sorted(newest_first, key=scores.__getitem__, reverse=True)
     allowed = (i for i in best_first if places[i] >> NUMBER_BITS not in barred)
     matching = (i for i in allowed if matches[i] or traits[i] >> MINUTE_SHIFT in near_period)
+    best = list(islice(matching, limit))
+    scale = max((scores[i] for i in best), default=0) + _HALF_RELEVANT
     return [
-        Ranked(scores[i], places[i], matches[i], terms[i], traits[i] & Trait.KIND, addresses[i])
-        for i in islice(matching, limit)
+        Ranked(scores[i], round(scores[i] / scale, 3), places[i], matches[i], terms[i], traits[i], addresses[i])
+        for i in best
     ]
 
 
@@ -177,9 +184,10 @@ def _scores(parsed: ParsedQuery, seeds: list[_Seed], passages: _Passages, matche
     no_seed = 1.0
     if len(seeds) > weights.SEEDS:  # a passage that just missed the list was hardly worse than its last entry
         no_seed = seed_factors[seeds[-1].place] ** 0.8
-    prior = _priors(parsed.i_said, parsed.you_said, parsed.about_error)
-    author_factor = math.exp(weights.AUTHOR)
+    prior = _priors(parsed.i_said, parsed.you_said)
+    author_factor = math.exp(weights.SPEAKER)
     no_word_factor = math.exp(weights.NO_OWN_WORD)
+    period_factor = math.exp(weights.PERIOD)
     near_period = _widened(parsed.period)
     scores = []
     _, places, all_traits, all_terms, authors = passages
@@ -190,14 +198,15 @@ def _scores(parsed: ParsedQuery, seeds: list[_Seed], passages: _Passages, matche
         if not terms:
             score *= no_word_factor
         if near_period and traits >> MINUTE_SHIFT in near_period:
-            in_period = traits >> MINUTE_SHIFT in parsed.period
-            score *= math.exp(weights.IN_PERIOD if in_period else weights.NEAR_PERIOD)
+            score *= period_factor
+            if traits >> MINUTE_SHIFT in parsed.period:
+                score *= period_factor
         scores.append(score)
     return scores
 
 
 @cache
-def _priors(i_said: bool, you_said: bool, about_error: bool) -> Callable[[int], float]:
+def _priors(i_said: bool, you_said: bool) -> Callable[[int], float]:
     """Return a function that says how likely a passage with some traits is to answer a query with these cues."""
 
     @cache
@@ -205,15 +214,14 @@ def _priors(i_said: bool, you_said: bool, about_error: bool) -> Callable[[int], 
         kind = traits & Trait.KIND
         bulk = (traits & Trait.BULK) >> Trait.BULK_SHIFT
         signals = [
-            (traits & Trait.LISTING, weights.LISTING),
             (traits & Trait.DONE, weights.DONE),
-            (traits & Trait.FIRST, weights.FIRST),
-            (traits & Trait.LAST, weights.LAST),
-            (i_said and kind == Trait.USER, weights.I_SAID),
-            (you_said and kind == Trait.ASSISTANT, weights.YOU_SAID),
-            (about_error and traits & Trait.TROUBLE, weights.TROUBLE),
+            (traits & Trait.FIRST, weights.END),
+            (traits & Trait.LAST, weights.END),
+            (kind not in (Trait.ASSISTANT, Trait.CALL), weights.SOURCE_OF_FACTS),
+            (i_said and kind == Trait.USER, weights.SPEAKER),
+            (you_said and kind == Trait.ASSISTANT, weights.SPEAKER),
         ]
         bonus = sum(weight for applies, weight in signals if applies)
-        return math.exp(weights.KIND[kind] + weights.BULK[kind] * bulk + bonus)
+        return math.exp(weights.BULK * bulk + bonus)
 
     return prior

@@ -35,7 +35,7 @@ def task_query(conversation: Conversation) -> Query | None:
     store = conversation.store
     for prompt in store.prompts(_PROMPTS):
         asked = head_and_tail(store, prompt, 4 * _PART)
-        if cues.is_small_talk(asked):
+        if cues.is_routine(asked):
             continue
         since = [store.latest_answer(after=prompt.seq), store.latest_error(after=prompt.seq)]
         parts = [head_and_tail(store, record, _PART) for record in since if record]

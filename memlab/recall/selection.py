@@ -30,6 +30,8 @@ class Candidate(NamedTuple):
     relevance: float
     why: Mapping[str, float]
     is_message: bool
+    minute: int  # when it was said
+    source: int = 0  # the number that its origin has in the index
     terms: int = 0  # a bit for each of the query's terms that it holds
     notes: tuple[str, ...] = ()
 
@@ -37,38 +39,57 @@ class Candidate(NamedTuple):
     def record(self) -> RecordKey:
         return self.origin, self.seq
 
+    def is_same(self, other: "Candidate") -> bool:
+        return self.record == other.record and overlaps(self.span, [other.span])
+
 
 Selection = dict[RecordKey, list[Candidate]]
 
 
-def select(candidates: Iterable[Candidate], room: int, sent: Sent, explicit: bool) -> Selection:
-    """Take candidates, which come best first, until the room is used.
+def select(
+    candidates: Iterable[Candidate],
+    room: int,
+    sent: Sent,
+    explicit: bool,
+    revisions_of: Callable[[Candidate], list[Candidate]],
+) -> Selection:
+    """Take candidates, which come best first, until the room is used. A message comes with its revisions or not at all.
 
     A passage that an earlier packet still holds takes its room but is not listed, so that no lesser one replaces it.
     """
-    chosen: Selection = {}
+    taken: Selection = {}
     repeats = _RepeatFilter(explicit)
     best = 0.0
     misfits = 0
     for candidate in candidates:
         best = max(best, candidate.score)
-        if candidate.score < weights.FLOOR * best:
+        if candidate.score < weights.FLOOR * best or misfits > _MOST_MISFITS:
             break
-        words = _plain_words(candidate.text)
-        if repeats.rejects(candidate, words, record_chosen=candidate.record in chosen):
+        if _is_taken(candidate, taken) or repeats.rejects(candidate, record_chosen=candidate.record in taken):
             continue
-        cost = len(candidate.text) + (_SEPARATOR if chosen.get(candidate.record) else LABEL)
+        group = [candidate]
+        if candidate.is_message and _cost(group, taken) <= room:
+            group += [revision for revision in revisions_of(candidate) if not _is_taken(revision, taken)]
+        cost = _cost(group, taken)
         if cost > room:
             misfits += 1
-            if misfits > _MOST_MISFITS:
-                break
             continue
         room -= cost
-        repeats.add(candidate, words)
-        passages = chosen.setdefault(candidate.record, [])
-        if not overlaps(candidate.span, sent.get(candidate.record, ())):
-            passages.append(candidate)
-    return chosen
+        for passage in group:
+            repeats.add(passage)
+            taken.setdefault(passage.record, []).append(passage)
+    return {
+        record: [passage for passage in passages if not overlaps(passage.span, sent.get(record, ()))]
+        for record, passages in taken.items()
+    }
+
+
+def _is_taken(candidate: Candidate, taken: Selection) -> bool:
+    return any(map(candidate.is_same, taken.get(candidate.record, ())))
+
+
+def _cost(group: Sequence[Candidate], taken: Selection) -> int:
+    return sum(len(passage.text) + (_SEPARATOR if passage.record in taken else LABEL) for passage in group)
 
 
 class _RepeatFilter:
@@ -80,11 +101,12 @@ class _RepeatFilter:
         self._terms = 0
         self._repeats = 0
 
-    def add(self, candidate: Candidate, words: set[bytes]) -> None:
-        self._words |= words
+    def add(self, candidate: Candidate) -> None:
+        self._words |= _plain_words(candidate.text)
         self._terms |= candidate.terms
 
-    def rejects(self, candidate: Candidate, words: set[bytes], record_chosen: bool) -> bool:
+    def rejects(self, candidate: Candidate, record_chosen: bool) -> bool:
+        words = _plain_words(candidate.text)
         has_new_words = len(words - self._words) >= weights.NEW_WORDS * len(words)
         if has_new_words or candidate.terms & ~self._terms:
             return False
@@ -120,15 +142,15 @@ def overlaps(span: Span, others: Iterable[Span]) -> bool:
     return any(start < span[1] and span[0] < end for start, end in others)
 
 
-def to_hits(chosen: Selection, store_of: Callable[[str], Records | None]) -> list[Hit]:
+def to_hits(chosen: Selection, store_of: Callable[[int], Records | None]) -> list[Hit]:
     """Make one hit of each record's passages. A record that was forgotten meanwhile gives none."""
     groups = {key: passages for key, passages in chosen.items() if passages}
     hits: dict[RecordKey, Hit] = {}
-    for origin in {origin for origin, _ in groups}:
-        store = store_of(origin)
+    for origin, source in {(passages[0].origin, passages[0].source) for passages in groups.values()}:
+        store = store_of(source)
         if store is None:
             continue
-        for seq, record in store.many(seq for source, seq in groups if source == origin).items():
+        for seq, record in store.many(seq for other, seq in groups if other == origin).items():
             passages = groups[origin, seq]
             texts = {passage.span: passage.text for passage in passages}
             spans = _joined(texts)

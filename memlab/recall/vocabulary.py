@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Iterable
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -12,6 +13,8 @@ from memlab.recall import weights
 
 _LANGUAGES = ("german", "spanish", "french", "portuguese", "italian", "dutch", "russian", "swedish")
 _WORD = re.compile(r"[^\W\d_]+")
+_KANA_OR_HANGUL = "[\u3041-\u30ff\uac00-\ud7af]"
+_HAN = "[\u3400-\u9fff]"
 _analyzer_lock = threading.Lock()  # an analyzer must not be used by two threads at once
 
 # Words about the asking, not about the subject.
@@ -133,6 +136,19 @@ def foreign_stop_words(prose: str) -> set[str]:
     if len(found) <= max(1, english):
         return set()
     return found
+
+
+def has_word_lists(prose: str, terms: Iterable[str]) -> bool:
+    """Tell whether this lower-case text is English or Chinese, the languages that the lists and the stemmer are for."""
+    if not prose.isascii():
+        if re.search(_KANA_OR_HANGUL, prose):
+            return False
+        if re.search(_HAN, prose):
+            return True
+    words = set(_WORD.findall(prose))
+    accented = sum(not word.isascii() for word in words)
+    listed = len(words & STOP_WORDS) + sum(term in light_terms() or term in synonyms() for term in terms)
+    return listed > accented
 
 
 @cache

@@ -111,6 +111,9 @@ class Records:
         """List the human's latest messages, newest first."""
         return select_records(self.db, f"{_PROMPT} AND seq <= ? ORDER BY seq DESC LIMIT ?", through, limit)
 
+    def next_prompt(self, after: int) -> Record | None:
+        return first_record(self.db, f"{_PROMPT} AND seq > ? ORDER BY seq", after)
+
     def first_prompt(self) -> Record | None:
         return first_record(self.db, f"{_PROMPT} ORDER BY seq")
 

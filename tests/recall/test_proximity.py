@@ -11,6 +11,8 @@ from memlab.index.documents import CALL_SHIFT, MINUTE_SHIFT, NUMBER_BITS, Trait,
 from memlab.recall import weights
 from memlab.recall.proximity import coverage
 
+REACH = max(weights.RECORDS)
+
 
 class Record(NamedTuple):
     kind: int
@@ -30,11 +32,15 @@ def plain_coverage(places, terms, traits, shares):
     results = []
     for place in places:
         strengths = from_records[place >> NUMBER_BITS].copy()
-        for distance, strength in weights.PASSAGES.items():
+        for distance in range(-2, 3):
             for term in held.get(place + distance, ()):
-                strengths[term] += strength
+                strengths[term] += weights.PASSAGES[abs(distance)]
         results.append(sum(shares[term] * saturated(strength) for term, strength in strengths.items()))
     return results
+
+
+def record_weight(distance):
+    return sum(abs(distance) <= reach for reach in weights.RECORDS)
 
 
 def saturated(strength):
@@ -43,17 +49,17 @@ def saturated(strength):
 
 def record_strengths(records, seq):
     own = records[seq]
-    counted = [(own, weights.RECORDS[0])]
+    counted = [(own, record_weight(0))]
     for direction in (-1, 1):
         minute = own.minute
-        for distance in range(direction, direction * (weights.NEARBY + 1), direction):
+        for distance in range(direction, direction * (REACH + 1), direction):
             other = records.get(seq + distance)
             if other is None:
                 continue
             if abs(other.minute - minute) > weights.PAUSE:
                 break
             minute = other.minute
-            counted.append((other, weights.RECORDS.get(distance, 1)))
+            counted.append((other, record_weight(distance)))
     if own.kind == Trait.RESULT:
         nearby = records.values() if own.call else [records.get(seq - 1)]
         calls = [other for other in nearby if other and (other.kind, other.call) == (Trait.CALL, own.call)]
@@ -90,5 +96,5 @@ def test_packed_coverage_equals_the_plain_sums(records):
 
 
 def test_no_strength_overflows_its_byte():
-    from_records = sum(weights.RECORDS.get(distance, 1) for distance in range(-weights.NEARBY, weights.NEARBY + 1))
-    assert (from_records + weights.CALL) * max(weights.BY_BULK) + sum(weights.PASSAGES.values()) < 256
+    from_records = sum(record_weight(distance) for distance in range(-REACH, REACH + 1))
+    assert (from_records + weights.CALL) * max(weights.BY_BULK) + 2 * sum(weights.PASSAGES) < 256

@@ -1,0 +1,136 @@
+"""Finds what later withdrew, reverted or amended a statement, so that a stale one never comes back alone.
+
+"It's 9443, not 8443" names no subject, and so shares no word with the query. The old value leads to it. "No, undo that"
+names nothing at all, and is found as the user's next message.
+"""
+
+import re
+
+from memlab.index import snapshot as match
+from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, split_place, split_span
+from memlab.index.passages import LONGEST
+from memlab.index.snapshot import Snapshot
+from memlab.index.terms import is_unspaced, terms
+from memlab.recall import cues, vocabulary
+from memlab.recall.corpus import Corpus
+from memlab.recall.selection import Candidate, Span
+
+_RARE, _RARE_SHARE = 12, 0.01  # passages. A word that more have is no value
+_FETCHED = 20  # passages that share a value
+_VERY_RARE = 4  # passages. A plain word that so few have is as good as a name
+_READ = 6  # the latest of those
+_LONGEST_CHAIN = 4
+_THOROUGH = 3  # the best messages, whose every rare word is followed. Of the rest, only names are
+_REMARK = 160  # characters. A user's message up to this length is about one thing
+_MOSTLY_ABOUT = 0.25  # the share of a remark's terms
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
+# A number, an identifier, code in backticks, or a word with a capital inside a sentence.
+_NAME = re.compile(r"\b[A-Za-z]*\d\w*|\b\w+[_./]\w[\w./-]*|`[^`\s]+`|(?<=[^\s.!?] )[A-Z]\w+", re.ASCII)
+_SHORTEST_NAME = 3
+
+
+class Revisions:
+    def __init__(self, snapshot: Snapshot, corpus: Corpus) -> None:
+        self._snapshot = snapshot
+        self._corpus = corpus
+        self._rare = max(_RARE, _RARE_SHARE * snapshot.size)
+        self._statements = 0
+
+    def of(self, statement: Candidate) -> list[Candidate]:
+        """List what revised a message, and what revised that, as far as the model cannot see it."""
+        self._statements += 1
+        chain: list[Candidate] = []
+        waiting = [statement]
+        while waiting and len(chain) < _LONGEST_CHAIN:
+            revised = waiting.pop(0)
+            for revision in (self._reply(revised), self._later_mention(revised)):
+                if revision and not any(revision.is_same(other) for other in chain):
+                    chain.append(revision)
+                    waiting.append(revision)
+        return chain
+
+    def _reply(self, statement: Candidate) -> Candidate | None:
+        """Find the user's next message, if it rejects the statement or answers a question that ends it."""
+        store = self._corpus.store(statement.source)
+        if store is None:
+            return None
+        reply = store.next_prompt(statement.seq)
+        if reply is None or self._is_left_out(statement.source, reply.seq):
+            return None
+        text = store.text(reply.seq, 0, LONGEST)
+        answers = not statement.terms and reply.seq == statement.seq + 1 and cues.QUESTION_MARK.found_in(statement.text)
+        if not answers and not cues.REJECTS.found_in(text):
+            return None
+        return self._revision(statement, statement.source, reply.seq, (0, len(text)), text, int(reply.at // 60))
+
+    def _later_mention(self, statement: Candidate) -> Candidate | None:
+        """Find the latest message that names one of the statement's values and takes it back."""
+        thorough = self._statements <= _THOROUGH
+        names = {term for term in terms(" ".join(_NAME.findall(statement.text))) if len(term) >= _SHORTEST_NAME}
+        names = self._rare_terms(names)
+        values = self._rare_terms(_telling_terms(statement.text)) if thorough else names
+        if not values:
+            return None
+        for minute, place, kind, span in self._later_passages(statement, values):
+            source, seq, number = split_place(place)
+            store = self._corpus.store(source)
+            if store is None:
+                continue
+            _, start, end = split_span(span)
+            text = store.text(seq, start, end)
+            if kind == Trait.ASSISTANT:  # which says "instead of" all day, so only a name counts
+                revises = _retracts(text, names)
+            else:
+                is_remark = thorough and number == 0 and end <= _REMARK
+                revises = _retracts(text, values) or (is_remark and self._is_about(text, values, names))
+            if revises:
+                return self._revision(statement, source, seq, (start, end), text, minute)
+        return None
+
+    def _is_about(self, remark: str, values: set[str], names: set[str]) -> bool:
+        """Tell whether a remark is about one of the values. This needs no cue, and so holds in any language."""
+        if cues.QUESTION_MARK.found_in(remark):
+            return False
+        said = _telling_terms(remark)
+        shared = [term for term in said & values if self._snapshot.frequency(term) <= _VERY_RARE]
+        return not said.isdisjoint(names) or len(shared) >= max(1, _MOSTLY_ABOUT * len(said))
+
+    def _rare_terms(self, found: set[str]) -> set[str]:
+        """Keep the terms that few passages have, but more than the statement alone."""
+        light = vocabulary.light_terms()
+        return {term for term in found if term not in light and 1 < self._snapshot.frequency(term) <= self._rare}
+
+    def _later_passages(self, statement: Candidate, values: set[str]) -> list[tuple[int, int, int, int]]:
+        """Return the minute, place, kind and packed span of later messages with one of these terms, latest first."""
+        query = match.any_of(map(match.term, values)).and_must_match(match.tag(MESSAGE))
+        _, addresses = self._snapshot.best(query, _FETCHED)
+        columns = [self._snapshot.values(field, addresses) for field in ("place", "traits", "span")]
+        later = []
+        for place, traits, span in zip(*columns, strict=True):
+            source, seq, _ = split_place(place)
+            minute = traits >> MINUTE_SHIFT
+            is_later = (minute, source, seq) > (statement.minute, statement.source, statement.seq)
+            if is_later and not self._is_left_out(source, seq):
+                later.append((minute, place, traits & Trait.KIND, span))
+        return sorted(later, reverse=True)[:_READ]
+
+    def _revision(self, statement: Candidate, source: int, seq: int, span: Span, text: str, minute: int) -> Candidate:
+        """Make a candidate that ranks as the statement does."""
+        origin = self._corpus.origin(source)
+        return statement._replace(origin=origin, source=source, seq=seq, span=span, text=text, minute=minute, terms=0)
+
+    def _is_left_out(self, source: int, seq: int) -> bool:
+        left_out = self._corpus.left_out
+        return source in left_out.sources or (source == 0 and seq in left_out.visible)
+
+
+def _telling_terms(text: str) -> set[str]:
+    found = set(terms(text)) - vocabulary.light_terms().keys()
+    return {term for term in found if len(term) > 1 and not (is_unspaced(term) and vocabulary.GRAMMAR & set(term))}
+
+
+def _retracts(text: str, values: set[str]) -> bool:
+    if values.isdisjoint(terms(text)) or not cues.RETRACTS.found_in(text):
+        return False
+    sentences = _SENTENCE_END.split(text)
+    return any(cues.RETRACTS.found_in(sentence) and not values.isdisjoint(terms(sentence)) for sentence in sentences)
