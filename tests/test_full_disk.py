@@ -37,8 +37,11 @@ EVENTS = [user("secret", "zebra-4471 " * 150_000, at=OLD), user("bulk", "other w
 def on_a_full_disk(lab, home, tmp_path):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("needs Linux with user namespaces, to mount a small file system")
-    for id in ("first", "second"):
-        lab.session(id).ingest(EVENTS if id == "first" else [user("e", "Hello.", at=OLD)])
+    lab.session("first", tmp_path).ingest(EVENTS)
+    second = lab.session("second", tmp_path)
+    second.ingest([user("e", "Hello.", at=OLD)])
+    for line in ("share on", "recall hello", "remember The account is zebra-4471", "notes export"):
+        assert second.command(line).ok
     lab.close()
     (tmp_path / "disk").mkdir()
 

@@ -7,13 +7,12 @@ from typing import NamedTuple
 from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
-from memlab.privacy import reach, reserve, wording
+from memlab.privacy import leftovers, reach, reserve, wording
 from memlab.privacy.hide import hide, reversible, still_hidden, unhide
 from memlab.privacy.preview import preview, split_all
-from memlab.privacy.purge import Purged, purge
-from memlab.privacy.search import Scope, are_short_ids, quoted_words, with_notes
+from memlab.privacy.purge import purge
+from memlab.privacy.search import Scope, are_short_ids, with_notes
 from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, of_kind
-from memlab.privacy.words import Words
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.home import Home
@@ -39,10 +38,10 @@ def apply(conversation: Conversation, _: str) -> CommandResult:
     if selection is None:
         raise MemlabError("no_preview", tr("Nothing is waiting. Run `forget preview <ids or words>` first."))
     with Journal.edit(home) as journal:  # first, so that an undo or a purge finds what a failure leaves half done
-        journal.hidden = [*(one for one in journal.hidden if one.at != selection.at), selection]
+        journal.hidden = [*(one for one in journal.hidden if one.id != selection.id), selection]
     hide(conversation, selection.items)
     with Journal.edit(home) as journal:
-        journal.previews = [one for one in journal.previews if one.at != selection.at]
+        journal.previews = [one for one in journal.previews if one.id != selection.id]
     hidden = still_hidden(home, selection.items)
     ids = _record_ids(conversation, hidden)
     few = len(hidden) == len(ids) <= _MOST_IDS
@@ -62,14 +61,15 @@ def undo(conversation: Conversation, ids: str) -> CommandResult:
     else:
         chosen = reversible(home, _with_dependents(home, _to_bring_back(conversation, ids)))
     unhide(home, chosen)
-    back = chosen - (still_hidden(home, chosen) - frozenset(of_kind(chosen, "file")))
+    # A note stays hidden with a record that it was made from. A file is back once the journal no longer lists it.
+    back = chosen - still_hidden(home, chosen - frozenset(of_kind(chosen, "file")))
     if not back and not selection:
         message = tr("No hidden record is left to bring back. A purged one is gone for good.")
         raise MemlabError("nothing_to_undo", message)
     with Journal.edit(home) as journal:
         journal.close(back)
         if selection:
-            journal.close(selection.hidden_before, only=selection)
+            journal.close(chosen | selection.hidden_before, only=selection)
     text = tr("{amount} back.", amount=wording.amount(back))
     return CommandResult(text, {"ids": _record_ids(conversation, back), "notes": _note_ids(back)})
 
@@ -104,37 +104,27 @@ def status(conversation: Conversation, _: str) -> CommandResult:
 def erase(conversation: Conversation, ids: str) -> CommandResult:
     home = conversation.home
     items = _to_erase(conversation, ids)
-    # Read before the purge, which erases the only place that has the words.
-    selections = Journal.read(home).hidden_by(conversation)
-    requests = {(one.everywhere, _words_of(home, one)) for one in selections if one.items & items}
-    covered = items <= frozenset().union(*(one.items for one in selections))
     data = {"ids": _record_ids(conversation, items), "notes": _note_ids(items)}
-
+    search = leftovers.Search(conversation, items)
     done = purge(home, items)
     with Journal.edit(home) as journal:
         journal.close(items)
-        for selection in journal.hidden_by(conversation):
+        for selection in journal.hidden_by(conversation):  # another conversation may have erased some of it
             journal.close(selection.items - still_hidden(home, selection.items), only=selection)
+    left = search.run(done)
+    for_good = bool(items) and left.for_good
 
-    remains = []
-    for everywhere, words in requests:
-        if words:
-            remains += _still_holding(Scope(conversation, everywhere), words)
-    words_known = covered and all(words for _, words in requests)
-    shared = done.shared or (not words_known and _recalls_a_sample(conversation, done))
-    checked = words_known or (done.sampled_all and not shared)
-    for_good = bool(items) and checked and not remains
     amounts = {"amount": wording.amount(items), "files": trn("{n} file", "{n} files", done.files_checked)}
-    headline = tr("{amount} erased, and checked in {files}.", **amounts)
-    if for_good:
+    if not done.files_checked:
+        headline = _notes_erased(items, for_good)
+    elif for_good:
         headline = tr("{amount} erased for good, and checked in {files}.", **amounts)
-    lines = [headline, *dict.fromkeys(remains)]
-    if shared:
-        lines.append(tr("Other records hold some of the same text; `forget preview <words>` finds them."))
-    lines.append(wording.elsewhere_remark())
+    else:
+        headline = tr("{amount} erased, and checked in {files}.", **amounts)
+    lines = [headline, *left.lines, wording.elsewhere_remark()]
     lines += [tr("Deleted, as it could not be edited: {path}", path=path) for path in done.deleted]
     figures = {"files_checked": done.files_checked, "deleted": list(map(str, done.deleted))}
-    return CommandResult("\n".join(lines), {**data, **figures, "shared": shared, "for_good": for_good})
+    return CommandResult("\n".join(lines), {**data, **figures, "shared": left.shared, "for_good": for_good})
 
 
 def erase_question(conversation: Conversation, ids: str) -> Question:
@@ -217,29 +207,10 @@ def _to_erase(conversation: Conversation, ids: str) -> Items:
     return _with_dependents(conversation.home, items)
 
 
-def _words_of(home: Home, selection: Selection) -> Words | None:
-    if selection.quote is None:
-        return None
-    return quoted_words(home, selection.quote)
-
-
-def _still_holding(scope: Scope, words: Words) -> list[str]:
-    """Search for the words again, since they may have been said anew after the preview."""
-    found = scope.holding(words)
-    lines = []
-    if found.items:
-        amount = wording.amount(found.items)
-        lines.append(tr("The words are still in {amount}; `forget preview <words>` finds them.", amount=amount))
-    lines += map(wording.outside_note_remark, sorted(found.notes_outside))
-    others = scope.others_holding(words, ignored=frozenset())
-    if others:
-        lines.append(wording.others_remark(others))
-    return lines
-
-
-def _recalls_a_sample(conversation: Conversation, done: Purged) -> bool:
-    scope = Scope(conversation, everywhere=is_stand_in(conversation))
-    return bool(done.samples) and scope.can_recall(lambda text: any(sample in text for sample in done.samples))
+def _notes_erased(items: Items, for_good: bool) -> str:
+    if for_good:
+        return tr("{amount} erased for good.", amount=wording.amount(items))
+    return tr("{amount} erased.", amount=wording.amount(items))
 
 
 def _record_ids(conversation: Conversation, items: Items) -> list[str]:

@@ -38,6 +38,11 @@ class Found:
         if hidden:
             self.hidden.add(item)
 
+    def note_quote(self, item: Item, text: str, words: Words) -> None:
+        """Remember one place that has the words. A preview may leave hidden items out, so a visible one is better."""
+        if self.quote is None or (self.quote.item in self.hidden and item not in self.hidden):
+            self.quote = Quote(item, words.spans(text), words.phrase)
+
 
 class Scope:
     """What a request covers: all that a conversation can recall or, with `everywhere`, the whole data folder."""
@@ -101,14 +106,14 @@ class Scope:
         for id in self.conversations:
             for item, text, hidden in _matches(self.home, id, words, required=True):
                 found.add(item, hidden)
-                found.quote = found.quote or Quote(item, words.spans(text), words.phrase)
+                found.note_quote(item, text, words)
         for saved in self._revisions:
             if not words.found_in(saved.text):
                 continue
             if saved.note in self._note_ids:
                 item = Item("note", saved.note, str(saved.number))
                 found.add(item, saved.hidden)
-                found.quote = found.quote or Quote(item, words.spans(saved.text), words.phrase)
+                found.note_quote(item, saved.text, words)
             else:
                 found.notes_outside.add(saved.note)
         if self.everywhere:

@@ -3,7 +3,7 @@
 The journal holds ids and offsets, never text.
 """
 
-import time
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -47,7 +47,7 @@ class Selection:
     everywhere: bool = False  # made with --all
     hidden_before: Items = frozenset()  # those of the items that an undo leaves hidden
     quote: Quote | None = None
-    at: float = field(default_factory=time.time)
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
 
     def belongs_to(self, conversation: Conversation) -> bool:
         if not self.everywhere:
@@ -92,7 +92,7 @@ class Journal:
     def close(self, items: Items, only: Selection | None = None) -> None:
         """Take items that are back or erased off the hidden selections, or off only one."""
         for index, selection in enumerate(self.hidden):
-            if only is None or only.at == selection.at:
+            if only is None or only.id == selection.id:
                 self.hidden[index] = replace(selection, items=selection.items - items)
         self.hidden = [selection for selection in self.hidden if selection.items]
 

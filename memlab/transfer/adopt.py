@@ -1,6 +1,6 @@
 """Copies a conversation, or an export of one, into an empty conversation: all of it or nothing."""
 
-import re
+import json
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -24,7 +24,6 @@ from memlab.transfer import formats
 from memlab.types import Event
 
 _LONGEST_LINE = 2**28  # characters: a record keeps 32 MiB, and JSON may spell each byte as six
-_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 Copy = tuple[Event, str]  # and how its text was altered when it was first stored
 
@@ -101,7 +100,7 @@ def _read(path: Path, file: TextIO, first: int, announced: int) -> Iterator[Copy
             event, altered = _copy(_fields(line))
             if event.id in line_of:
                 raise ValueError(tr("it repeats the event_id of line {line}", line=line_of[event.id]))
-        except (ValueError, OverflowError, MemlabError) as error:
+        except (ValueError, OverflowError, RecursionError, MemlabError) as error:
             cause = str(error).rstrip(".")
             message = tr("{path}, line {line}: {cause}. Nothing was adopted.", path=path, line=number, cause=cause)
             raise MemlabError("bad_export", message) from None
@@ -119,24 +118,22 @@ def _read(path: Path, file: TextIO, first: int, announced: int) -> Iterator[Copy
 
 
 def _fields(line: str) -> dict[str, Any]:
-    if "\\ud" in line or "\\uD" in line:
-        line = _ESCAPE.sub(_without_half_surrogate, line)
     try:
-        fields = orjson.loads(line.encode())
+        fields = _parsed(line.encode())
     except UnicodeEncodeError:
         raise ValueError(tr("it is not UTF-8")) from None
-    except orjson.JSONDecodeError as error:
+    except json.JSONDecodeError as error:
         raise ValueError(tr("it is not JSON ({cause}, column {column})", cause=error.msg, column=error.colno)) from None
     if not isinstance(fields, dict):
         raise ValueError(tr("it is not a JSON object"))
     return fields
 
 
-def _without_half_surrogate(escape: re.Match[str]) -> str:
-    """Other programs write half of a surrogate pair where they have cut a text, and orjson refuses that."""
-    if escape["half"]:
-        return "\\ufffd"
-    return escape[0]
+def _parsed(line: bytes) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:  # it refuses half of a surrogate pair, which `row_for` repairs
+        return json.loads(line)
 
 
 def _copy(fields: dict[str, Any]) -> Copy:
