@@ -46,6 +46,7 @@ def is_running(pid):
     return True
 
 
+@pytest.mark.faults("restarted", "bad_settings_file", "deadline")
 def test_a_server_that_dies_or_freezes_costs_no_prompt_and_no_event(dsh):
     notes = dsh.root / "servers.jsonl"
 
