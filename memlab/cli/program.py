@@ -1,0 +1,66 @@
+"""Defines `memlab` itself, and the two commands that hosts run."""
+
+import os
+
+import click
+
+from memlab.cli import console, demo, doctor, importing, install, sessions
+from memlab.cli.conversation import TableGroup
+from memlab.cli.terminal import use_utf8_in_pipes
+from memlab.lab import Lab
+from memlab.runtime.policy import Runtime
+
+_PROGRAMS = [
+    demo.demo,
+    install.install,
+    install.uninstall,
+    doctor.doctor,
+    importing.import_,
+    sessions.sessions,
+    sessions.prune,
+    console.console,
+]
+
+
+@click.group(
+    cls=TableGroup,
+    commands=_PROGRAMS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name="memlab")
+def cli() -> None:
+    """Memory for coding agents. Begin with `memlab demo` or `memlab install`.
+
+    Every /memory-lab command works here too, such as `memlab status`, `memlab recall WORDS` and `memlab remember TEXT`.
+    `memlab help` lists them.
+    """
+
+
+@cli.command()
+@click.option("--host", default="mcp", help="Whose hooks to answer. Without it: search and read for any MCP client.")
+@click.option("--home", help="The data folder, unless MEMLAB_HOME is set.")
+@click.option("--session", help="Without a host: the conversation to serve.")
+@click.option("--bank", help="Without a host: the shared project to serve.")
+def serve(host: str, home: str | None, **options: str | None) -> None:
+    """For hosts: run the MCP server."""
+    from memlab.server.mcp import serve
+
+    adapter = Lab(os.environ.get("MEMLAB_HOME") or home, runtime=Runtime.SERVER).host(host)
+    adapter.configure({name: value for name, value in options.items() if value})
+    serve(adapter)
+
+
+@cli.command()
+@click.argument("host")
+def hook(host: str) -> None:
+    """For hosts: answer one hook, from stdin to stdout."""
+    from memlab.server.oneshot import hook_once
+
+    hook_once(None, host)
+
+
+def main() -> None:
+    use_utf8_in_pipes()
+    click.UsageError.exit_code = 1  # like every other failure
+    # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
+    cli(prog_name="memlab", windows_expand_args=False)
