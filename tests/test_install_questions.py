@@ -34,19 +34,51 @@ def installed(machine):
     return (machine.home / ".claude/skills/memlab").exists()
 
 
-@pytest.mark.parametrize("agree", [True, False])
-def test_install_at_a_terminal_asks_about_sharing_and_importing(machine, past, agree):
+@pytest.mark.parametrize(("keys", "agrees"), [(["Enter"], True), (["n", "Enter"], False)])
+def test_install_recommends_sharing_and_importing_and_asks_only_once(machine, past, keys, agrees):
     with at_terminal(machine, "install", "claude-code") as terminal:
-        for question in ("Share memory within each project?", "Import past transcripts?"):
-            terminal.wait_for(question)
-            terminal.press(*["y"] * agree, "Enter")
+        for question in ("Share memory within each project? [Y/n]", "Import past transcripts? [Y/n]"):
+            assert "model provider" in terminal.wait_for(question).partition(question)[0].splitlines()[-1]
+            terminal.press(*keys)
         terminal.wait_for("checks the whole chain")
-    assert (shares(machine), bool(machine.records(past.id))) == (agree, agree)
-    if not agree:
-        past.path.unlink()
-        past.path.parent.rmdir()
+    assert (shares(machine), bool(machine.records(past.id))) == (agrees, agrees)
     with at_terminal(machine, "install", "claude-code") as terminal:
         assert "?" not in terminal.wait_for("checks the whole chain")
+    assert (shares(machine), bool(machine.records(past.id))) == (agrees, agrees)
+
+
+def test_an_interrupted_question_is_no_answer(machine, past):
+    with at_terminal(machine, "install", "claude-code") as terminal:
+        terminal.wait_for("Share memory within each project?")
+        terminal.press("C-c")
+        terminal.wait_for("Aborted")
+    assert not shares(machine) and not machine.records(past.id)
+    with at_terminal(machine, "install", "claude-code", "--no-import") as terminal:
+        terminal.wait_for("Share memory within each project?")
+
+
+def test_flags_answer_for_a_script_and_may_change_an_earlier_answer(machine, past):
+    assert "Sharing is off" in machine.memlab("install", "claude-code", "--no-share", "--no-import").stdout
+    with at_terminal(machine, "install", "claude-code") as terminal:
+        assert "?" not in terminal.wait_for("checks the whole chain")
+    assert not shares(machine) and not machine.records(past.id)
+
+    assert "Sharing is on" in machine.memlab("install", "claude-code", "--share", "--import").stdout
+    with Lab(machine.memlab_home) as lab:
+        assert "zebra-4471" in lab.session("next", machine.project).command("recall host").display
+
+    assert any(machine.memlab_home.glob("banks/*/index/*"))
+    machine.memlab("install", "claude-code", "--no-share")
+    assert not shares(machine)
+    assert not any(machine.memlab_home.glob("banks/*/index/*"))
+
+
+@pytest.mark.parametrize("flag", ["--share", "--import"])
+def test_a_flag_that_cannot_be_obeyed_installs_nothing(machine, past, flag):
+    machine.memlab_home.mkdir(parents=True, exist_ok=True)
+    (machine.memlab_home / "config.toml").write_text("share = ")
+    refusal = machine.memlab("install", "claude-code", flag, check=False)
+    assert (refusal.returncode, "config.toml" in refusal.stderr, installed(machine)) == (1, True, False)
 
 
 def test_install_without_a_terminal_asks_nothing_and_changes_neither(machine, past):
@@ -57,9 +89,7 @@ def test_install_without_a_terminal_asks_nothing_and_changes_neither(machine, pa
 
 
 def test_delete_data_asks_and_removes_only_our_own_files(machine, past):
-    machine.memlab("install", "claude-code")
-    machine.memlab("config", "set", "share", "on", "--yes")
-    machine.memlab("import", past.path)
+    machine.memlab("install", "claude-code", "--share", "--import")
     for line in ("remember the host is zebra-4471", "notes export", "export", "recall host"):
         machine.memlab(*line.split())
     with at_terminal(machine, "uninstall", "claude-code", "--delete-data") as terminal:

@@ -1,127 +1,157 @@
-"""`memlab install` and `memlab uninstall`."""
+"""Defines `memlab install`. Nothing is shared or imported unless the user says so, with an answer or a flag."""
 
 import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
+from memlab.cli.conversation import TERMINAL
 from memlab.cli.importing import summary, with_progress
-from memlab.cli.terminal import confirm, say
-from memlab.commands.wording import count, listing
+from memlab.cli.terminal import at_terminal, say
+from memlab.commands.change import change_setting
 from memlab.errors import MemlabError
 from memlab.host import Host
+from memlab.i18n import tr
 from memlab.lab import Lab
-from memlab.runtime.policy import Runtime
+from memlab.runtime.home import IMPORT_ANSWERED, Home
+from memlab.runtime.policy import Runtime, Write
+from memlab.store.files import replace_file
 
 
 @click.command()
 @click.argument("host", required=False)
-def install(host: str | None) -> None:
+@click.option("--share/--no-share", default=None, help="Let the conversations of each project recall each other.")
+@click.option("--import/--no-import", "import_", default=None, help="Read the host's past transcripts.")
+def install(host: str | None, share: bool | None, import_: bool | None) -> None:
     """Put memlab into HOST, or offer the hosts that are found.
 
-    HOST is claude-code, codex, dsh, gemini or opencode. At a terminal, it offers sharing and an import.
+    HOST is claude-code, codex, dsh, gemini or opencode. At a terminal, it asks once whether to share and whether to
+    import. Elsewhere it does neither, unless a flag says so.
     """
     with Lab(runtime=Runtime.TERMINAL) as lab:
-        hosts = [lab.host(host)] if host else _offer(lab)
-        for one in hosts:
-            say("\n".join([*one.install(), f"memlab is installed in {one.title}. Restart it to begin.\n"]))
+        _check_flags(lab.home, share, import_)
+        hosts = [lab.host(host)] if host else _choose_hosts(lab)
         if not hosts:
             return
-        if _at_terminal() and lab.home.settings.records:
-            _offer_sharing(lab)
-            _offer_import(lab, hosts)
-        first = "comes from a project's other conversations, and" if lab.home.settings.share else "first appears"
-        say(
-            f"Recall {first} after a compaction, since nothing that the model still sees is repeated.\n"
-            f"Data stays in {lab.home.path}. `memlab doctor` checks the whole chain."
-        )
+        for one in hosts:
+            installed = tr("memlab is installed in {host}. Restart it to begin.", host=one.title)
+            say("\n".join([*one.install(), installed, ""]))
+        _set_up_sharing(lab, share)
+        imported_all = _set_up_import(lab, hosts, import_)
+        say(_what_to_expect(lab.home))
+    if not imported_all:
+        sys.exit(1)
 
 
-def _at_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+def _check_flags(home: Home, share: bool | None, import_: bool | None) -> None:
+    """Refuse a flag that cannot be obeyed, before any host is changed."""
+    if share is not None and share != home.config.layer.values.get("share"):
+        home.policy.require(Write.CONTROL)
+        home.config.require_readable()
+    if import_:
+        home.policy.require(Write.CONTENT)
 
 
-def _offer(lab: Lab) -> list[Host]:
+def _choose_hosts(lab: Lab) -> list[Host]:
     found = [host for host in map(lab.host, lab.hosts()) if host.present()]
-    if not found or not _at_terminal():
-        names = ", ".join(host.name for host in found) or "none"
-        raise MemlabError("usage", f"Name a host, as in `memlab install claude-code`. Found on this machine: {names}.")
-    return [host for host in found if click.confirm(f"Install memlab in {host.title}?", default=True)]
-
-
-def _offer_sharing(lab: Lab) -> None:
-    """Asked once: the answer is saved whichever it is."""
-    if "share" in lab.home.config.layer.values or lab.home.config.layer.all_problems:
-        return
-    say("A conversation recalls only its own past. With sharing it also recalls the others of the same project.")
-    share = click.confirm("Share memory within each project?", default=False)
-    lab.home.config.update({"share": share})
-    say(f"`memlab config set share {'off' if share else 'on'}` changes that.\n")
-
-
-def _offer_import(lab: Lab, hosts: Sequence[Host]) -> None:
-    """Not on an upgrade, when the transcripts are those that memlab has recorded itself."""
-    recorded = {manifest.get("host") for _, manifest in lab.home.manifests()}
-    new = [host for host in hosts if host.name not in recorded]
-    folders = [folder for host in new for folder in host.transcripts() if any(folder.glob("*"))]
-    if not folders:
-        return
-    say(f"Past transcripts lie in {', '.join(map(str, folders))}. An import copies them, with secrets masked.")
-    if click.confirm("Import past transcripts?", default=lab.home.settings.share):
-        say(summary(with_progress(lab, folders)) + "\n")
-    else:
-        say(f"`memlab import {shlex.join(map(str, folders))}` does it later.\n")
-
-
-@click.command()
-@click.argument("host")
-@click.option("--delete-data", is_flag=True, help="Also delete everything that memlab has stored, from every host.")
-@click.option("--yes", is_flag=True, help="Do not ask before deleting.")
-def uninstall(host: str, delete_data: bool, yes: bool) -> None:
-    """Take memlab out of HOST. Its data stays, unless you add --delete-data."""
-    from memlab.privacy.wipe import wipe
-    from memlab.transfer.sessions import holding_receipts
-
-    with Lab(runtime=Runtime.TERMINAL) as lab:
-        leaving, home = lab.host(host), lab.home
-        if delete_data:
-            _refuse_while_in_use(lab, leaving)
-        if leaving.keeps_receipts and (ids := holding_receipts(home, leaving.name)):
-            say(_about_receipts(leaving, ids, delete_data))
-            if not delete_data and not yes and _at_terminal():
-                confirm("Uninstall anyway?", yes=False)
-        if delete_data:
-            stored = count(len(list(home.manifests())), "conversation")
-            confirm(f"Delete {stored}, and all notes, exports and settings in {home.path}? This is final.", yes)
-        lines = leaving.uninstall()
-        if not delete_data:
-            return say(
-                "\n".join([*lines, f"Restart {leaving.title} if it is running. Your data stays in {home.path}."])
-            )
-        say("\n".join(lines))
-        left = wipe(home)
-    say(f"memlab's data in {home.path} is deleted. Close {leaving.title} if it is running, or it goes on recording.")
-    if left:
-        say("\n".join(["Left, since it may not be memlab's:", *listing([f"  {path}" for path in left])]))
-    return None
-
-
-def _refuse_while_in_use(lab: Lab, leaving: Host) -> None:
-    if others := [name for name in lab.hosts() if name != leaving.name and lab.host(name).doctor()]:
-        raise MemlabError(
-            "still_installed",
-            f"All hosts share one data folder, and memlab is still in {', '.join(others)}. Nothing was changed. "
-            f"Run `memlab uninstall {others[0]}` first, or delete single conversations with `memlab sessions delete`.",
+    if not found or not at_terminal():
+        message = tr(
+            "Name a host, as in `memlab install claude-code`. Found on this machine: {hosts}.",
+            hosts=", ".join(host.name for host in found) or tr("none"),
         )
+        raise MemlabError("usage", message)
+    return [host for host in found if click.confirm(tr("Install memlab in {host}?", host=host.title), default=True)]
 
 
-def _about_receipts(host: Host, ids: Sequence[str], deleting: bool) -> str:
-    fate = "Their originals would be deleted." if deleting else "Without memlab the model cannot read their originals."
-    return "\n".join(
-        [
-            f"Receipts stand in for tool results in {count(len(ids), 'conversation')} of {host.title}. {fate}",
-            *listing([f"  {id}" for id in ids], 10),
-            "To put them back, run `/memory-lab restore all` in each and send one more message, with memlab installed.",
-        ]
+def _may_ask(home: Home) -> bool:
+    return at_terminal() and home.policy.allows(Write.CONTENT) and not home.config.layer.all_problems
+
+
+def _set_up_sharing(lab: Lab, share: bool | None) -> None:
+    """Either answer is saved, so that the question is asked once."""
+    saved = lab.home.config.layer.values.get("share")
+    if share is None and saved is None and _may_ask(lab.home):
+        explanation = tr(
+            "Recommended: with sharing, a new conversation picks up from the earlier ones of its project.\n"
+            "Excerpts of those, whichever host they were held in, then go to the new conversation's model provider."
+        )
+        say(explanation)
+        share = click.confirm(tr("Share memory within each project?"), default=True)
+        say("")
+    if share is not None and share != saved:
+        change_setting(lab.session(TERMINAL).conversation, "global", "share", share)
+
+
+def _set_up_import(lab: Lab, hosts: Sequence[Host], wanted: bool | None) -> bool:
+    """Import if the flag or the user says so. Return False if a transcript failed."""
+    home = lab.home
+    if wanted is None:
+        hosts = _undecided(home, hosts)
+    folders = [folder for host in hosts for folder in _transcript_folders(host)]
+    if not folders:
+        if wanted:
+            say(tr("There are no past transcripts to import.") + "\n")
+        return True
+    if wanted is None and _may_ask(home):
+        wanted = _ask_to_import(home, folders)
+    failed = False
+    if wanted:
+        report = with_progress(lab, folders)
+        say(summary(report) + "\n")
+        failed = bool(report.failed)
+    else:
+        say(tr("`memlab import {paths}` reads your past transcripts.", paths=shlex.join(map(str, folders))) + "\n")
+    if wanted is not None and home.policy.allows(Write.CONTROL):
+        answered = _answered(home) | {host.name for host in hosts if _transcript_folders(host)}
+        replace_file(home.path / IMPORT_ANSWERED, "".join(f"{name}\n" for name in sorted(answered)))
+    return not failed
+
+
+def _ask_to_import(home: Home, folders: Sequence[Path]) -> bool:
+    if home.settings.share:
+        effect = tr("Excerpts can then go to a model provider, like those of any shared conversation.")
+    else:
+        effect = tr("Without sharing, none of it goes to another conversation or its model provider.")
+    explanation = tr(
+        "Recommended: an import gives memlab your past work, from {folders}.\n"
+        "It is copied on this machine, with secrets masked. {effect}",
+        folders=", ".join(map(str, folders)),
+        effect=effect,
     )
+    say(explanation)
+    return click.confirm(tr("Import past transcripts?"), default=True)
+
+
+def _transcript_folders(host: Host) -> list[Path]:
+    return [folder for folder in host.transcripts() if any(folder.glob("*"))]
+
+
+def _undecided(home: Home, hosts: Sequence[Host]) -> list[Host]:
+    """Leave out the hosts that the user has answered for, and those that memlab has been recording in."""
+    decided = _answered(home) | {manifest.get("host") for _, manifest in home.manifests()}
+    return [host for host in hosts if host.name not in decided]
+
+
+def _answered(home: Home) -> set[str]:
+    path = home.path / IMPORT_ANSWERED
+    if not path.is_file():
+        return set()
+    return set(path.read_text("utf-8", errors="replace").splitlines())
+
+
+def _what_to_expect(home: Home) -> str:
+    if home.settings.share:
+        expect = tr(
+            "Sharing is on: a new conversation is told of the work that it continues, and can recall the others.\n"
+            "`memlab share off` in a project keeps its conversations apart."
+        )
+    else:
+        expect = tr(
+            "Sharing is off: a conversation recalls only its own past, so memlab is silent until a compaction.\n"
+            "`memlab config set share on` lets a project's conversations pick up from each other."
+        )
+    if not home.settings.enabled:
+        expect = tr("Memory is off, so nothing is recorded or recalled. `memlab config` shows why.")
+    return expect + "\n" + tr("Data stays in {home}. `memlab doctor` checks the whole chain.", home=home.path)

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from memlab.cli import console, demo, doctor, importing, install, sessions
+from memlab.cli import console, demo, doctor, importing, install, sessions, uninstall
 from memlab.cli.conversation import TableGroup
 from memlab.cli.terminal import use_utf8_in_pipes
 from memlab.lab import Lab
@@ -13,7 +13,7 @@ from memlab.runtime.policy import Runtime
 _PROGRAMS = [
     demo.demo,
     install.install,
-    install.uninstall,
+    uninstall.uninstall,
     doctor.doctor,
     importing.import_,
     sessions.sessions,

@@ -1,4 +1,4 @@
-"""Printing to and asking at a terminal."""
+"""Prints to a terminal and asks questions at it."""
 
 import io
 import re
@@ -10,6 +10,7 @@ from functools import cache
 import click
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -21,29 +22,36 @@ def use_utf8_in_pipes() -> None:
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
+def at_terminal() -> bool:
+    """Say whether a person can see a question and answer it."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def say(text: str, *, error: bool = False) -> None:
-    """Recorded text stays text: it cannot steer the terminal, nor fail on one that lacks a character."""
+    """Print text with escapes for control characters, and for those that the terminal's encoding lacks."""
     stream = sys.stderr if error else sys.stdout
-    safe = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
-    click.echo(safe.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"), stream)
+    encoding = stream.encoding or "utf-8"
+    escaped = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+    click.echo(escaped.encode(encoding, "backslashreplace").decode(encoding), stream)
 
 
 def confirm(question: str, yes: bool) -> None:
+    """Raise a MemlabError unless the user agrees, now or beforehand with --yes."""
     if yes:
         return
     if not sys.stdin.isatty():
-        raise MemlabError("needs_confirmation", f"{question} Run it at a terminal, or add --yes.")
+        raise MemlabError("needs_confirmation", tr("{question} Run it at a terminal, or add --yes.", question=question))
     if not click.confirm(question):
-        raise MemlabError("declined", "Nothing was changed.")
+        raise MemlabError("declined", tr("Nothing was changed."))
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of (done, total). The bar appears at its first call, which most commands never make."""
+    """Yield a function of (done, total). The bar appears at its first call, which most commands never make."""
     with ExitStack() as stack:
 
         @cache
-        def bar() -> Callable[[int, int], None]:
+        def start_bar() -> Callable[[int, int], None]:
             from rich.console import Console
             from rich.progress import Progress
 
@@ -51,4 +59,8 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
             task = progress.add_task(title)
             return lambda done, total: progress.update(task, completed=done, total=total)
 
-        yield lambda done, total: bar()(done, total)
+        def report(done: int, total: int) -> None:
+            update = start_bar()
+            update(done, total)
+
+        yield report

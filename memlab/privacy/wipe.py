@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memlab.privacy import reserve
-from memlab.runtime.home import Home
+from memlab.runtime.home import IMPORT_ANSWERED, Home
 from memlab.store.holders import remove
 
 _HEX = "[0-9a-f]"
@@ -32,6 +32,7 @@ _FILES = (
     "forgetting.lock",
     reserve.NAME,
     "config.lock",
+    IMPORT_ANSWERED,
     "projects.json",
     "projects.copy.json",
     "projects.lock",

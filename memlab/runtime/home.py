@@ -22,6 +22,7 @@ from memlab.store.files import folder_name, stat
 from memlab.store.tombstones import Tombstones
 
 NOTES, BANKS = "notes", "banks"  # folders of the home
+IMPORT_ANSWERED = "import-answered.txt"  # the hosts for which `install` no longer offers an import
 MOST_OPEN = 8
 IDLE_SECONDS = 600
 
