@@ -19,6 +19,14 @@ HOSTILE = (
     *("a", "\\", "\u200b", "\\u5bc6", "eyJaaaaaaaaaaaaaaaa.", "://a:", " -p", "bearer ", "密码是", "A" * 64 + "\n"),
     *("password=", 'password="', "password is ", "token: a ", "cookie: a=b; ", "-----END PRIVATE KEY-----"),
     *("password a1 ", "пароль ", 'SECRET || "', "echo a | sudo -S ", 'login("a", '),
+    *(
+        '{"name":"password","value":"',
+        "kind: Secret\n",
+        "a,password\n",
+        "mnemonic orbit ",
+        "1\t+a.b:1:%3D\n",
+        '"a\\nb" ',
+    ),
 )
 
 

@@ -21,7 +21,9 @@ def workspace(tmp_path):
 
 @pytest.fixture
 def session(home, workspace):
-    configure(home, 'never_store = [".env", "*.pem", "secrets/", "config/prod.yaml", "~/.aws", "my notes.txt"]')
+    configure(
+        home, 'never_store = [".env", "*.pem", "secrets/", "vault/**", "config/prod.yaml", "~/.aws", "my notes.txt"]'
+    )
     with Lab(home) as lab:
         yield lab.session("one", workspace=workspace)
 
@@ -61,6 +63,7 @@ def on_disk(home, text):
         {"file_path": ".env", "content": CONTENT},
         {"file_path": ".env", "edits": [{"old_string": "a", "new_string": CONTENT}]},
         {"pattern": "heron", "path": "secrets"},
+        {"command": "grep -r heron vault"},
         f"*** Begin Patch\n*** Update File: .env\n@@\n+{CONTENT}\n*** End Patch",
         {"patchText": f"*** Begin Patch\n*** Add File: a.pem\n+{CONTENT}\n*** End Patch"},
         {"command": "cat .env | sort"},

@@ -43,6 +43,8 @@ MARGINS = {
     "grep -r": each_line("./deploy/app.conf:"),
     "grep -rn": each_line("deploy/app.conf:{}:"),
     "grep -rn on Windows": each_line("C:\\deploy\\app.conf:{}:"),
+    "grep -rn, no extension": each_line("Dockerfile:{}:"),
+    "grep -rn, blanks in the path": each_line("My Project/app.conf:{}:"),
     "grep -rn -A": grep_with_context,
     "added lines": each_line("+"),
     "removed lines": lambda text: f"@@ -1,4 +0,0 @@\n{each_line('-')(text)}",

@@ -52,6 +52,7 @@ class NeverStore:
     def __init__(self, patterns: Sequence[str], workspace: Path | None, cwd: str | None, call: str) -> None:
         """`call` is the text of the tool's call: its arguments, usually as JSON."""
         self._patterns = [(pattern, _compile(pattern)) for pattern in patterns]
+        self._clues = [_clue(spelling) for pattern in patterns for spelling in _spellings(pattern)]
         self._workspace = _normal(str(workspace or ""))
         self._arguments = _parse(call)
         start = _normal(cwd or self._workspace)
@@ -66,6 +67,8 @@ class NeverStore:
 
     def without_quoted_lines(self, output: str) -> str:
         """Replace what a search or a diff shows of a listed file. The rest of the output stays."""
+        if not self._has_clue(_COLOUR.sub("", output)):
+            return output
         parsed = _parse(output)
         if isinstance(parsed, str):
             return self._filter_lines(output)
@@ -73,6 +76,11 @@ class NeverStore:
         if filtered == parsed:
             return output
         return json.dumps(filtered, ensure_ascii=False)
+
+    def _has_clue(self, text: str) -> bool:
+        """Whether the text may name a listed path. This is much quicker than matching its words."""
+        lower = text.lower()
+        return any(clue in lower for clue in self._clues)
 
     def _filter_json(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -95,6 +103,8 @@ class NeverStore:
             plain = _COLOUR.sub("", line).rstrip("\r")
             if belongs and re.match(belongs, plain):
                 replacement = notice(pattern)
+            elif not self._has_clue(plain):
+                replacement, belongs = line, None
             else:
                 pattern, belongs = self._part_opened_by(plain)
                 replacement = line
@@ -228,13 +238,23 @@ def _join(folder: str, path: str) -> str:
     return posixpath.normpath(path)
 
 
+def _spellings(pattern: str) -> set[str]:
+    """A folder covers all below it, with or without `/*`. An absolute path may lead through a link."""
+    path = re.sub(r"(?<=[^/])(?:/\*\*?)+\Z", "", posixpath.normpath(_normal(pattern)))
+    if _is_absolute(path):
+        return {path, _normal(os.path.realpath(path))}
+    return {path}
+
+
+def _clue(spelling: str) -> str:
+    """Return the longest plain part of the glob's last name, which every way to write such a path holds."""
+    return max(re.split(r"[*?]|\[[^]]+\]", posixpath.basename(spelling).lower()), key=len)
+
+
 def _compile(pattern: str) -> re.Pattern[str]:
     """Translate a glob. Its group ends where the listed file or folder does, in a path that starts with a slash."""
-    path = posixpath.normpath(_normal(pattern))
-    spellings, anchor = {path}, ""
-    if _is_absolute(path):
-        spellings, anchor = {path, _normal(os.path.realpath(path))}, "^"
-    globs = "|".join(_translate(spelling.lstrip("/").removesuffix("/**")) for spelling in spellings)
+    anchor = "^" if _is_absolute(_normal(pattern)) else ""
+    globs = "|".join(_translate(spelling.lstrip("/")) for spelling in _spellings(pattern))
     return re.compile(f"{anchor}(?=(/(?:{globs}))(?:/|$))", re.IGNORECASE)
 
 

@@ -60,7 +60,7 @@ _KEY_AS_USER = rf"""[ =]?(?:{QUOTE})?([\w+/=.-]{{16,}}+):(?:[xX]|api_token)?(?![
 _PIPE_TO_READER = rb"""(?x)\|[ \\\n]{0,12}+(?:\\n[ ]*+)?(?:/[a-z/]{1,20}/)?(?:
     sudo[ ]-k?s[ ]
   | (?:[a-z]{2,12}+[ ]){0,3}?(?:
-        (chpasswd) | passwd[ ]--stdin | login[ ][^\n|]{0,200}?--(?:password-stdin|with-token)
+        (chpasswd) | (?:smb)?passwd\b | login[ ][^\n|]{0,200}?--(?:password-stdin|with-token)
       | secrets?[ ](?:set|put|create|versions[ ]add)[ ] | env[ ]add[ ]))"""
 _ECHO = r"""(?:\b|(?<=\\n))(?:echo|printf)(?: -[neE]+| \\*+["']?%s(?:\\++n)?\\*+["']?)*+ (?=[^|]++\Z)"""
 
@@ -87,10 +87,11 @@ _WORDS = {
         Place(r"(?i:bcrypt\w*+|argon2|pwd_context)\.(?i:hash|compare|checkpw|verify)\w*+\(\Z", _LITERAL),
         Place(r"(?i:password_?hash|(?:hash|make|check)_?password|hashpw|\bFernet)\(\Z", _LITERAL),
     ),
-    rb"g(?:(?<=log)in:? (?=\S{1,60} ?/|[^\s=]{20})|(?<=securestring)[ \t])": (
+    rb"g(?:(?<=log)in:? (?=\S{1,60} ?/|[^\s=]{20}|(?<=\d login ))|(?<=securestring)[ \t])": (
         Place(r"SecureString \Z", rf"(?:-String )?{_LITERAL}"),
         Place(r"\tSecureString\t\Z", ""),  # aws ssm get-parameter --output text
         Place(r"(?:vault|cargo) login \Z", "", Needs.LONG_RANDOM),
+        Place(r"\A[A-Za-z]?\d++ LOGIN \Z", _WORD + _LAST_WORD),  # IMAP
         Place(r"[lL]ogin: \Z", r"[\w@.-]{1,60}+ / ", Needs.ODD),
     ),
     rb"bearer ": (Place("", "", Needs.RANDOM),),
@@ -100,7 +101,8 @@ _WORDS = {
         Place(r"\badd_user \Z", _WORD),  # rabbitmqctl
         Place(r"(?i:\bacl setuser )\Z", r"(?:[^\s>]++ ){1,12}>"),
         Place(
-            rf"""{_REDIS_PROMPT}AUTH"? \Z""", rf"(?!(?:LOGIN|PLAIN|TLS|SSL|\S++-MD5)\b(?! \S))(?:{_WORD})?{_LAST_WORD}"
+            rf"""{_REDIS_PROMPT}AUTH"? \Z""",
+            rf"(?!(?:password|LOGIN|PLAIN|TLS|SSL|\S++-MD5)\b(?! \S))(?:{_WORD})?{_LAST_WORD}",
         ),
         Place(r"""(?:\d\]?> |-cli (?:\S++ )*?|\] ")auth"? \Z""", f"(?:{_WORD})?{_LAST_WORD}"),
     ),
@@ -149,7 +151,9 @@ def _places_of_flag(text: str, start: int, end: int) -> Iterator[tuple[Place, in
     behind = text[max(0, start - 300) : start]
     for continued in ("\\\n", "\\\r\n", "\\\\\\n"):
         behind = behind.replace(continued, " ")
-    command = compiled(r"\n|\\n|\||; (?![\w.-]++=)|;(?! )|&&").split(behind.rpartition("\n")[2])[-1]
+    command = behind.rpartition("\n")[2].rpartition("\\n")[2].rpartition("|")[2].rpartition("&&")[2]
+    if ";" in command:
+        command = compiled(r";(?! [\w.-]++=)").split(command)[-1]  # but for one between cookies
     for place, flag_end in candidates:
         if compiled(place.before).search(command):
             yield place, flag_end

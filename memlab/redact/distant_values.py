@@ -28,17 +28,17 @@ _PASSES_TO_CALL = rf"{_ASSIGNED}[\w$.:]++\((?:'\w++', ?)?"
 _LITERAL_ENDS = rf"{QUOTE}(?: *+[,;)}}#/%]| as |\.(?:to|into|encode)|\r?\n|\\++[rn]|\Z|\\*+\")"
 
 # What leads from a field's label or selector to the text in that field.
-_FIELD_CONTENT = r"""(?x)
-    (?:[^\n()]{0,60}+\))?\.(?:fill|type|send_?[kK]eys|setValue|pressSequentially)\((?=\\*+["'`])  # a browser script
-  | [^\n()"]{0,30}+\\*+"(?:[ ]\[[^\]\n]{1,30}+\])++:[ ]                                         # a page snapshot
-  | [^\n()"]{0,30}+\\*+"(?:[ ][a-z]++){0,4}?[ ]value=
-"""
-_FIELD_CONTENT_AS_ARGUMENT = r"""[^\n(),]{0,30}+,[ ]?(?:with:[ ])?(?=\\*+["'`])"""  # page.fill("#password", ...)
+_TYPES_INTO = r"""(?:[^\n()]{0,60}+\))?\.(?:fill|type|send_?[kK]eys|setValue|pressSequentially)\((?=\\*+["'`])"""
+_AS_NEXT_ARGUMENT = r"""[^\n(),\s]{0,30}+(?<=["'`])(?:,[ ]?(?:with:[ ])?|[ ])(?=\\*+["'`])"""  # fill("#password", ...)
+_IN_SNAPSHOT = r"""(?x)[^\n"]{0,30}+\\*+"
+    (?: (?:[ ]\[[^\]\n]{1,30}+\])*+:(?:[ ]|(?:\n[ ]++-[ ]/.*+)*+\n[ ]++-[ ]text:[ ])  # Playwright
+      | (?:[ ][a-z]++){0,4}?[ ]value=                                                # Chrome DevTools
+    )"""
 
 _MOST_WORDS = 4  # of those in a sentence that are quoted or hold a digit
 _REST_OF_SENTENCE = r"""(?!['`]\W)(?:[^\r\n\\"={}\[\];,.!?|，。]|\.(?=\w)){0,120}+"""
 _WORD_START = r"""(?<= )(?:(?=\\*+["'`]|[“‘「])|\*{0,2}+(?=[^\s\d]{0,40}+\d))"""
-_TELLS = r"(?:[:：→—–]|->| -| (?:is|be|ist|lautet|est|es|é|è|to|je|är|er|это|là|adalah))\** ++\Z"  # "is", in 13 tongues
+_TELLS = r"(?:[:：→—–]|->| -| (?:is|be|ist|lautet|est|es|é|è|to|je|är|er|это|là|adalah))\** ++\Z"  # "is", translated
 _TELLS_AT_ONCE = r"(?:'s|\** ?(?:[→—–]|->)| (?:\w++ ){1,2}(?<= be )| (?:I|we) \w++ is) *+"
 # From `Password:` to the start of the next line's text, over empty lines and the opening of a code block.
 _TO_NEXT_LINE = (
@@ -65,10 +65,12 @@ def further_on(mention: Mention) -> list[Span]:
 def _in_form_field(mention: Mention) -> Span | None:
     """Read `getByLabel("Password").fill("...")`, and a page snapshot's `textbox "Password" [ref=e7]: ...`."""
     text = mention.text
-    link = compiled(_FIELD_CONTENT).match(text, mention.end)
-    if not link and "fill" in mention.before and compiled(r"\bfill(?:\(|_in )[^(),]*+\Z").search(mention.before):
-        link = compiled(_FIELD_CONTENT_AS_ARGUMENT).match(text, mention.end)
-    if not link or (not link[0].endswith("(") and not compiled("textbox |fill").search(mention.before)):
+    link = compiled(_TYPES_INTO).match(text, mention.end)
+    if not link and "textbox " in mention.before:
+        link = compiled(_IN_SNAPSHOT).match(text, mention.end)
+    if not link and "fill" in mention.before and compiled(r"\bfill(?:\(|_in | )[^(),]*+\Z").search(mention.before):
+        link = compiled(_AS_NEXT_ARGUMENT).match(text, mention.end)
+    if not link:
         return None
     rest_of_line = compiled(r'[^\r\n"\\]++').match(text, link.end())
     span = quoted(text, link.end()) or (rest_of_line and rest_of_line.span())

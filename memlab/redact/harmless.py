@@ -40,18 +40,24 @@ _CODE_GOES_ON = r"""(?x)
 _NAME_SERVICES = word_set("files compat systemd sss db nis ldap winbind")  # `passwd: files` in nsswitch.conf
 _VERSION = r"(?:([~^]|[<>]=? ?)\d\d?|0|[1-9]\d?(?=\.))(?:\.(?:0|[1-9]\d?|[x*])){0,2}(?:-[a-z]+[.\d]*|,? [<|].*)?"
 _VALIDATION_RULE = r"(?:required\w*+|nullable|sometimes|string|confirmed|omitempty|(?:min|max|size|len)[:=]\d++)"
-_VALIDATION = rf"(?:[a-z_]++[|,])?{_VALIDATION_RULE}[|,][a-z].*|(?:min|max|size|between|same):[\w,]++"
+_VALIDATION = rf"(?:[a-z_]++[|,])?{_VALIDATION_RULE}[|,][a-z].*|(?:min|max|size|between|same):[\w,]++|required|hashed"
 _ACTIONS = word_set("change reset forgot update set get create delete edit verify confirm recover rotate view manage")
-MESSAGE_WORDS = word_set("""
+_MESSAGE_WORDS = word_set("""
     must should cannot please enter required invalid incorrect wrong missing expired failed least characters match
     provided optional forgot unset
 """)
+DESCRIBING_WORDS = _MESSAGE_WORDS | word_set(
+    "user users login account database server client connection value name password min minimum max maximum"
+)
+_NAMESPACES = word_set("auth error errors label labels message messages validation form fields event events")
 
 
 def is_label(name: str, value: str) -> bool:
     """Whether a quoted value names or describes a secret: `PASSWORD = "password"`, `"Enter your password"`."""
     head = value[:200]
     if _is_version(name, value) or compiled(_VALIDATION).fullmatch(head):
+        return True
+    if name.lower().endswith("cookie") and compiled(r"[a-z_]++=").fullmatch(head):  # "theme=" + theme
         return True
     words, own = words_of(head), words_of(name)
     if _is_message(name, head, words):
@@ -69,17 +75,19 @@ def is_label(name: str, value: str) -> bool:
 
 
 def _names_action(own: list[str], words: list[str], value: str) -> bool:
-    """Whether it is an event, a permission or a route, as in `CHANGE_PASSWORD = "user.password.change"`."""
-    if own[0] in _ACTIONS and own[0] in words:
+    """Whether it is an event, an error code or a route, as in `CHANGE_PASSWORD = "user.password.change"`."""
+    if own[0] in words and (own[0] in _ACTIONS or own[0] in _MESSAGE_WORDS):
         return True
-    return len(words) > 2 and compiled("[./:]").search(value) is not None and not _ACTIONS.isdisjoint(words)
+    if len(words) < 3 or not compiled("[./:]").search(value):
+        return False
+    return words[0] in _NAMESPACES or not _ACTIONS.isdisjoint(words)
 
 
 def _is_message(name: str, value: str, words: list[str]) -> bool:
     """Whether it is text for a form: `"Must be at least 8 characters"`, or `"Passwort"` in a table of translations."""
     if compiled(r"[A-Za-z]\d|\d[A-Za-z]|\d{4}|\d\W*+\Z").search(value):
         return False
-    if not MESSAGE_WORDS.isdisjoint(words) and (value[0].isupper() or sum(map(is_common_word, words)) >= 2):
+    if not _MESSAGE_WORDS.isdisjoint(words) and (value[0].isupper() or sum(map(is_common_word, words)) >= 2):
         return " " in value or is_common_word(value)
     if 2 <= len(words) <= 3 and " " in value and all(map(is_common_word, words)):
         return True
@@ -128,6 +136,10 @@ def is_harmless(mention: Mention, value: str, after: str) -> bool:
     if mention.link[-1:] == ":" and compiled(_CSS_PSEUDO_CLASS).match(value):
         return True
     if mention.name.lower().startswith("test") and value.lower() in ("pass", "fail", "skip", "success"):
+        return True
+    if ":" in mention.link and (value in DESCRIBING_WORDS and compiled(r" \w++ ?\w").match(after)):
+        return True  # `password: minimum eight characters`
+    if mention.link == ": " and compiled(r"\d{1,4}(?:\.\d++)?ms").fullmatch(value):  # a test's duration
         return True
     if value.isalpha() and not value.isascii() and ":" in mention.link and compiled(r",? \w").match(after):
         return True  # a sentence in another language

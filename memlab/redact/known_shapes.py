@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from memlab.redact.looks import is_placeholder, looks_secret
+from memlab.redact.looks import is_common_word, is_placeholder, looks_secret
 from memlab.redact.names import Needs
 from memlab.redact.view import Span, View, compiled
 
@@ -30,7 +30,7 @@ _PLAIN_WORDS = r"(?:[_.-]?[a-z]{1,15}+\d{0,2}+(?![a-z]))++|(?:[_.-]?[A-Z]{1,15}+
 _INDEXED = 2  # characters of a prefix by which it is looked up
 
 # Base64 of ASCII text: in each group of four, these characters leave the top bit of all three bytes clear.
-_BASE64_OF_ASCII = r"(?:[C-DI-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]){4}"
+_BASE64_OF_ASCII = 4 * "[C-DI-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]"
 _BASE64 = r"(?:[A-Za-z0-9+/]{60,76}+\r?\n(?=[A-Za-z0-9+/]++={0,2}+\r?(?:\n|\Z)))*+[A-Za-z0-9+/]++={0,2}+"
 
 _SECRET_IN_URL = r"""(?x)
@@ -46,12 +46,14 @@ _SECRET_IN_URL = r"""(?x)
 # A link that shows a secret or signs somebody in, to whoever holds it.
 _BEARER_LINK = r"""(?x)
     (?: [\w.:-]++(?:/[\w.-]++){0,4}?
-        /(?:secret|private|one-?time|magic(?:[_-]?link)?|(?:password[_-]?)?reset(?:[_-]?password)?|invit(?:e|ation)s?)
+        /(?:secrets?|private|one-?time|magic(?:[_-]?link)?|(?:password[_-]?)?reset(?:[_-]?password)?|invit(?:e|ation)s?)
         /(?:[\w-]{1,8}+/)?
-      | (?:\w++\.)?(?:pwpush\.com/[pfr]/|privnote\.com/|share\.1password\.com/s[#]|yopass\.se/[#]/\w/)
-      | [\w.-]*?bitwarden\.\w++/[#](?:/send/)?
-      | [\w.:/-]++\?[0-9a-f]{16}[#]      # PrivateBin
-    ) ([\w-]{8,}+(?:[/#][\w-]{8,}+)?)(?![\w/-]|\.\w)
+      | (?:\w++\.)?(?:pwpush\.com/[pfr]/|privnote\.com/|zapier\.com/hooks/catch/\d++/)
+      | [\w.:-]++/(?:s(?:/[\w-]++)?[#]|[#]/(?:[sf]|send)/)  # the key is in the fragment: 1Password, Doppler, Yopass
+      | send\.bitwarden\.\w++/[#]
+      | [\w.:/-]++\?[0-9a-f]{16}[#]                         # PrivateBin
+      | [^\s"?]++\?(?:[^\s"&]*+&)*?(?:code|otp|ticket)=     # a sign-in code
+    ) ([\w-]{8,}+(?:[/#][\w-]{8,}+)?)(?![\w-]|[./]\w)
 """
 _PGPASS_ROW = (
     rb""":(?:\d{4,5}+|\*):(?=[a-z*])[\w*-]{1,63}+:(?=[a-z*])[\w*.@-]{1,63}+:((?:[^\s"'\\]|\\[:\\])++)(?![ ]\w)"""
@@ -63,11 +65,15 @@ _SOURCE_FILE = r"\.(?:[jt]sx?|py|go|rs|rb|java|c|h|cpp|md|txt|log|json|ya?ml|css
 _SEED_SIGNS = (
     rb"mnemonic",
     rb"phrase",
+    rb"wallet",
     rb"12[.):][ \t]?[a-z]{3,8}+(?:\s++13|[ \r]*+\n|\Z)",
-    rb"\n[a-z]{3,8}+[ ,]++[a-z]{3,8}+(?:[ ,]++[a-z]{3,8}+){10}",
+    rb"\n[a-z][a-z]{2,7}+[ ,\n]++[a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){10}",
 )
 _SHORT_TEXT = 500
-_NINE_WORDS = rb"[ \n][a-z]{3,8}+(?:,?[ \n][a-z]{3,8}+){8}"
+_NINE_WORDS = rb"[ \n,][a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){8}"
+# In any language: twelve or more words after the phrase's name, and nothing else on the line.
+_NAMED_SEED = r"""(?x)(?i:mnemonic|(?:seed|recovery|secret).?phrase)["']?[ ]?[:=][ ]?["']?
+    ((?:[^\W\d_]++[ ]){11,23}[^\W\d_]++)(?=["']|\r?\n|\Z)"""
 _WORD_OR_BREAK = rb"(?<![a-z])[a-z]++|[^\s\d,.):]|\Z"  # blanks, commas and a list's numbers break no phrase
 _SEED_LENGTH = 12
 
@@ -183,7 +189,7 @@ def _in_urls(view: View) -> Iterator[Span]:
         if found and found.lastindex and not is_placeholder(found[found.lastindex]):
             yield found.span(found.lastindex)
         link = compiled(_BEARER_LINK).match(text, scheme.end(), scheme.end() + 500)
-        if link and len(link[1]) >= 12 and looks_secret(link[1].replace("#", "").replace("/", ""), Needs.RANDOM):
+        if link and len(link[1]) >= 12 and looks_secret(compiled("[#/]").split(link[1])[-1], Needs.RANDOM):
             yield link.span(1)
 
 
@@ -194,12 +200,14 @@ def seed_phrases(view: View) -> Iterator[Span]:
         return
     if len(lower) <= _SHORT_TEXT and compiled(_NINE_WORDS).search(lower):
         yield from _listed_words(lower, 0, len(lower))
-        return
     done = 0
     for offset in sorted([found.start() for sign in _SEED_SIGNS for found in view.find(sign)]):
         if offset + 300 > done:
             start, done = max(0, done - 300, offset - 300), offset + 600
             yield from _listed_words(lower, start, done)
+            for named in compiled(_NAMED_SEED).finditer(view.text, start, done):
+                if named[1] == named[1].lower() and sum(map(is_common_word, named[1].split())) < 3:
+                    yield named.span(1)
 
 
 def _listed_words(lower: bytes, start: int, end: int) -> Iterator[Span]:
@@ -209,7 +217,8 @@ def _listed_words(lower: bytes, start: int, end: int) -> Iterator[Span]:
         if word[0] in _seed_words():
             run.append(word.span())
             continue
-        if len(run) >= _SEED_LENGTH:
+        # A list of flags repeats `true` and `false`, which are listed words too.
+        if len(run) >= _SEED_LENGTH and len({lower[left:right] for left, right in run}) >= _SEED_LENGTH - 3:
             yield run[0][0], run[-1][1]
         run = []
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memlab.redact.names import FOREIGN_PASSWORDS, PASSWORDS, Needs, has_case, needs_of, non_ascii_names
+from memlab.redact.names import FOREIGN_PASSWORDS, PASSWORDS, Name, Needs, has_case, needs_of
 from memlab.redact.syntax import BLANK, QUOTE, SPACE
 from memlab.redact.view import View, compiled
 
@@ -108,7 +108,10 @@ class Mention:
         if name == "PASS" and self.link.startswith(":"):  # a test report
             return None
         if name in ("Pass", "pwd", "PWD") and self.link.startswith(":"):  # a report, or a working directory
-            return Needs.ODD
+            is_text = compiled(r"""["'][^/~]""").match(self.text, self.value_start)
+            return by_name if is_text else Needs.ODD
+        if name == "pass" and self.before.endswith(("-passin ", "-passout ", "-pass ", "-password ")):  # openssl
+            return Needs.ANYTHING
         match self.form:
             case "assign" if by_name == Needs.RANDOM and self.in_query:
                 return Needs.ODD
@@ -116,6 +119,8 @@ class Mention:
                 return by_name
             case "element" if self.link[0] == "<" or compiled(r"<(?:\w+:)?\Z").search(self.before):
                 return by_name
+            case "element" if self.before.endswith((' key="', ' name="')):  # or a label, as in Android's strings.xml
+                return max(by_name, Needs.ODD)
             case "argument":
                 return self._needs_as_argument()
             case "cell" if self.before.lstrip().startswith("|"):
@@ -186,23 +191,21 @@ def find_stems(view: View) -> list[int]:
     return [found.end() for stem in _STEMS for found in view.find(stem)]
 
 
-def mentions(view: View, stems: list[int]) -> Iterator[Mention]:
+def mentions(view: View, stems: list[int], foreign_names: list[Name]) -> Iterator[Mention]:
     """Yield the mentions in the order of the text."""
     may_link = compiled(_MAY_LINK).match
-    names = set()
+    names: set[Name | None] = set(foreign_names)
     for stem in stems:
         rest = may_link(view.lower, stem)
         if rest:
             names.add(_name_ending_at(view.text, rest.end()))
-    if not view.text.isascii():
-        names.update(non_ascii_names(view.text))
     for start, end, name, by_name in sorted(filter(None, names)):
         link = compiled(_LINK).match(view.text, end)
         if link:
             yield Mention(view, start, name, by_name, link)
 
 
-def _name_ending_at(text: str, end: int) -> tuple[int, int, str, Needs] | None:
+def _name_ending_at(text: str, end: int) -> Name | None:
     window = text[max(0, end - 100) : end]
     behind = window.rstrip(_NAME_CHARACTERS)
     name = window[len(behind) :]

@@ -1,21 +1,21 @@
 """Finds the values that a name gives away: `password=...`, `"api_key": "..."`, `--token ...`, `my password is ...`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from memlab.redact.distant_values import further_on
-from memlab.redact.harmless import MESSAGE_WORDS, is_harmless, is_label
+from memlab.redact.harmless import DESCRIBING_WORDS, is_harmless, is_label
 from memlab.redact.looks import JUDGED, is_common_word, is_placeholder, looks_secret
-from memlab.redact.mentions import Mention, mentions
+from memlab.redact.mentions import Mention
 from memlab.redact.names import Needs, needs_of, word_set
 from memlab.redact.syntax import LINE_END, NEW_LINE, QUOTE, SPACE, bare, closes_string, quoted
-from memlab.redact.view import Span, View, compiled
+from memlab.redact.view import Span, compiled
 
 _AUTH_SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop) ++"
 _COOKIE = r"""[\w.%$\[\]-]{1,100}+=(?:[^\s;"'`\\]++|\\*+"\w[\w=/+.:%|-]*+\\*+"|'\w[\w=/+.:%|-]*+')*+"""
 _NEXT_ITEM = rf"{QUOTE},{SPACE}*+(?={QUOTE})"
 _FIRST_OF_TWO = rf"({QUOTE})[\w@.-]++\1, (?=\1)"  # user, password = "ann", "..."
 # What may stand before a string's last opening quote: `b`, `SecretStr(`, or two of three quotes.
-_STRING_PREFIX = rf"""(?:[bru@]|Secret\w{{0,8}}\()?(?:(\\*+["'])\1(?=\1))?(?={QUOTE}|[“‘「])"""
+_STRING_PREFIX = rf"""(?:[bruf@]|Secret\w{{0,8}}\()?(?:(\\*+["'])\1(?=\1))?(?={QUOTE}|[“‘「])"""
 _ELEMENT_CONTENT = rf'{SPACE}*+([^<>"\n\\]{{1,4096}}?){SPACE}{{0,80}}+(?:</|\]\]>)'
 _STRING_ON_NEXT_LINE = rf"""{NEW_LINE} ++(?={QUOTE}[^\s"'`\\]{{1,300}}+{QUOTE}(?:[,;]|{LINE_END}))"""
 _YAML_BLOCK = r"[|>][+-]?"
@@ -34,12 +34,11 @@ _PROGRAMS = word_set("""
     mysql mysqldump node npm npx pg_dump pg_restore php pnpm poetry psql pytest python python3 rails rake restic ruby sh
     ssh sshpass sudo terraform uv yarn
 """)
-_DESCRIBING_WORDS = MESSAGE_WORDS | word_set("user users login account database server client connection value name")
 
 
-def named_values(view: View, stems: list[int]) -> Iterator[Span]:
+def named_values(mentions: Iterable[Mention]) -> Iterator[Span]:
     done = 0
-    for mention in mentions(view, stems):
+    for mention in mentions:
         if mention.start < done:
             continue
         spans = []
@@ -230,7 +229,7 @@ def _is_passphrase(mention: Mention, first: str, words: list[str]) -> bool:
     """Whether words that begin like prose go on like none: `correct horse battery staple`, `my dog has fleas`."""
     if len(words) < 2 or not "".join(words).islower() or mention.link == " to ":
         return False
-    if any(word in _DESCRIBING_WORDS or needs_of(word) is not None for word in (first, *words)):
+    if any(word in DESCRIBING_WORDS or needs_of(word) is not None for word in (first, *words)):
         return False
     if first in ("my", "i", "I") and mention.form != "said":
         return True

@@ -18,6 +18,9 @@ class Needs(IntEnum):
     LONG_RANDOM_NO_HASH = 5  # key
 
 
+Name = tuple[int, int, str, Needs]  # where it starts and ends in a text, its spelling and its needs
+
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -142,8 +145,9 @@ def has_non_ascii_password(text: str) -> bool:
     return not text.isascii() and any(name.strip() in text.lower() for name in _NON_ASCII_PASSWORDS.split(","))
 
 
-def non_ascii_names(text: str) -> Iterator[tuple[int, int, str, Needs]]:
-    """Yield the start, the end, the spelling and the needs of each such name in the text."""
+def non_ascii_names(text: str) -> Iterator[Name]:
+    if text.isascii():
+        return
     letters = non_ascii(text).lower()
     for letter, names in _names_by_letter().items():
         if letter not in letters:

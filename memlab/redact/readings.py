@@ -30,7 +30,7 @@ _FOREIGN_ESCAPE = r'\\(?![\\"/bfnrt]|u[0-9a-fA-F]{4})'  # in a text without `\\`
 _WORTH_DECODING = r'\\(?:["t]|n(?!"))'  # a string that holds quotes, tabs or more than one line
 # A JSON value of one line that begins with the margin of a diff, a viewer or grep.
 _STRING_WITH_MARGIN = r"""(?x)":[ ]?"
-    (?=[+-] | [ ]*+(?:L|Line[ ])?\d{1,9}+[:|→] | (?:[A-Z]:)?[^\s":./]{0,200}+[./][^\s":]{1,200}+:)
+    (?=[+-] | [ ]*+(?:L|Line[ ])?\d{1,9}+[:|→] | [^":]++(?<!\d\d):\d++: | (?:[A-Z]:)?[^\s":./]*+[./][^\s":]++:)
     ((?:[^"\\\n]++|\\\\)++)(?=(?:\\n)?")"""
 _DIVIDER = "\n\0\n"  # between the parts of an excerpt: a line that no rule takes for a value
 _DECODER = json.JSONDecoder(strict=False)  # which takes control characters in a string
@@ -43,17 +43,17 @@ _LINE_NUMBER = r"""(?x)\n[ ]*+(?:L(?:ine[ ])?+)?+(\d{1,9}+)
       | [ ]*+[|│][ ]?       # OpenCode, bat, compilers
     )"""
 _GREP_MARGIN = r"""(?x)\n(?!\d{4}-\d\d-\d\d[T ])(?:[A-Z]:(?=\\))?
-    (?: \d{1,9}+[:-]                                               # one file
-      | (?=[^\s:]{1,200}+:|[^\s:-]{1,200}+-)
-        (?: [^\s:]{1,200}?(?: :\d{1,9}+: | -\d{1,9}+-(?!\S{0,200}?\.\w++[:-]\d) )  # path:12: and, for context, path-12-
-          | [^\s:./]{0,200}+[./][^\s:]{1,200}+:(?!//)              # path:
-        )
+    (?: \d{1,9}+[:-]                                                     # one file
+      | [^\s:]{1,200}?(?: :\d{1,9}+: | -\d{1,9}+-(?!\S{0,200}?\.\w++[:-]\d) )  # path:12: and, for context, path-12-
+      | [^\s:][^\n:]{1,200}+:\d{1,9}+:                                   # a path with blanks
+      | [^\s:./]{0,200}+[./][^\s:]{1,200}+:(?!//)                        # path:
     )"""
-_GREP_MATCH = r"\n(?=[^\s:]{1,200}+:)(?!\d{4}-\d\d-\d\d[T ])(?:\d++:|[A-Z]:\\|[^\s:./]*+[./][^\s:]++:(?!//))"
-_ADDED_LINE = r"\n\+"
-_REMOVED_LINE = r"\n-(?:[^ \n-]|  |-[^ -])"  # neither a list's bullet nor a ruler
-# A quick look for any margin.
-_ANY_MARGIN = r"\n[ ]*+(?:[\dL](?:\d|ine \d|[\t→:|│ -])|(?<=\n)(?:\+|-[^ ]|-  |[^\s:]++:))"
+# How a line begins that grep matched (a log's time is no path), or that a diff added or removed.
+_GREP_PATH = r"[A-Z]:\\|[^\n:]++(?<![ \d]\d):\d++:|[^\s:./]*+[./][^\s:]++:(?!//)"
+_GREP_MATCH = rf"(?=\S)(?!\d{{4}}-\d\d-\d\d[T ])(?:\d++:|{_GREP_PATH})"
+_ADDED = r"\+"
+_REMOVED = r"-(?:[^ \n-]|  |-[^ -])"  # neither a list's bullet nor a ruler
+_ANY_MARGIN = rf"\n(?: *+(?:L(?:ine )?+)?+\d++(?:[\t→:]| *+[|│])|{_ADDED}|{_REMOVED}|{_GREP_MATCH})"  # one quick look
 _NEW_SIDE = r"\n(?:-.*+\n)*+[+ ]?"
 _OLD_SIDE = r"\n(?:\+.*+\n)*+[- ]?"
 _CONTEXT = 600  # characters around a doubtful wrapper that are read again without it
@@ -254,16 +254,16 @@ def _without_margins(reading: Reading) -> list[Reading]:
             plain += [unnumbered, *_without_grep_and_diff(unnumbered)]
     if reading is not numbered and compiled(r"\n\d++[:-]").search(reading.text):
         # grep's `12:` before an indented line looks like a viewer's `12: `.
-        plain += _near(numbered, _GREP_MATCH, _GREP_MARGIN, "\n")
+        plain += _near(numbered, rf"\n{_GREP_MATCH}", _GREP_MARGIN, "\n")
     return plain + _without_grep_and_diff(reading)
 
 
 def _without_grep_and_diff(reading: Reading) -> list[Reading]:
     """A diff has two readings: a changed value has two lines, and each must follow the line that names it."""
     return [
-        *_near(reading, _GREP_MATCH, _GREP_MARGIN, "\n"),
-        *_near(reading, _ADDED_LINE, _NEW_SIDE, "\n"),
-        *_near(reading, _REMOVED_LINE, _OLD_SIDE, "\n"),
+        *_near(reading, rf"\n{_GREP_MATCH}", _GREP_MARGIN, "\n"),
+        *_near(reading, rf"\n{_ADDED}", _NEW_SIDE, "\n"),
+        *_near(reading, rf"\n{_REMOVED}", _OLD_SIDE, "\n"),
     ]
 
 

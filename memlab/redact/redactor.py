@@ -2,7 +2,8 @@
 
 `readings` unwraps the text, and each rule finds secrets in each reading:
 
-- `named_values`: a name gives the value away. It builds on `mentions` (where names are) and `harmless` (what stays).
+- `named_values`: a name gives the value away. It builds on `mentions` (where names are), `harmless` (what stays) and
+  `distant_values` (values that do not follow at once).
 - `structures`: a column's header or another field of the same object does.
 - `commands`: the value's place in a known command or call does.
 - `known_shapes` and `private_keys`: the value's own form does.
@@ -14,8 +15,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memlab.redact import commands, known_shapes, structures
-from memlab.redact.mentions import find_stems
+from memlab.redact.mentions import find_stems, mentions
 from memlab.redact.named_values import named_values
+from memlab.redact.names import non_ascii_names
 from memlab.redact.private_keys import private_keys
 from memlab.redact.readings import Reading, decoded, json_strings, readings, undisguised
 from memlab.redact.view import MASK, Span, View, compiled, merged
@@ -65,10 +67,11 @@ def _apply_rules(view: View) -> list[Span]:
         *commands.by_place(view),
         *structures.sibling_fields(view),
     ]
-    stems = find_stems(view)
-    spans += named_values(view, stems)
-    if stems:
-        spans += structures.columns(view, stems)
+    stems, foreign_names = find_stems(view), list(non_ascii_names(view.text))
+    if stems or foreign_names:
+        spans += named_values(mentions(view, stems, foreign_names))
+        spans += structures.columns(view, stems + [end for _, end, _, _ in foreign_names])
+        spans += structures.inserted_rows(view, stems)
         spans += structures.kubernetes_secrets(view, stems)
     runs = known_shapes.long_runs(view)
     if runs:

@@ -4,21 +4,27 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from memlab.redact.harmless import is_constant, is_label
-from memlab.redact.looks import is_common_word, looks_secret
+from memlab.redact.looks import is_common_word, is_guessable, looks_secret
 from memlab.redact.names import PASSWORDS, Needs, has_non_ascii_password, needs_of, word_set
 from memlab.redact.syntax import quoted
 from memlab.redact.view import Span, View, compiled
 
 # A field that may hold a secret, with a literal value: `"Value": "`, `value="`, YAML's `value: `, or `"text": "`.
 _VALUE_FIELDS = (
-    rb"""value(?:["']?[ ]?[:=][ ]?["']|(?<=[ ]value):[ ]\S++\r?(?:\n|\Z)|[ ]++=[ ]")""",
+    rb"""value(?:["']?[ ]?[:=][ ]?["']|(?<=\svalue)[ ]*+:[ ]\S++\r?(?:\n|\Z)|[ ]++=[ ]")""",
     rb"""xt(?<=text)["']?:[ ]?["']""",
 )
-_SIGNS = ((b"pass", b"secret", b"secure", b"sensitive", b"token", b"key", b"masked"), (b"pass", b"api key"))
+# For each of these, words of which one must stand near it before its object is worth parsing.
+_SIGNS = (
+    (b"pass", b"secret", b"secure", b"sensitive", b"token", b"key", b"masked", b"concealed"),
+    (b"element", b"selector", b"locator", b'target"', b'field"'),
+)
 _REACH = 600  # characters around such a field in which its object is looked for
 _SECRET_REACH = 20_000  # the same around `kind: Secret`, whose data may be certificates
 _VALUE_KEYS = word_set("value parametervalue outputvalue stringvalue defaultvalue currentvalue")
-_NAME_KEYS = word_set("name key id type label variable parameterkey parametername outputkey optionname secretname")
+_NAME_KEYS = word_set(
+    "name key id type label variable keyname parameterkey parametername outputkey optionname secretname"
+)
 _FORM_FIELD_KEYS = word_set("element selector locator target field")  # a browser tool's words for where it types
 _FLAG_KEYS = word_set("sensitive secret issecret is_secret masked secured")
 _FORM_WORDS = r"(?i)(?:\s++(?:field|input|box|text ?box|text))++\Z"
@@ -30,10 +36,16 @@ _TOKEN = rf"""(?x)
   | "(?:[^"\\\n]|\\.)*+" | (?P<open>[{{(]|<(?=\w)) | (?P<close>[}})>])
 """
 _BRACKETS = {"}": "{", ")": "(", ">": "<"}
-_YAML_FIELD = r"""(?m)^(?P<indent> *+(?P<item>- ++)?)(?P<key>[\w./-]++):(?: ++(?P<value>[^\r\n]*+)|\r?$)"""
+_YAML_FIELD = r"""(?m)^(?P<indent> *+(?P<item>- ++)?)(?P<key>[\w./-]++) *+:(?: ++(?P<value>[^\r\n]*+)|\r?$)"""
 
 # The rest of a header's line after the stem of a name: only names and delimiters, and then a row.
-_REST_OF_HEADER = rb"""[\w-]{0,24}+(?:[ ]\w++)?"?(?=[ ]*+[,;\t|?\r\n]|[ ][ ])[\w "',;|\t.?/()-]{0,400}+(?<!,)\r?\n"""
+_REST_OF_HEADER = (
+    rb"""[\w-]{0,24}+(?:[ ]\w++)?"?(?=[ ]*+[,;\t|?\r\n]|[ ][ ])[\w "',;|\t.?/()-]{0,400}+(?<!,)\r?(?=\n|\Z)"""
+)
+_INSERTED_COLUMNS = rb"""[\w`", ]{0,400}+\)\s*+values\s*+(?=\()"""  # the same in SQL's INSERT
+_SQL_ROW = r"\s*+,?\s*+\(((?:'[^'\n]*+'|\([^()\n]*+\)|[^()'\n])*+)\)"
+_SQL_VALUE = r"\s*+((?:'[^'\n]*+'|\([^()\n]*+\)|[^,])++)"
+_ACCOUNT_TITLES = word_set("user username login email account")
 _HEADER_CELL = r"[^\W\d][\w ./()-]{0,40}|#|"
 _RULER = r"[-+=|:─┼├┤ ]{3,}+\r?"
 _DELIMITERS = ("|", "│", "\t", ",", ";", "  ")
@@ -85,7 +97,7 @@ def _secret_values(text: str, one: _Object) -> Iterator[Span]:
 
 
 def _is_marked_secret(values: dict[str, str]) -> bool:
-    if values.get("type") == "SecureString" or ".vault.azure.net/secrets/" in values.get("id", ""):
+    if values.get("type") in ("SecureString", "CONCEALED") or ".vault.azure.net/secrets/" in values.get("id", ""):
         return True
     return any(values.get(key) == "true" for key in _FLAG_KEYS)
 
@@ -203,9 +215,29 @@ def columns(view: View, stems: list[int]) -> Iterator[Span]:
             done = rest.end()
             start = text.rfind("\n", max(0, stem - 400), stem) + 1
             if start:
-                for span in _column_values(text, start, rest.end() - 1):
+                for span in _column_values(text, start, rest.end()):
                     done = span[1]
                     yield span
+
+
+def inserted_rows(view: View, stems: list[int]) -> Iterator[Span]:
+    """Read `INSERT INTO users (name, password) VALUES ('ann', '...')`."""
+    text, done = view.text, 0
+    rest_of_columns = compiled(_INSERTED_COLUMNS).match
+    for stem in sorted(stems):
+        rest = rest_of_columns(view.lower, stem)
+        if not rest or stem < done:
+            continue
+        done = rest.end()
+        titles = text[max(0, stem - 400) : done].rpartition("(")[2].partition(")")[0].split(",")
+        row = compiled(_SQL_ROW).match(text, done)
+        while row:
+            for title, value in zip(titles, compiled(_SQL_VALUE).finditer(text, *row.span(1)), strict=False):
+                needs, span = _needs_of_title(title.strip()), quoted(text, value.start(1))
+                if needs is not None and span and _is_secret_cell(text[span[0] : span[1]], needs, may_describe=False):
+                    yield span
+            done = row.end()
+            row = compiled(_SQL_ROW).match(text, done)
 
 
 def _column_values(text: str, start: int, end: int) -> Iterator[Span]:
@@ -214,13 +246,18 @@ def _column_values(text: str, start: int, end: int) -> Iterator[Span]:
     if not delimiter:
         return
     titles = [text[left:right] for left, right in _cells(text, start, end, delimiter)]
+    is_pair = len(titles) == 2 and delimiter in ",;" and " " not in header
+    if is_pair and _needs_of_title(titles[0]) == Needs.ANYTHING and is_guessable(titles[1]):
+        yield _cells(text, start, end, delimiter)[1]  # no header, but a name and its value
+        return
     if len(titles) < 2 or not all(compiled(_HEADER_CELL).fullmatch(title) for title in titles):
         return
     has_ruler = compiled(_RULER + "\n").match(text, end + 1) is not None
-    if delimiter in "|│" and not has_ruler:
+    if delimiter in "|│" and not has_ruler and " " in header:  # a row of a Markdown table
         return
     # Lists in code have blanks after their commas, and `password,...` may as well be a name and its value.
-    surely_table = has_ruler or (delimiter != "  " and ", " not in header and needs_of(titles[0]) is None)
+    has_other_title = needs_of(titles[0]) is None or titles[1].lower() in _ACCOUNT_TITLES
+    surely_table = has_ruler or (delimiter != "  " and ", " not in header and has_other_title)
     wanted = {}
     for index, title in enumerate(titles):
         needs = _needs_of_title(title)
