@@ -112,3 +112,4 @@ def test_the_users_own_pattern_keeps_json_valid():
     clean = json.loads(redact(text, [r"\bACME-\S+", r'"pin": (?P<secret>\d+)', "z*"]))
     assert (clean["a"], clean["pin"], clean["c"]) == (MASK, MASK, f"x\n{MASK}")
     assert "ACME" not in clean["b"]
+    assert json.loads(redact('[1.5, "a\\nb\\u00e9"]', [r"5", "nb", "00"])) == [MASK, f"a{MASK}"]

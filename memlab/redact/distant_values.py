@@ -66,7 +66,7 @@ def _in_form_field(mention: Mention) -> Span | None:
     """Read `getByLabel("Password").fill("...")`, and a page snapshot's `textbox "Password" [ref=e7]: ...`."""
     text = mention.text
     link = compiled(_TYPES_INTO).match(text, mention.end)
-    if not link and "textbox " in mention.before:
+    if not link and "textbox " in mention.before and compiled(r'textbox "[^"]*+\Z').search(mention.before):
         link = compiled(_IN_SNAPSHOT).match(text, mention.end)
     if not link and "fill" in mention.before and compiled(r"\bfill(?:\(|_in | )[^(),]*+\Z").search(mention.before):
         link = compiled(_AS_NEXT_ARGUMENT).match(text, mention.end)

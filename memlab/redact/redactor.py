@@ -11,8 +11,10 @@
 All share `names` (what a name promises), `looks` (what a value looks like) and `syntax` (where a value ends).
 """
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 
 from memlab.redact import commands, known_shapes, structures
 from memlab.redact.mentions import find_stems, mentions
@@ -24,6 +26,7 @@ from memlab.redact.view import MASK, Span, View, compiled, merged
 
 _MOST_PASSES = 8
 _NEARBY = 1000  # characters on each side of a mask that are read again
+_JSON_STRING_OR_NUMBER = r'"((?:[^"\\]++|\\.)*+)"|-?\d[\d.eE+-]*+'
 _SHORTEST = 5  # `pw=12` is the least that any rule masks
 
 
@@ -83,8 +86,7 @@ def _apply_rules(view: View) -> list[Span]:
 def _matches(text: str, patterns: Sequence[str]) -> list[Span]:
     """Find the user's own patterns: in the text as it is, in each reading, and in each string of a JSON text."""
     all_readings = [Reading(text), *readings(text)]
-    is_json = compiled(r'\s*+(?:\{\s*+"|\[\s*+["{\[])').match(text)
-    if is_json:
+    if _is_json(text):
         whole = undisguised(text)
         strings = json_strings(whole.text)
         if strings:
@@ -97,38 +99,56 @@ def _matches(text: str, patterns: Sequence[str]) -> list[Span]:
             for found in regex.finditer(reading.text):
                 if found[group] and found[group] not in MASK:
                     spans += reading.in_source(found.span(group))
-    if is_json and spans:
-        return list(_within_json_values(text, spans))
     return spans
 
 
-def _within_json_values(text: str, spans: list[Span]) -> Iterator[Span]:
-    """Cut spans down to strings and whole numbers, since a pattern such as `\\S+` runs on over quotes and commas."""
-    spans = merged(spans)
-    index = 0
-    for token in compiled(r'"((?:[^"\\]++|\\.)*+)"?|[^\s"{}\[\],:]++').finditer(text):
-        left, right = token.span(token.lastindex or 0)
-        while index < len(spans) and spans[index][1] <= left:
-            index += 1
-        for start, end in (spans[number] for number in range(index, len(spans))):
-            if start >= right:
-                break
-            if token.lastindex and left < right:
-                end = min(end, right)
-                half_escape = len(text[left:end]) - len(text[left:end].rstrip("\\")) if text[end - 1] == "\\" else 0
-                yield max(start, left), end - half_escape % 2
-            elif not token.lastindex and token[0] not in ("true", "false", "null"):
-                yield left, right
+def _is_json(text: str) -> bool:
+    if not compiled(r"\s*+[{\[]").match(text):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _split(text: str, spans: list[Span]) -> tuple[list[str], list[str]]:
     """Return the parts that stay, and the mask that follows each but the last."""
+    spans = merged(spans)
+    masked: Iterable[tuple[int, int, str]] = ((start, end, _mask_for(text, start, end)) for start, end in spans)
+    if spans and _is_json(text):
+        masked = _within_json_values(text, spans)
     kept, masks, done = [], [], 0
-    for start, end in merged(spans):
+    for start, end, mask in masked:
         kept.append(text[done:start])
-        masks.append(_mask_for(text, start, end))
+        masks.append(mask)
         done = end
     return [*kept, text[done:]], masks
+
+
+def _within_json_values(text: str, spans: list[Span]) -> Iterator[tuple[int, int, str]]:
+    """Cut sorted spans down to the insides of strings and to whole numbers, so that no match can break the JSON."""
+    for token in compiled(_JSON_STRING_OR_NUMBER).finditer(text):
+        left, right = token.span(token.lastindex or 0)
+        first = bisect_right(spans, left, key=lambda span: span[1])
+        last = bisect_left(spans, right, key=lambda span: span[0])
+        if first >= last or left == right:
+            continue
+        if not token.lastindex:
+            yield left, right, f'"{MASK}"'
+            continue
+        escapes = [escape.span() for escape in compiled(r"\\(?:u....|.)").finditer(text, left, right)]
+        inside = [(max(start, left), min(end, right)) for start, end in spans[first:last]]
+        for start, end in merged([_over_whole_escapes(span, escapes) for span in inside]):
+            yield start, end, _mask_for(text, start, end)
+
+
+def _over_whole_escapes(span: Span, escapes: list[Span]) -> Span:
+    first = bisect_right(escapes, span[0], key=lambda escape: escape[1])
+    last = bisect_left(escapes, span[1], key=lambda escape: escape[0])
+    if first >= last:
+        return span
+    return min(span[0], escapes[first][0]), max(span[1], escapes[last - 1][1])
 
 
 def _join(kept: list[str], masks: list[str]) -> str:
@@ -142,7 +162,7 @@ def _ends(part: str) -> str:
 
 
 def _mask_for(text: str, start: int, end: int) -> str:
-    """A JSON number becomes a string, quoted as its key is."""
+    """A number in JSON that is nested or cut off becomes a string, quoted as its key is."""
     if text[start:end].lstrip("-").isdigit():
         key = compiled(r'(\\*+")\]?\s*+:\s*+\Z').search(text, max(0, start - 200), start)
         if key:
