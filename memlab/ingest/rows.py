@@ -158,9 +158,11 @@ def _call_text(conversation: Conversation, event: Event, call: Event | None) -> 
         return event.text
     if call:
         return call.text
-    if not event.call_id:
+    if not event.call_id and event.tool == "shell":
         # The output of a command that the user typed has no call. It opens with the command, in a code block.
-        return "".join(event.text.split("```")[1:2]) if event.tool == "shell" else ""
+        return event.text.partition("```")[2].partition("```")[0]
+    if not event.call_id:
+        return ""
     store = conversation.store
     with conversation.faults.guard("store"):  # an earlier hook, perhaps in another process, stored the call
         conversation.writer.flush()

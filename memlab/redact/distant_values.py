@@ -49,17 +49,17 @@ _ALONE_ON_LINE = rf"(?:{QUOTE})? *+{LINE_END}"
 _VALUE_THEN_NAME = r"""(?:^|(?<=[\s"])|(?<=\\n))([^\s"\\]{6,}+) (?:is|as) (?:the|my|y?our) (?:\w++ )?\Z"""
 
 
-def further_on(mention: Mention) -> list[Span]:
-    """Find the value of a name that no secret follows at once. There is at most one."""
+def further_on(mention: Mention) -> Span | None:
+    """Find the value of a name that no secret follows at once."""
     name, needs = mention.name.lower(), mention.by_name
     if needs > Needs.RANDOM and not (mention.name.isupper() or mention.is_foreign):
-        return []
+        return None
     if "cookie" in name or mention.text.startswith(MASK, mention.value_start):
-        return []
+        return None
     span = _in_form_field(mention) or _in_expression(mention)
     if not span and (needs == Needs.ANYTHING or mention.is_foreign or "cred" in name):
         span = _in_sentence(mention)
-    return [span] if span else []
+    return span
 
 
 def _in_form_field(mention: Mention) -> Span | None:

@@ -120,7 +120,9 @@ def _key_around(text: str, start: int, end: int, shapes: str) -> re.Match[str] |
     word_start = max(0, start - 50, text.rfind(" ", max(0, start - 50), start))
     word = compiled(r"[\w.~:!=-]*+").match(text, end, end + 1000)
     key = compiled(shapes).search(text, word_start, word.end() + 1 if word else end)
-    return key if key and key.start() <= start < key.end() else None
+    if key and key.start() <= start < key.end():
+        return key
+    return None
 
 
 @cache

@@ -45,7 +45,7 @@ def named_values(mentions: Iterable[Mention]) -> Iterator[Span]:
         needs = mention.needs()
         if needs is not None:
             spans = list(_values(mention, needs))
-        for span in spans or further_on(mention):
+        for span in filter(None, spans or [further_on(mention)]):
             done = span[1]
             yield span
 

@@ -98,6 +98,17 @@ def needs_of(name: str) -> Needs | None:
     return needs
 
 
+def needs_of_title(title: str) -> Needs | None:
+    """Judge a name that may be a path, a selector or a few words."""
+    if title.count(" ") > 3:
+        return None
+    if has_non_ascii_password(title):
+        return Needs.ANYTHING
+    if title.lower() in ("key", "keys"):
+        return Needs.LONG_RANDOM_NO_HASH
+    return needs_of(title)
+
+
 def _as_plural(words: list[str]) -> Needs | None:
     if words[-1] == "passwords":
         return Needs.ODD

@@ -177,8 +177,8 @@ def _escaped_character(found: re.Match[str]) -> str:
 
 
 def _unwrapped(reading: Reading, depth: int) -> Iterator[Reading]:
-    strings = _escaped_strings(reading.text) if depth else []
-    if strings:
+    strings = _escaped_strings(reading.text)
+    if strings and depth:
         yield from _unwrapped(decoded(reading, strings), depth - 1)
         reading = _Outline(reading, strings)
     reading = Reading("\n" + reading.text, reading, _line_break_added)

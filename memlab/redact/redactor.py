@@ -4,7 +4,7 @@
 
 - `named_values`: a name gives the value away. It builds on `mentions` (where names are), `harmless` (what stays) and
   `distant_values` (values that do not follow at once).
-- `structures`: a column's header or another field of the same object does.
+- `objects` and `tables`: another field of the same object does, or a column's name.
 - `commands`: the value's place in a known command or call does.
 - `known_shapes` and `private_keys`: the value's own form does.
 
@@ -16,7 +16,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from memlab.redact import commands, known_shapes, structures
+from memlab.redact import commands, known_shapes, objects, tables
 from memlab.redact.mentions import find_stems, mentions
 from memlab.redact.named_values import named_values
 from memlab.redact.names import non_ascii_names
@@ -68,14 +68,14 @@ def _apply_rules(view: View) -> list[Span]:
         *commands.after_flags(view),
         *commands.piped(view),
         *commands.by_place(view),
-        *structures.sibling_fields(view),
+        *objects.sibling_fields(view),
     ]
     stems, foreign_names = find_stems(view), list(non_ascii_names(view.text))
     if stems or foreign_names:
         spans += named_values(mentions(view, stems, foreign_names))
-        spans += structures.columns(view, stems + [end for _, end, _, _ in foreign_names])
-        spans += structures.inserted_rows(view, stems)
-        spans += structures.kubernetes_secrets(view, stems)
+        spans += tables.columns(view, stems + [end for _, end, _, _ in foreign_names])
+        spans += tables.inserted_rows(view, stems)
+        spans += objects.kubernetes_secrets(view, stems)
     runs = known_shapes.long_runs(view)
     if runs:
         spans += known_shapes.vendor_keys(view, runs)
