@@ -45,7 +45,11 @@ def named_values(mentions: Iterable[Mention]) -> Iterator[Span]:
         needs = mention.needs()
         if needs is not None:
             spans = list(_values(mention, needs))
-        for span in filter(None, spans or [further_on(mention)]):
+        if not spans:
+            distant = further_on(mention)
+            if distant:
+                spans.append(distant)
+        for span in spans:
             done = span[1]
             yield span
 
