@@ -64,7 +64,7 @@ def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
         lines += [f"{_line(saved, key):<32} {tr(SCHEMA[key].help)}", *_overridden(conversation, saved, key)]
     if off and name is None and not rest:
         lines.append(tr("Projects that are off: {projects}", projects=", ".join(off)))
-    data = {"path": str(config.path), "project": name, "projects_off": off, "problems": problems}
+    data: dict[str, Any] = {"path": str(config.path), "project": name, "projects_off": off, "problems": problems}
     data["settings"] = {key: _entry(saved, key) for key in listed}
     return CommandResult("\n".join(lines), data, "bad_settings_file" if problems else "ok")
 

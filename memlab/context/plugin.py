@@ -1,6 +1,5 @@
 """Old tool results become receipts, and come back on request. Pinned records come back by themselves."""
 
-
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
 from memlab.types import Hit, Step

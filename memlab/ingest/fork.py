@@ -10,6 +10,7 @@ from memlab.ingest.rows import Row
 from memlab.runtime import clock, deadline, pauses
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
+from memlab.store import forgetting
 from memlab.store.changes import Add
 from memlab.store.record import Record
 from memlab.store.records import Records
@@ -31,7 +32,7 @@ def fork(child: Conversation, parent: Conversation, through: str | None, at: dat
     _copy_settings(child, parent)
     _copy_records(child, parent, through)
     # The tombstones of release 0.1.0 bar only the very text, and a fork's transcript may hold a preview of it.
-    if purged := [(id, "") for id in parent.store.purged_ids() if tombstones.is_unique_id(id)]:
+    if purged := [(id, "") for id in forgetting.purged_ids(parent.store) if tombstones.is_unique_id(id)]:
         tombstones.add(child, purged)
     child.manifest.describe(parent=parent.id)
     child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan")})

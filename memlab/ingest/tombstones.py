@@ -13,15 +13,14 @@ from memlab.store.locks import TIMEOUT
 from memlab.store.tombstones import Content
 
 _SWITCH = re.compile(r"(?=[a-z][0-9A-Z]|[0-9][a-zA-Z]|[A-Z][0-9])")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){4}[0-9a-f]{8}", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}", re.IGNORECASE)
 _MOST_ANCESTORS = 100
 _ANY_TEXT = "\0any text"
 
 
 def is_unique_id(event_id: str) -> bool:
-    """Whether the id looks random: a UUID, or a long run that keeps switching between digits and letters."""
-    uuid = _UUID.search(event_id)
-    if uuid and len(set(uuid[0])) >= 8:
+    """Whether the id looks random: a UUID, a long hash, or a run that keeps switching between digits and letters."""
+    if any(len(set(run)) >= 6 for run in _HEX.findall(event_id)):  # a padded counter has fewer different digits
         return True
     return any(len(_SWITCH.findall(run)) >= 4 for run in re.findall(r"[a-zA-Z0-9]{12,}", event_id))
 

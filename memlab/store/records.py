@@ -225,11 +225,6 @@ class Records:
         """Return the seqs of the records that are not forgotten."""
         return {seq for (seq,) in self.db.rows("SELECT seq FROM records WHERE forgotten IS NULL")}
 
-    def purged_ids(self) -> list[str]:
-        """List the event ids of the records whose text was erased."""
-        rows = self.db.rows("SELECT event_id FROM records WHERE forgotten IS NOT NULL AND forgotten != 'hidden'")
-        return [event_id for (event_id,) in rows]
-
     def forgotten_seqs(self) -> set[int]:
         return {seq for (seq,) in self.db.rows("SELECT seq FROM records WHERE forgotten IS NOT NULL")}
 

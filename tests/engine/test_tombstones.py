@@ -12,7 +12,10 @@ from memlab.cli.checkup import examine
 from memlab.ingest.tombstones import is_unique_id
 
 
-@pytest.mark.parametrize("id", [uuid4().hex, str(uuid4()), "toolu_01Xq7Lm2Rb9TzK4vWc8NhY3d", f"result:{uuid4()}"])
+@pytest.mark.parametrize(
+    "id",
+    ["message:40718259366a0952817e", "result:0b7e3f52-6c1d-4e8a-9f34-d2a6c5b81e07", "toolu_01Xq7Lm2Rb9TzK4vWc8NhY3d"],
+)
 def test_random_ids_are_unique(id):
     assert is_unique_id(id)
 
