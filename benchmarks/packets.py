@@ -48,13 +48,17 @@ def other_subjects(folder: Path) -> Iterator[tuple[str, str]]:
     prompts = Path(__file__).with_name("quiet.txt").read_text(encoding="utf-8").splitlines()[1:]
     for history in histories(folder, "coding"):
         with tempfile.TemporaryDirectory() as scratch, Lab(scratch) as lab:
-            load_history(session := lab.session("history"), history)
-            yield from ((prompt, packet.text if (packet := session.recall(prompt)) else "") for prompt in prompts)
+            session = lab.session("history")
+            load_history(session, history)
+            for prompt in prompts:
+                packet = session.recall(prompt)
+                yield prompt, packet.text if packet else ""
 
 
 def report(title: str, turns: list[tuple[str, str]], show: bool) -> float:
-    for prompt, packet in turns if show else ():
-        print(f"> {prompt:.300}\n{packet or '(no packet)'}\n")
+    if show:
+        for prompt, packet in turns:
+            print(f"> {prompt:.300}\n{packet or '(no packet)'}\n")
     sizes = [len(packet) for _, packet in turns]
     print(
         f"{title}: {len(sizes)} prompts, {mean(map(bool, sizes)):.1%} get a packet, {mean(sizes):.0f} characters each"

@@ -16,12 +16,11 @@ from pathlib import Path
 import bm25s
 import Stemmer
 from bm25s.stopwords import STOPWORDS_EN
-from sets import CAP, NAMES, History, Score, histories, load_history, packets_for
+from sets import CAP, HEADINGS, NAMES, History, Score, histories, load_history, packets_for
 
 from memlab import Lab
 
 _PASSAGE = 400
-_FIGURES = ("answer", "evidence", "noise", "chars")
 _stemmer = Stemmer.Stemmer("english")
 
 
@@ -46,7 +45,8 @@ def bm25s_packets(history: History) -> list[str]:
     packets = []
     for question in history["questions"]:
         packet = ""
-        if tokens := _tokens(question["text"]):
+        tokens = _tokens(question["text"])
+        if tokens:
             scores = ranker.get_scores(tokens)
             for best in scores.argsort()[:-101:-1]:
                 if scores[best] > 0 and len(packet) + len(passages[best]) < CAP:
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=NAMES)
     parser.add_argument("--packets", type=Path, help="write memlab's packets to <set>.jsonl in this folder")
     arguments = parser.parse_args()
-    print(f"{'set':14}{'ranker':8}{'part':7}" + "".join(f"{figure:>10}" for figure in _FIGURES))
+    print(f"{'set':14}{'ranker':8}{'part':7}" + HEADINGS)
     for name in arguments.sets:
         scores: dict[tuple[str, str], Score] = defaultdict(Score)
         lines = []
@@ -72,9 +72,7 @@ def main() -> None:
             scores["bm25s", "all"].add(history, bm25s_packets(history))
             lines.append(json.dumps(ours) + "\n")
         for (ranker, part), score in sorted(scores.items(), reverse=True):
-            figures = score.figures()
-            cells = (f"{figures[key]:.{0 if key == 'chars' else 3}f}" if key in figures else "" for key in _FIGURES)
-            print(f"{name:14}{ranker:8}{part:7}" + "".join(f"{cell:>10}" for cell in cells), flush=True)
+            print(f"{name:14}{ranker:8}{part:7}{score.row()}", flush=True)
         if arguments.packets:
             arguments.packets.mkdir(parents=True, exist_ok=True)
             (arguments.packets / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")

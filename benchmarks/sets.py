@@ -18,6 +18,8 @@ History = dict[str, Any]
 
 NAMES = ("coding", "locomo", "longmemeval", "lifebench-zh")
 CAP = 4000
+_DECIMALS = {"answer": 3, "evidence": 3, "noise": 3, "chars": 0}
+HEADINGS = "".join(f"{name:>10}" for name in _DECIMALS)
 _RUN = 24  # letters in a row that count as a quotation
 _ENOUGH = 120  # letters of a long record that count as showing it
 
@@ -75,10 +77,17 @@ class Score:
                 continue
             shown = letters(packet)
             self._marks["chars"].append(len(packet))
-            if answer := letters(question["answer"] or ""):
+            answer = letters(question["answer"] or "")
+            if answer:
                 self._marks["answer"].append(answer in shown)
-            if evidence := list(filter(None, (letters(texts[id]) for id in question["evidence"]))):
+            evidence = list(filter(None, (letters(texts[id]) for id in question["evidence"])))
+            if evidence:
                 self._marks["evidence"].append(mean(quotes(shown, record) for record in evidence))
 
     def figures(self) -> dict[str, float]:
         return {name: float(mean(marks)) for name, marks in self._marks.items()}
+
+    def row(self) -> str:
+        """Write the figures in the columns of HEADINGS."""
+        cells = {name: f"{value:.{_DECIMALS[name]}f}" for name, value in self.figures().items()}
+        return "".join(f"{cells.get(name, ''):>10}" for name in _DECIMALS)

@@ -55,6 +55,11 @@ def memlab_retrieve(conversation: Conversation, query: Query) -> Sequence[Hit] |
 
 
 @hookspec
+def memlab_similar(conversation: Conversation, query: Query) -> Sequence[Hit] | None:
+    """Passages of messages in the project's other conversations that are near the query in meaning, best first."""
+
+
+@hookspec
 def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
     """Mark, reorder or drop the ranked hits in place, before a packet is made of them."""
 

@@ -8,6 +8,7 @@ from memlab.types import Hit
 
 _RANK_DAMPING = 20
 _LONG_LIST = 100
+_LEAST = 0.15  # of a blended score, where the index's best passage has 1
 
 _Part = tuple[Span, str]
 
@@ -31,7 +32,9 @@ def blend(ranked: Sequence[Candidate], offered: Sequence[Hit]) -> list[Candidate
             why={**other.why, **own.why},
             notes=other.notes,
         )
-    candidates = [one._replace(score=one.score + unlisted) for one in blended.values()]
+    candidates = [
+        one._replace(score=one.score + unlisted) for one in blended.values() if one.score + unlisted >= _LEAST
+    ]
     return sorted(candidates, key=lambda candidate: candidate.score, reverse=True)
 
 

@@ -1,4 +1,4 @@
-"""The T2 processes of one memlab process: started when needed, and started again after a failure, but not at once."""
+"""Keeps the servers of one memlab process: started when needed, and after a failure again, but not at once."""
 
 import os
 import subprocess
@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.runtime.home import Home
-from memlab.semantic.plugin import FOLDER
+from memlab.runtime.policy import Runtime
+from memlab.semantic.activation import FOLDER
 from memlab.semantic.server_spec import ServerSpec, import_path
 from memlab.semantic.shipped import models
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from memlab.semantic.client import Client
 
 _MOST_MISSES = 3
-_FIRST_REST, _LONGEST_REST = 2.0, 600.0  # seconds
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 2.0, 600.0  # seconds
 
 Key = tuple[str, Path | None]
 
@@ -28,11 +30,12 @@ Key = tuple[str, Path | None]
 class _Failure(NamedTuple):
     error: MemlabError
     at: float
-    rest: float
+    backoff: float
 
 
 class ClientPool:
     def __init__(self, home: Home) -> None:
+        self.folder = home.path / FOLDER / "server"  # the servers' home and working folder
         self._home = home
         self._tested: dict[Key, Client] = {}
         self._failures: dict[Key, _Failure] = {}
@@ -47,77 +50,81 @@ class ClientPool:
         return home.resources.get(__name__, lambda: cls(home))
 
     def running(self, spec: ServerSpec, folder: Path) -> "Client | None":
-        """Never waits."""
+        """Return the client if its server runs, without waiting."""
         return self._tested.get(key_of(spec, folder))
 
-    def start(self, spec: ServerSpec, folder: Path, insist: bool = False) -> "Client":
-        """The server, once it has passed the smoke test. For a while after a failure, only `insist` tries again."""
+    def start(self, spec: ServerSpec, folder: Path, force: bool = False) -> "Client":
+        """Return a client whose server has passed the smoke test. Soon after a failure, only `force` tries again."""
         from memlab.semantic.client import Client
 
         key = key_of(spec, folder)
         with self._starting:
-            if server := self._tested.get(key):
-                return server
+            if key in self._tested:
+                return self._tested[key]
             if self._closed:
-                raise MemlabError("t2_exited", "memlab is closing.")
-            with self._counted(key, insist):
+                raise MemlabError("t2_exited", tr("memlab is closing."))
+            with self._backing_off(key, force):
                 if not self.ready(spec):
-                    raise MemlabError("t2_no_model", "The model is not there yet. `memlab t2 on` fetches it.")
-                self._untested = server = Client(spec, self._home.path / FOLDER / "server", folder)
+                    raise MemlabError("t2_no_model", tr("The model is not there yet. `memlab t2 on` fetches it."))
+                self._untested = client = Client(spec, self.folder, folder)
                 try:
                     if not self._closed:  # meanwhile
-                        server.smoke_test()
-                        self._tested[key] = server
+                        client.smoke_test()
+                        self._tested[key] = client
                 finally:
                     if key not in self._tested:
-                        server.close()
-            return server
+                        client.close()
+            return client
 
     @contextmanager
-    def using(self, server: "Client", hurried: bool = False) -> Iterator[None]:
+    def using(self, client: "Client", hurried: bool = False) -> Iterator[None]:
         """Give up on a server that has exited or hangs. A search that had little time may be late now and then."""
-        self._in_use.append(server)
+        self._in_use.append(client)
         try:
             yield
         except MemlabError as error:
-            server.misses += hurried
-            hangs = error.code == "t2_slow" and (server.misses >= _MOST_MISSES or not hurried)
+            if hurried:
+                client.misses += 1
+            hangs = error.code == "t2_slow" and (client.misses >= _MOST_MISSES or not hurried)
             if hangs or error.code == "t2_exited":
-                for key in [key for key, one in list(self._tested.items()) if one is server]:
+                for key in [key for key, one in list(self._tested.items()) if one is client]:
                     self._failed(key, error)
                     self._tested.pop(key, None)
-                server.close(wait=False)
+                client.close(wait=False)
             raise
         finally:
-            self._in_use.remove(server)
+            self._in_use.remove(client)
         if hurried:
-            server.misses = 0
+            client.misses = 0
 
     def ready(self, spec: ServerSpec) -> bool:
-        """Whether it can start without a download."""
-        if spec.model:
-            models.check_installed()
-        return not spec.model or models.converted(self._home.path, spec.model).exists()
+        """Tell whether the server can start without a download."""
+        if not spec.model:
+            return True
+        models.check_installed()
+        return models.converted(self._home.path, spec.model).exists()
 
-    def prepare(self, spec: ServerSpec, insist: bool = False) -> None:
+    def prepare(self, spec: ServerSpec, force: bool = False) -> None:
         """Fetch and convert the model. That takes much memory and the user's proxy settings, but sees no record."""
         if self.ready(spec):
             return
         command = [sys.executable, "-P", "-m", "memlab.semantic.shipped", "prepare", str(self._home.path), spec.model]
         env = {**os.environ, "PYTHONPATH": import_path(), "PYTHONUTF8": "1"}
-        with self._counted((spec.model, None), insist):
+        with self._backing_off((spec.model, None), force):
             pipe = subprocess.PIPE
-            shown = None if self._home.progress else subprocess.DEVNULL  # the download's own progress bar
+            at_terminal = self._home.policy.runtime is Runtime.TERMINAL
+            shown = None if at_terminal else subprocess.DEVNULL  # the download's own progress bar
             with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=shown, env=env, encoding="utf-8") as child:
                 self._preparing = child
                 assert child.stdout
                 cause = " ".join(child.stdout.read().split())
                 if child.wait():
-                    raise MemlabError("t2_no_model", f"The model {spec.model} could not be prepared. {cause}")
+                    message = tr("The model {model} could not be prepared. {cause}", model=spec.model, cause=cause)
+                    raise MemlabError("t2_no_model", message)
 
     def keep_only(self, wanted: Collection[Key]) -> None:
         self._stop(
-            key for key, server in list(self._tested.items()) if key not in wanted and server not in self._in_use
+            key for key, client in list(self._tested.items()) if key not in wanted and client not in self._in_use
         )
 
     def stop_within(self, parent: Path) -> None:
@@ -134,12 +141,15 @@ class ClientPool:
 
     def _stop(self, keys: Iterable[Key]) -> None:
         for key in keys:
-            if server := self._tested.pop(key, None):
-                server.close()
+            client = self._tested.pop(key, None)
+            if client:
+                client.close()
 
     @contextmanager
-    def _counted(self, key: Key, insist: bool) -> Iterator[None]:
-        if (failure := self._failures.get(key)) and not insist and time.monotonic() < failure.at + failure.rest:
+    def _backing_off(self, key: Key, force: bool) -> Iterator[None]:
+        """Raise the last failure again while it is recent, and note a new one."""
+        failure = self._failures.get(key)
+        if failure and not force and time.monotonic() < failure.at + failure.backoff:
             raise failure.error.with_traceback(None)
         try:
             yield
@@ -149,8 +159,10 @@ class ClientPool:
 
     def _failed(self, key: Key, error: MemlabError) -> None:
         last, now = self._failures.get(key), time.monotonic()
-        rest = min(4 * last.rest, _LONGEST_REST) if last and now < last.at + 2 * _LONGEST_REST else _FIRST_REST
-        self._failures[key] = _Failure(error, now, rest)
+        backoff = _FIRST_BACKOFF
+        if last and now < last.at + 2 * _LONGEST_BACKOFF:
+            backoff = min(4 * last.backoff, _LONGEST_BACKOFF)
+        self._failures[key] = _Failure(error, now, backoff)
 
 
 def key_of(spec: ServerSpec, folder: Path) -> Key:

@@ -1,4 +1,4 @@
-"""A child process that speaks MCP, for threads that may wait only so long."""
+"""Connects to a child process that speaks MCP, for threads that may wait only so long."""
 
 import asyncio
 import logging
@@ -15,9 +15,19 @@ from mcp import ClientSession, StdioServerParameters, types
 from mcp.client.stdio import get_default_environment, stdio_client
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr, translatable
 from memlab.redact import redact
 
 T = TypeVar("T")
+
+_START_ERRORS = (
+    translatable("The server did not start within {seconds} s."),
+    translatable("The server failed to start: {cause}"),
+)
+_CALL_ERRORS = (
+    translatable("The server did not answer {tool} within {seconds} s."),
+    translatable("The server failed to answer {tool}: {cause}"),
+)
 
 # The SDK would print a server's stray output, which may quote a record, into the host's log.
 logging.getLogger("mcp.client").addHandler(logging.NullHandler())
@@ -31,7 +41,7 @@ class Connection:
         self._parameters = StdioServerParameters(
             command=command[0], args=list(command[1:]), env={**inherited, **own, **env}, cwd=folder
         )
-        self._last_words: deque[str] = deque(maxlen=1)
+        self._last_line: deque[str] = deque(maxlen=1)
         self._client: Future[tuple[ClientSession, list[str]]] = Future()
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._hold())
@@ -43,27 +53,29 @@ class Connection:
         self._thread.start()
 
     def tools(self, timeout: float) -> list[str]:
-        """Waits for the server to initialize and list them."""
-        return self._wait(self._client, timeout, "start")[1]
+        """Wait for the server to initialize, and return the names of its tools."""
+        return self._wait(self._client, timeout)[1]
 
     def call(self, tool: str, arguments: dict[str, Any], timeout: float) -> str:
-        client = self._wait(self._client, timeout, "start")[0]
+        client = self._wait(self._client, timeout)[0]
         with self._mutex:
             if self._task.done():
                 raise self._exited()
             calling = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), self._loop)
         try:
-            result = self._wait(calling, timeout, f"answer {tool}")
+            result = self._wait(calling, timeout, tool)
         finally:
             calling.cancel()
         answer = result.model_dump(by_alias=True)  # versions 1 and 2 of the SDK agree only on the JSON names
         texts = [part["text"] for part in answer["content"] if part["type"] == "text"]
         if answer["isError"]:
-            raise MemlabError("t2_refused", f"The server refused {tool}: {_quoted(' '.join(texts))}")
+            raise MemlabError(
+                "t2_refused", tr("The server refused {tool}: {cause}", tool=tool, cause=_quoted(" ".join(texts)))
+            )
         return "\n".join(texts) or str(answer["structuredContent"])
 
     def stop_quoting(self) -> None:
-        """From now on its log may hold one conversation's text, which must not reach another's status."""
+        """Stop quoting the log. From now on it may hold one conversation's text, which must not reach another."""
         self._quotable = False
 
     def close(self, wait: bool = True) -> None:
@@ -74,11 +86,13 @@ class Connection:
         if wait:
             self._thread.join()
 
-    def _wait(self, future: Future[T], timeout: float, what: str) -> T:
+    def _wait(self, future: Future[T], timeout: float, tool: str = "") -> T:
+        """Wait for a call of this tool or, without one, for the start."""
+        slow, failed = _CALL_ERRORS if tool else _START_ERRORS
         try:
             error = future.exception(max(0, timeout))
         except TimeoutError:
-            raise MemlabError("t2_slow", f"The server did not {what} within {timeout:.2g} s.") from None
+            raise MemlabError("t2_slow", tr(slow, tool=tool, seconds=f"{timeout:.2g}")) from None
         except CancelledError:
             raise self._exited() from None
         while isinstance(error, ExceptionGroup):
@@ -86,14 +100,15 @@ class Connection:
         if _is_disconnection(error):
             raise self._exited()
         if error:
-            raise MemlabError("t2_refused", f"The server failed to {what}: {_quoted(str(error))}")
+            raise MemlabError("t2_refused", tr(failed, tool=tool, cause=_quoted(str(error))))
         return future.result()
 
     def _exited(self) -> MemlabError:
         if self._listener and self._quotable:
             self._listener.join(0.5)
-        last = "".join(f": {_quoted(line)}" for line in list(self._last_words)) if self._quotable else "."
-        return MemlabError("t2_exited", f"The server exited{last}")
+        if self._quotable and self._last_line:
+            return MemlabError("t2_exited", tr("The server exited: {cause}", cause=_quoted(self._last_line[0])))
+        return MemlabError("t2_exited", tr("The server exited."))
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # its end cancels the calls that are left
@@ -101,8 +116,12 @@ class Connection:
             with self._mutex:
                 runner.run(asyncio.sleep(0))  # and by now all of them have begun
         error = None if self._task.cancelled() else self._task.exception()
-        if not self._client.done():
-            self._client.set_exception(error) if error else self._client.cancel()
+        if self._client.done():
+            return
+        if error:
+            self._client.set_exception(error)
+        else:
+            self._client.cancel()
 
     async def _hold(self) -> None:
         reading, writing = os.pipe()
@@ -121,9 +140,9 @@ class Connection:
                 await asyncio.Event().wait()
 
     def _listen(self, pipe: int) -> None:
-        """What a server logs never reaches a file. Its last line may explain a failed start."""
+        """Keep the log's last line, which may explain a failed start. None of it reaches a file."""
         with os.fdopen(pipe, encoding="utf-8", errors="replace") as lines:
-            self._last_words.extend(filter(str.strip, lines))
+            self._last_line.extend(filter(str.strip, lines))
 
 
 def _is_disconnection(error: BaseException | None) -> bool:

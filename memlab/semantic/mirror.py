@@ -1,4 +1,4 @@
-"""Keeps what a T2 server holds of one conversation equal to its records, whichever process does the work."""
+"""Keeps what the server holds of one conversation equal to its records, whichever process does the work."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.runtime.conversation import Conversation
 from memlab.semantic.client_pool import ClientPool
-from memlab.semantic.mirror_state import MirrorState, Place
+from memlab.semantic.mirror_state import MirrorState, Passage, Place, is_message
 from memlab.semantic.server_spec import ServerSpec, spec_for
 from memlab.store.files import make_private
 from memlab.store.holders import remove
@@ -25,15 +26,15 @@ MOST_CHARACTERS = 100_000  # of one record: about five seconds of embedding
 _BATCH = 16  # passages. A purge waits for one batch
 _SLICE = 2 * _BATCH * LONGEST
 _TIMEOUT = 90
-BREATH = 0.005  # seconds between batches, so that another process gets the lock
+PAUSE = 0.005  # seconds between batches, so that another process gets the lock
 
 
 class Mirror:
     def __init__(self, conversation: Conversation, state: MirrorState, background: ClientPool | None) -> None:
-        """`background`: the worker's servers. Without them somebody is waiting, and a failed start is tried again."""
+        """`background` is the mirror thread's pool. Without it somebody waits, and a failed start is tried again."""
         self.state = state
         self._conversation = conversation
-        self._servers = background or ClientPool.of(conversation.home)
+        self._pool = background or ClientPool.of(conversation.home)
         self._owner: str = conversation.store.meta("uid") or ""
         self._force = background is None
 
@@ -59,37 +60,45 @@ class Mirror:
         """Whether it was made by the server that is set now, from the records that are there now."""
         return bool(self.state.get("identity") == [self.spec.identity, self._owner])
 
-    def server(self) -> "Client":
+    def client(self) -> "Client":
         if not self.current and self.outside:
             raise MemlabError(
                 "t2_changed",
-                "The server that holds this conversation's passages is no longer the one that is set. Set it again "
-                "and run `t2 off` and `t2 cleanup`; or, if it is gone, run `t2 cleanup` alone.",
+                tr(
+                    "The server that holds this conversation's passages is no longer the one that is set. Set it "
+                    "again and run `t2 off` and `t2 cleanup`; or, if it is gone, run `t2 cleanup` alone."
+                ),
             )
         if not self.current or not self.state.data.is_dir():
             self.wipe()
             make_private(self.state.data)
-            identity, spec = [self.spec.identity, self._owner], self.spec
+            spec = self.spec
+            identity = [spec.identity, self._owner]
             self.state.set(identity=identity, outside=not spec.uses_folder, scrubs=bool(spec.model), tested=False)
-        return self._servers.start(self.spec, self.state.data, self._force)
+        return self._pool.start(self.spec, self.state.data, self._force)
 
-    def step(self) -> bool:
-        """Delete what was forgotten and send one batch. Says whether there was anything to do."""
-        self.state.enrol_new()
-        server = self.server()
+    def step(self, messages_only: bool = False) -> bool:
+        """Delete what was forgotten and send one batch. Return whether there was anything to do."""
+        self.state.queue_new()
+        client = self.client()
         deleted = self.delete(self.state.passages(only_forgotten=True))
-        passages: dict[Place, str] = {}
+        passages: dict[Place, Passage] = {}
         progress = []
-        for seq, reached in self.state.waiting(_BATCH):
-            if (room := _BATCH - len(passages)) > 0:
-                record = self._conversation.store.get(seq)
-                reached = self._read(record, reached, room, passages) if record else reached
-                progress.append((reached, not record or reached >= min(record.size, MOST_CHARACTERS), seq))
+        for seq, reached in self.state.waiting(_BATCH, messages_only):
+            room = _BATCH - len(passages)
+            if room <= 0:
+                break
+            record = self._conversation.store.get(seq)
+            if record is None:
+                progress.append((reached, True, seq))
+                continue
+            reached = self._read(record, reached, room, passages)
+            progress.append((reached, reached >= min(record.size, MOST_CHARACTERS), seq))
         if passages:
             self.state.sending(list(passages))
             try:
-                with self._servers.using(server):
-                    server.write(self.state.data, self._owner, passages)
+                with self._pool.using(client):
+                    client.write(self.state.data, self._owner, passages)
             except MemlabError:
                 self.state.failed([seq for *_, seq in progress])
                 raise
@@ -99,32 +108,38 @@ class Mirror:
 
     def delete(self, places: Sequence[Place]) -> int:
         if places:
-            server = self.server()
+            client = self.client()
             self.state.deleting(places)
-            with self._servers.using(server):
-                server.delete(self.state.data, self._owner, places)
+            with self._pool.using(client):
+                client.delete(self.state.data, self._owner, places)
             self.state.deleted(places)
         return len(places)
 
     def wipe(self) -> None:
         """Remove the server's folder. The records that were in it wait to be sent again."""
-        self._servers.stop_within(self.state.folder)
+        self._pool.stop_within(self.state.folder)
         for folder in self.state.folder.glob("data-*"):
             remove(folder)
         if not self.outside:
             self.state.restart(edition=os.urandom(4).hex())
 
-    def _read(self, record: Record, start: int, room: int, passages: dict[Place, str]) -> int:
-        """Add the record's next passages. Says how far that got."""
+    def _read(self, record: Record, start: int, room: int, passages: dict[Place, Passage]) -> int:
+        """Add at most `room` of the record's next passages, and return how far that got."""
         store = self._conversation.store
-        text, json = store.text(record.seq, start, start + _SLICE), is_json(store.text(record.seq, 0, 3))
-        last = len(text) < _SLICE
+        text = store.text(record.seq, start, start + _SLICE)
+        escaped = is_json(store.text(record.seq, 0, 3))
+        is_last_slice = len(text) < _SLICE
         # Near the end of a slice the cuts would differ from those of the index.
-        spans = list(islice((span for span in cut(text) if last or span[0] < _SLICE - 2 * LONGEST), room))
+        edge = len(text) if is_last_slice else _SLICE - 2 * LONGEST
+        spans = list(islice((span for span in cut(text) if span[0] < edge), room))
         for begin, end in spans:
-            if words := " ".join(searchable(text[begin:end], json=json).split()):
-                place = Place(record.seq, start + begin, start + end)
-                passages[place] = f"{record.author}: {words}" if record.author else words
-        if last and not text[spans[-1][1] if spans else 0 :].strip():
+            words = " ".join(searchable(text[begin:end], json=escaped).split())
+            if not words:
+                continue
+            if record.author:
+                words = f"{record.author}: {words}"
+            passages[Place(record.seq, start + begin, start + end)] = Passage(words, is_message(record))
+        reached = spans[-1][1] if spans else edge
+        if is_last_slice and not text[reached:].strip():
             return record.size
-        return start + (spans[-1][1] if spans else _SLICE - 2 * LONGEST)
+        return start + reached

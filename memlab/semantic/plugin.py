@@ -1,23 +1,18 @@
-"""T2: a second retriever in a process of its own, behind MCP. While it is off, a hook pays one look at the settings."""
+"""Search by meaning: a second retriever in a process of its own, behind MCP. The setting `t2` turns it on."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
+from memlab.runtime.settings import Scope
+from memlab.semantic.activation import FOLDER, in_use
 from memlab.store.record import Record
 from memlab.types import Hit
 
 if TYPE_CHECKING:
     from memlab.recall import Query
-
-FOLDER = "t2"  # in a conversation's folder: its mirror. In the home: what all conversations share
-
-
-def in_use(conversation: Conversation) -> bool:
-    """Even the smoke test writes, so T2 rests while nothing may be stored."""
-    settings = conversation.settings
-    return settings.t2 and settings.records
 
 
 @hookimpl
@@ -48,15 +43,50 @@ def memlab_retrieve(conversation: Conversation, query: "Query") -> Sequence[Hit]
 
 
 @hookimpl
-def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
-    if (conversation.folder / FOLDER).exists():
-        from memlab.semantic import erasing
+def memlab_similar(conversation: Conversation, query: "Query") -> Sequence[Hit] | None:
+    if not in_use(conversation):
+        return None
+    from memlab.semantic.searching import similar_messages
 
-        if deleted:
-            erasing.remove(conversation)
-        else:
-            (erasing.purge if purge else erasing.hide)(conversation)
-            wake(conversation)  # to refill the mirror or, with T2 off, to end the server again
+    try:
+        return similar_messages(conversation, query)
+    finally:
+        wake(conversation)
+
+
+@hookimpl
+def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
+    if not (conversation.folder / FOLDER).exists():
+        return
+    from memlab.semantic import erasing
+
+    if deleted:
+        erasing.remove(conversation)
+        return
+    if purge:
+        erasing.purge(conversation)
+    else:
+        erasing.hide(conversation)
+    wake(conversation)  # to refill the mirror or, if the setting is off, to end the server again
+
+
+@hookimpl
+def memlab_check_setting(conversation: Conversation, scope: Scope, key: str, value: object) -> MemlabError | None:
+    """Refuse to turn search by meaning on unless its server works."""
+    if key != "t2" or not value:
+        return None
+    from memlab.semantic.control import refusal_to_turn_on
+
+    return refusal_to_turn_on(conversation, scope)
+
+
+@hookimpl
+def memlab_setting_changed(conversation: Conversation, key: str) -> None:
+    if key in ("t2", "share") and in_use(conversation) and conversation.manifest.saved:
+        from memlab.semantic.mirror_state import begin
+
+        begin(conversation, conversation.store.position)
+        wake(conversation)
 
 
 @hookimpl
@@ -68,10 +98,10 @@ def memlab_status(conversation: Conversation) -> Section:
 
 def wake(conversation: Conversation) -> None:
     """Have the server started and the mirror brought up to date, if this process works in the background."""
-    conversation.later("t2", _attend)
+    conversation.later("t2", _watch)
 
 
-def _attend(conversation: Conversation) -> None:
+def _watch(conversation: Conversation) -> None:
     from memlab.semantic.mirror_thread import MirrorThread
 
-    MirrorThread.of(conversation.home).attend(conversation)
+    MirrorThread.of(conversation.home).watch(conversation)

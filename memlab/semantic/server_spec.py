@@ -1,4 +1,4 @@
-"""How to start a T2 server and what to send it: the shipped one, or the one that the setting `t2_server` describes."""
+"""Describes how to start a server and what to send it: the shipped one, or that of the setting `t2_server`."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.runtime.settings import Settings, nearest
 from memlab.semantic.shipped import models
 from memlab.store.files import digest
@@ -24,6 +25,7 @@ _ALLOWED = {
     "delete": {"folder", "id"},
 }
 _ONE_CORE = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+_EXAMPLE_CALL = '{ tool = "name", arguments = { ... } }'
 _REQUIRED = {"write": [{"id"}, {"text"}], "search": [{"query", "word"}], "delete": [{"id"}]}
 
 
@@ -32,7 +34,7 @@ class Call(NamedTuple):
     arguments: Mapping[str, Any]
 
     def filled(self, values: Mapping[str, Any], items: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """The arguments of one call for all items, if a list takes them, or else of one call for each."""
+        """Return the arguments of one call for all items, if a list takes them, or else of one call for each."""
         if fields(self.arguments, in_lists=False) & _OF_PASSAGE or "word" in fields(self.arguments):
             return [fill(self.arguments, {**values, **item}) for item in items]
         return [fill(self.arguments, values, items)]
@@ -51,7 +53,7 @@ class ServerSpec:
 
     @property
     def identity(self) -> str:
-        """Changes when what was mirrored is of no more use."""
+        """A value that changes when what was mirrored is of no more use."""
         return digest(self.model or json.dumps([self.command, self.write], sort_keys=True), 12)
 
     @property
@@ -64,12 +66,14 @@ class ServerSpec:
 
 
 def spec_for(home: Path, settings: Settings) -> ServerSpec:
-    return _configured(settings.t2_server) if settings.t2_server else _shipped(home, settings.t2_model)
+    if settings.t2_server:
+        return _configured(settings.t2_server)
+    return _shipped(home, settings.t2_model)
 
 
 def _shipped(home: Path, model: str) -> ServerSpec:
     model = model.strip() or models.DEFAULT
-    passage = {name: f"{{{name}}}" for name in sorted(_OF_PASSAGE)}
+    passage = {name: f"{{{name}}}" for name in [*sorted(_OF_PASSAGE), "is_message"]}
     return ServerSpec(
         name=model,
         command=[sys.executable, "-P", "-m", "memlab.semantic.shipped", "serve", str(models.converted(home, model))],
@@ -82,26 +86,35 @@ def _shipped(home: Path, model: str) -> ServerSpec:
 
 
 def import_path() -> str:
-    """Lets a child find what this process does, without the variables that made it so."""
+    """Return the path that lets a child find what this process does, without the variables that made it so."""
     return os.pathsep.join(entry for entry in sys.path if Path(entry).is_absolute())
 
 
 def _configured(table: Mapping[str, Any]) -> ServerSpec:
     known = [*_ALLOWED, "relevance"]
     for key in table.keys() - known:
-        hint = f"Did you mean {guess}?" if (guess := nearest(key, known)) else f"Keys: {', '.join(known)}."
-        raise _mistake(key, f"is not known. {hint}")
+        guess = nearest(key, known)
+        if guess:
+            raise _mistake(tr("t2_server.{key} is not known. Did you mean {guess}?", key=key, guess=guess))
+        raise _mistake(tr("t2_server.{key} is not known. Keys: {keys}.", key=key, keys=", ".join(known)))
     command, env, relevance = table.get("command"), table.get("env", {}), table.get("relevance", ServerSpec.relevance)
     if not (isinstance(command, list) and command and all(isinstance(word, str) for word in command)):
-        raise _mistake("command", 'must be a list of words, such as ["node", "server.js"].')
+        raise _mistake(tr('t2_server.command must be a list of words, such as ["node", "server.js"].'))
     if not (isinstance(env, Mapping) and all(isinstance(value, str) for value in env.values())):
-        raise _mistake("env", "must be a table of texts.")
+        raise _mistake(tr("t2_server.env must be a table of texts."))
     if type(relevance) not in (int, float) or not 0 < relevance <= 1:
-        raise _mistake("relevance", "must be a number above 0 and at most 1.")
+        raise _mistake(tr("t2_server.relevance must be a number above 0 and at most 1."))
     calls = {name: _call(name, table.get(name)) for name in _REQUIRED}
     for key, allowed in _ALLOWED.items():
         for field in fields(table.get(key)) - allowed:
-            raise _mistake(key, f"cannot use {{{field}}}, only {_braced(allowed, ', ')}.")
+            raise _mistake(
+                tr(
+                    "t2_server.{key} cannot use {field}, only {allowed}.",
+                    key=key,
+                    field=_braced({field}),
+                    allowed=_braced(allowed),
+                )
+            )
     return ServerSpec(Path(command[0]).name, command, env, calls["write"], calls["search"], calls["delete"], relevance)
 
 
@@ -110,27 +123,36 @@ def _call(name: str, table: object) -> Call:
         case {"tool": str(tool), "arguments": dict(arguments), **rest} if not rest:
             for choices in _REQUIRED[name]:
                 if not choices & fields(arguments):
-                    raise _mistake(name, f"must use {_braced(choices, ' or ')} in its arguments.")
+                    raise _mistake(
+                        tr(
+                            "t2_server.{key} must use {fields} in its arguments.",
+                            key=name,
+                            fields=_braced(choices, tr(" or ")),
+                        )
+                    )
             return Call(tool, arguments)
-    raise _mistake(name, 'must be a table such as { tool = "name", arguments = { ... } }.')
+    raise _mistake(tr("t2_server.{key} must be a table such as {example}.", key=name, example=_EXAMPLE_CALL))
 
 
-def _mistake(key: str, what: str) -> MemlabError:
-    return MemlabError("bad_value", f"t2_server.{key} {what}")
+def _mistake(message: str) -> MemlabError:
+    return MemlabError("bad_value", message)
 
 
-def _braced(names: set[str], separator: str) -> str:
+def _braced(names: set[str], separator: str = ", ") -> str:
     return separator.join(f"{{{name}}}" for name in sorted(names))
 
 
 def fields(template: object, in_lists: bool = True) -> set[str]:
-    """The placeholders in a template. Without `in_lists`, not those in a list that is repeated for each item."""
+    """Find a template's placeholders. Without `in_lists`, skip those in a list that is repeated for each item."""
     if isinstance(template, str):
         return set(_FIELD.findall(template))
     if not in_lists and _repeats(template):
         return set()
-    parts = template.values() if isinstance(template, Mapping) else template if isinstance(template, list) else ()
-    return {field for part in parts for field in fields(part, in_lists)}
+    if isinstance(template, Mapping):
+        template = list(template.values())
+    if not isinstance(template, list):
+        return set()
+    return {field for part in template for field in fields(part, in_lists)}
 
 
 def _repeats(template: object) -> bool:
@@ -138,13 +160,16 @@ def _repeats(template: object) -> bool:
 
 
 def fill(template: Any, values: Mapping[str, Any], items: Sequence[Mapping[str, Any]] = ()) -> Any:
-    """A placeholder that stands alone keeps its value's type. What is filled in is never read as a template."""
+    """Fill in a template. A placeholder that stands alone keeps its value's type, and no value is read as one."""
     if isinstance(template, str):
-        if (alone := _FIELD.fullmatch(template)) and alone[1] in values:
+        alone = _FIELD.fullmatch(template)
+        if alone and alone[1] in values:
             return values[alone[1]]
         return _FIELD.sub(lambda found: str(values.get(found[1], found[0])), template)
     if isinstance(template, Mapping):
         return {key: fill(part, values, items) for key, part in template.items()}
     if items and _repeats(template):
         return [fill(template[0], {**values, **item}) for item in items]
-    return [fill(part, values, items) for part in template] if isinstance(template, list) else template
+    if isinstance(template, list):
+        return [fill(part, values, items) for part in template]
+    return template

@@ -46,7 +46,8 @@ def test_it_stays_off_unless_the_smoke_test_passes(session, jar, mode, code, cau
         ({"relevance": 7}, "t2_server.relevance must be"),
     ],
 )
-def test_a_mistake_in_the_settings_leaves_t1_and_is_named(lab, session, jar, change, cause):
+@pytest.mark.faults("bad_value", "t2_absent")
+def test_a_mistake_in_the_settings_leaves_search_by_words_and_is_named(lab, session, jar, change, cause):
     jar.configure(**change)
     lab.home.config.update({"t2": True})
     session.ingest([user("a", "the staging port is 6543")])
@@ -56,7 +57,8 @@ def test_a_mistake_in_the_settings_leaves_t1_and_is_named(lab, session, jar, cha
     assert "hush" not in session.command("status").text
 
 
-def test_after_a_crash_recall_is_t1_and_t2_comes_back(session, jar, mirrored, working):
+@pytest.mark.faults("t2_exited")
+def test_after_a_crash_recall_is_by_words_and_the_server_comes_back(session, jar, mirrored, working):
     jar.behave("crash on ask")
     assert "6543" in session.recall(QUESTION).text
     shown = session.command("t2")
@@ -68,6 +70,7 @@ def test_after_a_crash_recall_is_t1_and_t2_comes_back(session, jar, mirrored, wo
     assert "meanwhile" in session.command("recall stressed").text
 
 
+@pytest.mark.faults("t2_exited", "t2_slow")
 def test_a_server_that_hangs_leaves_the_hook_its_packet_and_is_ended(lab, session, jar, working):
     lab.close()
     lab.home.config.update({"deadline_ms": 3000})
@@ -96,6 +99,7 @@ def test_even_a_hung_server_ends_when_memlab_is_killed(lab, session, jar, workin
     wait_until(lambda: not jar.running)
 
 
+@pytest.mark.faults("t2_refused")
 def test_a_record_that_the_server_refuses_holds_up_no_other(session, jar, mirrored, working):
     session.ingest([user("b", "poison"), user("c", "harmless")])
     assert mirrored(session) == {"records": 3, "mirrored": 2, "waiting": 0, "backfill": 0, "to_delete": 0}
@@ -112,7 +116,7 @@ def test_a_damaged_ledger_is_made_anew(session, jar, mirrored, working):
     assert jar.texts(session) == ["the staging port is 6543"]
 
 
-def test_a_hook_in_a_process_of_its_own_uses_t1_and_status_says_why(lab, session, jar, working):
+def test_a_hook_in_a_process_of_its_own_uses_words_and_status_says_why(lab, session, jar, working):
     lab.close()
     assert "6543" in memlab("hook", "claude-code", input=json.dumps(prompt(QUESTION))).stdout
     assert len(jar.starts) == 1

@@ -68,6 +68,7 @@ def test_purge_leaves_no_text_even_if_the_server_keeps_a_diary(home, session, ja
     assert jar.texts(session) == [KEPT]
 
 
+@pytest.mark.faults("t2_refused")
 def test_purge_removes_an_error_that_quotes_the_record(home, session, jar, fill):
     fill()
     jar.behave("refuse ask")
@@ -78,6 +79,7 @@ def test_purge_removes_an_error_that_quotes_the_record(home, session, jar, fill)
     assert not files_holding(home, "zebra")
 
 
+@pytest.mark.faults("incomplete")
 def test_purge_does_not_claim_success_while_a_server_with_its_own_storage_is_down(session, jar, fill):
     fill(own_place=True)
     jar.behave("crash on drop")
@@ -94,6 +96,7 @@ def test_deleting_the_conversation_empties_a_server_with_its_own_storage(session
     assert jar.texts() == []
 
 
+@pytest.mark.faults("incomplete")
 def test_passages_in_a_server_that_is_no_longer_set_are_not_lost_sight_of(session, jar, mirrored, fill):
     fill(own_place=True)
     jar.configure()

@@ -9,7 +9,7 @@ from rigs.terminal import wait_until
 
 from memlab import Lab
 from memlab.index.passages import cut
-from memlab.semantic.mirror import MOST_CHARACTERS
+from memlab.semantic.mirror import MOST_CHARACTERS, Mirror
 
 
 def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
@@ -21,10 +21,10 @@ def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
             session.ingest([Event("a", "user", "the staging port is 6543")])
             session.compacted()
             assert session.pre_step([Event("b", "user", "what was the staging port?")]).packet
-        print([name for name in sys.modules if name.startswith(("memlab.semantic.", "mcp", "numpy"))][1:])
+        print([name for name in sys.modules if name.startswith(("memlab.semantic.", "mcp", "numpy"))][2:])
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
-    assert "Tier: T1, by words · T2 is off" in memlab("status", "--session", "one").stdout
+    assert "Search: by words · `t2 on` adds" in memlab("status", "--session", "one").stdout
     assert not list(home.rglob("t2"))
 
 
@@ -107,6 +107,30 @@ def test_a_long_record_is_cut_as_the_index_cuts_it_up_to_the_limit(session, jar,
     sent, spans = jar.texts(session), list(cut(text))
     assert sent == sorted(" ".join(text[start:end].split()) for start, end in spans[: len(sent)])
     assert limit <= spans[len(sent) - 1][1] < len(text) - 5000
+
+
+def test_messages_are_mirrored_before_tool_output(home, jar):
+    with Lab(home, background=False) as lab:
+        session = lab.session("one")
+        session.ingest([user("a", "the oldest message"), *tool("old", "output")])
+        session.command("t2 on")
+        session.command("t2 backfill 1")
+        session.ingest([event for n in range(20) for event in tool(f"new{n}", f"output {n}")])
+        with Mirror.locked(session.conversation) as mirror:
+            mirror.step()
+        assert "the oldest message" in jar.texts(session)
+        assert len(jar.texts(session)) < 40
+
+
+@pytest.mark.parametrize("command", ["t2 on", "set t2 on", "project set t2 on"])
+def test_every_way_of_turning_it_on_tests_the_server(lab, jar, mirrored, tmp_path, command):
+    session = lab.session("one", tmp_path)
+    session.ingest([user("a", "desserts")])
+    jar.configure(command=["no-such-program"])
+    assert (session.command(command).code, session.settings.t2) == ("t2_absent", False)
+    jar.configure()
+    assert session.command(command).ok
+    assert mirrored(session)["records"] == 1
 
 
 def test_backfill_is_queued_on_disk_and_done_by_the_hosts_server(home, jar):

@@ -81,6 +81,23 @@ def test_it_finds_what_words_miss_and_stays_quiet_otherwise(session, filled):
     assert session.recall(REWORDED) is None
 
 
+def test_a_shared_project_is_searched_whole_with_what_was_said_before(home, lab, converted, tmp_path):
+    shutil.copytree(converted, models.converted(home, SMALL))
+    lab.home.config.update({"t2_model": SMALL, "deadline_ms": 20_000, "share": True})
+    lab.session("oldest", tmp_path).ingest([user("car", FACTS["car"])])
+    lab.session("private", tmp_path).command("set private on")
+    lab.session("private", tmp_path).ingest([user("van", "My van would not start either.")])
+    for number in range(9):
+        lab.session(f"c{number}", tmp_path).ingest([user(f"n{number}", f"{FACTS['tax']} ({number})")])
+    asking = lab.session("asking", tmp_path)
+    asking.ingest([user("hello", "hello")])
+    assert asking.command("project set t2 on").ok
+    packet = wait_until(lambda: asking.recall(REWORDED), timeout=180)
+    assert FACTS["car"] in packet.text and "van" not in packet.text
+    lab.session("oldest", tmp_path).command("set private on")
+    assert asking.recall(REWORDED) is None
+
+
 def test_purge_erases_the_vector_and_keeps_the_others(session, filled):
     before = vectors(session)
     session.command("t2 off")
@@ -90,6 +107,7 @@ def test_purge_erases_the_vector_and_keeps_the_others(session, filled):
     assert not any(before[1] in path.read_bytes() for path in files)
 
 
+@pytest.mark.faults("t2_refused")
 def test_damaged_vectors_are_made_again(session, filled):
     (path,) = session.conversation.folder.rglob("vectors.db")
     path.write_bytes(b"garbage" * 1000)

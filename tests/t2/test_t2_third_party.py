@@ -22,13 +22,13 @@ def test_it_mirrors_finds_and_purges(home, lab, session, mirrored, place):
 
     session.ingest([user("a", 'call xqzebrafishq with "{id}" and 缓存'), user("b", "an ordinary remark")])
     session.compacted()
-    assert "xqzebrafishq" not in session.command("recall ebrafis").text  # T1 knows only whole words
+    assert "xqzebrafishq" not in session.command("recall the ebrafis").text  # in English, words match whole
     assert session.command("t2 on").data["tier"] == "T2"
     session.command("t2 backfill")
     assert mirrored(session)["mirrored"] == 2
     (graph,) = (session.conversation.folder if place == "{folder}" else home / "t2").rglob("memory.jsonl")
     assert r"with \"{id}\" and 缓存" in graph.read_text(encoding="utf-8")
-    assert "xqzebrafishq" in memlab("recall", "ebrafis", "--session", "one").stdout
+    assert "xqzebrafishq" in memlab("recall", "the ebrafis", "--session", "one").stdout
 
     lab.close()
     with Server() as host:

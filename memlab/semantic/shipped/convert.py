@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 
 _FUSED = "com.microsoft"  # onnxruntime's own operators
 _LEVELS = 63  # 7 bits: with 8, the sums overflow on x86 processors that lack VNNI
@@ -63,7 +64,8 @@ def convert(source: Path, target: Path) -> None:
     config = _json(source / "config.json")
     kind = config.get("model_type")
     if kind not in ("bert", "xlm-roberta") or config.get("hidden_act") != "gelu":
-        raise MemlabError("bad_model", f"{source} must hold a BERT or XLM-RoBERTa model, not {kind!r}.")
+        message = tr("{folder} must hold a BERT or XLM-RoBERTa model, not {kind}.", folder=source, kind=repr(kind))
+        raise MemlabError("bad_model", message)
     weights = {
         name.removeprefix("bert.").removeprefix("roberta."): value
         for name, value in load_file(source / "model.safetensors").items()
@@ -72,7 +74,8 @@ def convert(source: Path, target: Path) -> None:
 
     graph = _Graph(weights, config)
     x = graph.add("LayerNormalization", "tokens", *graph.pair("embeddings.LayerNorm"), epsilon=config["layer_norm_eps"])
-    for number in range(layers := config["num_hidden_layers"]):
+    layers = config["num_hidden_layers"]
+    for number in range(layers):
         x = graph.layer(x, f"encoder.layer.{number}", first_token and number == layers - 1)
     x = graph.add("LpNormalization", graph.add("ReduceMean", x, axes=[1], keepdims=0))
     tokens = helper.make_tensor_value_info("tokens", onnx.TensorProto.FLOAT, [1, "length", config["hidden_size"]])

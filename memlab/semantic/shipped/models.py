@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.store.files import digest, make_private
 from memlab.store.locks import Lock
 
@@ -15,18 +16,23 @@ _WANTED = ("1_Pooling/config.json", "config_sentence_transformers.json")
 
 
 def check_installed() -> None:
-    if missing := [name for name in _LIBRARIES if not find_spec(name)]:
-        mend = 'Install memlab again from its checkout, with the extra: ".[semantic]"'
-        raise MemlabError("t2_not_installed", f"{missing[0]} is not installed. {mend}")
+    for name in _LIBRARIES:
+        if not find_spec(name):
+            message = tr(
+                '{name} is not installed. Install memlab again from its checkout, with the extra: ".[semantic]"',
+                name=name,
+            )
+            raise MemlabError("t2_not_installed", message)
 
 
 def folder_named(model: str) -> Path | None:
-    """The folder that the setting names; None for a name on Hugging Face."""
-    return path if (path := Path(model).expanduser()).is_absolute() else None
+    """Return the folder that the setting names, or None for a name on Hugging Face."""
+    path = Path(model).expanduser()
+    return path if path.is_absolute() else None
 
 
 def converted(home: Path, model: str) -> Path:
-    """It exists once the model is ready."""
+    """Return the converted model's folder, which exists once the model is ready."""
     return home / "t2" / "models" / digest(model, 16)
 
 
@@ -38,8 +44,11 @@ def prepare(home: Path, model: str) -> None:
         if target.exists():
             return
         source = folder_named(model) or _download(model)
-        if missing := [name for name in _NEEDED if not (source / name).is_file()]:
-            raise MemlabError("bad_model", f"The model {model} lacks {', '.join(missing)}.")
+        missing = [name for name in _NEEDED if not (source / name).is_file()]
+        if missing:
+            raise MemlabError(
+                "bad_model", tr("The model {model} lacks {files}.", model=model, files=", ".join(missing))
+            )
         draft = target.with_suffix(".draft")  # one that a killed process left is overwritten
         make_private(draft)
         convert(source, draft)

@@ -2,18 +2,21 @@
 
 import asyncio
 import ctypes
-import json
 import os
 import shutil
 import sqlite3
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
+import orjson
+
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.runtime.faults import explain
 from memlab.semantic.shipped import vectors
 from memlab.semantic.shipped.ranking import best, chance_of
@@ -25,20 +28,30 @@ _FOLDERS_IN_MEMORY = 16
 
 
 def _tool(name: str, description: str, **kinds: str) -> Json:
-    properties = {key: {"type": kind} for key, kind in {"folder": "string", **kinds}.items()}
+    properties = {key: {"type": kind} for key, kind in kinds.items()}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
     return {"name": name, "description": description, "inputSchema": schema}
 
 
 TOOLS = [
-    _tool("write", "Embed passages, each with id, record, start and text.", passages="array"),
-    _tool("search", "The nearest passages outside the records to skip.", query="string", limit="integer", skip="array"),
-    _tool("delete", "Erase passages.", ids="array"),
+    _tool(
+        "write", "Embed passages, each with id, record, start, text and is_message.", folder="string", passages="array"
+    ),
+    _tool(
+        "search",
+        "The nearest passages outside the records to skip.",
+        folder="string",
+        query="string",
+        limit="integer",
+        skip="array",
+    ),
+    _tool("search_messages", "The nearest passages of messages.", folders="array", query="string", limit="integer"),
+    _tool("delete", "Erase passages.", folder="string", ids="array"),
 ]
 
 
 def _lower_this_thread() -> None:
-    """Only the embedding of records gives way to other programs. Somebody is waiting for a search."""
+    """Lower the priority of the thread that embeds records. Searches keep theirs, as somebody is waiting."""
     if sys.platform == "win32":
         kernel = ctypes.windll.kernel32
         kernel.SetThreadPriority(ctypes.c_void_p(-2), -2)  # the calling thread, THREAD_PRIORITY_LOWEST
@@ -54,11 +67,13 @@ class _Handlers:
         self._chance = chance_of(passage)
         self._question = lru_cache(1)(question)  # a prompt may be put to several folders
         self._vectors = lru_cache(_FOLDERS_IN_MEMORY)(Vectors)
-        slow, quick = ThreadPoolExecutor(1, initializer=_lower_this_thread), ThreadPoolExecutor
+        self._messages: dict[str, Vectors] = {}
+        searching = ThreadPoolExecutor(1)
         self._jobs: dict[str, tuple[ThreadPoolExecutor, Any]] = {
-            "write": (slow, self._write),
-            "search": (quick(1), self._search),
-            "delete": (quick(1), self._delete),
+            "write": (ThreadPoolExecutor(1, initializer=_lower_this_thread), self._write),
+            "search": (searching, self._search),
+            "search_messages": (searching, self._search_messages),
+            "delete": (ThreadPoolExecutor(1), self._delete),
         }
 
     async def call_tool(self, name: str, arguments: Json, meta: Json) -> CommandResult:
@@ -67,11 +82,11 @@ class _Handlers:
             answer = await asyncio.wrap_future(thread.submit(job, **arguments))
         except (sqlite3.Error, OSError, MemlabError) as error:
             fault = explain(error)
-            if damaged := fault.code == "store_damaged":
-                shutil.rmtree(arguments["folder"])  # the client fills a missing folder again
-            text = "Its vectors were damaged, and are being made again." if damaged else str(fault)
-            return CommandResult(text, code=fault.code)
-        return CommandResult(json.dumps(answer))
+            if fault.code != "store_damaged":
+                return CommandResult(str(fault), code=fault.code)
+            shutil.rmtree(arguments["folder"])  # the client fills a missing folder again
+            return CommandResult(tr("Its vectors were damaged, and are being made again."), code=fault.code)
+        return CommandResult(orjson.dumps(answer).decode())
 
     def _write(self, folder: str, passages: list[dict[str, Any]]) -> None:
         vectors.write(Path(folder), passages, self._passage)
@@ -79,10 +94,22 @@ class _Handlers:
     def _delete(self, folder: str, ids: list[str]) -> None:
         vectors.delete(Path(folder), ids)
         self._vectors.cache_clear()
+        self._messages.pop(folder, None)
 
     def _search(self, folder: str, query: str, limit: int, skip: list[int]) -> list[dict[str, Any]]:
-        (held := self._vectors(Path(folder))).refresh()
-        return best(held, self._question(query), self._chance, skip, limit) if held.ids else []
+        held = self._vectors(Path(folder))
+        held.refresh()
+        return best([held], self._question(query), self._chance, skip, limit)
+
+    def _search_messages(self, folders: list[str], query: str, limit: int) -> list[dict[str, Any]]:
+        held = {folder: self._messages.get(folder) or Vectors(Path(folder), messages_only=True) for folder in folders}
+        self._messages = held
+        readable = []
+        for one in list(held.values()):
+            with suppress(sqlite3.Error, OSError, MemlabError):  # its own conversation meets and reports the fault
+                one.refresh()
+                readable.append(one)
+        return best(readable, self._question(query), self._chance, (), limit)
 
 
 def serve(passage: Embed, question: Embed) -> NoReturn:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memlab.store.changes import EACH
-from memlab.store.database import Database, run_script
+from memlab.store.database import EACH, Database, run_script
+from memlab.store.files import stat
 
 Vector = NDArray[np.float32]
 Embed = Callable[[str], Vector]
@@ -38,13 +38,18 @@ def first_schema(db: sqlite3.Connection) -> None:
     )
 
 
+def mark_messages(db: sqlite3.Connection) -> None:
+    """What was embedded before counts as a message. The client drops the hits that are none."""
+    db.execute("ALTER TABLE passages ADD COLUMN is_message INTEGER NOT NULL DEFAULT 1")
+
+
 def _open(folder: Path) -> closing[Database]:
-    """For one call only, as other processes search, rewrite and delete these files."""
-    return closing(Database(folder / "vectors.db", [first_schema], folder / "vectors.lock"))
+    """Open the database for one call only, as other processes search, rewrite and delete these files."""
+    return closing(Database(folder / "vectors.db", [first_schema, mark_messages], folder / "vectors.lock"))
 
 
 def write(folder: Path, passages: Sequence[Mapping[str, Any]], embed: Embed) -> None:
-    """A text that the folder has met before is not embedded again."""
+    """Store passages. A text that the folder has met before is not embedded again."""
     rows, made = [], {}
     with _open(folder) as db:
         for passage in passages:
@@ -52,19 +57,27 @@ def write(folder: Path, passages: Sequence[Mapping[str, Any]], embed: Embed) -> 
             if digest not in made:
                 known = db.value("SELECT vector FROM passages WHERE digest = ? LIMIT 1", digest)
                 made[digest] = known or _packed(embed(passage["text"]))
-            rows.append((passage["id"], passage["record"], passage["start"], digest, made[digest]))
+            rows.append(
+                (passage["id"], passage["record"], passage["start"], digest, made[digest], passage["is_message"])
+            )
         if folder.is_dir():  # else the conversation was deleted meanwhile
             with db.write() as connection:
-                connection.executemany("INSERT OR IGNORE INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+                connection.executemany("INSERT OR IGNORE INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def delete(folder: Path, ids: Sequence[str]) -> None:
-    """A vector tells much about its text, so none of its bytes may stay."""
+    """Erase passages. A vector tells much about its text, so none of its bytes may stay."""
     with _open(folder) as db:
         with db.write() as connection:
             connection.execute(f"DELETE FROM passages WHERE id IN {EACH}", (json.dumps(ids),))
             connection.execute("UPDATE edition SET value = randomblob(8)")
         db.scrub()
+
+
+def _stamp(folder: Path) -> object:
+    """Return a value that changes when any process changes the database."""
+    found = (stat(f"{folder}/{name}") for name in ("vectors.db", "vectors.db-wal"))
+    return [(file.st_ino, file.st_mtime_ns, file.st_size) for file in found if file and file.st_size]
 
 
 def _packed(vector: Vector) -> bytes:
@@ -78,8 +91,10 @@ class _Block(NamedTuple):
 
 
 class Vectors:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, messages_only: bool = False) -> None:
         self._folder = folder
+        self._messages_only = messages_only
+        self._stamp: object = None
         self._clear(None)
 
     def _clear(self, edition: bytes | None) -> None:
@@ -90,10 +105,16 @@ class Vectors:
 
     def refresh(self) -> None:
         """Read what was added since, or everything after a deletion."""
+        stamp = _stamp(self._folder)
+        if stamp == self._stamp:
+            return
         with _open(self._folder) as db:
-            if (edition := db.value("SELECT value FROM edition")) != self._edition:
+            edition = db.value("SELECT value FROM edition")
+            if edition != self._edition:
                 self._clear(edition)
-            rows = db.rows("SELECT * FROM passages WHERE number > ? ORDER BY number", self._last)
+            sql = "SELECT * FROM passages WHERE number > ? AND (is_message OR NOT ?) ORDER BY number"
+            rows = db.rows(sql, self._last, self._messages_only)
+        self._stamp = stamp
         if not rows:
             return
         self._last = rows[-1][0]
@@ -109,7 +130,7 @@ class Vectors:
             self._blocks.append(_Block(rows_of_block, lengths, (wide / lengths).sum(axis=0)))
 
     def total(self) -> Vector:
-        """The sum of all vectors."""
+        """Add up all vectors."""
         total: Vector = np.sum([block.total for block in self._blocks], axis=0)
         return total
 
