@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from memlab.store.records import Store
+from memlab.store.records import Records
 
 _POINTS = 240
 
@@ -32,7 +32,7 @@ class Growth(NamedTuple):
     injected: int  # by every packet, counted once
 
 
-def measure(store: Store) -> Growth:
+def measure(store: Records) -> Growth:
     timeline, end = store.timeline, store.position
     plain, saved, injected = ([0] * (end + 2) for _ in range(3))
 

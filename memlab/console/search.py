@@ -9,7 +9,7 @@ from memlab.ingest.clean import redacted
 from memlab.recall import Query, find, highlights
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
-from memlab.store.records import Store
+from memlab.store.records import Records
 from memlab.types import Hit
 
 _ROOM = 24_000  # characters of passages: about fifty results
@@ -32,7 +32,7 @@ def excerpt(conversation: Conversation, hit: Hit, words: str, typing: bool = Fal
     return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, page, hit.notes)
 
 
-def literally(store: Store, record: Record, request: str) -> Row:
+def literally(store: Records, record: Record, request: str) -> Row:
     """Where a record holds the letters that `forget preview` was given; its start, if it was named by id."""
     phrase = request.strip("\"'")
     wanted = re.compile("|".join(map(re.escape, [phrase, *phrase.split()] if phrase else [request])), re.IGNORECASE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memlab.index.passages import readable
 from memlab.runtime.calls import target
 from memlab.store.record import Record
-from memlab.store.records import Store
+from memlab.store.records import Records
 from memlab.store.timeline import Band
 
 PAGE = 50
@@ -31,17 +31,17 @@ class Page(NamedTuple):
     older: int | None
 
 
-def place_of(store: Store, record: Record) -> str:
+def place_of(store: Records, record: Record) -> str:
     return store.timeline.place_of(record.seq)
 
 
-def row(store: Store, record: Record) -> Row:
+def row(store: Records, record: Record) -> Row:
     text = target(store, record) if record.kind == "tool_call" else ""
     text = text or readable(store.text(record.seq, 0, 2 * PREVIEW), json=record.kind == "tool_call")
     return Row(record, place_of(store, record), text[:PREVIEW] + "…" * (len(text) > PREVIEW), ref=record.ref)
 
 
-def page(store: Store, show: str, start: int | None) -> Page:
+def page(store: Records, show: str, start: int | None) -> Page:
     """The records from `start` (by default the latest) backwards that pass the filter `show`."""
     start = start or store.position
     found = store.timeline.back_from(start, PAGE + 1, show)
@@ -52,6 +52,6 @@ def page(store: Store, show: str, start: int | None) -> Page:
     return Page(rows, store.timeline.ahead_of(start, PAGE, show), older)
 
 
-def bands(store: Store) -> list[Band]:
+def bands(store: Records) -> list[Band]:
     end = store.position
     return store.timeline.bands(min(_BANDS, end), end)

@@ -74,14 +74,11 @@ class DerivedIndex(ABC):
         try:
             return action()
         except DamagedIndex as damage:
-            self.repair(damage)
+            if not isinstance(damage, OutdatedIndex):
+                self._faults.record(self.name, damage)
+            if self.may_write():
+                self.discard()
             return action()
-
-    def repair(self, damage: DamagedIndex) -> None:
-        if not isinstance(damage, OutdatedIndex):
-            self._faults.record(self.name, damage)
-        if self.may_write():
-            self.discard()
 
     def _run_slice(self, _: Conversation) -> None:
         if not self.catch_up(_SLICE):

@@ -21,6 +21,8 @@ HUGE = 1_000_000  # characters, of a record that takes a noticeable time to inde
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
 MESSAGE = "message"  # the tag of every passage that the user or the assistant said
 
+_LENGTH_BITS, _START_BITS, _HASH_BITS = 9, 26, 29  # the parts of `span`, lowest first
+_LAST_WITHIN = 3  # characters from the record's end: a passage leaves out white space
 _WINDOW = 65_536  # characters read from the store at a time
 _FAILED = spaced_terms("error failed")  # what people call a failure that does not say so itself
 _TROUBLE = frozenset(terms("error fail panic exception traceback fatal warning cannot undefined denied")) | {
@@ -50,7 +52,7 @@ class Document(NamedTuple):
 
 
 def record_key(source: int, seq: int) -> int:
-    """A place without its passage number. For source 0 it is the seq."""
+    """Return a place without its passage number. For source 0 it is the seq."""
     return source << SEQ_BITS | seq
 
 
@@ -59,15 +61,21 @@ def place_of(source: int, seq: int, number: int = 0) -> int:
 
 
 def split_place(place: int) -> tuple[int, int, int]:
-    """The source, seq and passage number."""
+    """Return the source, the seq and the passage's number."""
     record, number = divmod(place, 1 << NUMBER_BITS)
     return *divmod(record, 1 << SEQ_BITS), number
 
 
 def split_span(span: int) -> tuple[int, int, int]:
-    """The hash of the text, the start and the end."""
-    start = span >> 9 & (1 << 26) - 1
-    return span >> 35, start, start + (span & 511)
+    """Return the hash of the text, the start and the end."""
+    rest, length = divmod(span, 1 << _LENGTH_BITS)
+    text_hash, start = divmod(rest, 1 << _START_BITS)
+    return text_hash, start, start + length
+
+
+def _pack_span(passage: str, start: int, end: int) -> int:
+    text_hash = crc32(passage.strip().encode(errors="replace")) >> (32 - _HASH_BITS)
+    return (text_hash << _START_BITS | start) << _LENGTH_BITS | (end - start)
 
 
 def minute_of(at: float) -> int:
@@ -83,48 +91,66 @@ def author_tag(term: str) -> str:
 
 
 def record_zone(record: int) -> str:
-    """The tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
+    """Name the tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
     return f"{record // ZONE_RECORDS:x}"
 
 
 def passage_zone(place: int) -> str:
-    """The tag of a few neighbouring passages in the depth of a long record."""
+    """Name the tag of a few neighbouring passages in the depth of a long record."""
     return f"{place // ZONE_PASSAGES:x}+"
 
 
 def documents(
     source: int, store: Source, record: Record, number: int = 0, offset: int = 0, text: str | None = None
 ) -> Iterator[Document]:
-    """The documents of a record, from the passage that has this number and offset. `text` saves reading it."""
-    text = store.text(record.seq, offset, offset + _WINDOW) if text is None else text
-    head = store.text(record.seq, 0, 40) if offset else text
-    json, place = is_json(head), place_of(source, record.seq, number)
-    tags = _tags(source, record.author)
-    near = f"{tags} {record_zone(place >> NUMBER_BITS)}"
-    shared = _record_traits(record)
-    while text:
-        base, offset = offset, offset + len(text)
-        edge = len(text) - 2 * LONGEST if offset < record.size else len(text)
-        for start, end in cut(text):
-            if start > edge:  # the end of the window could have moved this cut
-                offset = base + start
+    """Make a record's documents, from the passage that has this number and offset. `text` saves reading it."""
+    if text is None:
+        text = store.text(record.seq, offset, offset + _WINDOW)
+    json = is_json(store.text(record.seq, 0, 3) if offset else text)
+    record_traits = _record_traits(record)
+    record_tags = _tags(source, record.author)
+    if record_traits & Trait.KIND in (Trait.USER, Trait.ASSISTANT):
+        record_tags += f" {MESSAGE}"
+    edge_tags = f"{record_tags} {record_zone(record_key(source, record.seq))}"
+    is_short_result = record.kind == "tool_result" and record.size <= LONGEST
+    place = place_of(source, record.seq, number)
+    for start, end, raw in _passages(store, record, offset, text):
+        passage = searchable(raw, json=json)
+        words = spaced_terms(passage)
+        traits = record_traits
+        if number == 0:
+            traits |= Trait.FIRST
+        if record.size - end < _LAST_WITHIN:
+            traits |= Trait.LAST
+        if record.is_error and traits & (Trait.FIRST | Trait.LAST):
+            words = f"{words} {_FAILED}"
+        if is_short_result and "success" in words and _TROUBLE.isdisjoint(words.split()):
+            traits |= Trait.DONE
+        if number < ZONE_HEAD or record.size - end < LONGEST:
+            tags = edge_tags
+        else:
+            tags = f"{record_tags} {passage_zone(place)}"
+        yield Document(words, tags, place, traits, _pack_span(passage, start, end))
+        place += 1
+        number += 1
+
+
+def _passages(store: Source, record: Record, offset: int, window: str) -> Iterator[tuple[int, int, str]]:
+    """Give each passage's start, end and text. `window` is the text at `offset`; the rest is read as needed."""
+    while window:
+        next_offset = offset + len(window)
+        last_start = len(window)
+        if next_offset < record.size:
+            last_start -= 2 * LONGEST  # the end of the window could move a later cut
+        for start, end in cut(window):
+            if start > last_start:
+                next_offset = offset + start
                 break
-            passage = searchable(text[start:end], json=json)
-            words = spaced_terms(passage)
-            left = record.size - base - end
-            traits = shared | Trait.FIRST * (not number) | Trait.LAST * (left < 3)
-            if record.is_error and traits & (Trait.FIRST | Trait.LAST):
-                words = f"{words} {_FAILED}"
-            is_short_result = record.kind == "tool_result" and record.size <= LONGEST
-            if is_short_result and "success" in words and _TROUBLE.isdisjoint(words.split()):
-                traits |= Trait.DONE
-            zone = near if number < ZONE_HEAD or left < LONGEST else f"{tags} {passage_zone(place)}"
-            if shared & Trait.KIND in (Trait.USER, Trait.ASSISTANT):
-                zone = f"{zone} {MESSAGE}"
-            span = (crc32(passage.strip().encode(errors="replace")) >> 3 << 26 | base + start) << 9 | end - start
-            yield Document(words, zone, place, traits, span)
-            place, number = place + 1, number + 1
-        text = store.text(record.seq, offset, offset + _WINDOW) if offset < record.size else ""
+            yield offset + start, offset + end, window[start:end]
+        offset = next_offset
+        if offset >= record.size:
+            return
+        window = store.text(record.seq, offset, offset + _WINDOW)
 
 
 @lru_cache(64)
@@ -133,14 +159,16 @@ def _tags(source: int, author: str | None) -> str:
 
 
 def _record_traits(record: Record) -> int:
-    kind = (
-        "tool_call" if record.agent and record.kind == "user" else record.kind
-    )  # a subagent's task is not the human's
-    call = crc32(record.call_id.encode(errors="replace")) % 0xFFFF + 1 if record.call_id else 0
-    return (
-        minute_of(record.at) << MINUTE_SHIFT
-        | call << CALL_SHIFT
-        | Trait.HUGE * (record.size > HUGE)
-        | min(7, (record.size // LONGEST).bit_length()) << Trait.BULK_SHIFT
-        | KINDS.index(kind if kind in KINDS else "note")
-    )
+    kind = record.kind
+    if record.agent and kind == "user":  # a subagent's task is not the human's
+        kind = "tool_call"
+    elif kind not in KINDS:
+        kind = "note"
+    bulk = min(7, (record.size // LONGEST).bit_length())
+    traits = minute_of(record.at) << MINUTE_SHIFT | bulk << Trait.BULK_SHIFT | KINDS.index(kind)
+    if record.call_id:
+        call_hash = crc32(record.call_id.encode(errors="replace")) % 0xFFFF + 1  # 0 stands for no call
+        traits |= call_hash << CALL_SHIFT
+    if record.size > HUGE:
+        traits |= Trait.HUGE
+    return traits

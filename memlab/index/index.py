@@ -7,7 +7,6 @@ from pathlib import Path
 import tantivy
 
 from memlab.index.documents import Document, Trait, documents, place_of, source_tag, split_place, split_span
-from memlab.index.errors import DamagedIndex as DamagedIndex
 from memlab.index.reader import IndexLock, IndexReader, TimeLimit
 from memlab.index.snapshot import Progress, Snapshot, add_document, between, gap_tag, progress_tag
 from memlab.store.files import make_private, retry

@@ -52,7 +52,7 @@ def term(text: str) -> Query:
 
 
 def misspelt(text: str) -> Query:
-    """Terms that are one slip of the fingers away."""
+    """Match the terms that are one slip of the fingers away."""
     return Query.fuzzy_term_query(SCHEMA, TERMS, text)
 
 
@@ -93,11 +93,11 @@ class Snapshot:
         self.size = searcher.num_docs
 
     def frequency(self, text: str) -> int:
-        """How many passages have this term."""
+        """Count the passages that have this term."""
         return self._searcher.doc_freq(TERMS, text)
 
     def tagged(self, text: str) -> int:
-        """How many passages have this tag."""
+        """Count the passages that have this tag."""
         return self._searcher.doc_freq("tags", text)
 
     def count(self, query: Query) -> int:
@@ -108,7 +108,7 @@ class Snapshot:
         return list(map(_SCORE, hits)), list(map(_ADDRESS, hits))
 
     def flags(self, within: Query, queries: Sequence[Query], limit: int) -> tuple[list[int], list[DocAddress]]:
-        """The passages of `within`, each with a bit for every query that it matches, the last query's highest.
+        """Find the passages of `within`, each with a bit for every query that it matches, the last query's highest.
 
         tantivy gives no access to its postings, so the bits are added up as the score.
         """
@@ -121,18 +121,25 @@ class Snapshot:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
     def progress(self, source: int, uid: str) -> Progress:
-        """How far the database with this uid is indexed as this source."""
+        """Say how far the database with this uid is indexed as this source."""
         marks = self._marked(progress_tag(source, uid), 1)
-        return Progress(*split_place(marks[0][0])[1:], marks[0][1]) if marks else Progress()
+        if not marks:
+            return Progress()
+        place, offset = marks[0]
+        _, seq, number = split_place(place)
+        return Progress(seq, number, offset)
 
     def gaps(self, source: int) -> list[int]:
-        """The records that were forgotten when their turn came. They may have been brought back since."""
+        """List the records that were forgotten when their turn came. They may have been brought back since."""
         return [split_place(place)[1] for place, _ in self._marked(gap_tag(source), self.size)]
 
     def _marked(self, mark: str, limit: int) -> list[tuple[int, int]]:
+        """Return the place and span of the documents with this tag, the highest place first."""
         if mark not in self._marks:
             limit = min(limit, self.tagged(mark))
-            hits = self._searcher.search(tag(mark), limit, count=False, order_by_field="place").hits if limit else []
+            hits = []
+            if limit:
+                hits = self._searcher.search(tag(mark), limit, count=False, order_by_field="place").hits
             spans = self.values("span", [address for _, address in hits])
             self._marks[mark] = [(place, span) for (place, _), span in zip(hits, spans, strict=True)]
         return self._marks[mark]

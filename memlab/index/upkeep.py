@@ -49,13 +49,13 @@ def searching(conversation: Conversation, seq: int, search: Callable[[], T]) -> 
     """Run a search once the records up to `seq` are indexed, as far as the running hook can afford."""
 
     def attempt() -> T:
-        cover(conversation, seq)
+        _cover(conversation, seq)
         return search()
 
     return _OwnIndex(conversation).repairing(attempt)
 
 
-def cover(conversation: Conversation, seq: int) -> None:
+def _cover(conversation: Conversation, seq: int) -> None:
     from memlab.index.documents import HUGE
 
     done = coverage(conversation) or 0
@@ -72,10 +72,6 @@ def coverage(conversation: Conversation) -> int | None:
     with suppress(DamagedIndex, OSError):
         return index_of(conversation).covered(OWN, conversation.store)
     return None
-
-
-def repair(conversation: Conversation, damage: DamagedIndex) -> None:
-    _OwnIndex(conversation).repair(damage)
 
 
 @contextmanager

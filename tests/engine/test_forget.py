@@ -8,7 +8,7 @@ from rigs.events import assistant, files_holding, log, texts, tool, user
 from rigs.server import Server, memlab, prompt
 
 from memlab import Lab, hookimpl
-from memlab.store.records import Store
+from memlab.store.records import Records
 
 SECRET = user("secret", "The unlock phrase for the archive room is zebra-4471 quokkafern.")
 QUESTION = "what is the unlock phrase for the archive room?"
@@ -183,7 +183,7 @@ def test_a_purge_deletes_no_kept_file_that_lacks_the_text(session):
 def test_a_purge_leaves_the_locks_of_this_process_on_other_connections(session):
     """Without them, the next process to close the database takes itself for the last one and deletes its log."""
     folder = session.conversation.folder
-    with closing(Store(folder).db) as other:
+    with closing(Records(folder).db) as other:
         assert other.value("SELECT count(*) FROM records") == 20
         assert session.command("forget purge secret").ok
         session.conversation.close()
