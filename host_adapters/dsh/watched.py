@@ -5,6 +5,7 @@ did not know it. So from the plugin's first start on, a message is stored only i
 """
 
 import math
+import os
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from host_adapters.dsh.headers import ancestors
 from memlab import digest
 
 FOLDER = "dsh-memlab-watched"  # in DSH's home
+_LATEST_BYTES = 2048
 
 
 class Watched:
@@ -40,9 +42,21 @@ class Watched:
         return self._folder is not None and _file(self._folder, self._header["id"], "off").exists()
 
     def may_store(self, message_id: str, time: float) -> bool:
-        if time < self.since:
+        if f"\n{message_id}\n".encode() in self._latest_lines or time < self.since:
             return True
         return message_id in self._own_ids or message_id in self._inherited_ids
+
+    @cached_property
+    def _latest_lines(self) -> bytes:
+        """A hook's messages are at the end of the list, so it need not read the rest."""
+        if self._folder is None:
+            return b""
+        try:
+            with _file(self._folder, self._header["id"], "ids").open("rb", buffering=0) as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _LATEST_BYTES))
+                return file.read()
+        except FileNotFoundError:
+            return b""
 
     @cached_property
     def _own_ids(self) -> set[str]:
