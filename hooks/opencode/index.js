@@ -57,7 +57,8 @@ export async function memlab(input, command) {
     if (reply.notice) toast(reply.notice)
   }
 
-  async function show(id, { ok, text }) {
+  async function show(id, { ok, text: answer, notice }) {
+    const text = notice ? `${answer}\n${notice}` : answer
     if (process.argv[2] === 'run') return process.stdout.write(`${text}\n`)
     const rows = text.split('\n').reduce((sum, line) => sum + 1 + Math.floor(line.length / TOAST_COLUMNS), 0)
     const { agent, model } = stateOf(id)

@@ -52,8 +52,7 @@ export class Link extends Server {
     const about = await this.#identify(id)
     if (!this.#progress.has(id)) this.#progress.set(id, await this.hook({ event: 'open', ...about }))
     const progress = this.#progress.get(id)
-    // Among several clients, the conversation that was used last may be anyone's.
-    const previous = this.isShared ? undefined : this.#latest
+    const previous = progress.cursor ? undefined : await this.#previous(id)
     if (!about.agent && request.event !== 'idle') this.#latest = id
     const messages = []
     for (const message of await this.#since(id, progress.cursor)) {
@@ -63,6 +62,13 @@ export class Link extends Server {
     const { cursor, runSwitch, turnSwitch } = reply
     this.#progress.set(id, { cursor, runSwitch, turnSwitch })
     return reply
+  }
+
+  /** What a new session may continue. Among several clients, the conversation that was used last may be anyone's. */
+  async #previous(id) {
+    if (this.isShared || !this.#latest || this.#latest === id) return undefined
+    const { data } = await this.#input.client.session.get({ path: { id: this.#latest } })
+    return data && { id: data.id, title: data.title }
   }
 
   /** A subagent belongs to the conversation at the top of its chain. */

@@ -71,7 +71,9 @@ def call_event_id(message_id: str, call_id: str) -> str:
 
 
 def message_of(entry: Json) -> Json:
-    message: Json = entry["data"] if entry["type"] == "user/message" else entry["data"]["message"]
+    message: Json = entry["data"]
+    if entry["type"] != "user/message":
+        message = message["message"]
     return message
 
 

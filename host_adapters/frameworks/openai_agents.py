@@ -107,4 +107,6 @@ def _shell_result(place: int, call_id: str, commands: list[dict[str, Any]]) -> I
 
 
 def _text(content: str | list[dict[str, Any]]) -> str:
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content if "text" in part)
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if "text" in part)

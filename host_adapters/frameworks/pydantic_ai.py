@@ -66,10 +66,12 @@ def _edited(session: Session, history: Sequence[ModelMessage]) -> list[ModelMess
         last = max(at for at, message in enumerate(history) if isinstance(message, ModelRequest))
         at = last if edits.after is None else edits.after[0]
         parts.setdefault(at, list(history[at].parts)).append(UserPromptPart(edits.added))
-    return [
-        replace(message, parts=parts[at]) if at in parts and isinstance(message, ModelRequest) else message
-        for at, message in enumerate(history)
-    ]
+    messages = list(history)
+    for at, changed in parts.items():
+        message = messages[at]
+        if isinstance(message, ModelRequest):
+            messages[at] = replace(message, parts=changed)
+    return messages
 
 
 def _prompt_text(part: UserPromptPart) -> str:

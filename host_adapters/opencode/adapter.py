@@ -70,8 +70,10 @@ class OpenCode(ShimHost):
             return clients.strictest_wish(payload["pid"], payload["port"], _own_word())._asdict()
         info, agent = payload["session"], payload.get("agent")
         session = self.session(info["id"], info.get("directory"))
+        if event == "open" and agent:
+            return {"cursor": 0}
         if event == "open":
-            return {"cursor": 0 if agent else session.cursor or 0}
+            return {"cursor": session.cursor or 0}
         with self._locks[session.id]:  # a subagent's request must not change the run switch under its parent's
             reply = self._record(session, payload)
             word = payload.get("clientsWord", reply["turnSwitch"])
@@ -81,7 +83,9 @@ class OpenCode(ShimHost):
                     reply |= _step(session, payload)
                 case "idle" if agent:
                     session.agent_ended(agent)
-                case "command" | "tool":
+                case "command":
+                    reply |= run(session, payload) | {"notice": session.notice()}
+                case "tool":
                     reply |= run(session, payload)
         return reply
 
@@ -118,13 +122,12 @@ def _set_run_switch(session: Session, clients_word: str) -> None:
 
 
 def _offer_continue(session: Session, payload: Json) -> None:
-    """After /new, the session exists only from its first prompt or command."""
+    """Offer it by name, since OpenCode does not say which session was on the screen before /new."""
     previous = payload.get("previous")
-    if previous in (None, session.id) or any(map(finished, payload["messages"])):
+    if not isinstance(previous, dict) or any(map(finished, payload["messages"])):
         return
-    offer = session.offer_continue(payload["previous"])
-    if offer and payload["event"] != "command":
-        session.notify(offer)
+    if session.offer_continue(previous["id"]):
+        session.notify(tr('memlab: `/memory-lab continue` makes "{title}" recallable here.', title=previous["title"]))
 
 
 def _step(session: Session, payload: Json) -> Json:

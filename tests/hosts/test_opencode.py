@@ -102,7 +102,7 @@ def test_the_command_and_a_new_session_in_the_terminal(opencode):
         terminal.wait_for("Ask anything")
         model.script("Hello to you.")
         terminal.submit("Hello")
-        terminal.wait_for("/memory-lab continue")
+        terminal.wait_for('/memory-lab continue` makes "ok"')  # the mock's title
         terminal.wait_for("Hello to you.")
         terminal.submit("/memory-lab continue ")
         terminal.wait_for("can now be recalled")
