@@ -47,6 +47,7 @@ class _Entry(NamedTuple):
 class _Opening:
     at: float
     terminals: list[Process]  # those that may have opened the thread
+    attached: float | None  # when a terminal had last attached to it, as of its first hook
 
 
 def is_shared(server: Process) -> bool:
@@ -63,7 +64,8 @@ class Terminals:
     def opened(self, thread: str) -> None:
         """A new thread has its first hook. One of the terminals that are older than the thread has opened it."""
         at = _creation_time(thread)
-        self._openings[thread] = _Opening(at, [terminal for terminal in self._running() if terminal.started <= at])
+        older = [terminal for terminal in self._running() if terminal.started <= at]
+        self._openings[thread] = _Opening(at, older, self._last_attached(thread))
 
     def resumed(self, thread: str) -> None:
         self._openings.pop(thread, None)
@@ -84,7 +86,10 @@ class Terminals:
             owners = [terminal for terminal in alive if thread in terminal.arguments]
         if not owners:
             return alive
-        since = opening.at if opening else max(owner.started for owner in owners) + _CONNECTING
+        if opening:
+            since = opening.attached or opening.at
+        else:
+            since = max(owner.started for owner in owners) + _CONNECTING
         others = [terminal for terminal in alive if not _among(terminal, owners)]
         return owners + [terminal for terminal in others if self._may_have_joined(terminal, thread, since)]
 
@@ -108,14 +113,17 @@ class Terminals:
         opening.terminals = named or opening.terminals
 
     def _may_have_joined(self, terminal: Process, thread: str, since: float) -> bool:
-        """Only a terminal with a variable of its own matters here. The log does not say who has resumed what."""
+        """Only a terminal with a variable of its own matters here. Nothing says which one has attached."""
         if not any(name.startswith("MEMLAB") for name in terminal.variables):
             return False
-        if "resume" in terminal.arguments and terminal.started > since:
-            named = [argument for argument in terminal.arguments if _UUID.fullmatch(argument)]
-            if not named or thread in named:
-                return True
-        return any("thread/resume" in entry.text for entry in self._log(max(since, terminal.started), time.time()))
+        attached = self._last_attached(thread)
+        return attached is None or attached > max(since, terminal.started)
+
+    def _last_attached(self, thread: str) -> float | None:
+        """A terminal rewrites this file whenever it starts or resumes the thread."""
+        with suppress(OSError):
+            return (self._home / "tui-thread-reference-capabilities" / thread).stat().st_mtime
+        return None
 
     def _log(self, start: float, end: float) -> list[_Entry]:
         """Read Codex's log, oldest first. One that cannot be read has no entries."""

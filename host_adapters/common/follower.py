@@ -27,6 +27,7 @@ class _Access:
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     in_background: bool = False
+    releases: int = 0
 
 
 _accesses: WeakKeyDictionary[Host, defaultdict[str, _Access]] = WeakKeyDictionary()
@@ -63,6 +64,7 @@ class LogFollower(ABC):
         self._access = _accesses.setdefault(host, defaultdict(_Access))[agent or session.id]
         self._before_off: Json | None = None
         self._saved = ""  # the cursor that the store has, as JSON
+        self._releases = self._access.releases
         self._load()
 
     @abstractmethod
@@ -89,11 +91,13 @@ class LogFollower(ABC):
         self._owns_cursor = not self.behind
         if self._owns_cursor:
             self._access.lock.acquire()
-            self._load()  # whoever held the lock may have moved the cursor
+            if self._releases != self._access.releases:  # whoever held the lock may have moved the cursor
+                self._load()
         return self
 
     def __exit__(self, *error: object) -> None:
         if self._owns_cursor:
+            self._access.releases += 1
             self._access.lock.release()
 
     @property
@@ -240,4 +244,5 @@ class LogFollower(ABC):
                 log.read()
                 log.save()
         finally:
+            self._access.releases += 1
             self._access.in_background = False

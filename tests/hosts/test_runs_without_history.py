@@ -81,7 +81,14 @@ def test_each_terminal_of_codexs_background_server_has_its_own_switch(codex, fir
             hidden.append(say(codex, private, "The okapi is still private"))
             codex.ask("The okapi is in a script", MEMLAB="off")
             codex.ask("The quokka is in a script")
+            end = say(codex, public, "The tapir is still public")
+            wait_until(lambda: codex.holds(end))
             assert "not recording" not in public.screen
+
+            rollouts = codex.config.parent.glob("sessions/**/*.jsonl")
+            private.submit("/resume " + next(path.stem[-36:] for path in rollouts if "tapir" in path.read_text()))
+            private.wait_for(end)
+            hidden.append(say(codex, private, "The okapi has joined"))
     codex.memlab("import", codex.config.parent / "sessions")
     assert codex.holds("quokka")
     assert not any(map(codex.holds, ["okapi", *hidden]))
