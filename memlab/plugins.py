@@ -27,6 +27,7 @@ BUILT_IN = [
     "memlab.notes.plugin",
     "memlab.sharing.plugin",
     "memlab.sharing.switches",
+    "memlab.history.plugin",
     "memlab.semantic.plugin",
 ]
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)

@@ -9,6 +9,8 @@ from memlab.errors import MemlabError
 from memlab.store.record import Record
 
 Kind = Literal["user", "assistant", "tool_call", "tool_result"]
+# What a hit is to the account of a conversation's work. Empty for an ordinary excerpt.
+Role = Literal["", "title", "quote", "pointer", "file", "result", "command", "diagnosis", "remedy"]
 
 # How our own texts begin. Ingest knows them by these, and never stores them.
 PACKET_MARK = "[memlab recall"
@@ -73,6 +75,7 @@ class Hit:
     origin: str = ""  # empty for this conversation; else a label that `Conversation.source` resolves
     notes: tuple[str, ...] = ()  # remarks for the label, such as "file changed since"; never the record's words
     why: Mapping[str, float] = field(default_factory=dict)  # the parts of its score
+    role: Role = ""
 
     @property
     def id(self) -> str:
@@ -96,6 +99,7 @@ class Packet:
     left_out: int = 0
     preface: tuple[Hit, ...] = ()  # the rules and pinned records that found room
     id: str = ""  # set by `pre_step`; list it in `visible` for as long as the model sees the packet
+    history: tuple[Hit, ...] = ()  # its account of earlier work, in order. The quotes among these are in `hits` too
 
 
 def utf16_length(text: str) -> int:

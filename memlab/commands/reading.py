@@ -2,20 +2,50 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from memlab.commands.wording import count, facts, label, moment
-from memlab.context.inject import OUTCOMES
+from memlab.commands.wording import facts, label, moment
+from memlab.context.inject import OUTCOMES, is_at_failure, recalls_of_turn
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
+from memlab.history.moments import layout_for
+from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import redacted
+from memlab.recall import Query, compose, explain, find, highlights
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Tool
+from memlab.sharing.isolation import unshared_count
+from memlab.store.changes import MarkRead
+from memlab.store.recalls import Recall
 from memlab.store.record import Record, Source
-from memlab.types import CommandResult, Hit
+from memlab.types import CommandResult, Hit, Packet
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
 _GLIMPSE = 160  # characters of a hit that `why` shows
+
+_ALTERED = {
+    "redacted": translatable("secrets masked"),
+    "cut": translatable("middle cut"),
+    "image": translatable("text only"),
+}
+_BRIEF_REASONS = {
+    "this branch": translatable("how the latest work on this branch ended"),
+    "same subject": translatable("how a conversation on the same subject ended"),
+    "the latest": translatable("how the latest conversation ended"),
+    "just cleared": translatable("how the conversation that you cleared ended"),
+    "continued here": translatable("how the conversation that you continued ended"),
+    "in that period": translatable("how the work of that time ended"),
+}
+_ROLES = {
+    "title": translatable("names its conversation"),
+    "file": translatable("a file that was changed"),
+    "result": translatable("the last commit or pull request"),
+    "command": translatable("one of the last commands before the compaction"),
+    "diagnosis": translatable("what was made of the same error before"),
+    "remedy": translatable("what got past the same error before"),
+    "pointer": translatable("a weak match, so only a pointer"),
+}
 
 
 def hit_facts(hit: Hit) -> dict[str, Any]:
@@ -23,24 +53,47 @@ def hit_facts(hit: Hit) -> dict[str, Any]:
 
 
 def search(conversation: Conversation, words: str, for_model: bool = False) -> CommandResult:
-    from memlab.recall import Query, compose, find
-
     hits = find(conversation, Query(redacted(conversation, words), explicit=True))
-    if packet := compose(hits, limit=conversation.settings.limit, tools=for_model):
-        text = packet.text if for_model else _for_people(packet.hits, len(hits))
-        return CommandResult(text, {"hits": [hit_facts(hit) for hit in packet.hits]})
-    if not conversation.store.position:
-        return CommandResult("Nothing has been recorded in this conversation yet.", {"hits": []})
-    return CommandResult("No record matches. Try other words, or an exact name.", {"hits": []})
+    packet = compose(hits, limit=conversation.settings.limit, tools=for_model)
+    if packet and for_model:
+        lines = [packet.text]
+    elif packet:
+        lines = [_for_people(packet.hits, len(hits))]
+    elif conversation.store.position:
+        lines = [tr("No record matches. Try other words, or an exact name.")]
+    else:
+        lines = [tr("Nothing has been recorded in this conversation yet.")]
+    left_out = unshared_count(conversation)
+    if left_out:
+        lines.append(
+            trn(
+                "{n} other conversation of this project was left out, because sharing is off (`share on`).",
+                "{n} other conversations of this project were left out, because sharing is off (`share on`).",
+                left_out,
+            )
+        )
+    listed = [hit_facts(hit) for hit in packet.hits] if packet else []
+    return CommandResult("\n".join(lines), {"hits": listed, "conversations_left_out": left_out})
 
 
 def _for_people(hits: Sequence[Hit], found: int) -> str:
-    among = f" of {found:,}" if found > len(hits) else ""
-    parts = [f"{count(len(hits), 'hit')}{among}, best first. `read <id>` shows a whole record."]
-    for hit in hits:
-        parts.append(
-            f"{' · '.join([label(hit.record, hit.ref), *hit.notes])}\n{textwrap.indent(hit.text.rstrip(), '    ')}"
+    if found > len(hits):
+        summary = trn(
+            "{n} hit of {found:,}, best first. `read <id>` shows a whole record.",
+            "{n} hits of {found:,}, best first. `read <id>` shows a whole record.",
+            len(hits),
+            found=found,
         )
+    else:
+        summary = trn(
+            "{n} hit, best first. `read <id>` shows a whole record.",
+            "{n} hits, best first. `read <id>` shows a whole record.",
+            len(hits),
+        )
+    parts = [summary]
+    for hit in hits:
+        heading = " · ".join([label(hit.record, hit.ref), *hit.notes])
+        parts.append(f"{heading}\n{textwrap.indent(hit.text.rstrip(), '    ')}")
     return "\n\n".join(parts)
 
 
@@ -49,25 +102,37 @@ def read(conversation: Conversation, ref: str, where: str, for_model: bool = Fal
     pages = max(1, -(-record.size // PAGE))
     page = _page(source, record, where)
     if not 1 <= page <= pages:
-        raise MemlabError("bad_page", f"That record has {count(pages, 'page')}; there is no page {page}.")
+        message = trn(
+            "That record has {n} page; there is no page {page}.",
+            "That record has {n} pages; there is no page {page}.",
+            pages,
+            page=page,
+        )
+        raise MemlabError("bad_page", message)
     text = source.text(record.seq, (page - 1) * PAGE, page * PAGE)
-    ref = record.ref if source is conversation.store else ref
-    altered = {"redacted": " · secrets masked", "cut": " · middle cut", "image": " · text only"}.get(record.altered, "")
-    lines = [f"{label(record, ref)}{altered} · page {page} of {pages}", text]
-    if page < pages:
-        call = f'memory_read(id="{ref}", page={page + 1})' if for_model else f"`read {ref} {page + 1}`"
-        lines.append(f"[{call} shows the next page]")
-    if for_model and source is conversation.store:
-        conversation.writer.submit(("mark_read", {"seq": record.seq}))
+    if source is conversation.store:
+        ref = record.ref
+        if for_model:
+            conversation.writer.submit(MarkRead(record.seq))
+    heading = [label(record, ref)]
+    if record.altered in _ALTERED:
+        heading.append(tr(_ALTERED[record.altered]))
+    heading.append(tr("page {page} of {pages}", page=page, pages=pages))
+    lines = [" · ".join(heading), text]
+    if page < pages and for_model:
+        lines.append(f'[memory_read(id="{ref}", page={page + 1}) shows the next page]')
+    elif page < pages:
+        lines.append(tr("[`read {id} {page}` shows the next page]", id=ref, page=page + 1))
     return CommandResult("\n".join(lines), {**facts(record, ref), "page": page, "pages": pages, "text": text})
 
 
 def _page(source: Source, record: Record, where: str) -> int:
-    """A page by its number, or the first that holds these words."""
+    """Find a page by its number, or the first that holds these words."""
     if not where or (len(where) < 10 and where.removeprefix("-").isdecimal()):
         return int(where or 1)
-    if (at := source.text(record.seq).lower().find(where.strip('"').lower())) < 0:
-        raise MemlabError("not_found", "That record does not hold those words.")
+    at = source.text(record.seq).lower().find(where.strip('"').lower())
+    if at < 0:
+        raise MemlabError("not_found", tr("That record does not hold those words."))
     return min(at, record.size - 1) // PAGE + 1
 
 
@@ -77,43 +142,101 @@ def read_command(conversation: Conversation, rest: str) -> CommandResult:
 
 
 def why(conversation: Conversation, _: str) -> CommandResult:
-    from memlab.recall import explain
-
-    store = conversation.store
-    latest = store.last_recall()
+    """Explain the latest recall. If that was at a failed command, explain the one for its turn's prompt too."""
     if not conversation.settings.enabled:
-        return CommandResult("No packet: memory is off.", {"outcome": "off", "hits": []})
-    if latest is None:
-        return CommandResult("No packet: no prompt has been seen yet.", {"outcome": None, "hits": []})
-    data = {"outcome": latest.outcome, "at": latest.at, "size": latest.size}
-    if latest.packet_id is None:
-        return CommandResult(f"No packet at {moment(latest.at)}: {OUTCOMES[latest.outcome]}.", {**data, "hits": []})
-    packet = rebuild(conversation, latest)
-    hits = packet.preface + packet.hits if packet else ()
-    prompt = store.first("event_id = ?", latest.prompt) if latest.prompt else next(iter(store.prompts(1)), None)
-    asked = store.text(prompt.seq) if prompt else ""
-    reasons = [explain(hit, asked) if packet and hit in packet.hits else "always kept in context" for hit in hits]
-    cause = "" if latest.prompt else ", for the task in hand after a compaction"
-    lines = [f"The packet of {moment(latest.at)} held {count(len(hits), 'hit')} in {latest.size:,} characters{cause}."]
-    for hit, reason in zip(hits, reasons, strict=True):
+        return CommandResult(tr("No packet: memory is off."), {"outcome": "off", "hits": []})
+    recalls = recalls_of_turn(conversation)
+    if not recalls:
+        return CommandResult(tr("No packet: no prompt has been seen yet."), {"outcome": None, "hits": []})
+    *earlier, last = recalls
+    latest = _explained(conversation, last)
+    before = [_explained(conversation, one) for one in earlier if one.packet_id or not is_at_failure(one)]
+    if not before:
+        return latest
+    text = "\n\n".join(result.text for result in [latest, *reversed(before)])
+    return CommandResult(text, {**latest.data, "earlier": [result.data for result in before]})
+
+
+def _explained(conversation: Conversation, recall: Recall) -> CommandResult:
+    data = {"outcome": recall.outcome, "at": recall.at, "size": recall.size}
+    if recall.packet_id is None:
+        lines = [tr("No packet at {time}: {reason}.", time=moment(recall.at), reason=tr(OUTCOMES[recall.outcome]))]
+        if recall.outcome in ("all_visible", "no_match") and unshared_count(conversation):
+            lines.append(tr("This project's other conversations were not searched, because sharing is off."))
+        return CommandResult("\n".join(lines), {**data, "hits": []})
+    packet = rebuild(conversation, recall) or Packet("", ())
+    asked = _asked(conversation, recall)
+    reasons = [(hit, tr("always kept in context")) for hit in packet.preface]
+    reasons += [(hit, reason_for(packet, hit, asked)) for hit in packet.hits]
+    lines = [_summary(recall, len(reasons))]
+    for hit, reason in reasons:
         lines += [f"{hit.ref} · {hit.record.speaker} · {reason}", f"    {_glimpse(hit.text, asked)}"]
-    listed = [{**hit_facts(hit), "why": reason} for hit, reason in zip(hits, reasons, strict=True)]
+    layout = layout_for(conversation)
+    for hit in packet.history:
+        if hit not in packet.hits and hit.text:
+            lines.append(f"{hit.ref} · {tr(_ROLES[hit.role])} · {layout.text_of(hit)}")
+    listed = [{**hit_facts(hit), "why": reason} for hit, reason in reasons]
     return CommandResult("\n".join(lines), {**data, "hits": listed})
 
 
-def _glimpse(text: str, asked: str) -> str:
-    """One short line of a hit, from where it has the most of the prompt's words."""
-    from memlab.recall import highlights
+def reason_for(packet: Packet, hit: Hit, asked: str) -> str:
+    """Say in one line why a packet holds this hit."""
+    if hit.role in _ROLES:
+        return tr(_ROLES[hit.role])
+    if hit.role and "score" not in hit.why:
+        notes = [note for title in packet.history if title.origin == hit.origin for note in title.notes]
+        reasons = [tr(_BRIEF_REASONS[note]) for note in notes if note in _BRIEF_REASONS]
+        return next(iter(reasons), tr("how an earlier conversation ended"))
+    return explain(hit, asked)
 
+
+def _asked(conversation: Conversation, recall: Recall) -> str:
+    store = conversation.store
+    prompts = store.prompts(1, through=recall.after_seq)
+    if recall.prompt and not is_at_failure(recall):
+        prompts = list(filter(None, [store.by_event(recall.prompt)]))
+    return "".join(store.text(prompt.seq) for prompt in prompts)
+
+
+def _summary(recall: Recall, hits: int) -> str:
+    values = {"time": moment(recall.at), "size": recall.size}
+    if is_at_failure(recall):
+        return trn(
+            "The packet of {time} held {n} hit in {size:,} characters, for a command that failed.",
+            "The packet of {time} held {n} hits in {size:,} characters, for a command that failed.",
+            hits,
+            **values,
+        )
+    if recall.prompt is None:
+        return trn(
+            "The packet of {time} held {n} hit in {size:,} characters, for the task in hand after a compaction.",
+            "The packet of {time} held {n} hits in {size:,} characters, for the task in hand after a compaction.",
+            hits,
+            **values,
+        )
+    return trn(
+        "The packet of {time} held {n} hit in {size:,} characters.",
+        "The packet of {time} held {n} hits in {size:,} characters.",
+        hits,
+        **values,
+    )
+
+
+def _glimpse(text: str, asked: str) -> str:
+    """Take one short line of a hit, from where it has the most of the prompt's words."""
     spans = highlights(text, asked)
 
     def words_from(start: int) -> int:
         return len({text[left:right].casefold() for left, right in spans if start <= left < start + _GLIMPSE // 2})
 
-    at = max((start for start, _ in spans), key=words_from, default=0) if len(text) > _GLIMPSE else 0
+    at = 0
+    if len(text) > _GLIMPSE:
+        at = max((start for start, _ in spans), key=words_from, default=0)
     start = max(text.rfind("\n", 0, at) + 1, at - _GLIMPSE // 4)
-    rest = " ".join(text[start:].split())
-    return f"{'…' * bool(start)}{rest:.{_GLIMPSE}}{'…' * (len(rest) > _GLIMPSE)}"
+    line = " ".join(text[start:].split())
+    if len(line) > _GLIMPSE:
+        line = f"{line[:_GLIMPSE]}…"
+    return f"…{line}" if start else line
 
 
 def search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
@@ -123,15 +246,20 @@ def search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> Com
 
 
 def read_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    where = f'"{arguments["find"]}"' if arguments.get("find") else str(arguments.get("page") or "")
+    where = str(arguments.get("page") or "")
+    if arguments.get("find"):
+        where = f'"{arguments["find"]}"'
     return read(conversation, str(arguments["id"]), where, for_model=True)
 
 
+_command = partial(Command, group=translatable("Basics"))
 COMMANDS = [
-    Command("recall", search, "Search everything that is recorded, in context or not.", "<words>", "Basics"),
-    Command("search", search, "The same as `recall`.", "<words>", "Basics"),
-    Command("read", read_command, "Show a record: a page, or where it holds the words.", "<id> [page|words]", "Basics"),
-    Command("why", why, "What the last packet held and why, or why there was none.", group="Basics"),
+    _command("recall", search, translatable("Search everything that is recorded, in context or not."), "<words>"),
+    _command("search", search, translatable("The same as `recall`."), "<words>"),
+    _command(
+        "read", read_command, translatable("Show a record: a page, or where it holds the words."), "<id> [page|words]"
+    ),
+    _command("why", why, translatable("What the last packet held and why, or why there was none.")),
 ]
 TOOLS = [
     Tool(

@@ -1,65 +1,167 @@
-"""The recall stage: whether this step gets a packet, and the log of why."""
+"""The recall stage: decides whether this step gets a packet, and logs why."""
 
 import os
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
-from memlab.context.packets import rebuild, references
+from memlab.context.packets import joined, rebuild, references
+from memlab.history import moments
+from memlab.history.moments import Account
+from memlab.i18n import translatable
+from memlab.recall import Query, compose, find, task_query
+from memlab.recall.fusion import unseen
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
-from memlab.types import Packet, Step
-
-if TYPE_CHECKING:
-    from memlab.recall import Query
+from memlab.store.changes import LogRecall
+from memlab.store.recalls import Recall
+from memlab.store.record import Record
+from memlab.types import Event, Hit, Packet, Step
 
 OUTCOMES = {
-    "injected": "a packet was sent",
-    "inject_off": "automatic recall was off",
-    "planning": "plan first was waiting for approval",
-    "all_visible": "the model still saw everything that is recorded",
-    "no_match": "nothing outside the model's context matched well enough",
-    "late": "the host had stopped waiting",
-    "failed": "recall failed",
+    "injected": translatable("a packet was sent"),
+    "inject_off": translatable("automatic recall was off"),
+    "planning": translatable("plan first was waiting for approval"),
+    "all_visible": translatable("the model still saw everything that is recorded"),
+    "no_match": translatable("nothing outside the model's context matched well enough"),
+    "routine": translatable("the prompt was small talk or a routine order"),
+    "not_asked": translatable("the prompt neither opened the conversation nor asked about anything earlier"),
+    "in_view": translatable("the prompt was about what the model had just seen"),
+    "unrelated": translatable("no earlier conversation was on this branch or about this subject"),
+    "nothing_recent": translatable("there was no earlier work to report that the model had not been told of"),
+    "indexing": translatable("nothing matched so far, and the project's conversations were still being indexed"),
+    "no_fix": translatable("a command failed, and no way past that error was known"),
+    "fix_sent": translatable("a command failed, and the model had already been told the way past that error"),
+    "late": translatable("the host had stopped waiting"),
+    "failed": translatable("recall failed"),
 }
+_MOST_FAILURES = 50  # of one turn that are looked back on
 
-
-def packet_for(conversation: Conversation, query: "Query | None") -> Packet | None:
-    from memlab.recall import compose, find
-
-    settings, budget = conversation.settings, conversation.budget
-    preface = [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits]
-    if preface:
-        sent = conversation.store.sent()
-        preface = [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
-    ahead = {(hit.origin, hit.record.seq) for hit in preface}
-    hits = [hit for hit in find(conversation, query) if (hit.origin, hit.record.seq) not in ahead] if query else []
-    return compose(
-        hits, limit=settings.limit, preface=preface, cap=budget.cap, measure=budget.measure, tools=settings.tools
-    )
+Result = tuple[Packet | None, str]  # a packet or none, and the outcome
 
 
 @hookimpl(trylast=True)
 def memlab_step(conversation: Conversation, step: Step) -> None:
-    settings, store = conversation.settings, conversation.store
-    if not settings.enabled:
+    if not conversation.settings.enabled:
         return
-    prompt = step.prompt
-    latest = store.last_recall()
+    store, writer = conversation.store, conversation.writer
+    latest = store.recalls.latest()
     # A recall that is only in the spool, or that no-store never writes, still counts as done.
-    done, done_at = conversation.writer.unsaved.get("recalled") or (None, 0)
-    if prompt and prompt.id != done and not store.db.rows("SELECT 1 FROM recalls WHERE prompt = ?", prompt.id):
-        _recall(conversation, step, prompt.id)
-    elif (conversation.writer.meta("compacted_at") or 0) > max(done_at, latest.at if latest else 0):
-        _recall(conversation, step, None)
-    elif latest and step.visible is not None and latest.packet_id not in step.visible and settings.inject:
-        step.packet = None if step.paused else rebuild(conversation, latest)  # this host keeps no packets
+    done, done_at = writer.unsaved.get("recalled") or (None, 0)
+    if step.prompt and step.prompt.id != done and not store.recalls.tried(step.prompt.id):
+        _attempt(conversation, step, step.prompt.id, partial(_at_prompt, conversation, step.prompt))
+    elif _compacted_at(conversation) > max(done_at, latest.at if latest else 0):
+        _attempt(conversation, step, None, partial(_for_task, conversation))
+    elif conversation.settings.inject and not step.paused:
+        after = max(latest.after_seq if latest else 0, writer.unsaved.get("recalled_through", 0))
+        failure = moments.latest_failure(conversation, after)
+        if failure:
+            _attempt(conversation, step, failure.event_id, partial(_at_failure, conversation, failure), failure=True)
+        if latest and step.visible is not None:
+            step.packet = _with_dropped(conversation, step.visible, latest, step.packet, logged=bool(failure))
 
 
-def _recall(conversation: Conversation, step: Step, prompt_id: str | None) -> None:
-    from memlab.recall import Query, task_query
+def packet_for(conversation: Conversation, query: Query) -> Packet | None:
+    """Return the packet that a prompt would get. Nothing is logged."""
+    return _recall(conversation, query, partial(moments.at_prompt, conversation, query))[0]
 
+
+def is_at_failure(recall: Recall) -> bool:
+    return recall.outcome in ("no_fix", "fix_sent") or bool(recall.contents and recall.contents.get("failure"))
+
+
+def recalls_of_turn(conversation: Conversation) -> list[Recall]:
+    """List the latest recall for a prompt or a compaction, and those at failures since, in order."""
+    recalls = []
+    for recall in conversation.store.recalls.back_from(None, _MOST_FAILURES):
+        recalls.append(recall)
+        if not is_at_failure(recall):
+            break
+    return recalls[::-1]
+
+
+def _compacted_at(conversation: Conversation) -> float:
+    return conversation.writer.meta("compacted_at") or 0.0
+
+
+def _at_prompt(conversation: Conversation, prompt: Event) -> Result:
+    stored = conversation.store.by_event(prompt.id)
+    query = Query(prompt.text, prompt.at, prompt=stored.seq if stored else None)
+    compacted = _is_first_since_compaction(conversation)
+    return _recall(conversation, query, partial(moments.at_prompt, conversation, query, compacted=compacted))
+
+
+def _is_first_since_compaction(conversation: Conversation) -> bool:
+    """Tell whether no packet has been sent since the latest compaction."""
+    compacted_at = _compacted_at(conversation)
+    if not compacted_at:
+        return False
+    sent = conversation.store.recalls.latest(with_packet=True)
+    return sent is None or sent.at < compacted_at
+
+
+def _for_task(conversation: Conversation) -> Result:
+    return _recall(conversation, task_query(conversation), partial(moments.after_compaction, conversation))
+
+
+def _at_failure(conversation: Conversation, failure: Record) -> Result:
+    account = moments.at_failure(conversation, failure, conversation.budget.cap)
+    packet = joined(None, account.hits, moments.layout_for(conversation))
+    return packet, "injected" if packet else account.silence
+
+
+def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int], Account]) -> Result:
+    """Fill a packet with the preface, the hits for the query, and the account that `tell` gives within a size."""
+    settings, budget = conversation.settings, conversation.budget
+    layout = moments.layout_for(conversation)
+    preface = _preface(conversation)
+    ahead = {(hit.origin, hit.record.seq) for hit in preface}
+    hits = find(conversation, query) if query else []
+    hits = [hit for hit in hits if (hit.origin, hit.record.seq) not in ahead]
+    composed = partial(compose, limit=settings.limit, preface=preface, measure=budget.measure, tools=settings.tools)
+    excerpts = composed(hits, cap=budget.cap)
+
+    room = budget.cap
+    if excerpts:  # they give up at most half of what the preface leaves
+        fixed = composed([], cap=budget.cap)
+        free = budget.cap - budget.measure(fixed.text if fixed else "")
+        room = max(budget.cap - budget.measure(excerpts.text), free // 2 if hits else 0)
+    account = Account([], "failed")
+    with conversation.faults.guard("history"):
+        account = tell(room)
+    if excerpts and account.hits:
+        told = {(hit.origin, hit.record.seq): hit.spans for hit in account.hits if hit.role == "quote"}
+        excerpts = composed(unseen(hits, told), cap=budget.cap - budget.measure(layout.section(account.hits)) - 1)
+    packet = joined(excerpts, account.hits, layout)
+    if packet:
+        return packet, "injected"
+    return None, _silence(conversation, query, account)
+
+
+def _preface(conversation: Conversation) -> list[Hit]:
+    """Collect the rules and pins that no packet in context holds."""
+    preface = [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits]
+    sent = conversation.store.recalls.live_spans() if preface else {}
+    return [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
+
+
+def _silence(conversation: Conversation, query: Query | None, account: Account) -> str:
+    searched_own = conversation.store.context.newest_unseen() or conversation.continued()
+    if not searched_own:
+        return account.silence or "all_visible"
+    if account.silence in ("indexing", "failed"):
+        return account.silence
+    if query and query.is_prompt and moments.is_routine(query.text):
+        return "routine"
+    return "no_match"
+
+
+def _attempt(
+    conversation: Conversation, step: Step, cause: str | None, recall: Callable[[], Result], failure: bool = False
+) -> None:
+    """Run a recall and log it. `cause` is the event id of the prompt or of the failed result."""
     packet, outcome = None, "failed"
     if not conversation.settings.inject:
         outcome = "inject_off"
@@ -67,23 +169,35 @@ def _recall(conversation: Conversation, step: Step, prompt_id: str | None) -> No
         outcome = "planning"
     else:
         with conversation.faults.guard("recall"):
-            if prompt_id and step.prompt:
-                stored = conversation.store.first("event_id = ?", prompt_id)
-                query: Query | None = Query(step.prompt.text, step.prompt.at, prompt=stored.seq if stored else None)
-            else:
-                query = task_query(conversation)
-            packet = packet_for(conversation, query)
-            outcome = "injected" if packet else "no_match" if conversation.store.newest_hidden() else "all_visible"
+            packet, outcome = recall()
     if packet and deadline.missed():
         packet, outcome = None, "late"
-    step.packet = packet = packet and replace(packet, id=f"memlab-{os.urandom(8).hex()}")
-    entry = {
-        "at": (now := time.time()),
-        "prompt": prompt_id,
-        "outcome": outcome,
-        "packet_id": packet and packet.id,
-        "size": len(packet.text) if packet else 0,
-        "contents": packet and references(packet, conversation.settings.tools),
-    }
-    if conversation.writer.submit(("log_recall", entry)) != "stored":
-        conversation.writer.unsaved["recalled"] = step.prompt and step.prompt.id, now
+    entry = LogRecall(time.time(), cause, outcome)
+    if packet:
+        step.packet = replace(packet, id=f"memlab-{os.urandom(8).hex()}")
+        contents = references(packet, conversation.settings.tools) | {"failure": failure}
+        entry = entry._replace(packet_id=step.packet.id, size=len(packet.text), contents=contents)
+    if conversation.writer.submit(entry) != "stored":
+        conversation.writer.unsaved["recalled"] = step.prompt.id if step.prompt else None, entry.at
+        conversation.writer.unsaved["recalled_through"] = conversation.store.position
+
+
+def _with_dropped(
+    conversation: Conversation, visible: frozenset[str], latest: Recall, fresh: Packet | None, logged: bool
+) -> Packet | None:
+    """Send this turn's packets again, as one, to a host that keeps none."""
+    recalls: Sequence[Recall] = [latest]
+    if logged or is_at_failure(latest):
+        recalls = recalls_of_turn(conversation)
+    dropped: list[Recall] = []
+    for recall in recalls:
+        if recall.packet_id in visible:
+            dropped = []  # it may be one that was sent in the place of those before it
+        elif recall.packet_id and all(recall.contents["spans"] != other.contents["spans"] for other in dropped):
+            dropped.append(recall)
+    while dropped:
+        packet = rebuild(conversation, *dropped)
+        if packet and conversation.budget.measure(packet.text) <= conversation.budget.cap:
+            return replace(packet, id=fresh.id) if fresh else packet
+        del dropped[0]
+    return fresh

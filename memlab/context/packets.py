@@ -1,42 +1,74 @@
-"""A packet is logged as references to records, never as text, so that forgetting a record reaches every packet."""
+"""Puts a packet together, and logs it as references to records, so that forgetting a record reaches every packet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from memlab.history.layout import QUOTING_ROLES, Layout
+from memlab.history.moments import layout_for
+from memlab.recall import render
 from memlab.runtime.conversation import Conversation
-from memlab.store.records import Recall
+from memlab.store.recalls import Recall
 from memlab.types import Hit, Packet
+
+
+def joined(excerpts: Packet | None, history: Sequence[Hit], layout: Layout) -> Packet | None:
+    """Make one packet of a conversation's own excerpts and an account of earlier work, which comes last."""
+    if not history:
+        return excerpts
+    quotes = tuple(hit for hit in history if hit.role in QUOTING_ROLES)
+    if excerpts is None:
+        return Packet(layout.packet(history), quotes, history=tuple(history))
+    start, _, last_line = excerpts.text.rpartition("\n")
+    text = f"{start}\n{layout.section(history)}\n{last_line}"
+    return replace(excerpts, text=text, hits=excerpts.hits + quotes, history=tuple(history))
 
 
 def references(packet: Packet, tools: bool) -> dict[str, Any]:
     def listed(hits: Iterable[Hit]) -> list[Any]:
-        return [(hit.origin, hit.record.seq, hit.spans, hit.relevance, hit.notes, dict(hit.why)) for hit in hits]
+        return [
+            (hit.origin, hit.record.seq, hit.spans, hit.relevance, hit.notes, dict(hit.why), hit.role) for hit in hits
+        ]
 
     return {
         "hits": listed(packet.hits),
         "preface": listed(packet.preface),
+        "history": listed(packet.history),
         "spans": [(hit.origin, hit.record.seq, *span) for hit in packet.preface + packet.hits for span in hit.spans],
         "left_out": packet.left_out,
         "tools": tools,
     }
 
 
-def rebuild(conversation: Conversation, recall: Recall) -> Packet | None:
-    """The packet as it was sent, less whatever has since been forgotten or may no longer be read."""
-    from memlab.recall import render
+def rebuild(conversation: Conversation, recall: Recall, *later: Recall) -> Packet | None:
+    """Return the packet as it was sent, less whatever has since been forgotten or may no longer be read.
 
-    def found(part: str) -> tuple[Hit, ...]:
-        hits = []
-        for origin, seq, spans, relevance, notes, why in recall.contents[part]:
-            if (source := conversation.source(origin)) and (record := source.get(seq)):
-                passages = tuple(source.text(seq, start, end) for start, end in spans)
-                hits.append(Hit(record, tuple(map(tuple, spans)), passages, relevance, origin, tuple(notes), why))
-        return tuple(hits)
-
+    With `later` recalls, their accounts of earlier work are added, and the packet has the id of the last.
+    """
     if recall.packet_id is None:
         return None
-    hits, preface, left_out = found("hits"), found("preface"), recall.contents["left_out"]
-    if not hits and not preface:
+    contents = recall.contents
+    hits = [hit for hit in _hits(conversation, contents["hits"]) if not hit.role]
+    preface = _hits(conversation, contents["preface"])
+    history = [hit for one in (recall, *later) for hit in _hits(conversation, one.contents.get("history", ()))]
+    told = {hit.origin for hit in history if hit.role != "title"}
+    history = [hit for hit in history if hit.origin in told]
+    excerpts = None
+    if hits or preface:
+        text = render(hits, contents["left_out"], preface=preface, tools=contents["tools"])
+        excerpts = Packet(text, tuple(hits), contents["left_out"], tuple(preface))
+    packet = joined(excerpts, history, layout_for(conversation)._replace(tools=contents["tools"]))
+    if packet is None:
         return None
-    text = render(hits, left_out, preface=preface, tools=recall.contents["tools"])
-    return Packet(text, hits, left_out, preface, recall.packet_id)
+    return replace(packet, id=str([recall, *later][-1].packet_id))
+
+
+def _hits(conversation: Conversation, listed: Iterable[Sequence[Any]]) -> list[Hit]:
+    hits = []
+    for origin, seq, spans, relevance, notes, why, *role in listed:  # 0.1.0 logged no role
+        source = conversation.source(origin)
+        record = source.get(seq) if source else None
+        if source and record:
+            passages = tuple(source.text(seq, start, end) for start, end in spans)
+            hits.append(Hit(record, tuple(map(tuple, spans)), passages, relevance, origin, tuple(notes), why, *role))
+    return hits

@@ -6,7 +6,7 @@ from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.ingest import pauses, tombstones
+from memlab.ingest import branches, pauses, tombstones
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.rows import Row, rows_for
 from memlab.runtime import deadline
@@ -56,6 +56,7 @@ def ingest(
         counts[key] = counts.get(key, 0) + len(rows)
     if counts.get("stored") and position is not None:
         with conversation.faults.guard("store"):
+            branches.note_logged(conversation, fresh)
             conversation.hooks.call("memlab_stored", records=conversation.store.after(position))
     return Ingested(**counts)
 

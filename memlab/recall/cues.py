@@ -24,6 +24,9 @@ class Cue:
     def found_in(self, text: str) -> bool:
         return self._compiled.search(prose(text).lower()) is not None
 
+    def removed_from(self, text: str) -> str:
+        return self._compiled.sub(" ", prose(text))
+
 
 def prose(text: str) -> str:
     """Return the part of a message in which cues are looked for."""
@@ -70,13 +73,20 @@ ASKS_OLD_VALUE = Cue(
     r"\b(?:use[d]? to|earlier|old|back then|changed?)\b",
     "之前|以前|原来|原先|曾经|过去|旧",
 )
-# The message points beyond its own conversation, or at something that has come back.
+# The message points beyond its own conversation.
 OTHER_OCCASION = Cue(
-    r"\b(?:last|previous|earlier|other|another) (?:time|session|conversation|chat|day|week|month)\b",
-    r"\b(?:yesterday|once|ago|the first time|at one point|back when|back then)\b(?! (?:you|we|i|it|that|the|more)\b)",
-    r"\b(?:before|earlier)\s*(?:[,.;?!]|$)",
-    r"\b(?:is|are|'s|keeps?|\w+ing)\b.* again\b",
-    "之前|以前|上次|那次|昨天|曾经|当初|上周",
+    r"\b(?:last|previous|earlier) (?:time|session|conversation|chat|week|month)\b|\bother (?:day|chat|conversation)\b",
+    r"\b(?:yesterday|(?:day|week|month)s? ago|the first time|at one point|back when|back then)\b",
+    r"\b(?:like|as|what|way|same \w+(?: as)?) (?:i|we|you) (?:\w+ ){1,4}(?:before|earlier)\b",
+    "上次|那次|昨天|曾经|当初|上周|有一次",
+)
+# The message refers to something that the user and the agent have been through, without asking about it outright.
+SHARED_PAST = Cue(
+    r"\b(?:we|you) (?:\w+ly )?(?:\w+[^e\W]ed|did|said|told|gave|wrote|found|saw|made|chose|built|had)\b(?! not\b)",
+    r"\bi (?:said|told|asked|set|gave|insisted|pointed|chose|decided)\b|\b(?:remind me|remember)\b",
+    r"\b(?:is|are|'s|keeps?|\w+ing)\b.* again\b|\b(?:before|earlier)\s*(?:[,.;?!]|$)|\bonce \w+(?:ed|nt)\b",
+    r"\b(?:what|which|who|how much)\b(?: \S+){0,8}? (?<!be )(?<!is )(?<!are )(?:\w+[^e\W]ed|went|kept|got|broke)\b",
+    "之前|以前|当时|记得|说过",
 )
 # The message asks to go on with earlier work, or what that was.
 RESUMES = Cue(
@@ -85,6 +95,11 @@ RESUMES = Cue(
     r"\bwhat(?:'s| \w+) (?:(?:we|i|you) (?:\w+ )?(?:do|doing|done|work|working|finish|change)|left|next)\b",
     r"\b(?:last|previous) (?:session|conversation|chat)\b",
     "继续|接着|[做干]到哪|[做干忙]了(?:些)?[什啥]|続き|続けて|weiter|contin[uú]|продолж",
+)
+# The message asks for what the user said or wanted.
+ASKS_OWN_WORDS = Cue(
+    r"\bi (?:\w+ )?(?:sa(?:y|id)|tell|told|ask|want|set|g[ai]ve|insist|propos|point|cho[os]|decid)|\bdid i\b",
+    "我.{0,4}(?:说|提|要求|定)",
 )
 ASKS_WHETHER = Cue(r"(?:^|[.?!:,;]\s+)(?:is|are|do|does|did|has|have|was|were|should)(?:n't)? .*\?", "[吗？]")
 # The message asks for something that only a tool would have printed, or been given.

@@ -1,24 +1,28 @@
 """The hooks of sharing. Every hook process imports this file, so the rest is imported only when needed."""
 
-from typing import TYPE_CHECKING
-
+from memlab.recall import Query
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
 from memlab.runtime.home import BANKS
+from memlab.sharing import isolation
 from memlab.store.record import Source
-from memlab.types import Hit
-
-if TYPE_CHECKING:
-    from memlab.recall import Query
+from memlab.types import Hit, Step
 
 
 @hookimpl
-def memlab_retrieve(conversation: Conversation, query: "Query") -> list[Hit] | None:
-    if not conversation.settings.share:
+def memlab_retrieve(conversation: Conversation, query: Query) -> list[Hit] | None:
+    """Serve explicit searches. What other conversations have to say to a prompt is for `memlab.history` to decide."""
+    if not (query.explicit and conversation.settings.share):
         return None
     from memlab.sharing import recalling
 
     return recalling.find(conversation, query)
+
+
+@hookimpl
+def memlab_step(conversation: Conversation, step: Step) -> None:
+    if step.prompt and not conversation.settings.share and not conversation.manifest.get(isolation.CHECKED):
+        isolation.tell_once(conversation)
 
 
 @hookimpl

@@ -42,7 +42,8 @@ def test_a_fact_crosses_only_after_share_on_and_only_within_the_project(a, b, st
     b.run(f"read {ref}", "not_found")
     a.run("share on")
     stranger.run("share on")
-    assert f"[{ref} user (from dsh)" in b.prompt(QUESTION)
+    packet = b.prompt(QUESTION)
+    assert f"[{ref} user ●] {FACT}" in packet and "from dsh" in packet
     assert FACT in b.run("why").text and FACT in b.session.tool("memory_read", {"id": ref}).text
     assert FACT in b.session.tool("memory_search", {"query": "invoice"}).text
     assert FACT not in b.prompt(QUESTION)  # the first packet still holds it

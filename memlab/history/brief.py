@@ -1,0 +1,191 @@
+"""Tells a conversation about the work that it continues: what that was, how it ended, and what it changed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from memlab.history.index import SPAN
+from memlab.history.layout import Layout
+from memlab.history.past import Past, Source
+from memlab.history.subject import Subject
+from memlab.history.turns import Outline, Place
+from memlab.types import Hit
+
+LONGEST = 1200  # characters of a brief
+MOST_CONVERSATIONS = 3
+_MOST_FILES = 8
+
+# The share of a prompt's subject that an earlier turn must hold, less up to _RECENT for a turn of the last day or two.
+# Measured in docs/benchmarks.md: with 0.45, three first prompts in four get a brief, and it names 0.43 of the files
+# that are then edited; with 0.5 and 0.25, 0.40; without the allowance for recent work, 0.33.
+_SAME_SUBJECT = 0.45
+_RECENT = 0.2
+_BESIDE = 0.25  # the share that is enough beside a conversation which is related for sure
+_HALF_LIFE = 86_400  # seconds
+_NEAR = 0.4  # of the best turn's score
+_TURNS_COMPARED = 16
+_BRANCH_VOTE = 1.5  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
+
+# Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
+_ENDINGS = ((500, 200), (350, 140), (250, 100), (200, 70))
+_LAST_WORDS = 100
+
+
+class Work(NamedTuple):
+    """The turns of one conversation that a brief is about."""
+
+    source: Source
+    turns: Sequence[Outline]
+    title: Place | None
+    reason: str  # shown in its heading
+    relevance: float = 1.0
+
+
+class Match(NamedTuple):
+    """An earlier turn that shares words with a prompt."""
+
+    number: int  # of its conversation
+    turn: Outline
+    weight: float  # for its score and its age
+    share: float  # of the prompt's subject
+    sure: bool  # it is about the same subject
+
+
+def work_of(past: Past, number: int, source: Source, reason: str, turns: Sequence[Outline] | None = None) -> Work:
+    if turns is None:
+        turns = past.index.outlines(number)
+    return Work(source, turns, past.title(source, (turn.title for turn in turns)), reason)
+
+
+def on_branch(past: Past, key: int) -> list[Work]:
+    """Find the latest conversations on a branch, starting with the last one that has something to report."""
+    found: list[Work] = []
+    for number, source in islice(past.readable(past.index.on_branch(key)), 2 * MOST_CONVERSATIONS):
+        turns = [turn for turn in past.index.outlines(number) if key in turn.branches]
+        found.append(work_of(past, number, source, "this branch", turns))
+        if len(found) >= MOST_CONVERSATIONS and any(map(_has_report, found)):
+            break
+    reporting = next(filter(_has_report, found), None)
+    return sorted(found, key=lambda work: work is not reporting)
+
+
+def _has_report(work: Work) -> bool:
+    return any(turn.report for turn in work.turns)
+
+
+def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: float) -> list[Match]:
+    """Weigh the turns with the best scores, the heaviest first."""
+    ids = [id for id, score in islice(scores.items(), _TURNS_COMPARED) if score >= _NEAR]
+    held = past.index.terms_of("turn_terms", ids)
+    found = []
+    for id, turn in past.index.turns(ids).items():
+        recency = 0.5 ** (max(0.0, now - turn.ended_at) / _HALF_LIFE)
+        share = subject.share_in(held.get(id, ()))
+        several = len(held.get(id, set()).intersection(subject.weights)) > 1
+        sure = share >= _SAME_SUBJECT or (several and share + _RECENT * recency >= _SAME_SUBJECT)
+        if sure or (several and share >= _BESIDE):
+            found.append(Match(id // SPAN, turn, scores[id] ** 2 * (1 + 2 * recency), share, sure))
+    return sorted(found, key=lambda match: -match.weight)
+
+
+def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> list[Work]:
+    """Choose the conversations of a brief: the branch's latest, then those on the subject, then the branch's others."""
+    works = {work.source.origin: work for work in continued[:1]}
+    same_branch = {work.source.origin: work for work in continued}
+    sure = [match for match in found if match.sure and past.source(match.number)][:1]
+    for match in [*sure, *found] if works or sure else ():
+        source = past.source(match.number)
+        if len(works) == MOST_CONVERSATIONS:
+            break
+        if source is None or source.origin in works:
+            continue
+        if source.origin in same_branch:
+            works[source.origin] = same_branch[source.origin]
+        elif match.sure or match.turn.edits:
+            work = work_of(past, match.number, source, "same subject")
+            works[source.origin] = work._replace(relevance=match.share)
+    return list((works | same_branch).values())[:MOST_CONVERSATIONS]
+
+
+def active(past: Past, since: float, until: float, most: int, reason: str) -> list[Work]:
+    """Find the conversations that were last worked on between these times, leaving out mere chores."""
+    found = []
+    for number, source in past.readable(past.index.active(since, until, 400)):
+        turns = [turn for turn in past.index.outlines(number) if since <= turn.ended_at <= until]
+        if any(turn.title or turn.report or turn.edits for turn in turns):
+            found.append(work_of(past, number, source, reason, turns))
+        if len(found) == most:
+            break
+    return found
+
+
+def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:
+    """Tell whether the model has not been told how this work ended."""
+    hit = work.source.quote(_ending(work) or work.title, "quote", _LAST_WORDS)
+    return hit is not None and unseen(hit)
+
+
+def _ending(work: Work) -> Place | None:
+    """Find the last message of some length, or else the last answer."""
+    reports = [turn.report for turn in work.turns if turn.report]
+    return max(reports or [turn.answer for turn in work.turns if turn.answer], default=None)
+
+
+def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str, layout: Layout) -> list[Hit]:
+    """Choose among the files that these conversations changed, by the votes of the branch's and the matching turns."""
+    votes: dict[int, float] = defaultdict(float)
+    places: dict[int, tuple[Source, Place]] = {}
+    voters = [(match.turn, match.weight) for match in found]
+    for work in works:
+        for turn in reversed(work.turns):
+            voters.append((turn, 0.02 if work.reason == "same subject" else _BRANCH_VOTE))
+            for key, place in turn.edits:
+                places.setdefault(key, (work.source, place))
+    for turn, weight in voters:
+        for key, _ in turn.edits:
+            votes[key] += weight / len(turn.edits) ** 0.3
+    hits = []
+    for key in sorted(places, key=lambda key: -votes[key])[: 2 * _MOST_FILES]:
+        source, place = places[key]
+        hit = source.quote(place, "file")
+        if hit and "/plans/" not in hit.text:  # hosts keep their plans there, outside the project
+            hits.append(hit)
+    hits.sort(key=lambda hit: layout.text_of(hit).rpartition("/")[2] in prompt)
+    return hits[:_MOST_FILES]
+
+
+def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: int) -> list[Hit]:
+    """Describe as many of the conversations as fit, the first at the greatest length."""
+    room = min(room, LONGEST)
+    hits: list[Hit] = []
+    for count in range(len(works), 0, -1):
+        for first, other in _ENDINGS:
+            hits = _described(works[0], first, files, full=count == 1 or first > _ENDINGS[-1][0])
+            for work in works[1:count]:
+                hits += _described(work, other, files, full=False)
+            if layout.size(hits) <= room:
+                return hits
+    while hits and layout.size(hits) > room:
+        hits.pop()
+    return hits if any(hit.role != "title" for hit in hits) else []
+
+
+def _described(work: Work, length: int, files: Sequence[Hit], full: bool) -> list[Hit]:
+    source, last = work.source, work.turns[-1]
+    ending = _ending(work)
+    hits = [
+        source.heading(work.title, work.reason, otherwise=ending),
+        source.quote(ending, "quote", length, relevance=work.relevance),
+    ]
+    answer = max((turn.answer for turn in work.turns if turn.answer), default=None)
+    if full and ending and answer and answer > ending:
+        hits.append(source.quote(answer, "quote", _LAST_WORDS, relevance=work.relevance))
+    if (full or not ending) and last.title and not (last.answer or last.report):
+        notes = ("left unanswered",)
+        hits.append(source.quote(last.request, "quote", length // 2, relevance=work.relevance, notes=notes))
+    hits += [hit for hit in files if hit.origin == source.origin]
+    if full:
+        results = [place for turn in work.turns for place in turn.results]
+        hits += [source.quote(place, "result", _LAST_WORDS) for place in results[-1:]]
+    return [hit for hit in hits if hit]

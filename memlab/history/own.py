@@ -1,0 +1,84 @@
+"""What is read straight from a store, with no index: a conversation's own past, and that of one it continues."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from memlab.history import brief, tools
+from memlab.history.failures import error_lines, find_fixes, overlap
+from memlab.history.layout import Layout
+from memlab.history.past import Source
+from memlab.history.remedies import Known
+from memlab.history.turns import read_run, read_turns
+from memlab.runtime.conversation import Conversation
+from memlab.store.records import Records
+from memlab.types import Hit
+
+_MOST_RECORDS = 1000  # the latest of a long conversation
+_PROGRESS = 600  # characters
+_MOST_FILES = 10
+_MOST_COMMANDS = 3
+_COMMAND_LENGTH = 90
+_MOST_FAILURES = 100
+_AFTER_FAILURE = 80  # records within which the way past it is looked for
+
+
+def brief_of(other: Conversation, prompt: str, is_new: Callable[[Hit], bool], layout: Layout, room: int) -> list[Hit]:
+    """Describe the conversation that the user has continued, unless a packet in context does."""
+    store = other.store
+    source = Source(other.tag, other.manifest.get("host"), store)
+    turns = [turn.outline() for turn in read_turns(store, max(0, store.position - _MOST_RECORDS))]
+    title = next((turn.title for turn in turns if turn.title), None)
+    work = brief.Work(source, turns, title, "continued here")
+    if not turns or not brief.is_new(work, is_new):
+        return []
+    return brief.compose([work], brief.changed_files([work], [], prompt, layout), layout, room)
+
+
+def progress(store: Records, layout: Layout, room: int) -> list[Hit]:
+    """List the latest edited files and commands whose calls the model no longer sees."""
+    source = Source("", None, store)
+    turns = list(read_turns(store, max(0, store.position - _MOST_RECORDS)))
+    edits = [edit for turn in turns for edit in turn.edits if not edit.call.record.visible]
+    paths = list({edit.path: edit.call.place for edit in reversed(edits)}.values())[:_MOST_FILES]
+    files = [hit for hit in (source.quote(place, "file") for place in paths) if hit]
+    runs = [run for turn in turns for run in turn.runs if not run.call.record.visible and not run.result.agent]
+    runs = [run for run in runs if not tools.only_looks(run.command)] or runs
+    commands = []
+    for run in runs[-_MOST_COMMANDS:]:
+        hit = source.quote(run.call.place, "command", _COMMAND_LENGTH)
+        if hit:
+            commands.append(replace(hit, notes=("failed",)) if run.failed else hit)
+    room = min(room, _PROGRESS + layout.size([]))
+    while (files or commands) and layout.size(files + commands) > room:
+        if len(files) > len(commands):
+            files.pop()
+        else:
+            commands.pop(0)
+    return files + commands
+
+
+def fixes(conversation: Conversation, lines: Sequence[int]) -> list[Known]:
+    """Find the ways past these error lines that have left the context, or lie in a continued conversation."""
+    sources = [Source(other.tag, other.manifest.get("host"), other.store) for other in conversation.continued()]
+    if conversation.store.context.newest_unseen():
+        sources.append(Source("", None, conversation.store))
+    known = []
+    for source in sources:
+        store = source.store
+        alike = 0
+        for result in store.failures(_MOST_FAILURES):
+            if alike == 3:
+                break
+            call = store.call_of(result) if tools.is_shell(result) and (source.origin or not result.visible) else None
+            run = read_run(store, call, result) if call else None
+            if call and run and overlap(lines, error_lines(run.output)):
+                alike += 1
+                turns = list(read_turns(store, call.seq - 1, _AFTER_FAILURE))
+                found = [fix for fix in find_fixes(turns) if fix.failed.seq == call.seq]
+                known += [Known(source, result.at, fix) for fix in found]
+    return [one for one in known if one.source.origin or not _is_visible(one)]
+
+
+def _is_visible(known: Known) -> bool:
+    places = [*known.fix.steps, *known.fix.edits]
+    return all(record.visible for record in known.source.store.many(place.seq for place in places).values())

@@ -1,0 +1,86 @@
+"""The hooks of project history. Every hook process imports this file, so the rest is imported only when needed."""
+
+from collections.abc import Sequence
+
+from memlab.ingest import branches
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import hookimpl
+from memlab.runtime.home import BANKS
+from memlab.runtime.settings import Scope
+from memlab.sharing.pending import Pending, bank_folder
+from memlab.store.record import Record
+from memlab.types import Step
+
+_FOLDER = "history"
+_INDEX_DELAY = 3.0  # seconds after a message. A search does not depend on it: it first indexes what is marked
+
+
+@hookimpl
+def memlab_step(conversation: Conversation, step: Step) -> None:
+    """Note the branch of a live prompt. One from a log was noted when it was stored, if the log names it."""
+    prompt = step.prompt
+    if prompt and not prompt.branch and conversation.settings.records:
+        branches.note_checked_out(conversation, prompt.id)
+
+
+@hookimpl
+def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
+    _mark(conversation)
+    if conversation.settings.share and any(record.kind == "assistant" for record in records):
+        conversation.later("index history", _catch_up, _INDEX_DELAY)
+
+
+@hookimpl
+def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
+    if purge and not deleted:
+        branches.erase_names(conversation.store)
+    if (conversation.home.path / BANKS).is_dir():
+        from memlab.history import upkeep
+
+        upkeep.drop(conversation, scrub=purge or deleted, put_back=not deleted)
+
+
+@hookimpl
+def memlab_recovered(conversation: Conversation) -> None:
+    memlab_forgotten(conversation, purge=False, deleted=False)
+    _mark(conversation)
+
+
+@hookimpl(trylast=True)
+def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -> None:
+    if key not in ("share", "private"):
+        return
+    from memlab.history import upkeep
+    from memlab.sharing.switches import unshared_folders
+
+    if conversation.settings.private:
+        upkeep.drop(conversation, put_back=False)
+    elif key == "private":
+        _mark(conversation)
+    if key == "share":
+        for folder in unshared_folders(conversation):
+            if (folder / _FOLDER).is_dir():
+                upkeep.index_in(conversation.home, folder / _FOLDER).delete_files()
+        if conversation.home.background.enabled:
+            conversation.later("index history", _catch_up)
+        elif not conversation.policy.runtime.in_host:
+            _catch_up(conversation, seconds=None)
+
+
+def _mark(conversation: Conversation) -> None:
+    """Note that the index lacks records. An index that exists is told even if this host does not share."""
+    settings, project = conversation.settings, conversation.project
+    if project is None or settings.private or not (settings.share or (conversation.home.path / BANKS).is_dir()):
+        return
+    folder = bank_folder(conversation.home, project.name) / _FOLDER
+    if settings.share or folder.is_dir():
+        Pending(folder).add(conversation.folder)
+
+
+def _catch_up(conversation: Conversation, seconds: float | None = 3.0) -> None:
+    from memlab.history.upkeep import ProjectHistory
+
+    if conversation.project and conversation.settings.share:
+        history = ProjectHistory(conversation)
+        if not history.catch_up(seconds):
+            history.catch_up_later()

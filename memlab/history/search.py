@@ -1,0 +1,149 @@
+"""Decides what a project's other conversations have to say to a prompt: a brief, an answer, a pointer or nothing."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime, time
+from typing import NamedTuple
+
+from memlab.history import answers, brief
+from memlab.history.answers import Passage
+from memlab.history.brief import Match, Work
+from memlab.history.layout import Layout
+from memlab.history.past import Past
+from memlab.history.prompts import Need, Prompt
+from memlab.history.subject import Subject
+from memlab.index.terms import terms
+from memlab.recall import cues
+from memlab.recall.parsing import term_weights
+from memlab.recall.periods import period_in
+from memlab.types import Hit
+
+# The share of a prompt's subject that the best match must hold: at an opening, and later. Later prompts are nearly all
+# about their own conversation: at 0.55 and 0.75 one in fourteen got a packet, and hardly any of those was of use.
+_NEEDED = {Need.ELSEWHERE: (0.2, 0.35), Need.PAST: (0.2, 0.7), Need.QUESTION: (0.55, 0.8)}
+_POINTER = 0.1  # a match that falls short by no more than this gets one line
+_IN_VIEW = 0.5  # the share of the subject that, if the latest answers hold it, makes them what the prompt is about
+_RARE = 0.02  # of the turns
+_SHORT_ANSWER = 1200  # characters
+_BRIEF_BESIDE_ANSWER = 440
+_RECAP_WORDS = "work session conversation yesterday day week month"
+
+
+class Situation(NamedTuple):
+    """What is known of the conversation that asks."""
+
+    prompt: Prompt
+    at: datetime
+    opening: bool  # it has had no prompt of substance before
+    branch: int | None  # the key of the branch that it is on, unless that is a trunk
+    previous: str | None  # the conversation that the user cleared to begin this one
+    in_view: Collection[str]  # the terms of its latest answers
+    is_new: Callable[[Hit], bool]  # whether the model cannot see this already
+    review: Callable[[list[Hit]], object]  # reorders or drops ranked hits in place
+    layout: Layout
+    room: int
+
+
+def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
+    """Return the hits, and the reason that holds if there are none."""
+    prompt, opening = situation.prompt, situation.opening
+    may_be_own = not opening and prompt.need is not Need.ELSEWHERE
+    if _asks_for_recap(prompt):
+        if may_be_own:
+            return [], "in_view"
+        return _brief(_recent(past, situation), [], situation), "nothing_recent"
+    subject = Subject.of(prompt.words, past.index)
+    if may_be_own and _is_in_view(past, subject, situation.in_view):
+        return [], "in_view"
+
+    turns = past.scores("turn_terms", subject.terms, 100)
+    continued: list[Work] = []
+    if opening and situation.branch is not None:
+        continued = brief.on_branch(past, situation.branch)
+    pointer: list[Hit] = []
+    if prompt.need in _NEEDED:
+        ranked = answers.rank(past, prompt.words, subject, turns)
+        surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
+        if surplus >= 0:
+            return _answer(past, ranked, continued, situation), "no_match"
+        if surplus >= -_POINTER and not may_be_own and situation.is_new(ranked[0].as_hit()):
+            pointer = answers.pointer(past, ranked[0])
+    if situation.layout.size(pointer) > situation.room:
+        pointer = []
+    if not opening:
+        return pointer, "no_match"
+    matches = brief.matches(past, subject, turns, situation.at.timestamp())
+    return _brief(brief.related(past, continued, matches), matches, situation) or pointer, "unrelated"
+
+
+def _asks_for_recap(prompt: Prompt) -> bool:
+    """Tell whether a prompt asks for earlier work without naming any."""
+    if prompt.need is Need.RESUMING or not prompt.resumes:
+        return prompt.resumes
+    weights = term_weights(cues.RESUMES.removed_from(prompt.words))
+    named = {term for term, weight in weights.items() if weight == 1} - {*terms(_RECAP_WORDS)}
+    if period_in(prompt.words, datetime.now().date()):
+        return sum(not term[0].isdigit() for term in named) <= 1  # the name of the day or month
+    return not named
+
+
+def _is_in_view(past: Past, subject: Subject, in_view: Collection[str]) -> bool:
+    """Tell whether a prompt names nothing of its own: the latest answers hold its subject, or all its rare words."""
+    if subject.share_in(in_view) >= _IN_VIEW:
+        return True
+    return all(term in in_view for term in past.index.rare(subject.terms, _RARE))
+
+
+def _recent(past: Past, situation: Situation) -> list[Work]:
+    """Find the work of the time that the prompt names, or else the work that was left last."""
+    period = period_in(situation.prompt.words, situation.at.date())
+    if period:
+        zone = situation.at.tzinfo
+        since = datetime.combine(period.first, time.min, zone).timestamp()
+        until = datetime.combine(period.last, time.max, zone).timestamp()
+        return brief.active(past, since, until, brief.MOST_CONVERSATIONS, "in that period")
+    cleared = past.index.entry(situation.previous) if situation.previous else None
+    source = past.source(cleared.number) if cleared else None
+    if cleared and source:
+        return [brief.work_of(past, cleared.number, source, "just cleared")]
+    on_branch = [] if situation.branch is None else brief.on_branch(past, situation.branch)
+    return on_branch[:1] or brief.active(past, 0, math.inf, 1, "the latest")
+
+
+def _brief(works: Sequence[Work], matches: Sequence[Match], situation: Situation) -> list[Hit]:
+    works = [work for work in works if brief.is_new(work, situation.is_new)]
+    files = brief.changed_files(works, matches, situation.prompt.words, situation.layout)
+    return brief.compose(works, files, situation.layout, situation.room)
+
+
+def _evidence(past: Past, subject: Subject, ranked: Sequence[Passage], need: Need) -> float:
+    """Measure how much of the subject the best matches hold: a whole turn, or for a plain question one record."""
+    best = ranked[:5]
+    in_records = max((passage.share for passage in best), default=-math.inf)
+    if need is Need.QUESTION:
+        return in_records
+    held = past.index.terms_of("turn_terms", {passage.quotable.turn for passage in best})
+    return max([in_records, *map(subject.share_in, held.values())])
+
+
+def _answer(past: Past, ranked: Sequence[Passage], continued: Sequence[Work], situation: Situation) -> list[Hit]:
+    """Quote the passages, after a few lines on the branch's latest conversation if this one is opening."""
+    layout, room, need = situation.layout, situation.room, situation.prompt.need
+    if need is Need.QUESTION or (need is Need.PAST and not situation.opening):
+        room = min(room, _SHORT_ANSWER)
+    latest = [work for work in continued[:1] if brief.is_new(work, situation.is_new)]
+    ahead = brief.compose(latest, [], layout, min(room // 2, _BRIEF_BESIDE_ANSWER))
+    shown = {(hit.origin, hit.record.seq) for hit in ahead if hit.role == "quote"}
+
+    def wanted(passage: Passage) -> bool:
+        if passage.span[0] == 0 and (passage.source.origin, passage.record.seq) in shown:
+            return False
+        return situation.is_new(passage.as_hit())
+
+    ranked = answers.reviewed(ranked, situation.review)
+    hits = answers.compose(past, ranked, wanted, layout, room - layout.measure(layout.body(ahead)) - 1)
+    if not ahead:
+        return hits
+    origin = ahead[0].origin  # each conversation stays under one heading
+    same = [hit for hit in hits if hit.origin == origin and hit.role != "title"]
+    return [*ahead, *same, *(hit for hit in hits if hit.origin != origin)]
