@@ -202,7 +202,8 @@ def test_a_damaged_bank_is_made_again(chat, a, lab, home, part, damage):
     lab.close()
     path.write_bytes(b"garbage" * 1000) if damage == "garbage" else path.unlink()
     with Lab(home) as again:
-        assert FACT in chat("reader", lab=again).recall(QUESTION)
+        reader = chat("reader", lab=again)
+        assert FACT in reader.recall(QUESTION) and FACT in reader.run("recall invoice").text
     if damage == "garbage":
         (home / "faults.jsonl").unlink()
 
@@ -235,7 +236,7 @@ def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
     with Lab(home) as again:
         reader = chat("reader", lab=again)
         reader.run("share on")
-        assert FACT in reader.recall(QUESTION)
+        assert FACT in reader.recall(QUESTION) and FACT in reader.run("recall invoice").text
     (home / "faults.jsonl").unlink()
 
 
