@@ -80,9 +80,12 @@ class ProjectHistory(DerivedIndex):
         return None
 
     def _origin(self, id: str) -> str | None:
+        """Return a conversation's label in hits, which is the same for an explicit search."""
         roster = self.bank.roster
         entry = roster.find("id", id)
         if entry is None and self.may_write():
+            if roster.is_empty() and self.bank.index.has_shards():
+                self.bank.clear()  # the roster was lost, and new numbers would name other conversations there
             roster.enrol(id)
             entry = roster.find("id", id)
         return entry.origin if entry else None
@@ -165,7 +168,7 @@ class ProjectHistory(DerivedIndex):
         started = time.time()
         version = _version(member.store)
         after = self.index.resume_after(member.id, version)
-        self.bank.roster.enrol(member.id)
+        self._origin(member.id)  # for runs that may not write
         turns: list[Turn] = []
         for turn in read_turns(member.store, after):
             self.home.background.yield_to_hooks()

@@ -35,7 +35,7 @@ def herd(chat, a, monkeypatch):
     for animal, one in herd.items():
         one.say(f"Feed the {animal} exporter")
         one.say(f"The password hint is secret{animal}.")
-        a.recall("exporter")
+        a.run("recall exporter")
     return herd
 
 
@@ -89,7 +89,7 @@ def test_a_purge_reaches_the_terms_of_passages_that_were_dropped_before(bank, he
     one.say("Feed it twice")
     ref = one.session.conversation.store.get(2).ref
     one.forget(ref) if before == "hidden" else one.run("share here off")
-    assert "secretwombat" not in a.recall("secretwombat")
+    assert "secretwombat" not in a.run("recall secretwombat").text
     one.run(f"forget purge {ref}")
     assert "secretwombat" not in terms_on_disk(bank)
     assert ("wombat" in searchable(bank)) == (before == "hidden")
@@ -130,7 +130,7 @@ def test_an_erasure_that_was_killed_is_finished_by_the_next(bank, herd, a, monke
     assert "wombat" in terms_on_disk(bank)
     bank.erase(["c3"], None)
     assert "wombat" not in terms_on_disk(bank)
-    assert "dugong" in a.recall("dugong exporter")
+    assert "dugong" in a.run("recall dugong exporter").text
 
 
 @pytest.mark.parametrize("even_empty_files", [False, True])
@@ -146,7 +146,7 @@ def test_a_full_disk_costs_only_the_shard_and_only_until_there_is_room(bank, a, 
         bank.erase(["c3"], None)
     assert "wombat" not in terms_on_disk(bank)
     assert searchable(bank) == set(ANIMALS[:3] + ANIMALS[6:])
-    assert "dugong" in a.recall("dugong exporter")
+    assert "dugong" in a.run("recall dugong exporter").text
 
 
 def test_conversations_that_a_full_disk_keeps_closed_come_back_later(bank, a, monkeypatch):
@@ -159,7 +159,7 @@ def test_conversations_that_a_full_disk_keeps_closed_come_back_later(bank, a, mo
         patch.setattr(Bank, "read", cannot_open)
         bank.erase(["c3"], None)
     assert "wombat" not in terms_on_disk(bank)
-    assert "dugong" in a.recall("dugong exporter")
+    assert "dugong" in a.run("recall dugong exporter").text
 
 
 def test_erasing_many_together_spares_their_own_purges_the_work(bank, herd, lab):
@@ -184,7 +184,7 @@ def test_an_index_without_shards_is_deleted_by_a_purge_and_made_again(bank, herd
     Index(bank.index.folder).update({1: herd["wombat"].session.conversation.store})
     purge_hint(herd["wombat"])
     assert "secretwombat" not in terms_on_disk(bank)
-    assert "dugong" in a.recall("dugong exporter")
+    assert "dugong" in a.run("recall dugong exporter").text
 
 
 def test_a_file_system_without_hard_links_gets_copies(a, chat, monkeypatch):
@@ -194,4 +194,4 @@ def test_a_file_system_without_hard_links_gets_copies(a, chat, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     a.run("share on")
     chat("other").say("Feed the okapi exporter")
-    assert "okapi" in a.recall("okapi exporter")
+    assert "okapi" in a.run("recall okapi exporter").text
