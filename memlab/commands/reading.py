@@ -31,7 +31,7 @@ _ALTERED = {
 }
 _BRIEF_REASONS = {
     "this branch": translatable("how the latest work on this branch ended"),
-    "same subject": translatable("how a conversation on the same subject ended"),
+    "similar subject": translatable("how a conversation on a similar subject ended"),
     "the latest": translatable("how the latest conversation ended"),
     "just cleared": translatable("how the conversation that you cleared ended"),
     "continued here": translatable("how the conversation that you continued ended"),

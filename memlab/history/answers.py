@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from memlab.history import messages
@@ -35,6 +36,7 @@ _MOST_RECORDS = 120  # that the index offers
 _MOST_TURNS = 10  # whose messages are all considered, since an answer may share no word with its question
 _MOST_READ = 60  # records
 _MOST_OF_RECORD = 3  # passages
+_MOST_FOLLOWED = 3  # passages whose turn's closing question brings its reply along
 _SHORT_MESSAGE = 1000  # characters. What the user typed, where a longer message is mostly a paste or a plan
 _HEADING = 75  # characters, about
 _POINTER = 90
@@ -166,41 +168,60 @@ def _heading(past: Past, passage: Passage) -> Hit | None:
 
 
 def _revisions(past: Past, chosen: Sequence[Passage]) -> dict[int, Passage]:
-    """Find for each quoted record the latest message that takes it back, by the record's id.
+    """Find for each quoted record the latest message that amends it, by the record's id."""
+    messages_chosen = [passage for passage in chosen if passage.quotable.said_by != "tool"]
+    return _replies(past, messages_chosen) | _retractions(past, messages_chosen)
 
-    That is the user's reply to it, or a later message that names one of its rare words.
-    """
-    index = past.index
-    held: dict[int, set[str]] = {}
-    for passage in chosen[:6]:
-        if passage.quotable.said_by != "tool":
-            held.setdefault(passage.quotable.id, set()).update(terms(passage.text))
-    quoted = {passage.quotable.id: passage.quotable for passage in chosen}
-    rare = index.rare(set().union(*held.values()), _RARE)
-    replies = {index.next_turn(quoted[id].turn): id for id in held if quoted[id].said_by == "answer"}
-    candidates = index.quotables([*index.revisions(rare), *filter(None, replies)])
-    their_terms = index.terms_of("quote_terms", (candidate.id for candidate in candidates))
+
+def _replies(past: Past, chosen: Sequence[Passage]) -> dict[int, Passage]:
+    """Find the prompts that reject the answer of a quoted turn, or reply to the question that closed it."""
     found = {}
-    for candidate in sorted(candidates, key=lambda candidate: (candidate.at, candidate.id)):
-        for id, own in held.items():
-            shared = own & rare & their_terms[candidate.id]
-            is_later = (candidate.at, candidate.id) > (quoted[id].at, id) and candidate.turn != quoted[id].turn
-            if is_later and _size(candidate) <= _SHORT_MESSAGE and (shared or replies.get(candidate.id) == id):
-                revision = _revision(past, candidate, shared)
-                if revision:
-                    found[id] = revision
+    turns = past.index.turns({passage.quotable.turn for passage in chosen})
+    for rank, passage in enumerate(chosen):
+        turn = turns.get(passage.quotable.turn)
+        following = past.index.next_turn(passage.quotable.turn)
+        if turn is None or turn.answer is None or following is None:
+            continue
+        seq, _, end = turn.answer
+        asked = rank < _MOST_FOLLOWED and passage.source.store.text(seq, max(0, end - 3), end).strip()[-1:] in "?？"
+        for quotable in past.index.quotables([following]):
+            reply = _first_passage(past, quotable, lambda _: True)
+            if reply and (cues.REJECTS.found_in(reply.text) or (asked and not cues.is_routine(reply.text))):
+                found[passage.quotable.id] = reply
     return found
 
 
-def _revision(past: Past, quotable: Quotable, shared: set[str]) -> Passage | None:
-    """Pick the passage of a message that takes back one of these terms or, without any, the answer before it."""
+def _retractions(past: Past, chosen: Sequence[Passage]) -> dict[int, Passage]:
+    """Find the later messages that take back something, and name a rare word of a quoted passage as they do."""
+    index = past.index
+    held = [set(terms(passage.text)) for passage in chosen]
+    rare = index.rare(set().union(*held), _RARE)
+    candidates = [one for one in index.quotables(index.revisions(rare)) if _size(one) <= _SHORT_MESSAGE]
+    their_terms = index.terms_of("quote_terms", (candidate.id for candidate in candidates))
+    found = {}
+    for candidate in sorted(candidates, key=lambda candidate: (candidate.at, candidate.id)):
+        for passage, own in zip(chosen, held, strict=True):
+            quoted = passage.quotable
+            shared = own & rare & their_terms.get(candidate.id, set())
+            if shared and (candidate.at, candidate.id) > (quoted.at, quoted.id) and candidate.turn != quoted.turn:
+                retraction = _first_passage(past, candidate, partial(_retracts, shared))
+                if retraction:
+                    found[quoted.id] = retraction
+    return found
+
+
+def _retracts(named: set[str], passage: Passage) -> bool:
+    """Tell whether one sentence of a passage both takes something back and has one of these terms."""
+    cue = cues.TAKES_BACK if passage.quotable.said_by == "user" else cues.RETRACTS
+    sentences = messages.sentences(passage.text)
+    return any(cue.found_in(sentence) and named.intersection(terms(sentence)) for sentence in sentences)
+
+
+def _first_passage(past: Past, quotable: Quotable, fits: Callable[[Passage], bool]) -> Passage | None:
     source = past.source(quotable.id // SPAN)
-    if source is None:
+    if source is None or _size(quotable) > _SHORT_MESSAGE:
         return None
-    for passage in _passages(source, quotable, 0.0, Subject({}, []), wants_cause=False):
-        if cues.TAKES_BACK.found_in(passage.text) and (not shared or shared.intersection(terms(passage.text))):
-            return passage
-    return None
+    return next(filter(fits, _passages(source, quotable, 0.0, Subject({}, []), wants_cause=False)), None)
 
 
 def _grouped(chosen: Sequence[Passage], later: Sequence[Passage], titles: dict[str, Hit | None]) -> list[Hit]:
@@ -213,7 +234,7 @@ def _grouped(chosen: Sequence[Passage], later: Sequence[Passage], titles: dict[s
     for id, passages in sorted(by_record.items()):
         first = next(iter(passages.values()))
         spans, texts = _joined(sorted(passages.values(), key=lambda passage: passage.span))
-        notes = ("later change",) if id in revising else ()
+        notes = ("said later",) if id in revising else ()
         hit = Hit(first.record, spans, texts, first.share, first.source.origin, notes, {"score": first.score}, "quote")
         by_origin.setdefault(hit.origin, []).append(hit)
     groups = sorted(by_origin.values(), key=lambda hits: -hits[-1].record.at)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from memlab.history import messages
 from memlab.history.index import SPAN
 from memlab.history.layout import Layout
 from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
-from memlab.history.turns import Outline, Place
+from memlab.history.turns import LONG_ANSWER, Outline, Place
 from memlab.types import Hit
 
 LONGEST = 1200  # characters of a brief
@@ -22,6 +23,9 @@ _MOST_FILES = 8
 _SAME_SUBJECT = 0.45
 _RECENT = 0.2
 _BESIDE = 0.25  # the share that is enough beside a conversation which is related for sure
+_RARE = 0.03  # of the turns. Without so rare a word in common, only work of the last half day can be the same
+_LATELY = 0.7
+_WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
 _NEAR = 0.4  # of the best turn's score
 _TURNS_COMPARED = 16
@@ -78,12 +82,17 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
     """Weigh the turns with the best scores, the heaviest first."""
     ids = [id for id, score in islice(scores.items(), _TURNS_COMPARED) if score >= _NEAR]
     held = past.index.terms_of("turn_terms", ids)
+    rare = past.index.rare(subject.terms, _RARE)
     found = []
     for id, turn in past.index.turns(ids).items():
         recency = 0.5 ** (max(0.0, now - turn.ended_at) / _HALF_LIFE)
         share = subject.share_in(held.get(id, ()))
-        several = len(held.get(id, set()).intersection(subject.weights)) > 1
+        shared = held.get(id, set()).intersection(subject.weights)
+        several = len(shared) > 1
         sure = share >= _SAME_SUBJECT or (several and share + _RECENT * recency >= _SAME_SUBJECT)
+        if shared.isdisjoint(rare):
+            share = min(share, _WEAK)  # "review the changes" fits any turn
+            sure = sure and recency > _LATELY
         if sure or (several and share >= _BESIDE):
             found.append(Match(id // SPAN, turn, scores[id] ** 2 * (1 + 2 * recency), share, sure))
     return sorted(found, key=lambda match: -match.weight)
@@ -102,8 +111,8 @@ def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> li
             continue
         if source.origin in same_branch:
             works[source.origin] = same_branch[source.origin]
-        elif match.sure or match.turn.edits:
-            work = work_of(past, match.number, source, "same subject")
+        elif match.sure or match.turn.edits or (sure and match.turn.at > sure[0].turn.at):  # it may amend the first
+            work = work_of(past, match.number, source, "similar subject")
             works[source.origin] = work._replace(relevance=match.share)
     return list((works | same_branch).values())[:MOST_CONVERSATIONS]
 
@@ -122,7 +131,7 @@ def active(past: Past, since: float, until: float, most: int, reason: str) -> li
 
 def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:
     """Tell whether the model has not been told how this work ended."""
-    hit = work.source.quote(_ending(work) or work.title, "quote", _LAST_WORDS)
+    hit = work.source.quote(_ending(work) or work.title, "quote")
     return hit is not None and unseen(hit)
 
 
@@ -139,7 +148,7 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str, la
     voters = [(match.turn, match.weight) for match in found]
     for work in works:
         for turn in reversed(work.turns):
-            voters.append((turn, 0.02 if work.reason == "same subject" else _BRANCH_VOTE))
+            voters.append((turn, 0.02 if work.reason == "similar subject" else _BRANCH_VOTE))
             for key, place in turn.edits:
                 places.setdefault(key, (work.source, place))
     for turn, weight in voters:
@@ -172,20 +181,40 @@ def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: i
 
 
 def _described(work: Work, length: int, files: Sequence[Hit], full: bool) -> list[Hit]:
-    source, last = work.source, work.turns[-1]
+    source = work.source
     ending = _ending(work)
     hits = [
         source.heading(work.title, work.reason, otherwise=ending),
-        source.quote(ending, "quote", length, relevance=work.relevance),
+        source.quote(_without_lead_in(source, ending, length), "quote", length, work.relevance),
     ]
-    answer = max((turn.answer for turn in work.turns if turn.answer), default=None)
-    if full and ending and answer and answer > ending:
-        hits.append(source.quote(answer, "quote", _LAST_WORDS, relevance=work.relevance))
-    if (full or not ending) and last.title and not (last.answer or last.report):
-        notes = ("left unanswered",)
-        hits.append(source.quote(last.request, "quote", length // 2, relevance=work.relevance, notes=notes))
+    hits += _last_words(work, length, full)
+    hits[1:] = sorted(filter(None, hits[1:]), key=lambda hit: hit.record.seq)
     hits += [hit for hit in files if hit.origin == source.origin]
     if full:
         results = [place for turn in work.turns for place in turn.results]
         hits += [source.quote(place, "result", _LAST_WORDS) for place in results[-1:]]
     return [hit for hit in hits if hit]
+
+
+def _without_lead_in(source: Source, ending: Place | None, length: int) -> Place | None:
+    if ending is None or ending.end - ending.start <= length:
+        return ending
+    start = ending.start + messages.past_lead_in(source.store.text(ending.seq, ending.start, ending.start + 400))
+    return ending._replace(start=start) if ending.end - start >= length else ending
+
+
+def _last_words(work: Work, length: int, full: bool) -> list[Hit | None]:
+    """Quote what the ending leaves unsaid: the user's last request, if only a short answer or none followed it."""
+    source, ending = work.source, _ending(work)
+    hits = []
+    asked = next((turn for turn in reversed(work.turns) if turn.title), None)
+    is_long = ending is not None and ending.end - ending.start >= LONG_ANSWER
+    if asked and asked.request and (ending is None or not is_long or ending < asked.request):
+        answered = asked.answer or asked is not work.turns[-1]
+        notes = () if answered else ("left unanswered",)
+        if not (answered and asked.title == work.title == asked.request):
+            hits.append(source.quote(asked.request, "quote", max(_LAST_WORDS, length // 2), work.relevance, notes))
+    answer = max((turn.answer for turn in work.turns if turn.answer), default=None)
+    if full and ending and answer and answer > ending:
+        hits.append(source.quote(answer, "quote", _LAST_WORDS, work.relevance))
+    return hits

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from memlab.history.messages import TITLE_LENGTH
 from memlab.index.passages import unescaped
 from memlab.recall.packet import defused, entry
 from memlab.types import PACKET_END, PACKET_MARK, Hit, utf16_length
@@ -75,8 +76,9 @@ class Layout(NamedTuple):
         facts = [time.strftime("%Y-%m-%d", time.localtime(max(86_400, latest))), *(title.notes if title else ())]
         name = "Another conversation" if hits[0].origin else "This conversation"
         if title and title.text and not any(_shows(hit, title) for hit in hits):
-            name = f'"{self.text_of(title)}"'
-        return f"## {name} ({defused(', '.join(facts))})"
+            is_cut = len(title.text) >= TITLE_LENGTH * 3 // 4 and title.spans[0][1] < title.record.size
+            name = f'"{self.text_of(title)}…"' if is_cut else f'"{self.text_of(title)}"'
+        return f"» {name} ({defused(', '.join(facts))})"
 
     def _command(self, hit: Hit) -> str:
         notes = [f"({note})" for note in hit.notes]

@@ -15,7 +15,8 @@ _HOST_MESSAGE = re.compile(
 )
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _HEADING = re.compile(r"#+ +")
-_SENTENCE_END = re.compile(r"[.!?:](?=\s)|[。！？]|\n")
+_LEAD_IN = re.compile(r"(?:(?:[^\n]{0,50}(?i:summary|here(?:'s| is| are))[^\n]{0,40}|-{3,}|```\w*)\n\s*)+")
+_SENTENCE_END = re.compile(r"(?<!\n\d)[.!?:](?=\s)|[。！？]|\n")
 _ANNOUNCES = re.compile(
     r"\W*(?:(?:now|next|first|then|ok|okay|good|great|perfect|so|and|also)\W+)*"
     r"(?:let me|let's|i'll|i will|i need to|i'm going to)\b|让我|我来",
@@ -50,6 +51,10 @@ def lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE_END.split(f"{text}\n") if sentence.strip()]
+
+
 def title_span(prompt: str, span: Span) -> Span:
     """Choose the line that names a request: its first, or the heading of the document that the first introduces."""
     found = (line.span() for line in _LINE.finditer(prompt, *span))
@@ -75,12 +80,18 @@ def shortened(text: str, span: Span, length: int) -> Span:
     return start, space if space > 0 else end
 
 
+def past_lead_in(message: str) -> int:
+    """Find where a long message starts to say something, after lines such as "Done. Here's a summary:"."""
+    found = _LEAD_IN.match(message)
+    return found.end() if found else 0
+
+
 def is_narration(message: str) -> bool:
     """Tell whether a message only announces the next step, as "Good. Let me read the file." does."""
     if len(message) > 400:
         return False
-    sentences = [sentence.strip() for sentence in _SENTENCE_END.split(message + "\n") if sentence.strip()]
-    if len(sentences) == 1 and message.rstrip().endswith(":"):
+    said = sentences(message)
+    if len(said) == 1 and message.rstrip().endswith(":"):
         return True
-    findings = [sentence for sentence in sentences if not _ANNOUNCES.match(sentence)]
-    return len(findings) < len(sentences) and all(len(sentence) < _SHORT_SENTENCE for sentence in findings)
+    findings = [sentence for sentence in said if not _ANNOUNCES.match(sentence)]
+    return len(findings) < len(said) and all(len(sentence) < _SHORT_SENTENCE for sentence in findings)

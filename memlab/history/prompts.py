@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memlab.recall import cues
 
-_LONGEST_QUESTION = 400  # characters. A longer prompt brings its own material
+_LONGEST_QUESTION = 500  # characters. A longer prompt brings its own material
 
 
 class Need(Enum):
@@ -33,12 +33,10 @@ def _need(words: str, resumes: bool, opening: bool) -> Need:
     asks = cues.ASKS.found_in(words) or cues.ASKS_WHETHER.found_in(words)
     if cues.is_routine(words) and not (resumes and asks):
         return Need.RESUMING if resumes else Need.NOTHING
-    if len(words) > 2 * _LONGEST_QUESTION:
+    if len(words) > _LONGEST_QUESTION:
         return Need.ORDER
     if cues.OTHER_OCCASION.found_in(words):
         return Need.ELSEWHERE
-    if len(words) > _LONGEST_QUESTION:
-        return Need.ORDER
     if not opening and cues.POINTS.found_in(words) and not cues.ASKS_OWN_WORDS.found_in(words):
         return Need.ORDER  # "is there a test for this?" is about what the model has before it
     if cues.SHARED_PAST.found_in(words) or (asks and cues.PAST_TENSE.found_in(words)):

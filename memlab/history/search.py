@@ -61,7 +61,8 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
     if opening and situation.branch is not None:
         continued = brief.on_branch(past, situation.branch)
     pointer: list[Hit] = []
-    if prompt.need in _NEEDED:
+    is_vague = prompt.need is Need.QUESTION and not past.index.rare(subject.terms, _RARE)
+    if prompt.need in _NEEDED and not is_vague:
         ranked = answers.rank(past, prompt.words, subject, turns)
         surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
         if surplus >= 0:
@@ -132,7 +133,8 @@ def _answer(past: Past, ranked: Sequence[Passage], continued: Sequence[Work], si
     if need is Need.QUESTION or (need is Need.PAST and not situation.opening):
         room = min(room, _SHORT_ANSWER)
     latest = [work for work in continued[:1] if brief.is_new(work, situation.is_new)]
-    ahead = brief.compose(latest, [], layout, min(room // 2, _BRIEF_BESIDE_ANSWER))
+    files = brief.changed_files(latest, [], situation.prompt.words, layout) if need is Need.QUESTION else []
+    ahead = brief.compose(latest, files[:5], layout, min(room * 3 // 5, _BRIEF_BESIDE_ANSWER + 60 * len(files)))
     shown = {(hit.origin, hit.record.seq) for hit in ahead if hit.role == "quote"}
 
     def wanted(passage: Passage) -> bool:

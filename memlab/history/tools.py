@@ -39,7 +39,7 @@ _REFUSED = re.compile(
     r"(?:Error: )?The user (?:doesn't want to|rejected|refused|chose to)|Permission (?:to use|for this) "
     r"|.{0,60}(?:rejected|denied) by (?:the )?user|\[Operation Cancelled\]|\[Request interrupted|<tool_use_error>"
 )
-_TYPED = re.compile(r"(?:the user said|with the following feedback|their feedback):\s*(?=\S)")
+_TYPED = re.compile(r"(?:he user said|following feedback|their feedback|reason for the rejection):\s*(?=\S)")
 
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"""<<-?\s*['"]?(\w+).*?(?:\n\1\b|\Z)|"(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)

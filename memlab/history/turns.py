@@ -16,6 +16,9 @@ from memlab.store.records import Records
 LONG_ANSWER = 200  # characters. Shorter messages mostly acknowledge: "Committed as 3f2a1c9."
 _MOST_READ = 40_000  # characters of a message or a call, and of each end of a command's output
 
+_REFUSAL_ID = "refusal:"  # of an event in which a host repeats what the user typed when refusing a call
+_SHORTEST_TITLE = 6  # characters. "2" or "#181" only picks one of the choices offered
+
 _COMMITTED = re.compile(r"^\[(\S+)(?: \(root-commit\))? ([0-9a-f]{7,40}\] .{1,100})", re.MULTILINE)
 _ON_BRANCH = re.compile(r"^(?:On branch |Switched to (?:a new )?branch ')([^\s']+)", re.MULTILINE)
 _OPENS_PULL = re.compile(r"\b(?:pr|mr) create\b")
@@ -133,7 +136,7 @@ def read_turns(store: Records, after: int = 0, limit: int = -1) -> Iterator[Turn
     branch = None
     reader = None
     for record in store.after(after, limit):
-        if reader is None or (record.kind == "user" and not record.agent):
+        if reader is None or _opens_turn(record):
             if reader:
                 branch = reader.turn.final_branch
                 yield reader.finish()
@@ -142,6 +145,10 @@ def read_turns(store: Records, after: int = 0, limit: int = -1) -> Iterator[Turn
         reader.take(record)
     if reader:
         yield reader.finish()
+
+
+def _opens_turn(record: Record) -> bool:
+    return record.kind == "user" and not record.agent and not record.event_id.startswith(_REFUSAL_ID)
 
 
 def read_run(store: Records, call: Record, result: Record) -> Run | None:
@@ -176,9 +183,9 @@ class _Reader:
             self._result(record)
         elif record.agent:
             return  # a subagent's report comes back as a tool's result
-        elif record.kind == "user":
+        elif _opens_turn(record):
             self._prompt(record)
-        else:
+        elif record.kind == "assistant":
             self._message(record)
 
     def finish(self) -> Turn:
@@ -196,7 +203,8 @@ class _Reader:
         self.turn.said += [Said("user", Quote.of(record, text, span)) for span in spans]
         if spans:
             self.turn.request = Quote.of(record, text, spans[0])
-        if spans and not cues.is_routine(messages.own_words(text)):
+        words = messages.own_words(text)
+        if len(words.partition("\n")[0].encode()) >= _SHORTEST_TITLE and not cues.is_routine(words):
             self.turn.title = Quote.of(record, text, messages.title_span(text, spans[0]))
 
     def _message(self, record: Record) -> None:
