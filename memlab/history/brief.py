@@ -22,13 +22,13 @@ _MOST_FILES = 8
 # that are then edited; with 0.5 and 0.25, 0.40; without the allowance for recent work, 0.33.
 _SAME_SUBJECT = 0.45
 _RECENT = 0.2
-_BESIDE = 0.25  # the share that is enough beside a conversation which is related for sure
+_BESIDE = 0.2  # the share that is enough beside a conversation which is related for sure
 _RARE = 0.03  # of the turns. Without so rare a word in common, only work of the last half day can be the same
 _LATELY = 0.7
 _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
-_NEAR = 0.4  # of the best turn's score
-_TURNS_COMPARED = 16
+_NEAR = 0.3  # of the best turn's score
+_TURNS_COMPARED = 30
 _BRANCH_VOTE = 1.5  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
 
 # Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
@@ -68,8 +68,6 @@ def on_branch(past: Past, key: int) -> list[Work]:
     for number, source in islice(past.readable(past.index.on_branch(key)), 2 * MOST_CONVERSATIONS):
         turns = [turn for turn in past.index.outlines(number) if key in turn.branches]
         found.append(work_of(past, number, source, "this branch", turns))
-        if len(found) >= MOST_CONVERSATIONS and any(map(_has_report, found)):
-            break
     reporting = next(filter(_has_report, found), None)
     return sorted(found, key=lambda work: work is not reporting)
 
@@ -99,22 +97,36 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
 
 
 def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> list[Work]:
-    """Choose the conversations of a brief: the branch's latest, then those on the subject, then the branch's others."""
-    works = {work.source.origin: work for work in continued[:1]}
-    same_branch = {work.source.origin: work for work in continued}
-    sure = [match for match in found if match.sure and past.source(match.number)][:1]
-    for match in [*sure, *found] if works or sure else ():
-        source = past.source(match.number)
-        if len(works) == MOST_CONVERSATIONS:
-            break
-        if source is None or source.origin in works:
-            continue
-        if source.origin in same_branch:
-            works[source.origin] = same_branch[source.origin]
-        elif match.sure or match.turn.edits or (sure and match.turn.at > sure[0].turn.at):  # it may amend the first
-            work = work_of(past, match.number, source, "similar subject")
-            works[source.origin] = work._replace(relevance=match.share)
-    return list((works | same_branch).values())[:MOST_CONVERSATIONS]
+    """Choose the conversations of a brief: the branch's latest or the surest match, then those that add the most."""
+    on_this_branch = {work.source.origin: work for work in continued}
+    surest = next((match for match in found if match.sure and past.source(match.number)), None)
+    if not continued and surest is None:
+        return []
+    weights = {work.source.origin: _BRANCH_VOTE / (1 + rank) for rank, work in enumerate(continued) if _edits(work)}
+    best: dict[str, tuple[Match, Source]] = {}
+    for match in found:
+        may_amend = surest is not None and match.turn.at > surest.turn.at
+        source = past.source(match.number) if match.sure or match.turn.edits or may_amend else None
+        if source and source.origin not in best and (len(best) < 2 * MOST_CONVERSATIONS or match is surest):
+            best[source.origin] = match, source
+            weight = match.weight if match.turn.edits else match.weight / 3
+            weights[source.origin] = weights.get(source.origin, 0.0) + weight
+    first = [work.source.origin for work in continued[:1]]
+    first += [origin for origin, (match, _) in best.items() if match is surest and not continued]
+    works = []
+    for origin in list(dict.fromkeys([*first, *sorted(weights, key=lambda origin: -weights[origin])]))[
+        :MOST_CONVERSATIONS
+    ]:
+        if origin in on_this_branch:
+            works.append(on_this_branch[origin])
+        else:
+            match, source = best[origin]
+            works.append(work_of(past, match.number, source, "similar subject")._replace(relevance=match.share))
+    return works
+
+
+def _edits(work: Work) -> bool:
+    return any(turn.edits for turn in work.turns)
 
 
 def active(past: Past, since: float, until: float, most: int, reason: str) -> list[Work]:
@@ -141,7 +153,7 @@ def _ending(work: Work) -> Place | None:
     return max(reports or [turn.answer for turn in work.turns if turn.answer], default=None)
 
 
-def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str, layout: Layout) -> list[Hit]:
+def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) -> list[Hit]:
     """Choose among the files that these conversations changed, by the votes of the branch's and the matching turns."""
     votes: dict[int, float] = defaultdict(float)
     places: dict[int, tuple[Source, Place]] = {}
@@ -157,10 +169,10 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str, la
     hits = []
     for key in sorted(places, key=lambda key: -votes[key])[: 2 * _MOST_FILES]:
         source, place = places[key]
-        hit = source.quote(place, "file")
-        if hit and "/plans/" not in hit.text:  # hosts keep their plans there, outside the project
+        hit = source.file(place)
+        if hit and "/.claude/plans/" not in hit.text:  # the host's own notes
             hits.append(hit)
-    hits.sort(key=lambda hit: layout.text_of(hit).rpartition("/")[2] in prompt)
+    hits.sort(key=lambda hit: hit.text.startswith("/") or hit.text.rpartition("/")[2] in prompt)
     return hits[:_MOST_FILES]
 
 

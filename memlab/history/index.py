@@ -202,11 +202,11 @@ class HistoryIndex:
         return list(dict.fromkeys(number for (number,) in self.db.rows(sql, since, until, most)))
 
     def rarities(self, terms: Iterable[str]) -> dict[str, tuple[int, float]]:
-        """Return for each term how many turns have it, and its inverse frequency."""
+        """Return for each term how many turns have it, and its inverse frequency, as if at least one had."""
         size = self.db.value("SELECT count(*) FROM turns") or 0
         found = dict.fromkeys(terms, 0)
         found |= dict(self.db.rows(f"SELECT term, doc FROM vocabulary WHERE term IN {EACH}", _packed(list(found))))
-        return {term: (count, math.log(1 + (size + 1) / (count + 0.5))) for term, count in found.items()}
+        return {term: (count, math.log(1 + (size + 1) / (max(1, count) + 0.5))) for term, count in found.items()}
 
     def rare(self, terms: Iterable[str], share: float) -> set[str]:
         """Pick the terms that at most this share of the turns have, or only a few."""

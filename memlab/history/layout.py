@@ -4,7 +4,6 @@ import posixpath
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from memlab.history.messages import TITLE_LENGTH
@@ -22,7 +21,6 @@ _LISTS = {"result": "Made: ", "command": "Last commands: ", "remedy": "What work
 
 
 class Layout(NamedTuple):
-    workspace: Path | None = None  # paths within it are shown relative to it
     tools: bool = True  # whether the model can open a record
     measure: Callable[[str], int] = utf16_length
 
@@ -47,9 +45,6 @@ class Layout(NamedTuple):
     def text_of(self, hit: Hit) -> str:
         """Write a title, a path or a command on one line."""
         text = unescaped(hit.text) if hit.record.kind == "tool_call" else hit.text
-        if self.workspace and hit.role == "file":
-            for separator in "/\\":
-                text = text.replace(f"{self.workspace}{separator}", "")
         if hit.role == "result":
             text = text.replace("] ", " ", 1)  # git prints "[main 3f2a1c9] Subject"
         return defused(" ".join(text.split()))

@@ -29,7 +29,7 @@ class Account(NamedTuple):
 
 
 def layout_for(conversation: Conversation) -> Layout:
-    return Layout(conversation.workspace, conversation.settings.tools, conversation.budget.measure)
+    return Layout(conversation.settings.tools, conversation.budget.measure)
 
 
 def is_routine(prompt: str) -> bool:
@@ -132,7 +132,7 @@ def after_compaction(conversation: Conversation, room: int) -> Account:
     """List the files that the conversation has edited and its last commands, which a summary tends to lose."""
     from memlab.history import own
 
-    return Account(_reviewed(conversation, own.progress(conversation.store, layout_for(conversation), room)))
+    return Account(_reviewed(conversation, own.progress(conversation, layout_for(conversation), room)))
 
 
 def latest_failure(conversation: Conversation, after: int) -> Record | None:

@@ -10,7 +10,6 @@ from memlab.history.past import Source
 from memlab.history.remedies import Known
 from memlab.history.turns import read_run, read_turns
 from memlab.runtime.conversation import Conversation
-from memlab.store.records import Records
 from memlab.types import Hit
 
 _MOST_RECORDS = 1000  # the latest of a long conversation
@@ -25,22 +24,23 @@ _AFTER_FAILURE = 80  # records within which the way past it is looked for
 def brief_of(other: Conversation, prompt: str, is_new: Callable[[Hit], bool], layout: Layout, room: int) -> list[Hit]:
     """Describe the conversation that the user has continued, unless a packet in context does."""
     store = other.store
-    source = Source(other.tag, other.manifest.get("host"), store)
+    source = Source.of(other.tag, other.manifest, store)
     turns = [turn.outline() for turn in read_turns(store, max(0, store.position - _MOST_RECORDS))]
     title = next((turn.title for turn in turns if turn.title), None)
     work = brief.Work(source, turns, title, "continued here")
     if not turns or not brief.is_new(work, is_new):
         return []
-    return brief.compose([work], brief.changed_files([work], [], prompt, layout), layout, room)
+    return brief.compose([work], brief.changed_files([work], [], prompt), layout, room)
 
 
-def progress(store: Records, layout: Layout, room: int) -> list[Hit]:
+def progress(conversation: Conversation, layout: Layout, room: int) -> list[Hit]:
     """List the latest edited files and commands whose calls the model no longer sees."""
-    source = Source("", None, store)
+    store = conversation.store
+    source = Source("", None, store, conversation.manifest.get("workspace"))
     turns = list(read_turns(store, max(0, store.position - _MOST_RECORDS)))
     edits = [edit for turn in turns for edit in turn.edits if not edit.call.record.visible]
     paths = list({edit.path: edit.call.place for edit in reversed(edits)}.values())[:_MOST_FILES]
-    files = [hit for hit in (source.quote(place, "file") for place in paths) if hit]
+    files = [hit for hit in map(source.file, paths) if hit]
     runs = [run for turn in turns for run in turn.runs if not run.call.record.visible and not run.result.agent]
     runs = [run for run in runs if not tools.only_looks(run.command)] or runs
     commands = []
@@ -59,7 +59,7 @@ def progress(store: Records, layout: Layout, room: int) -> list[Hit]:
 
 def fixes(conversation: Conversation, lines: Sequence[int]) -> list[Known]:
     """Find the ways past these error lines that have left the context, or lie in a continued conversation."""
-    sources = [Source(other.tag, other.manifest.get("host"), other.store) for other in conversation.continued()]
+    sources = [Source.of(other.tag, other.manifest, other.store) for other in conversation.continued()]
     if conversation.store.context.newest_unseen():
         sources.append(Source("", None, conversation.store))
     known = []

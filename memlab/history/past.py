@@ -1,7 +1,8 @@
 """The earlier conversations that one conversation may read, and the way from a place in them to a hit."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from memlab.history import messages
 from memlab.history.index import SPAN, HistoryIndex
@@ -18,6 +19,23 @@ class Source(NamedTuple):
     origin: str  # as in `Hit`
     host: str | None
     store: Records
+    workspace: str | None = None
+
+    @classmethod
+    def of(cls, origin: str, manifest: Mapping[str, Any], store: Records) -> "Source":
+        return cls(origin, manifest.get("host"), store, manifest.get("workspace"))
+
+    def file(self, place: Place) -> Hit | None:
+        """Read a path, without the conversation's own workspace, which may be another clone than the reader's."""
+        hit = self.quote(place, "file")
+        if hit is None or self.workspace is None:
+            return hit
+        escaped = self.workspace.replace("\\", "\\\\")
+        for prefix in (f"{self.workspace}/", f"{escaped}\\\\", f"{self.workspace}\\"):
+            if hit.text.startswith(prefix):
+                spans = ((place.start + len(prefix), hit.spans[0][1]),)
+                return replace(hit, spans=spans, passages=(hit.text.removeprefix(prefix),))
+        return hit
 
     def quote(
         self, place: Place | None, role: Role, length: int = 1000, relevance: float = 0.0, notes: tuple[str, ...] = ()

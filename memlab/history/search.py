@@ -20,7 +20,7 @@ from memlab.types import Hit
 
 # The share of a prompt's subject that the best match must hold: at an opening, and later. Later prompts are nearly all
 # about their own conversation: at 0.55 and 0.75 one in fourteen got a packet, and hardly any of those was of use.
-_NEEDED = {Need.ELSEWHERE: (0.2, 0.35), Need.PAST: (0.2, 0.7), Need.QUESTION: (0.55, 0.8)}
+_NEEDED = {Need.ELSEWHERE: (0.2, 0.35), Need.PAST: (0.2, 0.55), Need.QUESTION: (0.6, 0.65)}
 _POINTER = 0.1  # a match that falls short by no more than this gets one line
 _IN_VIEW = 0.5  # the share of the subject that, if the latest answers hold it, makes them what the prompt is about
 _RARE = 0.02  # of the turns
@@ -113,7 +113,7 @@ def _recent(past: Past, situation: Situation) -> list[Work]:
 
 def _brief(works: Sequence[Work], matches: Sequence[Match], situation: Situation) -> list[Hit]:
     works = [work for work in works if brief.is_new(work, situation.is_new)]
-    files = brief.changed_files(works, matches, situation.prompt.words, situation.layout)
+    files = brief.changed_files(works, matches, situation.prompt.words)
     return brief.compose(works, files, situation.layout, situation.room)
 
 
@@ -133,7 +133,7 @@ def _answer(past: Past, ranked: Sequence[Passage], continued: Sequence[Work], si
     if need is Need.QUESTION or (need is Need.PAST and not situation.opening):
         room = min(room, _SHORT_ANSWER)
     latest = [work for work in continued[:1] if brief.is_new(work, situation.is_new)]
-    files = brief.changed_files(latest, [], situation.prompt.words, layout) if need is Need.QUESTION else []
+    files = brief.changed_files(latest, [], situation.prompt.words) if need is Need.QUESTION else []
     ahead = brief.compose(latest, files[:5], layout, min(room * 3 // 5, _BRIEF_BESIDE_ANSWER + 60 * len(files)))
     shown = {(hit.origin, hit.record.seq) for hit in ahead if hit.role == "quote"}
 

@@ -76,7 +76,7 @@ class ProjectHistory(DerivedIndex):
         origin = self._origin(id) if self.bank.may_read(member, self.project) else None
         with self.conversation.faults.guard("history"):  # one damaged store costs only its own hits
             if origin and self.bank.read(member).position:
-                return Source(origin, member.manifest.get("host"), member.store)
+                return Source.of(origin, member.manifest, member.store)
         return None
 
     def _origin(self, id: str) -> str | None:
