@@ -29,7 +29,7 @@ _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
 _NEAR = 0.3  # of the best turn's score
 _TURNS_COMPARED = 30
-_BRANCH_VOTE = 1.5  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
+_BRANCH_VOTE = 3.0  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
 
 # Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
 _ENDINGS = ((500, 200), (350, 140), (250, 100), (200, 70))
@@ -54,6 +54,7 @@ class Match(NamedTuple):
     weight: float  # for its score and its age
     share: float  # of the prompt's subject
     sure: bool  # it is about the same subject
+    close: bool  # it may be
 
 
 def work_of(past: Past, number: int, source: Source, reason: str, turns: Sequence[Outline] | None = None) -> Work:
@@ -91,8 +92,8 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
         if shared.isdisjoint(rare):
             share = min(share, _WEAK)  # "review the changes" fits any turn
             sure = sure and recency > _LATELY
-        if sure or (several and share >= _BESIDE):
-            found.append(Match(id // SPAN, turn, scores[id] ** 2 * (1 + 2 * recency), share, sure))
+        weight = scores[id] ** 2 * (1 + 2 * recency)
+        found.append(Match(id // SPAN, turn, weight, share, sure, sure or (several and share >= _BESIDE)))
     return sorted(found, key=lambda match: -match.weight)
 
 
@@ -106,7 +107,8 @@ def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> li
     best: dict[str, tuple[Match, Source]] = {}
     for match in found:
         may_amend = surest is not None and match.turn.at > surest.turn.at
-        source = past.source(match.number) if match.sure or match.turn.edits or may_amend else None
+        adds = match.sure or (match.close and (match.turn.edits or may_amend))
+        source = past.source(match.number) if adds else None
         if source and source.origin not in best and (len(best) < 2 * MOST_CONVERSATIONS or match is surest):
             best[source.origin] = match, source
             weight = match.weight if match.turn.edits else match.weight / 3
@@ -174,6 +176,16 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) ->
             hits.append(hit)
     hits.sort(key=lambda hit: hit.text.startswith("/") or hit.text.rpartition("/")[2] in prompt)
     return hits[:_MOST_FILES]
+
+
+def with_files(hits: Sequence[Hit], files: Sequence[Hit], layout: Layout, room: int) -> list[Hit]:
+    """List under each conversation the files that it changed, as many as fit."""
+    origins = list(dict.fromkeys(hit.origin for hit in hits))
+    for count in range(len(files), 0, -1):
+        listed = [hit for origin in origins for hit in [*hits, *files[:count]] if hit.origin == origin]
+        if layout.size(listed) <= room:
+            return listed
+    return list(hits)
 
 
 def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: int) -> list[Hit]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memlab.history import answers, brief
 from memlab.history.answers import Passage
 from memlab.history.brief import Match, Work
+from memlab.history.index import SPAN
 from memlab.history.layout import Layout
 from memlab.history.past import Past
 from memlab.history.prompts import Need, Prompt
@@ -26,6 +27,7 @@ _IN_VIEW = 0.5  # the share of the subject that, if the latest answers hold it, 
 _RARE = 0.02  # of the turns
 _SHORT_ANSWER = 1200  # characters
 _BRIEF_BESIDE_ANSWER = 440
+_FILES_BESIDE_ANSWER = 160
 _RECAP_WORDS = "work session conversation yesterday day week month"
 
 
@@ -60,20 +62,20 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
     continued: list[Work] = []
     if opening and situation.branch is not None:
         continued = brief.on_branch(past, situation.branch)
+    matches = brief.matches(past, subject, turns, situation.at.timestamp()) if opening else []
     pointer: list[Hit] = []
     is_vague = prompt.need is Need.QUESTION and not past.index.rare(subject.terms, _RARE)
     if prompt.need in _NEEDED and not is_vague:
         ranked = answers.rank(past, prompt.words, subject, turns)
         surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
         if surplus >= 0:
-            return _answer(past, ranked, continued, situation), "no_match"
+            return _answer(past, ranked, continued, matches, situation), "no_match"
         if surplus >= -_POINTER and not may_be_own and situation.is_new(ranked[0].as_hit()):
             pointer = answers.pointer(past, ranked[0])
     if situation.layout.size(pointer) > situation.room:
         pointer = []
     if not opening:
         return pointer, "no_match"
-    matches = brief.matches(past, subject, turns, situation.at.timestamp())
     return _brief(brief.related(past, continued, matches), matches, situation) or pointer, "unrelated"
 
 
@@ -127,14 +129,15 @@ def _evidence(past: Past, subject: Subject, ranked: Sequence[Passage], need: Nee
     return max([in_records, *map(subject.share_in, held.values())])
 
 
-def _answer(past: Past, ranked: Sequence[Passage], continued: Sequence[Work], situation: Situation) -> list[Hit]:
+def _answer(
+    past: Past, ranked: Sequence[Passage], continued: Sequence[Work], matches: Sequence[Match], situation: Situation
+) -> list[Hit]:
     """Quote the passages, after a few lines on the branch's latest conversation if this one is opening."""
     layout, room, need = situation.layout, situation.room, situation.prompt.need
     if need is Need.QUESTION or (need is Need.PAST and not situation.opening):
         room = min(room, _SHORT_ANSWER)
     latest = [work for work in continued[:1] if brief.is_new(work, situation.is_new)]
-    files = brief.changed_files(latest, [], situation.prompt.words) if need is Need.QUESTION else []
-    ahead = brief.compose(latest, files[:5], layout, min(room * 3 // 5, _BRIEF_BESIDE_ANSWER + 60 * len(files)))
+    ahead = brief.compose(latest, [], layout, min(room // 2, _BRIEF_BESIDE_ANSWER))
     shown = {(hit.origin, hit.record.seq) for hit in ahead if hit.role == "quote"}
 
     def wanted(passage: Passage) -> bool:
@@ -143,9 +146,18 @@ def _answer(past: Past, ranked: Sequence[Passage], continued: Sequence[Work], si
         return situation.is_new(passage.as_hit())
 
     ranked = answers.reviewed(ranked, situation.review)
-    hits = answers.compose(past, ranked, wanted, layout, room - layout.measure(layout.body(ahead)) - 1)
-    if not ahead:
+    taken = layout.measure(layout.body(ahead)) + 1
+    if situation.opening:
+        taken += _FILES_BESIDE_ANSWER
+    hits = answers.compose(past, ranked, wanted, layout, room - taken)
+    told = {hit.origin for hit in ahead}  # each conversation stays under one heading
+    same = [hit for hit in hits if hit.origin in told and hit.role != "title"]
+    hits = [*ahead, *same, *(hit for hit in hits if hit.origin not in told)]
+    if not situation.opening:
         return hits
-    origin = ahead[0].origin  # each conversation stays under one heading
-    same = [hit for hit in hits if hit.origin == origin and hit.role != "title"]
-    return [*ahead, *same, *(hit for hit in hits if hit.origin != origin)]
+    quoted = {hit.origin for hit in hits} - told
+    sources = dict(past.readable(passage.quotable.id // SPAN for passage in ranked[:3]))
+    works = [
+        brief.work_of(past, number, one, "similar subject") for number, one in sources.items() if one.origin in quoted
+    ]
+    return brief.with_files(hits, brief.changed_files([*latest, *works], matches, situation.prompt.words), layout, room)
