@@ -6,6 +6,7 @@ Placeholders are named, as in `tr("Saved {name}.", name=name)`, so that a transl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,22 +15,47 @@ if TYPE_CHECKING:
     from gettext import NullTranslations
 
 CATALOGS = Path(__file__).with_name("locale")
-_catalog: ContextVar["NullTranslations | None"] = ContextVar("catalog", default=None)
+
+
+@dataclass
+class _Translator:
+    catalog: "NullTranslations"
+    english: dict[str, str] = field(default_factory=dict)  # of each text that it has made, in order
+
+
+_translator: ContextVar[_Translator | None] = ContextVar("translator", default=None)
 
 
 def tr(message: str, /, **values: object) -> str:
     """Translate a message and fill in its placeholders."""
-    if catalog := _catalog.get():
-        message = catalog.gettext(message)
-    return message.format(**values) if values else message
+    english = _fill(message, values)
+    translator = _translator.get()
+    if translator is None or not message:  # gettext answers an empty id with the catalog's header
+        return english
+    translated = _fill(translator.catalog.gettext(message), values)
+    translator.english[translated] = english
+    return translated
 
 
 def trn(singular: str, plural: str, n: int, /, **values: object) -> str:
     """Translate a message that depends on a number. `{n}` stands for the number, with thousands separators."""
-    message = singular if n == 1 else plural
-    if catalog := _catalog.get():
-        message = catalog.ngettext(singular, plural, n)
-    return message.format(n=f"{n:,}", **values)
+    values["n"] = f"{n:,}"
+    english = _fill(singular if n == 1 else plural, values)
+    translator = _translator.get()
+    if translator is None:
+        return english
+    translated = _fill(translator.catalog.ngettext(singular, plural, n), values)
+    translator.english[translated] = english
+    return translated
+
+
+def in_english(text: str) -> str:
+    """Undo the translations in a text that was made within this `language` block, so that it can be stored."""
+    translator = _translator.get()
+    if translator:
+        for translated, english in reversed(translator.english.items()):  # a message before those that it quotes
+            text = text.replace(translated, english)
+    return text
 
 
 def translatable(message: str) -> str:
@@ -40,11 +66,16 @@ def translatable(message: str) -> str:
 @contextmanager
 def language(tag: str) -> Iterator[None]:
     """Translate into this language within the block. A language without a catalog gets English."""
-    token = _catalog.set(_load(tag[:2].lower()))
+    catalog = _load(tag[:2].lower())
+    token = _translator.set(_Translator(catalog) if catalog else None)
     try:
         yield
     finally:
-        _catalog.reset(token)
+        _translator.reset(token)
+
+
+def _fill(message: str, values: dict[str, object]) -> str:
+    return message.format(**values) if values else message
 
 
 @cache

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from memlab.commands import table
 from memlab.console import search
-from memlab.console.language import Language
 from memlab.console.render import render
 from memlab.console.visit import Visit
 from memlab.errors import MemlabError
@@ -28,28 +27,28 @@ class Answer(NamedTuple):
     dialog: str = ""  # HTML to show in its place
 
 
-def answer(visit: Visit, language: Language, line: str) -> Answer:
+def answer(visit: Visit, line: str) -> Answer:
     try:
         command, rest = table.parse(visit.lab.home, line)
         if not visit.id and _needs_conversation(command, rest):
             raise MemlabError("no_session", tr("Choose a conversation first."))
         if command.question(rest) and "confirmed" not in visit.query:
-            return Answer(False, dialog=_question(visit, language, command, rest, line))
+            return Answer(False, dialog=_question(visit, command, rest, line))
         _check_unchanged(visit, command, rest)
         result = visit.session.command(line)
         if command.name == "forget preview" and result.data.get("selected"):
-            return Answer(False, dialog=_preview(visit, language, result.data, split_all(rest)[1]))
+            return Answer(False, dialog=_preview(visit, result.data, split_all(rest)[1]))
     except (MemlabError, sqlite3.Error, OSError) as error:
-        return Answer(False, language.engine(str(explain(error))))
+        return Answer(False, str(explain(error)))
     # A toast would be gone before the user has read what is left over.
     leaves_something = result.data.get("remarks") or result.data.get("for_good") is False
     if result.ok and ("verbatim" in visit.query or leaves_something):
         title = line if "verbatim" in visit.query else command.name
-        return Answer(True, dialog=render("dialogs/output", visit, language, text=result.text, line=title))
+        return Answer(True, dialog=render("dialogs/output", visit, text=result.text, line=title))
     # The page itself shows the records and notes that a command goes on to list.
     summary, *more = result.text.split("\n")
     sentences = [summary, *(line for line in more if " · " not in line and not line.startswith(("    ", "…")))]
-    return Answer(result.ok, language.engine("\n".join(sentences)))
+    return Answer(result.ok, "\n".join(sentences))
 
 
 def _needs_conversation(command: Command, rest: str) -> bool:
@@ -58,11 +57,11 @@ def _needs_conversation(command: Command, rest: str) -> bool:
     return not command.standalone and not command.name.startswith("forget ")
 
 
-def _question(visit: Visit, language: Language, command: Command, rest: str, line: str) -> str:
+def _question(visit: Visit, command: Command, rest: str, line: str) -> str:
     question = forgetting.Question(command.question(rest), [line], "")
     if command.name == "forget purge":
         question = forgetting.erase_question(visit.session.conversation, rest)
-    return render("dialogs/question", visit, language, question=question, line=line)
+    return render("dialogs/question", visit, question=question, line=line)
 
 
 def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:
@@ -79,7 +78,7 @@ def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:
         raise MemlabError("stale_preview", tr("Another preview was made meanwhile, so nothing was forgotten."))
 
 
-def _preview(visit: Visit, language: Language, preview: Mapping[str, Any], request: str) -> str:
+def _preview(visit: Visit, preview: Mapping[str, Any], request: str) -> str:
     """The user owns all that the console shows, so here a preview quotes the texts. Hidden ones stay hidden."""
     home = visit.lab.home
     records = []
@@ -89,4 +88,4 @@ def _preview(visit: Visit, language: Language, preview: Mapping[str, Any], reque
         records.append((facts, search.literally(store, record, request) if record else None))
     texts = {(one.note, one.number): one.text for one in erasing.all_revisions(home) if not one.hidden}
     notes = [(note, texts.get((note["note"], note["revisions"][-1]))) for note in preview["revisions"]]
-    return render("dialogs/forget", visit, language, records=records, notes=notes, preview=preview)
+    return render("dialogs/forget", visit, records=records, notes=notes, preview=preview)

@@ -16,6 +16,7 @@ from memlab.store.timeline import PLACES
 from memlab.transfer.sessions import listing
 
 Values = dict[str, Any]
+View = Callable[[Visit], Values]
 
 _MOST_FORGOTTEN = 1000  # records that the Forget page lists
 
@@ -131,7 +132,7 @@ def _health(visit: Visit) -> Values:
     }
 
 
-OF_A_CONVERSATION: dict[str, Callable[[Visit], Values]] = {
+OF_A_CONVERSATION: dict[str, View] = {
     "timeline": _timeline,
     "record": _record,
     "packets": _packets,

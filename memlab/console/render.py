@@ -1,23 +1,51 @@
-"""Templates into HTML. Jinja escapes every value, and nothing here marks one as safe."""
+"""Turns templates into HTML. Jinja escapes every value, and nothing here marks one as safe."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memlab.commands.wording import moment, shown
-from memlab.console.language import Language
+from memlab.commands.wording import characters, moment
 from memlab.console.visit import Visit
+from memlab.i18n import tr, translatable, trn
+from memlab.notes import display
 from memlab.runtime.clock import local
+
+# A hit's remarks are in English, since the model reads them. Some end in a value.
+_REMARKS = (
+    translatable("pinned"),
+    translatable("first message"),
+    translatable("file changed since"),
+    translatable("file gone since"),
+    translatable("file may have changed since"),
+    translatable("not confirmed by the user"),
+    translatable("held until {when}"),
+    translatable("conflicts with {id}"),
+    translatable("since corrected, see {id}"),
+    translatable("from {host}"),
+)
 
 
 def short(number: float, units: Sequence[str] = ("", "k", "M", "G")) -> str:
-    """Three digits and a unit."""
-    return short(number / 1000, units[1:]) if abs(number) >= 999.5 and units[1:] else f"{number:.3g}{units[0]}"
+    """Write a number as three digits and a unit."""
+    if abs(number) >= 999.5 and len(units) > 1:
+        return short(number / 1000, units[1:])
+    return f"{number:.3g}{units[0]}"
+
+
+def remark(note: str) -> str:
+    """Translate a hit's remark. One that is not known, such as a plugin's, stays as it is."""
+    for message in _REMARKS:
+        start, _, placeholder = message.partition("{")
+        if placeholder and note.startswith(start):
+            return tr(message, **{placeholder.removesuffix("}"): note.removeprefix(start)})
+        if note == message:
+            return tr(message)
+    return note
 
 
 def pieces(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[str, str]]:
-    """The text as pairs of a plain part and the marked part after it."""
+    """Cut the text into pairs of a plain part and the marked part after it."""
     done = 0
     for start, end in spans:
         yield text[done:start], text[start:end]
@@ -34,6 +62,8 @@ templates = Environment(
     lstrip_blocks=True,
     extensions=["jinja2.ext.do"],
 )
+templates.globals |= {"tr": tr, "trn": trn}
+templates.tests["collection"] = lambda value: isinstance(value, list | dict)
 templates.filters |= {
     "number": "{:,}".format,
     "short": short,
@@ -41,7 +71,9 @@ templates.filters |= {
     "moment": moment,
     "day": lambda at: f"{local(at):%Y-%m-%d}",
     "clock": lambda at: f"{local(at):%H:%M}",
-    "shown": shown,
+    "characters": characters,
+    "remark": remark,
+    "note_label": display.label,
     "pieces": pieces,
     "slug": lambda words: "-".join(words.split()),
     "share": lambda part, whole, scale: round(part / whole * scale, 1),
@@ -53,6 +85,5 @@ def compile_all() -> None:
         templates.get_template(name)
 
 
-def render(name: str, visit: Visit, language: Language, **values: Any) -> str:
-    words = {"_": language.page, "many": language.many, "said": language.engine, "language": language}
-    return templates.get_template(f"{name}.html").render(words, visit=visit, link=visit.link, **values)
+def render(name: str, visit: Visit, **values: Any) -> str:
+    return templates.get_template(f"{name}.html").render(visit=visit, link=visit.link, **values)

@@ -6,6 +6,7 @@ from memlab.console import search, timeline
 from memlab.console.timeline import Row
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
+from memlab.i18n import language
 from memlab.recall import explain, head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.session import Session
@@ -51,7 +52,8 @@ def page(conversation: Conversation, sent_only: bool, start: int | None) -> Page
 def trial(session: Session, prompt: str) -> Explained | None:
     faults = session.conversation.faults
     before = faults.latest
-    packet = session.recall(prompt)
+    with language("en"):  # the model would read it
+        packet = session.recall(prompt)
     if not packet and (fault := faults.latest) and fault is not before:  # a failure is not "nothing matched"
         raise MemlabError(fault.code, fault.message)
     return _explained(session.conversation, packet, prompt) if packet else None

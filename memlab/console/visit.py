@@ -1,4 +1,4 @@
-"""One request as the pages see it: the conversation that it is about, and what it asks for."""
+"""Describes one request as the pages see it: the conversation that it is about, and what it asks for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,17 +8,20 @@ from typing import Any
 from urllib.parse import urlencode
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.manifest import MANIFEST
 from memlab.session import Session
 
 _STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in
+_MOST_DIGITS = 15
 
 
 @dataclass(frozen=True)
 class Visit:
     lab: Lab
     query: Mapping[str, str]
+    language: str = "en"
 
     @property
     def id(self) -> str:
@@ -30,14 +33,14 @@ class Visit:
         if not self.id:
             return self.lab.session(_STAND_IN, Path.cwd())
         if not (self.lab.home.folder_of(self.id) / MANIFEST).exists():
-            raise MemlabError("unknown_session", "There is no such conversation. It may have been deleted.")
+            raise MemlabError("unknown_session", tr("There is no such conversation. It may have been deleted."))
         session = self.lab.session(self.id)
         session.conversation.refresh()
         session.conversation.writer.flush()
         return session
 
     def data(self, line: str) -> Mapping[str, Any]:
-        """What a command that only reads has to say."""
+        """Run a command that only reads, and return its data."""
         result = self.session.command(line)
         if not result.ok and not result.data:
             raise MemlabError(result.code, result.text)
@@ -45,11 +48,14 @@ class Visit:
 
     def number(self, name: str) -> int | None:
         word = self.query.get(name, "")
-        if word and not (word.isdecimal() and len(word) < 16):
-            raise MemlabError("usage", f"`{name}` in the address must be a whole number.")
-        return int(word) if word else None
+        if not word:
+            return None
+        if not word.isdecimal() or len(word) > _MOST_DIGITS:
+            raise MemlabError("usage", tr("`{name}` in the address must be a whole number.", name=name))
+        return int(word)
 
     def link(self, page: str, /, **values: object) -> str:
-        """A page's address, for the same conversation unless `c` names another."""
-        query = urlencode({key: value for key, value in {"c": self.id, **values}.items() if value}, errors="replace")
+        """Return a page's address, for the same conversation unless `c` names another."""
+        values = {"c": self.id, **values}
+        query = urlencode({key: value for key, value in values.items() if value}, errors="replace")
         return f"./{page}?{query}".removesuffix("?")

@@ -37,11 +37,11 @@ _LABELS = {
 
 
 def as_text(conversation: Conversation, note: Note) -> str:
-    marks = [note.ref, _label(note.kind), scope_label(note), moment(note.now.at)]
+    marks = [note.ref, label(note.kind), scope_label(note), moment(note.now.at)]
     if note.author == "model":
         marks.append(tr("the model's"))
     if note.now.state != "active":
-        marks.append(_label(note.now.state))
+        marks.append(label(note.now.state))
     if len(note.support) > 1:
         marks.append(trn("said {n} time", "said {n} times", len(note.support)))
     marks += [tr("conflicts with {id}", id=rival.id) for rival in shown_rivals(conversation, note)]
@@ -56,7 +56,7 @@ def history(note: Note) -> list[str]:
         if revision["restores"]:
             marks.append(tr("rolled back to {number}", number=revision["restores"]))
         else:
-            marks.append(_label(revision["reason"]))
+            marks.append(label(revision["reason"]))
         if revision["until"]:
             marks.append(tr("held until {when}", when=moment(revision["until"])))
         lines += [" · ".join(marks), indented(revision["text"])]
@@ -106,14 +106,14 @@ def indented(text: str) -> str:
     return "    " + text.replace("\n", "\n    ")
 
 
-def _label(word: str) -> str:
+def label(word: str) -> str:
     if word.startswith("gave way to "):
         return tr("gave way to {id}", id=word.split()[-1])
     return tr(word) if word in _LABELS else word
 
 
 def _source_line(source: dict[str, Any]) -> str:
-    values = {**source, "who": _label(source["who"]), "at": moment(source["at"])}
+    values = {**source, "who": label(source["who"]), "at": moment(source["at"])}
     if source["record"]:
         return tr("source: {who}, {at}, record {record}, conversation {conversation}", **values)
     return tr("source: {who}, {at}, no record, conversation {conversation}", **values)

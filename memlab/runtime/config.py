@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import language, tr
 from memlab.runtime.project import Project, normal_name
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.store.files import read_file, replace_file, stat
@@ -127,7 +127,8 @@ class SettingsFile(ABC):
         if stamp == self._stamp:
             return
         table, modified = (self._parse(self._text()), found.st_mtime) if found else ({}, 0.0)
-        self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
+        with language("en"):  # the layer is kept, and its problems are shown to whoever comes next
+            self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
         self._stamp, self.modified = stamp, modified
 
     def _text(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import in_english, tr
 from memlab.redact import redact
 from memlab.store.files import make_private, replace_file
 
@@ -62,7 +62,7 @@ class Faults:
     def record(self, where: str, error: Exception, lost: int = 0) -> Fault:
         """Never raises: what the disk refuses waits in memory, where `status` finds it too."""
         explained = explain(error)
-        fault = self.latest = Fault(time.time(), where, explained.code, str(explained), lost=lost)
+        fault = self.latest = Fault(time.time(), where, explained.code, in_english(str(explained)), lost=lost)
         self._unwritten = _fold([*self._unwritten, fault])
         with suppress(Exception):
             if self._writable():

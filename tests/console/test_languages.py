@@ -1,36 +1,7 @@
 import re
-from pathlib import Path
-from string import Formatter
 
-from jinja2.ext import extract_from_ast
 from playwright.sync_api import expect
 from rigs.events import user
-
-from memlab.console import render
-from memlab.console.language import Language, chinese
-from memlab.context.inject import OUTCOMES
-from memlab.runtime.settings import SCHEMA
-
-SOURCES = [path.read_text("utf-8") for path in Path(render.__file__).parent.glob("templates/**/*.html")]
-
-
-def test_the_chinese_table_has_exactly_the_pages_words():
-    used = {words[0] if isinstance(words, tuple) else words for source in SOURCES for words in _asked(source)}
-    assert used == set(chinese("page"))
-    for english, translated in chinese("page").items():
-        assert _fields(english) == _fields(translated), english
-    assert {noun for source in SOURCES for noun in re.findall(r"many\(.*?, '(\w+)'\)", source)} == set(chinese("nouns"))
-
-
-def test_the_engines_fixed_sentences_are_known():
-    for english in [*(setting.help for setting in SCHEMA.values()), *OUTCOMES.values()]:
-        assert not re.search(r"\b[a-z]{2,} [a-z]{2,}\b", Language("zh").engine(english)), english
-
-
-def test_a_sentence_that_is_not_known_stays_as_it_is():
-    assert (
-        Language("zh").engine("2 records back. A plugin says {0}. Fine") == "已找回 2 条记录。A plugin says {0}. Fine"
-    )
 
 
 def test_language_and_theme_follow_the_browser_until_they_are_chosen(visit, ferry):
@@ -46,11 +17,3 @@ def test_language_and_theme_follow_the_browser_until_they_are_chosen(visit, ferr
     page.get_by_role("button", name="English").click()
     expect(page.get_by_role("heading", name="Switches")).to_be_visible()
     expect(page.locator("html")).to_have_css("background-color", "rgb(247, 247, 249)")
-
-
-def _asked(source):
-    return [words for _, _, words in extract_from_ast(render.templates.parse(source), ["_"])]
-
-
-def _fields(text):
-    return {name for _, name, _, _ in Formatter().parse(text) if name}
