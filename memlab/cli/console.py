@@ -1,4 +1,4 @@
-"""`memlab console`."""
+"""Defines `memlab console`."""
 
 import threading
 from contextlib import suppress
@@ -6,6 +6,7 @@ from contextlib import suppress
 import click
 
 from memlab.cli.terminal import say
+from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.policy import Runtime
 
@@ -21,7 +22,8 @@ def console(port: int | None, no_browser: bool) -> None:
 
     with Lab(runtime=Runtime.CONSOLE) as lab, suppress(KeyboardInterrupt):
         served = Console(lab, port or 0)
-        say(f"The console is at {served.url}\nWhoever has this address on this machine can use it. Ctrl+C ends it.")
+        say(tr("The console is at {url}", url=served.url))
+        say(tr("Whoever has this address on this machine can use it. Ctrl+C ends it."))
         if not no_browser:  # some browsers are waited for until they close
             threading.Thread(target=webbrowser.open, args=[served.invitation()], daemon=True).start()
         served.run()

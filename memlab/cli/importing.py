@@ -1,4 +1,4 @@
-"""`memlab import`."""
+"""Defines `memlab import`."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`memlab sessions` and `memlab prune`."""
+"""Defines `memlab sessions` and `memlab prune`."""
 
 import json
 import re
@@ -56,11 +56,11 @@ def delete(id: str, yes: bool) -> None:
         manifest = manifests(lab.home).get(full_id)
         if manifest is None:
             raise unknown(id)
-        doomed = describe(lab.home, full_id, manifest)
-        _preview(lab, [doomed])
+        chosen = describe(lab.home, full_id, manifest)
+        _preview(lab, [chosen])
         confirm(f"{tr('Delete this conversation?')} {_warning()}", yes)
-        deleting.delete(lab.home, doomed.id, deleting.families(lab.home))
-    say(tr("Deleted conversation {id} ({size}).", id=doomed.id, size=_size(doomed.bytes)))
+        deleting.delete(lab.home, chosen.id, deleting.families(lab.home))
+    say(tr("Deleted conversation {id} ({size}).", id=chosen.id, size=_size(chosen.bytes)))
 
 
 @click.command()

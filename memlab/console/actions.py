@@ -85,7 +85,7 @@ def _preview(visit: Visit, preview: Mapping[str, Any], request: str) -> str:
     for facts in preview["records"][:_MOST_PREVIEWED]:
         store = open_conversation(home, facts["conversation"]).store
         record = store.by_event(facts["event_id"])
-        records.append((facts, search.literally(store, record, request) if record else None))
+        records.append((facts, search.literal_excerpt(store, record, request) if record else None))
     texts = {(one.note, one.number): one.text for one in erasing.all_revisions(home) if not one.hidden}
     notes = [(note, texts.get((note["note"], note["revisions"][-1]))) for note in preview["revisions"]]
     return render("dialogs/forget", visit, records=records, notes=notes, preview=preview)

@@ -1,4 +1,4 @@
-"""How large the model's context was at each record, worked out from when things entered and left it."""
+"""Works out how large the model's context was at each record, from when things entered and left it."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -6,6 +6,7 @@ from math import ceil, floor, log10
 from typing import NamedTuple
 
 from memlab.store.records import Records
+from memlab.store.timeline import PacketStay, ReceiptStay
 
 _POINTS = 240
 
@@ -32,46 +33,84 @@ class Growth(NamedTuple):
     injected: int  # by every packet, counted once
 
 
+class _Series:
+    """Adds up sizes that each count from one record to another."""
+
+    def __init__(self, end: int) -> None:
+        self._end = end
+        self._changes = [0] * (end + 2)
+
+    def add(self, size: int, first: int, last: int | None) -> None:
+        """`last` is None for what is still in context. A running host may have stored more since `end` was read."""
+        if last is None or last > self._end:
+            last = self._end
+        if first <= last:
+            self._changes[first] += size
+            self._changes[last + 1] -= size
+
+    def totals(self) -> list[int]:
+        """Return the sum at each record, by seq."""
+        return list(accumulate(self._changes[:-1]))
+
+
 def measure(store: Records) -> Growth:
     timeline, end = store.timeline, store.position
-    plain, saved, injected = ([0] * (end + 2) for _ in range(3))
+    receipts, packets, compactions = timeline.receipt_stays(), timeline.packet_stays(), timeline.compactions()
+    records_series, receipts_series, packets_series = _Series(end), _Series(end), _Series(end)
+    for record in timeline.record_stays():
+        records_series.add(record.size, record.seq, record.left_after)
+    for receipt in receipts:
+        receipts_series.add(receipt.saved, receipt.since, _last_of_receipt(receipt))
+    for packet in packets:
+        packets_series.add(packet.size, packet.since, _last_of_packet(packet, compactions))
 
-    def hold(changes: list[int], size: int, first: int, last: int | None) -> None:
-        """A running host may have stored more since `end` was read."""
-        last = end if last is None else min(last, end)
-        if first <= last:
-            changes[first] += size
-            changes[last + 1] -= size
-
-    for seq, size, left in timeline.record_stays():
-        hold(plain, size, seq, left)
-    receipts = timeline.receipt_stays()
-    for size, since, restored, left in receipts:
-        hold(saved, size, since, min(end if left is None else left, restored - 1 if restored else end))
-    compactions = timeline.compactions()
-    packets = timeline.packet_stays()
-    for size, since, live, prompt, left, following in packets:
-        if prompt is None and (next_one := bisect_right(compactions, since)) < len(compactions):
-            left = compactions[next_one]
-        if left is None:  # it left while its prompt stayed: this host keeps a packet for its own turn only
-            left = following - 1 if following else since
-        hold(injected, size, since, None if live else left)
-
-    plain, saved, injected = (list(accumulate(changes[:-1])) for changes in (plain, saved, injected))
-    step = ceil(end / _POINTS) or 1
-    fullest = [max(range(at, min(at + step, end + 1)), key=plain.__getitem__) for at in range(1, end + 1, step)]
+    plain, saved, injected = records_series.totals(), receipts_series.totals(), packets_series.totals()
     return Growth(
-        [Point(seq, plain[seq], saved[seq], injected[seq]) for seq in dict.fromkeys([*fullest, end]) if seq],
-        compactions,
-        max(plain),
-        max(whole - less + more for whole, less, more in zip(plain, saved, injected, strict=True)),
-        sum(receipt.saved for receipt in receipts),
-        sum(packet.size for packet in packets),
+        points=[Point(seq, plain[seq], saved[seq], injected[seq]) for seq in _fullest_moments(plain, end)],
+        compactions=compactions,
+        peak_plain=max(plain),
+        peak_actual=max(whole - less + more for whole, less, more in zip(plain, saved, injected, strict=True)),
+        saved=sum(receipt.saved for receipt in receipts),
+        injected=sum(packet.size for packet in packets),
     )
 
 
+def _last_of_receipt(receipt: ReceiptStay) -> int | None:
+    """Return the last seq at which the receipt was in context, or None if it still is."""
+    if not receipt.restored_at:
+        return receipt.left_after
+    if receipt.left_after is None:
+        return receipt.restored_at - 1
+    return min(receipt.left_after, receipt.restored_at - 1)
+
+
+def _last_of_packet(packet: PacketStay, compactions: list[int]) -> int | None:
+    """Return the last seq at which the packet was in context, or None if it still is."""
+    if packet.live:
+        return None
+    following = bisect_right(compactions, packet.since)
+    if packet.prompt is None and following < len(compactions):
+        return compactions[following]
+    if packet.prompt_left_after is not None:
+        return packet.prompt_left_after
+    # It left while its prompt stayed: this host keeps a packet for its own turn only.
+    if packet.next_recall:
+        return packet.next_recall - 1
+    return packet.since
+
+
+def _fullest_moments(sizes: list[int], end: int) -> list[int]:
+    """Pick the seq with the largest size from each stretch, and the last one."""
+    if not end:
+        return []
+    step = ceil(end / _POINTS)
+    stretches = [range(start, min(start + step, end + 1)) for start in range(1, end + 1, step)]
+    fullest = [max(stretch, key=lambda seq: sizes[seq]) for stretch in stretches]
+    return list(dict.fromkeys([*fullest, end]))
+
+
 def axis(highest: int) -> list[int]:
-    """Five round values from the top down to 0 that cover `highest`."""
+    """Return five round values from the top down to 0 that cover `highest`."""
     power = 10 ** floor(log10(max(1, highest / 4)))
     step = next(power * factor for factor in (1, 2, 3, 4, 5, 6, 8, 10) if 4 * power * factor >= highest)
     return [step * line for line in range(4, -1, -1)]

@@ -1,10 +1,11 @@
-"""The stored conversations by project, and the names that people know them by."""
+"""Groups the stored conversations by project, under the names that people know them by."""
 
 import re
 import sqlite3
 from contextlib import suppress
 from typing import NamedTuple
 
+from memlab.console.timeline import shortened
 from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Fault, Faults
@@ -37,22 +38,23 @@ class Trouble(NamedTuple):
 
 
 def title(conversation: Conversation) -> str:
-    """How its first prompt begins. A damaged store must still be listed, so this does not fail."""
+    """Return the start of its first prompt. A damaged store must still be listed, so this does not fail."""
     with suppress(MemlabError, sqlite3.Error, OSError):
         conversation.refresh()
-        if first := conversation.store.first_prompt():
+        first = conversation.store.first_prompt()
+        if first:
             words = " ".join(conversation.store.text(first.seq, 0, 4 * _TITLE).split())
-            return words[:_TITLE] + "…" * (len(words) > _TITLE)
+            return shortened(words, _TITLE)
     return ""
 
 
 def project_name(project: str) -> str:
-    """Without the parts that only make it unique."""
+    """Drop the parts of a project's name that only make it unique."""
     return re.sub(r"^\w+::|@[0-9a-f]{8}$", "", project)
 
 
 def groups(home: Home, stored: list[Stored], opened: str | None) -> list[Group]:
-    """Every project with its latest conversations, or the `opened` one with all of them."""
+    """List every project with its latest conversations, or the `opened` one with all of them."""
     by_project: dict[str, list[Stored]] = {}
     for one in stored:
         by_project.setdefault(one.project or "", []).append(one)
@@ -74,11 +76,13 @@ def troubles(home: Home) -> list[Trouble]:
     return found
 
 
-def alike(faults: Faults) -> list[Fault]:
-    """Each kind of fault once, with its count. The latest first."""
+def by_kind(faults: Faults) -> list[Fault]:
+    """List each kind of fault once, with its count, the latest first."""
     kinds: dict[tuple[str, str], Fault] = {}
     for fault in reversed(faults.all()):
-        if seen := kinds.get(kind := (fault.where, fault.message)):
+        kind = (fault.where, fault.message)
+        if kind in kinds:
+            seen = kinds[kind]
             fault = seen._replace(times=seen.times + fault.times, lost=seen.lost + fault.lost)
         kinds[kind] = fault
     return list(kinds.values())

@@ -1,7 +1,7 @@
-"""What each page's template is given."""
+"""Gathers the values for each page's template."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -12,6 +12,8 @@ from memlab.index.upkeep import catch_up
 from memlab.recall import highlights
 from memlab.runtime.calls import arguments
 from memlab.runtime.settings import SCHEMA
+from memlab.store.record import Record
+from memlab.store.records import Records
 from memlab.store.timeline import PLACES
 from memlab.transfer.sessions import listing
 
@@ -22,13 +24,13 @@ _MOST_FORGOTTEN = 1000  # records that the Forget page lists
 
 
 def heading(visit: Visit) -> Values:
-    """What every page says about the conversation and project that its buttons act on."""
+    """Gather what every page says about the conversation and project that its buttons act on."""
     conversation = visit.session.conversation
     project = conversation.project
     return {
         "title": overview.title(conversation),
         "host": conversation.manifest.get("host"),
-        "project": project and overview.project_name(project.name),
+        "project": overview.project_name(project.name) if project else None,
         "settings": conversation.settings,
     }
 
@@ -55,30 +57,50 @@ def _timeline(visit: Visit) -> Values:
 
 
 def _record(visit: Visit) -> Values:
-    conversation, ref, words = visit.session.conversation, visit.query.get("id", ""), visit.query.get("q", "")
+    conversation = visit.session.conversation
+    ref, words = visit.query.get("id", ""), visit.query.get("q", "")
     source, record = conversation.locate(ref)
-    read, store = visit.data(f"read {ref} {visit.number('page') or 1}"), conversation.store
-    own = source is store
-    given = arguments(store, record) if own and record.kind == "tool_call" and read["pages"] == 1 else {}
-    texts = {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in given.items()
-    }
-    partner = own and record.call_id and store.partner_of(record)
-    texts = texts or {"": read["text"]}
+    read = visit.data(f"read {ref} {visit.number('page') or 1}")
+    store = conversation.store
+    place, texts, partner = "", {}, None
+    if source is store:
+        place = timeline.place_of(store, record)
+        partner = _partner_row(store, record)
+        if record.kind == "tool_call" and read["pages"] == 1:
+            texts = {name: _as_text(value) for name, value in arguments(store, record).items()}
+    if not texts:
+        texts = {"": read["text"]}
     return {
-        "row": timeline.Row(record, timeline.place_of(store, record) if own else "", ref=ref, page=read["page"]),
+        "row": timeline.Row(record, place, ref=ref, page=read["page"]),
         "pages": read["pages"],
         "parts": [(name, text, highlights(text, words, typing=True)) for name, text in texts.items()],
-        "partner": partner and timeline.row(store, partner),
+        "partner": partner,
         "words": words,
     }
 
 
+def _partner_row(store: Records, record: Record) -> timeline.Row | None:
+    """Return a call's result, or a result's call."""
+    if not record.call_id:
+        return None
+    partner = store.partner_of(record)
+    if partner is None:
+        return None
+    return timeline.row(store, partner)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
 def _packets(visit: Visit) -> Values:
-    session, prompt, sent_only = visit.session, visit.query.get("q", "").strip(), "sent" in visit.query
+    session = visit.session
+    prompt = visit.query.get("q", "").strip()
     if prompt:
         return {"prompt": prompt, "tried": turns.trial(session, prompt)}
+    sent_only = "sent" in visit.query
     listed = turns.page(session.conversation, sent_only, visit.number("at"))
     return {"prompt": "", "listed": listed, "sent_only": sent_only, "outcomes": OUTCOMES}
 
@@ -117,19 +139,28 @@ def _inbox(visit: Visit) -> Values:
 
 
 def _settings(visit: Visit) -> Values:
-    project: Mapping[str, Any] | None = visit.data("project") if visit.session.conversation.project else None
-    return {"config": visit.data("config"), "project": project, "schema": SCHEMA}
+    values: Values = {"config": visit.data("config"), "project": None, "schema": SCHEMA}
+    if visit.session.conversation.project:
+        values["project"] = visit.data("project")
+    return values
 
 
 def _health(visit: Visit) -> Values:
     home = visit.lab.home
-    return {
-        "status": visit.session.command("status") if visit.id else None,
-        "faults": overview.alike(visit.session.conversation.faults) if visit.id else [],
-        "home": {"path": home.path, "problems": home.config.layer.all_problems, "faults": overview.alike(home.faults)},
+    values: Values = {
+        "status": None,
+        "home": {
+            "path": home.path,
+            "problems": home.config.layer.all_problems,
+            "faults": overview.by_kind(home.faults),
+        },
         "troubles": overview.troubles(home),
         "version": version("memlab"),
     }
+    if visit.id:
+        values["status"] = visit.session.command("status")
+        values["faults"] = overview.by_kind(visit.session.conversation.faults)
+    return values
 
 
 OF_A_CONVERSATION: dict[str, View] = {

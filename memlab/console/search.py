@@ -1,9 +1,9 @@
-"""Search results: what the engine's own ranking finds, cut to the place that matches."""
+"""Searches with the engine's own ranking, and cuts each hit to the place that matches."""
 
 import re
 
 from memlab.commands.reading import PAGE
-from memlab.console.timeline import PREVIEW, Row, place_of, row
+from memlab.console.timeline import PREVIEW, Row, place_of, row, shortened
 from memlab.index.passages import readable
 from memlab.ingest.clean import redacted
 from memlab.recall import Query, find, highlights
@@ -22,26 +22,39 @@ def results(conversation: Conversation, words: str) -> list[Row]:
 
 
 def excerpt(conversation: Conversation, hit: Hit, words: str, typing: bool = False) -> Row:
-    texts = [" ".join(readable(passage, json=hit.record.kind == "tool_call").split()) for passage in hit.passages]
-    marks = [highlights(text, words, typing) for text in texts]
-    best = max(range(len(texts)), key=lambda at: len({texts[at][start:end].lower() for start, end in marks[at]}))
-    text = _around(texts[best], marks[best][0][0] if marks[best] else 0)
+    """Show a hit by its passage that holds the most of the words."""
+    is_call = hit.record.kind == "tool_call"
+    texts = [" ".join(readable(passage, json=is_call).split()) for passage in hit.passages]
+
+    def words_found(text: str) -> int:
+        return len({text[start:end].lower() for start, end in highlights(text, words, typing)})
+
+    def first_match(text: str) -> int:
+        return min((start for start, _ in highlights(text, words, typing)), default=0)
+
+    best = texts.index(max(texts, key=words_found))
+    text = _around(texts[best], first_match(texts[best]))
+    offset = hit.spans[best][0] + first_match(hit.passages[best])
     place = "" if hit.origin else place_of(conversation.store, hit.record)
-    in_passage = next(iter(highlights(hit.passages[best], words, typing)), (0, 0))[0]
-    page = (hit.spans[best][0] + in_passage) // PAGE + 1
-    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, page, hit.notes)
+    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, offset // PAGE + 1, hit.notes)
 
 
-def literally(store: Records, record: Record, request: str) -> Row:
-    """Where a record holds the letters that `forget preview` was given; its start, if it was named by id."""
-    phrase = request.strip("\"'")
-    wanted = re.compile("|".join(map(re.escape, [phrase, *phrase.split()] if phrase else [request])), re.IGNORECASE)
-    if not (first := wanted.search(whole := store.text(record.seq))):
+def literal_excerpt(store: Records, record: Record, request: str) -> Row:
+    """Show where a record holds the letters that `forget preview` was given, or its start if it was named by id."""
+    phrase = request.strip("\"'") or request
+    wanted = re.compile("|".join(map(re.escape, [phrase, *phrase.split()])), re.IGNORECASE)
+    whole = store.text(record.seq)
+    first = wanted.search(whole)
+    if first is None:
         return row(store, record)
     text = " ".join(_around(whole, first.start()).split())
-    return Row(record, place_of(store, record), text, [found.span() for found in wanted.finditer(text)], record.ref)
+    marks = [found.span() for found in wanted.finditer(text)]
+    return Row(record, place_of(store, record), text, marks, record.ref)
 
 
 def _around(text: str, at: int) -> str:
-    start = (text.find(" ", at - _LEAD, at) + 1 or at - _LEAD) if at > _LEAD else 0
-    return "…" * bool(start) + text[start : start + PREVIEW] + "…" * (len(text) > start + PREVIEW)
+    """Cut out a preview that begins a little before `at`, at the start of a word if there is one."""
+    if at <= _LEAD:
+        return shortened(text, PREVIEW)
+    start = max(at - _LEAD, text.find(" ", at - _LEAD, at) + 1)
+    return "…" + shortened(text[start : start + PREVIEW + 1], PREVIEW)

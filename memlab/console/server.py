@@ -1,4 +1,4 @@
-"""The console's port and its life: it answers for as long as `run` does."""
+"""Serves the console on a local port, for as long as `run` lasts."""
 
 import secrets
 import socket
@@ -8,6 +8,7 @@ import uvicorn
 from memlab.console.app import make_app
 from memlab.console.guard import LOOPBACK, Guard
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.lab import Lab
 
 
@@ -18,9 +19,14 @@ class Console:
         try:
             self._socket = socket.create_server((LOOPBACK, port))
         except OSError as error:
-            message = f"Port {port} cannot be used: {error.strerror}. Without --port, a free one is chosen."
+            message = tr(
+                "Port {port} cannot be used: {cause}. Without --port, a free one is chosen.",
+                port=port,
+                cause=error.strerror,
+            )
             raise MemlabError("bad_port", message) from None
-        port, token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
+        port = self._socket.getsockname()[1]
+        token = secrets.token_urlsafe(24)
         self.origin = f"http://{LOOPBACK}:{port}"
         self.url = f"{self.origin}/{token}/"
         self._guard = Guard(make_app(lab, f"/{token}"), port, token)
@@ -32,7 +38,7 @@ class Console:
         )
 
     def invitation(self) -> str:
-        """An address that works once."""
+        """Return an address that works once."""
         return self.origin + self._guard.invite()
 
     def run(self) -> None:

@@ -1,4 +1,4 @@
-"""A conversation's records, a page at a time, each with where it is now."""
+"""Lists a conversation's records a page at a time, each with where it is now."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -36,18 +36,29 @@ def place_of(store: Records, record: Record) -> str:
 
 
 def row(store: Records, record: Record) -> Row:
-    text = target(store, record) if record.kind == "tool_call" else ""
-    text = text or readable(store.text(record.seq, 0, 2 * PREVIEW), json=record.kind == "tool_call")
-    return Row(record, place_of(store, record), text[:PREVIEW] + "…" * (len(text) > PREVIEW), ref=record.ref)
+    is_call = record.kind == "tool_call"
+    text = target(store, record) if is_call else ""
+    if not text:
+        text = readable(store.text(record.seq, 0, 2 * PREVIEW), json=is_call)
+    return Row(record, place_of(store, record), shortened(text, PREVIEW), ref=record.ref)
+
+
+def shortened(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    return text[:length] + "…"
 
 
 def page(store: Records, show: str, start: int | None) -> Page:
-    """The records from `start` (by default the latest) backwards that pass the filter `show`."""
+    """List the records that pass the filter `show`, backwards from `start` or from the latest."""
     start = start or store.position
     found = store.timeline.back_from(start, PAGE + 1, show)
     rows = []
     for record, forgotten in found[:PAGE]:
-        rows.append(Row(record, "forgotten", ref=record.ref, forgotten=forgotten) if forgotten else row(store, record))
+        if forgotten:
+            rows.append(Row(record, "forgotten", ref=record.ref, forgotten=forgotten))
+        else:
+            rows.append(row(store, record))
     older = next((record.seq for record, _ in found[PAGE:]), None)
     return Page(rows, store.timeline.ahead_of(start, PAGE, show), older)
 
