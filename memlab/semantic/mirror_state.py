@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
 from memlab.semantic.activation import FOLDER
-from memlab.store.changes import set_meta
+from memlab.store.changes import SetMeta
 from memlab.store.database import EACH, Database, run_script
 from memlab.store.files import stat
 from memlab.store.holders import remove
@@ -111,7 +111,7 @@ class MirrorState:
     def set(self, **values: Any) -> None:
         if any(self.get(key) != value for key, value in values.items()):
             with self.db.write() as db:
-                set_meta(db, values)
+                SetMeta(values).apply(db)
 
     @property
     def data(self) -> Path:
@@ -128,7 +128,7 @@ class MirrorState:
         rows = [(seq, seq not in messages) for seq in range(first, last + 1)]
         with self.db.write() as db:
             db.executemany("INSERT OR IGNORE INTO records (seq, of_tool, backfill) VALUES (?, ?, 0)", rows)
-            set_meta(db, {"cursor": last})
+            SetMeta({"cursor": last}).apply(db)
 
     def queue_older(self, limit: int | None, messages_only: bool = False) -> int:
         """Queue records that are neither mirrored nor queued, the latest messages first. Return how many."""
@@ -141,7 +141,7 @@ class MirrorState:
             rows = [(seq, seq not in messages) for seq in chosen]
             db.executemany("INSERT INTO records (seq, of_tool, backfill) VALUES (?, ?, 1)", rows)
             if chosen:
-                set_meta(db, {"backfill": self.coverage().backfill})
+                SetMeta({"backfill": self.coverage().backfill}).apply(db)
         return len(chosen)
 
     def cancel_backfill(self) -> int:
@@ -150,7 +150,7 @@ class MirrorState:
         if left:
             with self.db.write() as db:
                 db.execute("DELETE FROM records WHERE backfill AND NOT done")
-                set_meta(db, {"backfill": None})
+                SetMeta({"backfill": None}).apply(db)
         return left
 
     def waiting(self, limit: int, messages_only: bool) -> list[tuple[int, int]]:
@@ -200,7 +200,7 @@ class MirrorState:
         with self.db.write() as db:
             db.execute("DELETE FROM passages")
             db.execute("UPDATE records SET reached = 0, done = 0")
-            set_meta(db, values)
+            SetMeta(values).apply(db)
 
     def discard(self) -> None:
         self.db.close()

@@ -8,19 +8,15 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from memlab.store.database import EACH as EACH
+from memlab.store.database import EACH
 from memlab.store.lifecycle import NOT_GONE, Transition, move, move_where
-from memlab.store.record import make_ref as make_ref
-from memlab.store.schema import CHUNK as CHUNK
-from memlab.store.schema import LAST_SEQ
+from memlab.store.record import make_ref
+from memlab.store.schema import CHUNK, LAST_SEQ
 
 
-class TypedChange(Protocol):
+class Change(Protocol):
     def apply(self, db: sqlite3.Connection) -> None: ...
     def _asdict(self) -> dict[str, Any]: ...
-
-
-Change = TypedChange | tuple[str, Mapping[str, Any]]
 
 
 class Add(NamedTuple):
@@ -70,10 +66,6 @@ class SetMeta(NamedTuple):
     def apply(self, db: sqlite3.Connection) -> None:
         rows = [(key, json.dumps(value)) for key, value in self.values.items()]
         db.executemany("REPLACE INTO meta VALUES (?, ?)", rows)
-
-
-def set_meta(db: sqlite3.Connection, values: Mapping[str, Any]) -> None:
-    SetMeta(values).apply(db)
 
 
 class Move(NamedTuple):

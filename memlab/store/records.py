@@ -12,13 +12,11 @@ from memlab.store.context import Context
 from memlab.store.database import EACH, Database
 from memlab.store.files import retry
 from memlab.store.locks import TIMEOUT
-from memlab.store.recalls import Recall as Recall
 from memlab.store.recalls import RecallLog
 from memlab.store.receipts import Receipts
-from memlab.store.record import COLUMNS as COLUMNS
 from memlab.store.record import Record, first_record, select_records
 from memlab.store.schema import CHUNK, LAST_SEQ, MIGRATIONS
-from memlab.store.spool import Spool, typed
+from memlab.store.spool import Spool
 from memlab.store.timeline import Timeline
 
 _PROMPT = "kind = 'user' AND agent IS NULL"
@@ -61,7 +59,7 @@ class Records:
     def apply(self, changes: Sequence[Change], timeout: float = TIMEOUT) -> None:
         """Make all of the changes, or none."""
         with self.write(timeout) as db:
-            for change in typed(changes):
+            for change in changes:
                 change.apply(db)
 
     @contextmanager
@@ -247,26 +245,3 @@ class Records:
     def meta(self, key: str) -> Any:
         """Return a saved value, or None. `uid` names this database: an index made from another one is stale."""
         return json.loads(self.db.value("SELECT value FROM meta WHERE key = ?", key) or "null")
-
-    # Old names, until their callers have moved.
-
-    def select(self, where: str, *parameters: object) -> list[Record]:
-        return select_records(self.db, where, *parameters)
-
-    def first(self, where: str, *parameters: object) -> Record | None:
-        return first_record(self.db, where, *parameters)
-
-    def newest_hidden(self) -> int:
-        return self.context.newest_unseen()
-
-    def visible(self) -> set[int]:
-        return self.context.visible_seqs()
-
-    def last_recall(self, with_packet: bool = False) -> Recall | None:
-        return self.recalls.latest(with_packet)
-
-    def sent(self) -> dict[tuple[str, int], list[tuple[int, int]]]:
-        return self.recalls.live_spans()
-
-
-Store = Records

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from memlab.store import changes
-from memlab.store.changes import Change, TypedChange
+from memlab.store.changes import Change
 from memlab.store.files import read_file, replace_file
 from memlab.store.lifecycle import Transition
 
 _ORDER = count()  # Windows' clock moves in steps of 16 ms
 
 # A file is a JSON list of [name, fields]. The names are part of the format.
-_BY_NAME: dict[str, Callable[..., TypedChange]] = {
+_BY_NAME: dict[str, Callable[..., Change]] = {
     "add": changes.Add,
     "add_file_versions": changes.AddFileVersions,
     "archive": changes.Archive,
@@ -49,7 +49,7 @@ class Spool:
 
     def put(self, batch: Sequence[Change]) -> None:
         name = f"{time.time_ns():020}-{next(_ORDER):09}-{os.urandom(4).hex()}.json"
-        entries = [(_NAMES[type(change)], change._asdict()) for change in typed(batch)]
+        entries = [(_NAMES[type(change)], change._asdict()) for change in batch]
         replace_file(self.folder / name, json.dumps(entries))
 
     def waiting(self) -> list[Path]:
@@ -59,7 +59,7 @@ class Spool:
         except FileNotFoundError:
             return []
 
-    def read(self, path: Path) -> list[TypedChange]:
+    def read(self, path: Path) -> list[Change]:
         return [change for name, fields in json.loads(read_file(path)) for change in _decode(name, fields)]
 
     def set_aside(self, path: Path) -> None:
@@ -69,11 +69,7 @@ class Spool:
         return list(self.folder.glob("*.damaged"))
 
 
-def typed(batch: Sequence[Any]) -> list[TypedChange]:
-    return [one for change in batch for one in (_decode(*change) if type(change) is tuple else [change])]
-
-
-def _decode(name: str, fields: dict[str, Any]) -> list[TypedChange]:
+def _decode(name: str, fields: dict[str, Any]) -> list[Change]:
     if name == "set_state":
         return [changes.Move(transition, fields["seqs"]) for transition in _WAYS_TO[fields["state"]]]
     if name == "restore":  # 0.1.0 gave it a state too
