@@ -1,9 +1,10 @@
-"""Every /memory-lab command on the command line."""
+"""Runs the /memory-lab commands on the command line."""
 
 import json
 import re
 import sqlite3
 import sys
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
 from memlab.commands.wording import listing
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import tr, translatable
 from memlab.lab import Lab
 from memlab.privacy import commands as forgetting
 from memlab.runtime.extensions import Command
@@ -25,11 +26,11 @@ from memlab.types import CommandResult
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
 _SHARED = ["--session", "--json", "--yes"]
-_AT_A_TERMINAL = """At a terminal
+_AT_A_TERMINAL = translatable("""At a terminal
   --session ID  The conversation, from `memlab sessions`. Default: this folder's latest.
   --json        Print the result for programs.
   --yes         Do not ask first.
-  `memlab --help` lists install, doctor, import and the other commands that work only here."""
+  `memlab --help` lists install, doctor, import and the other commands that work only here.""")
 
 
 class TableGroup(click.Group):
@@ -42,7 +43,7 @@ class TableGroup(click.Group):
             start += 2 if args[start] == "--session" else 1
         if start:
             rest = args[start:] or ["status"]
-            end = rest.index("--") if "--" in rest else len(rest)
+            end = len(rest) - len(_from_dashes(rest))
             args = [*rest[:end], *args[:start], *rest[end:]]
         return super().parse_args(ctx, args)
 
@@ -55,7 +56,8 @@ class TableGroup(click.Group):
         if args[0] == "help" and args[1:] and args[1] in self.commands:
             args = [*args[1:], "--help"]
         _, command, rest = super().resolve_command(ctx, args)
-        ctx.meta["literal"] = rest[rest.index("--") + 1 :] if "--" in rest else []  # click drops the `--`
+        ctx.meta["literal"] = _from_dashes(rest)[1:]  # click drops the `--`
+        ctx.meta["programs"] = list(self.commands)
         return args[0], command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -64,8 +66,14 @@ class TableGroup(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (MemlabError, sqlite3.Error, OSError) as error:
-            say(f"memlab: {explain(error)} [{explain(error).code}]", error=True)
+            failure = explain(error)
+            say(f"memlab: {failure} [{failure.code}]", error=True)
             sys.exit(1)
+
+
+def _from_dashes(args: list[str]) -> list[str]:
+    """Return `--` and what follows it, which is text whatever it looks like."""
+    return list(dropwhile(lambda arg: arg != "--", args))
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": []})
@@ -81,27 +89,41 @@ def table_command(
     name = ctx.info_name or ""
     literal = ctx.meta["literal"]
     plain = words[: len(words) - len(literal)]
-    line = f"help {name}" if wants_help or plain[-1:] == ("-h",) else " ".join([name, *words])
+    line = " ".join([name, *words])
+    if wants_help or plain[-1:] == ("-h",):
+        line = f"help {name}"
     with Lab(runtime=Runtime.TERMINAL) as lab:
         try:
-            command, rest = table.parse(lab.home, line, also=list(ctx.find_root().command.commands))  # type: ignore[attr-defined]
-            own = re.findall(r"--\w+", command.help)  # a command with options names them there, and reads `--` itself
-            _refuse_mistyped_options(plain, own)
-            if literal and own and command.name == " ".join([name, *plain][: len(command.name.split())]).lower():
-                line = " ".join([name, *plain, "--", *literal])
+            command, rest = table.parse(lab.home, line, also=ctx.meta["programs"])
+            own_options = re.findall(r"--\w+", command.help)  # a command with options names them there
+            _refuse_mistyped_options(plain, own_options)
+            if literal and own_options and _begins_with_name([name, *plain], command):
+                line = " ".join([name, *plain, "--", *literal])  # such a command reads `--` itself
                 _, rest = table.parse(lab.home, line)
             session = _session_for(lab, command, rest, session_id)
             _ask_first(session, command, rest, yes)
             with progress_bar(name) as lab.home.progress:
                 result = session.command(line)
         except (MemlabError, sqlite3.Error, OSError) as error:
-            result = CommandResult(str(explain(error)), code=explain(error).code)
+            failure = explain(error)
+            result = CommandResult(str(failure), code=failure.code)
+    _print(result, line, as_json)
+    if not result.ok:
+        sys.exit(1)
+
+
+def _begins_with_name(words: list[str], command: Command) -> bool:
+    name = command.name.split()
+    return [word.lower() for word in words[: len(name)]] == name
+
+
+def _print(result: CommandResult, line: str, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(result.as_dict(), indent=2))
-    else:
-        helped = result.ok and line.split()[0].lower() == "help"
-        say(f"{result.display}\n\n{_AT_A_TERMINAL}" if helped else result.display, error=not result.ok)
-    sys.exit(0 if result.ok else 1)
+        return
+    say(result.display, error=not result.ok)
+    if result.ok and line.split()[0].lower() == "help":
+        say("\n" + tr(_AT_A_TERMINAL))
 
 
 def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) -> Session:
@@ -130,13 +152,19 @@ def _ask_first(session: Session, command: Command, rest: str, yes: bool) -> None
         confirm(command.question(rest), yes)
 
 
-def _refuse_mistyped_options(words: tuple[str, ...], own: list[str]) -> None:
-    """Taken for text, a mistyped --session would send the command to another conversation."""
-    for typed in (word.partition("=")[0] for word in words if word.startswith("--")):
+def _refuse_mistyped_options(words: tuple[str, ...], own_options: list[str]) -> None:
+    """Refuse a near miss: taken for text, a mistyped --session would send the command to another conversation."""
+    for word in words:
+        typed = word.partition("=")[0]
+        if not typed.startswith("--") or typed.lower() in own_options:
+            continue
         from rapidfuzz.distance import OSA
 
-        near = (option for option in [*_SHARED, "--help", *own] if OSA.distance(typed.lower(), option) <= 1)
-        if typed.lower() not in own and (meant := next(near, None)):
-            raise MemlabError(
-                "usage", f"There is no option {typed!r:.30}. Did you mean {meant}? If it is text, put `--` before it."
-            )
+        for option in [*_SHARED, "--help", *own_options]:
+            if OSA.distance(typed.lower(), option) <= 1:
+                message = tr(
+                    "There is no option {typed}. Did you mean {option}? If it is text, put `--` before it.",
+                    typed=f"{typed!r:.30}",
+                    option=option,
+                )
+                raise MemlabError("usage", message)

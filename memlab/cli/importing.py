@@ -41,16 +41,24 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
 
 
 def with_progress(lab: Lab, paths: Sequence[Path]) -> Report:
-    """Import, and then bring the index of each project that shares up to date."""
+    """Import, and then bring the indexes of each project that shares up to date."""
     with progress_bar(tr("Importing")) as progress:
         report = import_paths(lab, paths, progress if sys.stderr.isatty() else None)
         projects = Projects(lab.home)
         by_project = {projects.of(Conversation.of(lab.home, id).manifest): id for id in report.stored}
         for id in by_project.values():
-            conversation = Conversation.of(lab.home, id)
-            with conversation.faults.guard("bank"):
-                upkeep.catch_up(conversation)
+            _index_project(Conversation.of(lab.home, id))
     return report
+
+
+def _index_project(conversation: Conversation) -> None:
+    from memlab.history.upkeep import ProjectHistory
+
+    with conversation.faults.guard("bank"):
+        upkeep.catch_up(conversation)
+    if conversation.project and conversation.settings.share:
+        with conversation.faults.guard("history"):
+            ProjectHistory(conversation).catch_up(None)
 
 
 def summary(report: Report) -> str:

@@ -15,6 +15,10 @@ from memlab.runtime.clock import local
 _REMARKS = (
     translatable("pinned"),
     translatable("first message"),
+    translatable("left unanswered"),
+    translatable("with edits"),
+    translatable("cut short"),
+    translatable("a line put into the code"),
     translatable("file changed since"),
     translatable("file gone since"),
     translatable("file may have changed since"),

@@ -1,13 +1,15 @@
-"""What each prompt was given, and why; and what a prompt would be given now."""
+"""Explains what each prompt or failed command was given, and what a prompt would be given now."""
 
 from typing import NamedTuple
 
+from memlab.commands.reading import reason_for
 from memlab.console import search, timeline
 from memlab.console.timeline import Row
+from memlab.context.inject import is_at_failure
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.i18n import language
-from memlab.recall import explain, head_and_tail
+from memlab.recall import head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.session import Session
 from memlab.store.recalls import Recall
@@ -30,9 +32,10 @@ class Explained(NamedTuple):
 
 class Turn(NamedTuple):
     recall: Recall
-    prompt: Row | None  # None after a compaction, and where it is forgotten
-    packet: Explained | None
-    altered: bool  # some of what was sent can no longer be shown
+    cause: Row | None  # the prompt or the failed result. None after a compaction, and where it is forgotten
+    at_failure: bool
+    packet: Explained | None = None
+    altered: bool = False  # some of what was sent can no longer be shown
 
 
 class Page(NamedTuple):
@@ -44,39 +47,48 @@ class Page(NamedTuple):
 def page(conversation: Conversation, sent_only: bool, start: int | None) -> Page:
     log = conversation.store.recalls
     recalls = log.back_from(start, PAGE + 1, sent_only)
-    newer = log.after(start, PAGE, sent_only) if start else []
-    turns = [_turn(conversation, recall) for recall in recalls[:PAGE]]
-    return Page(turns, newer[-1].number if newer else None, recalls[PAGE].number if recalls[PAGE:] else None)
+    newer = older = None
+    if start:
+        newer = max((recall.number for recall in log.after(start, PAGE, sent_only)), default=None)
+    if len(recalls) > PAGE:
+        older = recalls[PAGE].number
+    return Page([_turn(conversation, recall) for recall in recalls[:PAGE]], newer, older)
 
 
 def trial(session: Session, prompt: str) -> Explained | None:
+    """Explain the packet that a prompt would get now. A failure is raised, since it is not "nothing matched"."""
     faults = session.conversation.faults
     before = faults.latest
     with language("en"):  # the model would read it
         packet = session.recall(prompt)
-    if not packet and (fault := faults.latest) and fault is not before:  # a failure is not "nothing matched"
-        raise MemlabError(fault.code, fault.message)
-    return _explained(session.conversation, packet, prompt) if packet else None
+    if packet:
+        return _explained(session.conversation, packet, prompt)
+    if faults.latest and faults.latest is not before:
+        raise MemlabError(faults.latest.code, faults.latest.message)
+    return None
 
 
 def _turn(conversation: Conversation, recall: Recall) -> Turn:
     store = conversation.store
-    if recall.prompt:
-        asking = prompt = store.by_event(recall.prompt)
-    else:
-        prompt = None
-        asking = next(iter(store.prompts(1, through=recall.after_seq)), None)
-    packet = rebuild(conversation, recall)
-    held = len(recall.contents["hits"] + recall.contents["preface"]) if recall.packet_id else 0
-    return Turn(
-        recall,
-        prompt and timeline.row(store, prompt),
-        _explained(conversation, packet, head_and_tail(store, asking, _ASKED) if asking else "") if packet else None,
-        held != (len(packet.hits + packet.preface) if packet else 0),
-    )
+    cause = store.by_event(recall.prompt) if recall.prompt else None
+    turn = Turn(recall, timeline.row(store, cause) if cause else None, is_at_failure(recall))
+    if recall.packet_id is None:
+        return turn
+    with language("en"):  # as the model read it
+        packet = rebuild(conversation, recall)
+    if packet is None:
+        return turn._replace(altered=True)
+    asking = [cause] if cause else []
+    if recall.prompt is None:
+        asking = store.prompts(1, through=recall.after_seq)
+    asked = "".join(head_and_tail(store, record, _ASKED) for record in asking)
+    sent = sum(len(recall.contents.get(part, ())) for part in ("preface", "hits", "history"))
+    left = len(packet.preface + packet.hits + packet.history)
+    return turn._replace(packet=_explained(conversation, packet, asked), altered=left != sent)
 
 
 def _explained(conversation: Conversation, packet: Packet, prompt: str) -> Explained:
-    ranked = [(hit, "") for hit in packet.preface] + [(hit, explain(hit, prompt)) for hit in packet.hits]
+    ranked = [(hit, "") for hit in packet.preface]
+    ranked += [(hit, reason_for(packet, hit, prompt)) for hit in packet.hits]
     reasons = [Reason(search.excerpt(conversation, hit, prompt), hit.relevance, why) for hit, why in ranked]
     return Explained(packet.text, reasons)

@@ -5,6 +5,7 @@ from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.host import Host
+from memlab.i18n import tr
 from memlab.runtime import deadline
 from memlab.runtime.deadline import Deadline
 from memlab.runtime.faults import Faults
@@ -25,7 +26,7 @@ class HookRun:
             self.answer = self._host.hook(self._payload)
 
     def give_up(self) -> None:
-        fault = MemlabError("deadline", "A hook missed its deadline, and the host went on without its answer.")
+        fault = MemlabError("deadline", tr("A hook missed its deadline, and the host went on without its answer."))
         self._faults.record(f"{self._host.name} hook", fault)
 
     @property

@@ -7,6 +7,7 @@ import threading
 from typing import NoReturn
 
 from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.policy import Runtime
 from memlab.server.hook_run import HookRun
@@ -39,7 +40,7 @@ def _payload() -> dict[str, object]:
     try:
         payload = json.loads(sys.stdin.buffer.read())
     except (ValueError, RecursionError) as error:
-        raise MemlabError("bad_payload", f"The hook's input is not JSON ({error}).") from None
+        raise MemlabError("bad_payload", tr("The hook's input is not JSON ({error}).", error=error)) from None
     if not isinstance(payload, dict):
-        raise MemlabError("bad_payload", "The hook's input must be a JSON object.")
+        raise MemlabError("bad_payload", tr("The hook's input must be a JSON object."))
     return payload

@@ -202,3 +202,17 @@ def test_a_source_or_a_shared_hit_opens_the_other_conversations_record(visit, fe
     page.locator(".row", has_text="from dsh").first.click()
     expect(page.locator("#drawer .full")).to_contain_text("TLS-4471")
     expect(page.get_by_role("button", name="Forget…")).to_have_count(0)
+
+
+def test_list_settings_are_shown_and_no_click_can_drop_them(visit, home):
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text('never_store = ["*.pem", "vault/"]\nredact_patterns = ["FRY-[0-9]{8}"]\n')
+    page = visit("settings")
+    expect(page.locator(".setting", has_text="never_store").locator("p code")).to_have_text(["*.pem", "vault/"])
+    for key in ("never_store", "redact_patterns"):
+        row = page.locator(".setting", has_text=key)
+        expect(row).to_contain_text("Edited in config.toml")
+        expect(row.locator("button, input")).to_have_count(0)
+    page.get_by_role("switch", name="Plan first").first.click()
+    expect(page.locator("#toast")).to_contain_text("planfirst on")
+    assert '["FRY-[0-9]{8}"]' in (home / "config.toml").read_text()

@@ -1,5 +1,6 @@
 """The pages that show what memlab holds and what it did, in Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 from rigs.events import assistant, log, tool, user
 
@@ -122,6 +123,7 @@ def test_the_chart_shows_what_archiving_saved(visit, session):
     expect(page.locator(".row .text")).to_have_text(["go"])
 
 
+@pytest.mark.faults("internal_error")
 def test_recorded_markup_stays_text_on_every_page(visit, lab, tmp_path):
     session = lab.session("one", tmp_path / "folder", host=MARKUP)
     call = Event("call", "tool_call", '{"<script>": "<img src=x> onerror"}', tool=MARKUP, call_id="c")

@@ -114,9 +114,14 @@ def test_recorded_text_neither_steers_nor_crashes_a_terminal(session):
     assert data["text"] == "owl 🦉 \x1b]0;title\x07 猫头鹰"
 
 
-def test_the_demo_shows_a_real_packet_and_keeps_nothing(home):
+def test_the_demo_shows_a_second_conversation_picking_up_and_keeps_nothing(home):
     demo = memlab("demo")
     assert demo.returncode == 0, demo.stderr
-    asked = demo.stdout.partition("\n> ")[2]
-    assert "TLS-4471" in asked and "九十秒" in asked and "Thanks!\n(no packet" in asked
+    _, brief, fix, chores, compacted = [
+        "\n".join(line for line in part.splitlines() if line.startswith("│")) for part in demo.stdout.split("\n\n")[:5]
+    ]
+    assert "this branch" in brief and "Still to do: the PDF export" in brief and "ferry/timetable.py" in brief
+    assert "docker compose up -d test-db" in fix
+    assert not chores and "Thanks!\n(no packet" in demo.stdout
+    assert "TLS-4471" in compacted and "九十秒" in compacted
     assert "c0ffee12" not in demo.stdout and not home.exists()
