@@ -49,6 +49,24 @@ def trn(singular: str, plural: str, n: int, /, **values: object) -> str:
     return translated
 
 
+@dataclass(init=False)
+class Deferred:
+    """A message for an object that is cached. It is translated each time that it is turned into text."""
+
+    message: str
+    values: dict[str, object]
+
+    def __init__(self, message: str, /, **values: object) -> None:
+        self.message = message
+        self.values = values
+
+    def __str__(self) -> str:
+        return tr(self.message, **self.values)
+
+    def __hash__(self) -> int:
+        return hash(self.message)
+
+
 def in_english(text: str) -> str:
     """Undo the translations in a text that was made within this `language` block, so that it can be stored."""
     translator = _translator.get()

@@ -19,7 +19,7 @@ from memlab.console.render import templates
 from memlab.i18n import CATALOGS
 
 ROOT = Path(__file__).parent.parent
-TEXT_ARGUMENTS = {"tr": 1, "translatable": 1, "trn": 2}
+TEXT_ARGUMENTS = {"tr": 1, "translatable": 1, "Deferred": 1, "trn": 2}
 
 
 class Call(NamedTuple):

@@ -8,10 +8,6 @@ from memlab.runtime.clock import local
 from memlab.store.record import Record
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def characters(number: int) -> str:
     return trn("{n} character", "{n} characters", number)
 

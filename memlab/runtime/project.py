@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import Deferred
 from memlab.runtime import git
 from memlab.runtime.checkouts import Checkout, Checkouts, local_name, remote_name
 from memlab.runtime.fingerprint import Fingerprint
@@ -26,7 +26,7 @@ _LOCK_TIMEOUT = 0.25  # seconds; a hook may be waiting
 
 class Project(NamedTuple):
     name: str
-    why: str
+    why: Deferred | str
     former: tuple[str, ...] = ()  # its earlier names, the most recent first. Their notes and settings hold here
     folder: str = ""  # the name of its top folder, which no change of remote alters
     around: tuple[str, ...] = ()  # other projects whose "off" covers this one, such as the folders above it
@@ -268,7 +268,7 @@ def _of_checkout(checkouts: Checkouts, checkout: Checkout, repository: git.Repos
     names = [checkout.name, *checkout.local_names]
     around = checkouts.heirs(checkout.name)  # a clone that still has the old address is off with the renamed one
     if repository is None:
-        why = tr("{folder} is in no repository", folder=checkout.path)
+        why = Deferred("{folder} is in no repository", folder=checkout.path)
     else:
         origin = repository.origin()
         why = _reason(checkout.path, origin.url)
@@ -281,7 +281,7 @@ def _of_checkout(checkouts: Checkouts, checkout: Checkout, repository: git.Repos
             around.append(source)
     former = checkouts.former(names)[1:]
     if checkout.left:
-        why = tr(
+        why = Deferred(
             "{reason}. Until that changed, this folder was in {left}, which keeps its own notes, rules and "
             "conversations. The setting `folders` takes the folder back there",
             reason=why,
@@ -290,12 +290,12 @@ def _of_checkout(checkouts: Checkouts, checkout: Checkout, repository: git.Repos
     return Project(checkout.name, why, tuple(former), around=tuple(around), left=checkout.left)
 
 
-def _reason(folder: str, url: str) -> str:
+def _reason(folder: str, url: str) -> Deferred:
     if not url:
-        return tr("the repository {folder} has no remote origin", folder=folder)
+        return Deferred("the repository {folder} has no remote origin", folder=folder)
     if remote_name(url):
-        return tr("the remote origin of {folder}", folder=folder)
-    return tr("{folder} is a clone of {source}", folder=folder, source=Path(folder, git.local_path(url)))
+        return Deferred("the remote origin of {folder}", folder=folder)
+    return Deferred("{folder} is a clone of {source}", folder=folder, source=Path(folder, git.local_path(url)))
 
 
 def _from_setting(places: list[Path], folders: Mapping[str, object]) -> Project | None:
@@ -305,7 +305,7 @@ def _from_setting(places: list[Path], folders: Mapping[str, object]) -> Project 
             chosen[Path(written).expanduser().resolve()] = name
     for place in places:
         if place in chosen:
-            return Project(str(chosen[place]), tr("your setting `folders` names it for {folder}", folder=place))
+            return Project(str(chosen[place]), Deferred("your setting `folders` names it for {folder}", folder=place))
     return None
 
 
@@ -320,7 +320,7 @@ def _from_repository_file(root: Path) -> Project | None:
     if not isinstance(name, str) or not name.strip():
         return None
     # The prefix keeps a repository from naming a project that it was not given.
-    return Project(f"file::{' '.join(name.split())[:100]}", tr("{file} names it", file=path))
+    return Project(f"file::{' '.join(name.split())[:100]}", Deferred("{file} names it", file=path))
 
 
 def _from_missing_folder(checkouts: Checkouts, workspace: Path, saved: str | None) -> Project | None:
@@ -329,7 +329,7 @@ def _from_missing_folder(checkouts: Checkouts, workspace: Path, saved: str | Non
     name = saved or next(filter(checkouts.owner, names), None)
     if name is None:
         return None
-    return Project(checkouts.present_name(name), tr("{folder} belonged to it, and is gone", folder=workspace))
+    return Project(checkouts.present_name(name), Deferred("{folder} belonged to it, and is gone", folder=workspace))
 
 
 def _from_conversation(checkouts: Checkouts, found: Project, workspace: Path, saved: str) -> Project | None:
@@ -340,7 +340,7 @@ def _from_conversation(checkouts: Checkouts, found: Project, workspace: Path, sa
     # A plain folder that is still here goes along when a repository is made around it.
     absorbed = owner is None or (not owner.is_repository and owner.path == str(workspace) and owner.is_in_place())
     if saved.startswith("git::") or not absorbed:
-        why = tr("{folder} belonged to it when this conversation began", folder=workspace)
+        why = Deferred("{folder} belonged to it when this conversation began", folder=workspace)
         return Project(checkouts.present_name(saved), why)
     return None
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import in_english, tr
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
 from memlab.semantic.activation import in_use
@@ -17,12 +17,12 @@ def record_outcome(conversation: Conversation, error: MemlabError | None, counte
         if error is None:
             state.set(error=None, tested=True)
             return
-        known = state.get("error")
-        if known and known["code"] == error.code and known["message"] in (str(error), error.code):
+        known, message = state.get("error"), in_english(str(error))
+        if known and known["code"] == error.code and known["message"] in (message, error.code):
             return
         if counted:
             conversation.faults.record("t2", error)
-        state.set(error={"code": error.code, "message": str(error)})
+        state.set(error={"code": error.code, "message": message})
 
 
 def health(conversation: Conversation) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def section(conversation: Conversation) -> Section:
         "not_indexed": 0,
     }
     if project:
-        data |= {"name": project.name, "why": project.why}
+        data |= {"name": project.name, "why": str(project.why)}
     if project and settings.share:
         waiting = Pending(bank_folder(conversation.home, project.name)).since()
         data["not_indexed"] = len(waiting.keys() - {conversation.folder.name})

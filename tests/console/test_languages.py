@@ -58,14 +58,16 @@ def test_work_done_in_chinese_leaves_no_chinese_on_disk_in_packets_or_on_english
     packet = re.search(r'<pre class="sent".*?</pre>', tried, re.DOTALL)[0]
     assert "8443" in packet and not CHINESE.search(packet)
 
-    for path in filter(lambda path: path.is_file() and "index" not in str(path.relative_to(home)), home.rglob("*")):
+    stored = [path for kind in ("db", "db-wal", "json", "jsonl", "md", "toml") for path in home.rglob(f"*.{kind}")]
+    assert {"records.db", "notes.db", "MEMORY.md", "config.toml"} <= {path.name for path in stored}
+    for path in stored:
         text = path.read_bytes().decode(errors="replace")
         assert not CHINESE.search(text) and not ESCAPED_CHINESE.search(text), path
+    assert not CHINESE.search(run(console, "bank", "en")["message"])
     (home / "config.toml").write_text("limit = 99")
     for name in PAGES:
         assert CHINESE.findall(ask(console, f"{name}?c=one&id=u", "zh-CN"))[1:], name
         assert CHINESE.findall(ask(console, f"{name}?c=one&id=u", "en")) == ["中文"], name
-    assert not CHINESE.search(run(console, "bank", "en")["message"])
 
 
 @pytest.mark.faults("store_damaged")

@@ -93,7 +93,7 @@ def test_each_turn_shows_its_packet_exactly_or_why_there_was_none(visit, ferry):
     expect(page.get_by_role("heading", name="Exactly as sent")).to_be_visible()
     expect(page.locator(".why")).to_contain_text([f"relevance {hit.relevance:.2f}" for hit in packet.hits])
     page.get_by_text("Thanks!").click()
-    expect(page.get_by_text("No packet was sent: nothing outside")).to_be_visible()
+    expect(page.get_by_text("No packet was sent: the prompt was small talk")).to_be_visible()
 
     ferry.command("forget preview TLS-4471")
     ferry.command("forget apply")
@@ -179,6 +179,7 @@ def test_a_new_home_says_how_to_begin_and_stays_unwritten(visit, home):
     assert not home.exists()
 
 
+@pytest.mark.faults("store_damaged")
 def test_health_names_a_damaged_store_and_the_rest_stays_usable(visit, ferry, lab):
     broken = lab.session("broken")
     broken.ingest([user("u", "hello")])
