@@ -20,22 +20,29 @@ def blend(ranked: Sequence[Candidate], offered: Sequence[Hit]) -> list[Candidate
     """
     best = max((candidate.score for candidate in ranked), default=1.0)
     blended = {(one.seq, one.span): one._replace(score=one.score / best) for one in ranked}
-    unlisted = 0.0
-    if len(offered) >= _LONG_LIST:  # what a long list leaves out was hardly worse than its last entry
-        unlisted = min(hit.relevance for hit in offered)
-    for other in _candidates(offered):
+    for other in _stretched(list(_candidates(offered))):
         key = other.seq, other.span
         own = blended.get(key, other._replace(score=0.0))
         blended[key] = own._replace(
-            score=own.score + other.score - unlisted,
+            score=own.score + other.score,
             relevance=max(own.relevance, other.relevance),
             why={**other.why, **own.why},
             notes=other.notes,
         )
-    candidates = [
-        one._replace(score=one.score + unlisted) for one in blended.values() if one.score + unlisted >= _LEAST
-    ]
+    candidates = [candidate for candidate in blended.values() if candidate.score >= _LEAST]
     return sorted(candidates, key=lambda candidate: candidate.score, reverse=True)
+
+
+def _stretched(candidates: list[Candidate]) -> list[Candidate]:
+    """Spread a long list's scores from 0 to its best, as what it leaves out was hardly worse than its last entry.
+
+    Subtracting the last score alone would shrink the best too, and the most in a large store, where many are near.
+    """
+    scores = [candidate.score for candidate in candidates]
+    if len(scores) < _LONG_LIST or min(scores) == max(scores):
+        return candidates
+    least, best = min(scores), max(scores)
+    return [one._replace(score=best * (one.score - least) / (best - least)) for one in candidates]
 
 
 def _candidates(hits: Sequence[Hit]) -> Iterator[Candidate]:
