@@ -27,6 +27,11 @@ class Cue:
     def removed_from(self, text: str) -> str:
         return self._compiled.sub(" ", prose(text))
 
+    def surroundings(self, text: str, reach: int) -> list[str]:
+        """Return each occurrence in a short text, in lower case, with this many characters on either side."""
+        text = prose(text).lower()
+        return [text[max(0, found.start() - reach) : found.end() + reach] for found in self._compiled.finditer(text)]
+
 
 def prose(text: str) -> str:
     """Return the part of a message in which cues are looked for."""
@@ -179,7 +184,7 @@ _CHORES_CHINESE = "提交 推送 合并 运行 测试 代码 修改 并 跑"
 _WORD = re.compile(r"[^\W_]+")
 # Hosts wrap what they add to a prompt in an element whose name has a hyphen or an underscore, as HTML's never have.
 _HOST_WRAPPER = r"(?s)<([A-Za-z]+[_-][\w-]+)[^>\n]*>.*?</\1>"
-_QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who", "where", "how", "whose"})
+_QUESTION_WORDS = frozenset({"what", "why", "when", "which", "who", "where", "whose"})
 _POLITE_ORDER = Cue(r"\b(?:can|could|would|will) (?:you|we)\b")
 _NAMES_A_THING = Cue(r"\b(?:the|my|our|your) \w")  # "Is the retry job done?" is made of courtesy words alone
 _ORDER_ABOUT_THIS = Cue(r"^\W*(?:(?:ok|yes|now|please|just)\W+)*[a-z]+ (?:it|this|that)(?: now| please)?[\s.!]*$")
@@ -214,7 +219,8 @@ def _only_says(text: str, words: frozenset[str], unspaced_phrases: str) -> bool:
     said = _WORD.findall(text.lower())
     if not words.issuperset(said) or not _QUESTION_WORDS.isdisjoint(said):
         return False
-    return not (_asks_whether(text) and _NAMES_A_THING.found_in(text))
+    asks = "how" in said or _asks_whether(text)  # "how are you?" is a courtesy
+    return not (asks and _NAMES_A_THING.found_in(text))
 
 
 def _asks_whether(text: str) -> bool:

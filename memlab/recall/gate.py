@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from memlab.index.snapshot import Snapshot
 from memlab.index.terms import terms
 from memlab.recall import vocabulary, weights
+from memlab.recall.corpus import LeftOut
 from memlab.recall.packet import FULL, HALF, SHORT
 from memlab.recall.parsing import ParsedQuery
 from memlab.recall.query import Query
-from memlab.recall.ranking import Ranked
+from memlab.recall.ranking import Ranked, best_record
 from memlab.recall.weighting import WeightedQuery
 
 _CLEAR = 0.3  # evidence beyond what is needed
@@ -17,7 +19,9 @@ _WHOLE = 0.9  # the share of a prompt's weight that counts as all of it
 _IN_VIEW = 0.5  # the share of a prompt's weight that, if the latest messages have it, makes them its subject
 
 
-def is_hopeless(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, size: int) -> bool:
+def is_hopeless(
+    query: Query, parsed: ParsedQuery, weighted: WeightedQuery, snapshot: Snapshot, left_out: LeftOut
+) -> bool:
     """Tell, before any passage is ranked, that a prompt gets no packet whatever they hold."""
     if not query.is_prompt or (parsed.period and parsed.looks_back):
         return False
@@ -26,12 +30,14 @@ def is_hopeless(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, size
         return True  # "what time is it?" names nothing, so any match would be a whole one
     if parsed.foreign and not parsed.asks and all(term.importance <= weights.FILLER for term in weighted.terms):
         return True  # only courtesies match
-    needed = _needed(parsed, looks_back, size)
-    if query.recent_visible and not (looks_back or parsed.asks) and _is_in_view(query, weighted):
-        return True  # an order about what was just said
     found = sum(term.weight for term in weighted.terms) / weighted.total
     at_most = sum(term.evidence for term in weighted.terms) + weights.COVERAGE * found
-    return found <= _WHOLE and at_most < needed
+    if found <= _WHOLE and at_most < _needed(parsed, looks_back, snapshot.size):
+        return True
+    if looks_back or parsed.asks or not query.recent_visible:
+        return False
+    # An order needs no memory if it is about what was just said, or its best match is still in the context.
+    return _is_in_view(query, weighted) or best_record(snapshot, left_out, weighted, query.prompt) in left_out.visible
 
 
 def room_for(query: Query, parsed: ParsedQuery, weighted: WeightedQuery, passages: Sequence[Ranked], size: int) -> int:

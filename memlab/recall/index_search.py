@@ -34,7 +34,7 @@ def search_index(corpus: Corpus, query: Query, sent: Sent | None = None) -> list
     parsed = parse_query(query)
     with corpus.index.reading():
         weighted = weigh_terms(snapshot, parsed)
-        if is_hopeless(query, parsed, weighted, snapshot.size):
+        if is_hopeless(query, parsed, weighted, snapshot, corpus.left_out):
             return []
         ranked = rank(snapshot, corpus.left_out, parsed, weighted, _limit(query))
         room = room_for(query, parsed, weighted, ranked, snapshot.size)

@@ -30,6 +30,7 @@ from memlab.recall.parsing import ParsedQuery
 from memlab.recall.proximity import coverage
 from memlab.recall.weighting import WeightedQuery
 
+_FEW = 8  # passages
 _DAY = 24 * 60  # minutes
 # The best score whose relevance is one half. On coding, 35% of the hits above hold the answer, and 6% below.
 _HALF_RELEVANT = 0.4
@@ -100,6 +101,14 @@ def rank(
         Ranked(scores[i], round(scores[i] / scale, 3), places[i], matches[i], terms[i], traits[i], addresses[i])
         for i in best
     ]
+
+
+def best_record(snapshot: Snapshot, left_out: LeftOut, weighted: WeightedQuery, but: int | None) -> int | None:
+    """Return the record that BM25 likes best, whether or not the model sees it, other than this one."""
+    query = _seed_query(weighted, range(0), left_out)
+    _, addresses = snapshot.best(query, _FEW)
+    records = (place >> NUMBER_BITS for place in snapshot.values("place", addresses))
+    return next((record for record in records if record != but and record not in left_out.forgotten), None)
 
 
 def _widened(period: range) -> range:

@@ -7,7 +7,7 @@ names nothing at all, and is found as the user's next message.
 import re
 
 from memlab.index import snapshot as match
-from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, split_place, split_span
+from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, split_place, split_span
 from memlab.index.passages import LONGEST
 from memlab.index.snapshot import Snapshot
 from memlab.index.terms import is_unspaced, terms
@@ -17,7 +17,8 @@ from memlab.recall.selection import Candidate, Span
 
 _RARE, _RARE_SHARE = 12, 0.01  # passages. A word that more have is no value
 _FETCHED = 20  # passages that share a value
-_VERY_RARE = 4  # passages. A plain word that so few have is as good as a name
+_VERY_RARE = 3  # passages. A plain word that so few have is as good as a name
+_BESIDE = 16  # characters between a cue and the plain word that it takes back
 _READ = 6  # the latest of those
 _LONGEST_CHAIN = 4
 _THOROUGH = 3  # the best messages, whose every rare word is followed. Of the rest, only names are
@@ -67,7 +68,7 @@ class Revisions:
         """Find the latest message that names one of the statement's values and takes it back."""
         thorough = self._statements <= _THOROUGH
         names = {term for term in terms(" ".join(_NAME.findall(statement.text))) if len(term) >= _SHORTEST_NAME}
-        names = self._rare_terms(names)
+        names = {name for name in self._rare_terms(names) if not self._snapshot.tagged(author_tag(name))}
         values = self._rare_terms(_telling_terms(statement.text)) if thorough else names
         if not values:
             return None
@@ -79,10 +80,10 @@ class Revisions:
             _, start, end = split_span(span)
             text = store.text(seq, start, end)
             if kind == Trait.ASSISTANT:  # which says "instead of" all day, so only a name counts
-                revises = _retracts(text, names)
+                revises = _retracts(text, names, names)
             else:
                 is_remark = thorough and number == 0 and end <= _REMARK
-                revises = _retracts(text, values) or (is_remark and self._is_about(text, values, names))
+                revises = _retracts(text, values, names) or (is_remark and self._is_about(text, values, names))
             if revises:
                 return self._revision(statement, source, seq, (start, end), text, minute)
         return None
@@ -129,8 +130,12 @@ def _telling_terms(text: str) -> set[str]:
     return {term for term in found if len(term) > 1 and not (is_unspaced(term) and vocabulary.GRAMMAR & set(term))}
 
 
-def _retracts(text: str, values: set[str]) -> bool:
-    if values.isdisjoint(terms(text)) or not cues.RETRACTS.found_in(text):
+def _retracts(text: str, values: set[str], names: set[str]) -> bool:
+    """Tell whether a sentence takes something back, and has one of the names or, beside its cue, another value."""
+    if values.isdisjoint(terms(text)):
         return False
-    sentences = _SENTENCE_END.split(text)
-    return any(cues.RETRACTS.found_in(sentence) and not values.isdisjoint(terms(sentence)) for sentence in sentences)
+    for sentence in _SENTENCE_END.split(text):
+        beside = cues.RETRACTS.surroundings(sentence, _BESIDE)
+        if beside and (names.intersection(terms(sentence)) or values.intersection(terms(" ".join(beside)))):
+            return True
+    return False

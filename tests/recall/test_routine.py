@@ -14,6 +14,7 @@ from memlab.recall import cues
         "simplify it",
         "提交并推送",
         "sounds good?",
+        "how are you today?",
         "<ide_context>cart.py is open</ide_context>\ncommit",
     ],
 )

@@ -87,6 +87,15 @@ def test_an_order_in_the_midst_of_work_gets_less_than_a_question(say, chatter, r
     )
 
 
+def test_an_order_whose_best_match_is_in_context_gets_nothing(say, chatter, recalled):
+    say("The exporter quota was once discussed at length, among many other things.", *chatter(40))
+    say(*chatter(8), hidden=False)
+    assert "exporter" in recalled("raise the exporter quota")
+    say(("tool_result", "exporter quota: 50"), *chatter(8), hidden=False)
+    assert recalled("raise the exporter quota") == ""
+    assert "exporter" in recalled("what is the exporter quota?")
+
+
 def test_the_same_prompt_gives_the_same_bytes(say, chatter, recalled):
     say(*chatter(50), FACT)
     say(*chatter(50), hidden=False)

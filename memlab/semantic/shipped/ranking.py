@@ -50,7 +50,7 @@ def best(
     ids = [id for held in folders for id in held.ids]
     # What all passages share tells none apart, so angles are taken from their centre.
     centre = (sum(held.total() for held in folders) + _FEW * chance.centre) / (len(ids) + _FEW)
-    columns = np.stack([question, centre], axis=1)
+    columns = np.stack([question, centre], axis=1).astype(np.float32)
     cosines, to_centre = np.concatenate([held.cosines(columns) for held in folders]).T
     lengths = np.sqrt(1 - 2 * to_centre + centre @ centre) * np.linalg.norm(question - centre)
     centred = (cosines - to_centre - question @ centre + centre @ centre) / lengths
