@@ -56,7 +56,10 @@ def memlab_retrieve(conversation: Conversation, query: Query) -> Sequence[Hit] |
 
 @hookspec
 def memlab_similar(conversation: Conversation, query: Query) -> Sequence[Hit] | None:
-    """Passages of messages in the project's other conversations that are near the query in meaning, best first."""
+    """Passages of messages in the project's other conversations that are near the query in meaning, best first.
+
+    Each is a hit of its own. `why["sure"]` marks one that may be sent although no word matches.
+    """
 
 
 @hookspec

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memlab.history import messages
 from memlab.history.index import SPAN, Quotable
 from memlab.history.layout import Layout
+from memlab.history.meaning import Meaning, added
 from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
 from memlab.history.tools import Span
@@ -56,11 +57,12 @@ class Passage(NamedTuple):
         return Hit(self.record, (self.span,), (self.text,), self.share, self.source.origin)
 
 
-def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float]) -> list[Passage]:
+def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float], meaning: Meaning) -> list[Passage]:
     """Rank the passages of the most promising records, best first."""
     index = past.index
-    records = past.scores("quote_terms", subject.terms, _MOST_RECORDS)
-    conversations = past.scores("conversation_terms", subject.terms, 60)
+    records = added(past.scores("quote_terms", subject.terms, _MOST_RECORDS), meaning.records)
+    turns = added(turns, meaning.turns)
+    conversations = added(past.scores("conversation_terms", subject.terms, 60), meaning.conversations)
     best_turns = sorted(turns, key=lambda turn: -_context(turn, turns, conversations))[:_MOST_TURNS]
     asks_own_words = cues.ASKS_OWN_WORDS.found_in(prompt)
     wants_output = cues.ASKS_FOR_OUTPUT.found_in(prompt)
@@ -80,6 +82,10 @@ def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float]) -> 
         source = past.source(quotable.id // SPAN)
         if source:
             passages += _passages(source, quotable, score, subject, wants_cause=not asks_own_words)
+    passages = [
+        passage._replace(score=passage.score + _PASSAGE * meaning.of_passage(passage.quotable.id, passage.span))
+        for passage in passages
+    ]
     asked = prompt.strip().casefold()  # the same request made before answers nothing
     passages = [passage for passage in passages if passage.text.strip().casefold() != asked]
     return sorted(passages, key=lambda passage: -passage.score)

@@ -1,5 +1,6 @@
 """The moments at which earlier work is told to the model. Each decides early, and loads the search only if it must."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -111,6 +112,7 @@ def _search(conversation: Conversation, query: Query, prompt: Prompt, opening: b
         in_view=set(terms("\n".join(answers))),
         is_new=partial(_is_new, store, store.recalls.live_spans()),
         review=lambda hits: conversation.hooks.call("memlab_review", hits=hits),
+        similar=partial(_similar, conversation, replace(query, text=prompt.words)),
         layout=layout_for(conversation),
         room=room,
     )
@@ -119,6 +121,10 @@ def _search(conversation: Conversation, query: Query, prompt: Prompt, opening: b
     if not hits and history.is_behind():
         silence = "indexing"
     return Account(hits, silence)
+
+
+def _similar(conversation: Conversation, query: Query) -> list[Hit]:
+    return [hit for hits in conversation.hooks.call("memlab_similar", query=query).results for hit in hits]
 
 
 def _is_new(store: Records, sent: Sent, hit: Hit) -> bool:

@@ -10,6 +10,7 @@ from memlab.history.answers import Passage
 from memlab.history.brief import Match, Work
 from memlab.history.index import SPAN
 from memlab.history.layout import Layout
+from memlab.history.meaning import Meaning
 from memlab.history.past import Past
 from memlab.history.prompts import Need, Prompt
 from memlab.history.subject import Subject
@@ -42,6 +43,7 @@ class Situation(NamedTuple):
     in_view: Collection[str]  # the terms of its latest answers
     is_new: Callable[[Hit], bool]  # whether the model cannot see this already
     review: Callable[[list[Hit]], object]  # reorders or drops ranked hits in place
+    similar: Callable[[], list[Hit]]  # asks for the passages that are nearest in meaning
     layout: Layout
     room: int
 
@@ -65,10 +67,12 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
     matches = brief.matches(past, subject, turns, situation.at.timestamp()) if opening else []
     pointer: list[Hit] = []
     is_vague = prompt.need is Need.QUESTION and not past.index.rare(subject.terms, _RARE)
-    if prompt.need in _NEEDED and not is_vague:
-        ranked = answers.rank(past, prompt.words, subject, turns)
+    meaning = Meaning(situation.similar() if prompt.need in _NEEDED else [], past.index)
+    is_sure = meaning.is_sure and not may_be_own  # then no word needs to match
+    if prompt.need in _NEEDED and (is_sure or not is_vague):
+        ranked = answers.rank(past, prompt.words, subject, turns, meaning)
         surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
-        if surplus >= 0:
+        if surplus >= 0 or (ranked and is_sure):
             return _answer(past, ranked, continued, matches, situation), "no_match"
         if surplus >= -_POINTER and not may_be_own and situation.is_new(ranked[0].as_hit()):
             pointer = answers.pointer(past, ranked[0])

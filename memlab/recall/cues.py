@@ -25,7 +25,7 @@ class Cue:
         return self._compiled.search(prose(text).lower()) is not None
 
     def removed_from(self, text: str) -> str:
-        return self._compiled.sub(" ", prose(text))
+        return self._compiled.sub(" ", prose(text).lower())
 
     def surroundings(self, text: str, reach: int) -> list[str]:
         """Return each occurrence in a short text, in lower case, with this many characters on either side."""

@@ -51,6 +51,6 @@ def explain(hit: Hit, prompt_text: str) -> str:
     if "match" in hit.why:
         parts.append(tr("with its surroundings it covers {share} of the prompt", share=f"{hit.why['match']:.0%}"))
     for name, value in hit.why.items():
-        if name not in ("score", "match", PASSED_OVER):
+        if name not in ("score", "match", "sure", PASSED_OVER):
             parts.append(f"{tr(name)} {value:.2f}")
     return "; ".join(parts)

@@ -52,7 +52,7 @@ def retrieve(conversation: Conversation, query: Query) -> list[Hit]:
         hits += search.own()
         for other in conversation.continued():
             hits += search.continued(other)
-        if search._is_wanted(False):
+        if query.explicit:
             hits += search.project(sure_only=True)
     except MemlabError as error:
         record_outcome(conversation, error)
@@ -197,4 +197,4 @@ def _fits(place: Place, size: int) -> bool:
 
 
 def _why(found: "Found") -> dict[str, float]:
-    return {NEARNESS: found.nearness}
+    return {NEARNESS: found.nearness, "sure": found.sure}

@@ -92,10 +92,13 @@ def test_conversations_in_one_server_stay_apart_until_they_share(lab, jar, mirro
     two.compacted()
     assert two.recall("why stressed") is None
     lab.home.config.update({"share": True})
-    (hit,) = two.recall("why stressed").hits
-    assert "left drawer" in two.command(f"read {hit.ref}").text
+    new = lab.session("new", tmp_path)
+    hit = new.recall("why stressed").hits[-1]
+    assert "left drawer" in new.command(f"read {hit.ref}").text
+    assert "left drawer" in two.command("recall stressed").text
     one.command("set private on")
-    assert two.recall("why stressed") is None
+    assert new.recall("why stressed") is None
+    assert "left drawer" not in two.command("recall stressed").text
 
 
 def test_a_long_record_is_cut_as_the_index_cuts_it_up_to_the_limit(session, jar, mirrored, monkeypatch):
