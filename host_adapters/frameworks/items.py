@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from memlab import Event, Kind, Session, digest
 
+_OLD_LENGTH = 12  # of the digests in the ids that memlab 0.1.0 gave
+
 
 class Item(NamedTuple):
     """A piece of a request or an answer."""
@@ -32,7 +34,8 @@ class Item(NamedTuple):
 
     @property
     def name(self) -> str:
-        return digest(f"{self.kind} {self.key or self.call_id} {self.text}", 12)
+        """It is long enough for a tombstone to take it for unique, and so to bar it in every conversation."""
+        return digest(f"{self.kind} {self.key or self.call_id} {self.text}", 32)
 
     def as_event(self, id: str) -> Event:
         return Event(
@@ -43,7 +46,7 @@ class Item(NamedTuple):
 def match(session: Session, items: Sequence[Item], before: Sequence[str]) -> dict[int, str]:
     """Find the ids that the messages without one had in the last request, by their index in this one."""
     unkeyed = [at for at, item in enumerate(items) if not item.keyed]
-    now = [_stem(items[at]) for at in unkeyed]
+    now = [items[at].name for at in unkeyed]
     was = [id.partition(".")[0] for id in before]
     if now[: len(was)] != was:
         renamed = {_old_stem(session, items[at]): stem for at, stem in zip(unkeyed, now, strict=True)}
@@ -68,11 +71,12 @@ def identify(
     History takes the earliest sayings, so that what was forgotten or said while off keeps the id of its tombstone.
     """
     ids = []
+    keyed = _keyed_ids(session, items)
     taken = set(matched.values())
     sayings: dict[str, Iterator[str]] = {}
     for at, item in enumerate(items):
-        if item.keyed:
-            ids.append(item.name)
+        if at in keyed:
+            ids.append(keyed[at])
             continue
         if at in matched:
             ids.append(matched[at])
@@ -88,24 +92,33 @@ def identify(
     return ids
 
 
+def _keyed_ids(session: Session, items: Sequence[Item]) -> dict[int, str]:
+    """Name the items that have a key. One that memlab 0.1.0 stored or barred keeps the shorter name that it gave."""
+    names = {at: item.name for at, item in enumerate(items) if item.keyed}
+    known = session.stored([*names.values(), *(name[:_OLD_LENGTH] for name in names.values())]) or set()
+    unknown = {at: name[:_OLD_LENGTH] for at, name in names.items() if name not in known}
+    known |= session.refused(items[at].as_event(old) for at, old in unknown.items() if old not in known)
+    return names | {at: old for at, old in unknown.items() if old in known}
+
+
 def _sayings(session: Session, item: Item) -> Iterator[str]:
     """Yield the ids of these words from their first saying on: those that memlab 0.1.0 gave out, then today's."""
     for id in _numbered(_old_stem(session, item)):
         if not session.stored([id]) and not session.refused([item.as_event(id)]):
             break
         yield id
-    yield from _numbered(_stem(item))
+    yield from _numbered(item.name)
 
 
 def _first_unused(session: Session, item: Item, taken: set[str]) -> str:
     """Find the first id for these words that has neither a record nor a tombstone."""
-    free = (id for id in _numbered(_stem(item)) if id not in taken)
+    free = (id for id in _numbered(item.name) if id not in taken)
     size = 2
     while True:
         ids = list(islice(free, size))
         stored = session.stored(ids)
         if stored is None:  # the store cannot say, and the event must not be lost
-            return f"{_stem(item)}.{os.urandom(4).hex()}"
+            return f"{item.name}.{os.urandom(4).hex()}"
         used = stored | session.refused(map(item.as_event, ids))
         for id in ids:
             if id not in used:
@@ -117,9 +130,5 @@ def _numbered(stem: str) -> Iterator[str]:
     return (f"{stem}.{number}" for number in count())
 
 
-def _stem(item: Item) -> str:
-    return digest(item.name, 32)
-
-
 def _old_stem(session: Session, item: Item) -> str:
-    return digest(f"{session.id} {item.name}", 12)
+    return digest(f"{session.id} {item.name[:_OLD_LENGTH]}", _OLD_LENGTH)

@@ -137,6 +137,40 @@ def test_import_refuses_another_version_unless_dsh_has_upgraded_it(host, tmp_pat
     assert host.import_transcript(old) is None
 
 
+def result(seq, text):
+    message = {"id": f"r{seq}", "role": "tool", "toolCallId": f"c{seq}", "content": [{"type": "text", "text": text}]}
+    return {**said(seq, ""), "type": "tool/result", "data": {"message": message}}
+
+
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("no such table\n[exit code: 3]", True),
+        ("[killed by signal: SIGKILL]", True),
+        ("half\n[timed out after 1000ms]", True),
+        ("gone\n[Command finished with exit code 1]", True),
+        ("tail\n[exit code: 1]\n\n(Omitted 5 bytes. Full formatted result stored at: x. Use read with it.)", True),
+        ("fine\n[Command finished with exit code 0]", False),
+        ("[exit code: 1]\nwas in the old log", False),
+    ],
+)
+def test_a_command_that_failed_is_an_error(host, lab, tmp_path, text, failed):
+    host.import_transcript(write_log(tmp_path, header("s"), result(0, text)))
+    (record,) = lab.session("s").conversation.store.after(0)
+    assert bool(record.is_error) == failed
+
+
+def test_what_is_said_in_the_folder_of_a_project_that_is_off_stays_out(host, lab, tmp_path):
+    def moved(seq, name):
+        (tmp_path / name).mkdir(exist_ok=True)
+        return {"type": "working-directory/change", "seq": seq, "data": {"cwd": str(tmp_path / name)}}
+
+    entries = moved(0, "open"), said(1, "one"), moved(2, "closed"), said(3, "two"), moved(4, "open"), said(5, "three")
+    assert lab.session("other", tmp_path / "closed").command("project off").ok
+    host.import_transcript(write_log(tmp_path, header("s", cwd=str(tmp_path / "open")), *entries))
+    assert texts(lab, "s") == ["one", "three"]
+
+
 def test_output_that_the_shell_and_then_dsh_cut_is_read_once(tmp_path):
     stream = tmp_path / "dsh-subprocess-x" / "dsh-subprocess-1-1-ab-stdout.log"
     whole = tmp_path / f"session-{hashlib.sha256(b's').hexdigest()[:12]}" / "cd-bash.txt"

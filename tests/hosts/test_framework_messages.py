@@ -58,10 +58,22 @@ def test_a_forgotten_message_stays_out_of_a_history_that_is_copied_to_another_id
     assert texts(lab.session("copy")) == ["I am sorry", "later", "ok"]
 
 
+def test_so_do_messages_with_ids_of_their_own_and_those_stored_under_the_first_releases_ids(lab, session):
+    history = [Item(None, "assistant", f"diagnosis number {number}", key=str(number)) for number in range(30)]
+    session.ingest([history[0].as_event(history[0].name[:12])])
+    turn(session, history, "hello")
+    assert len(texts(session)) == 32
+    session.command("forget preview diagnosis")
+    session.command("forget apply")
+    turn(session, history, "again")
+    turn(lab.session("copy"), history[1:], "later")
+    assert not any("diagnosis" in text for text in texts(session) + texts(lab.session("copy")))
+
+
 @pytest.mark.parametrize("has_cursor", [True, False])
 def test_a_history_that_the_first_release_stored_is_neither_doubled_nor_revived(session, has_cursor):
     history = [Item(None, "user", "my diagnosis"), Item(None, "assistant", "I am sorry")]
-    ids = [digest(f"{session.id} {item.name}", 12) + ".0" for item in history]
+    ids = [digest(f"{session.id} {item.name[:12]}", 12) + ".0" for item in history]
     session.ingest(map(Item.as_event, history, ids), cursor=ids if has_cursor else None)
     session.command("forget preview diagnosis")
     session.command("forget apply")
