@@ -7,7 +7,7 @@ from memlab import SETTINGS, Lab
 from memlab.cli import cli
 from memlab.commands import table
 from memlab.commands.help import grouped
-from memlab.commands.wording import shown
+from memlab.wording import shown
 
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"
 

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from memlab.commands.change import change_setting
+from memlab.changing import change_setting
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.index.upkeep import build_in_time

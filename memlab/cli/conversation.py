@@ -13,7 +13,6 @@ import click
 from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
-from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
 from memlab.lab import Lab
@@ -23,6 +22,7 @@ from memlab.runtime.faults import explain
 from memlab.runtime.policy import Runtime
 from memlab.session import Session
 from memlab.types import CommandResult
+from memlab.wording import listing
 
 TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
 _SHARED = ["--session", "--json", "--yes"]

@@ -10,7 +10,6 @@ from pathlib import Path
 import click
 
 from memlab.cli.terminal import progress_bar, say
-from memlab.commands.wording import listing
 from memlab.i18n import tr, trn
 from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
@@ -18,6 +17,7 @@ from memlab.runtime.policy import Runtime
 from memlab.sharing import upkeep
 from memlab.sharing.members import Projects
 from memlab.transfer.transcripts import Report, import_paths
+from memlab.wording import listing
 
 
 @click.command("import")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from memlab.changing import change_setting
 from memlab.cli.conversation import TERMINAL
 from memlab.cli.importing import summary, with_progress
 from memlab.cli.terminal import at_terminal, say
-from memlab.commands.change import change_setting
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.i18n import tr

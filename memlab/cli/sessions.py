@@ -10,7 +10,6 @@ import click
 
 from memlab.cli.choosing import named, unknown
 from memlab.cli.terminal import confirm, say
-from memlab.commands.wording import moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
 from memlab.lab import Lab
@@ -18,6 +17,7 @@ from memlab.privacy import delete as deleting
 from memlab.runtime.policy import Runtime, Write
 from memlab.transfer import exports
 from memlab.transfer.sessions import Stored, describe, listing, manifests, open_conversation
+from memlab.wording import moment
 
 _WIDEST_COLUMN = 48
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import click
 
 from memlab.cli.terminal import at_terminal, confirm, say
-from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.i18n import tr, trn
@@ -13,6 +12,7 @@ from memlab.lab import Lab
 from memlab.runtime.home import Home
 from memlab.runtime.policy import Runtime
 from memlab.transfer.sessions import holding_receipts
+from memlab.wording import listing
 
 
 @click.command()

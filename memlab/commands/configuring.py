@@ -3,9 +3,8 @@
 from functools import partial
 from typing import Any
 
-from memlab.commands.change import change_setting, project_of
+from memlab.changing import change_setting, project_of
 from memlab.commands.switches import key_and_word, question_for
-from memlab.commands.wording import shown
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
 from memlab.runtime.config import combine
@@ -13,6 +12,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
 from memlab.types import CommandResult
+from memlab.wording import shown
 
 
 def _saved(conversation: Conversation, scope: Scope) -> Settings:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from memlab.commands.wording import facts, label, moment
 from memlab.context.inject import OUTCOMES, is_at_failure, recalls_of_turn
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
@@ -20,6 +19,7 @@ from memlab.store.changes import MarkRead
 from memlab.store.recalls import Recall
 from memlab.store.record import Record, Source
 from memlab.types import CommandResult, Hit, Packet
+from memlab.wording import facts, label, moment
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
 _GLIMPSE = 160  # characters of a hit that `why` shows

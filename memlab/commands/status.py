@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any, get_args
 
-from memlab.commands.wording import characters, moment, shown
 from memlab.context import plan_mode
 from memlab.context.inject import OUTCOMES
 from memlab.errors import MemlabError
@@ -15,6 +14,7 @@ from memlab.runtime.extensions import Command, Section
 from memlab.runtime.faults import explain
 from memlab.runtime.settings import SCHEMA, Settings
 from memlab.types import CommandResult, Kind
+from memlab.wording import characters, moment, shown
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
 _BEFORE_START = 60  # seconds before a conversation began in which a fault of the whole home may be its own

@@ -3,8 +3,7 @@
 import re
 from functools import partial
 
-from memlab.commands.change import change_setting
-from memlab.commands.wording import shown
+from memlab.changing import change, change_setting, in_force
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
 from memlab.runtime.conversation import Conversation
@@ -15,20 +14,6 @@ from memlab.store.changes import SetMeta
 from memlab.types import CommandResult
 
 _ASSIGNMENT = re.compile(r"([^\s=]+)(?:\s*=\s*|\s+)(.+)", re.DOTALL)
-
-
-def in_force(conversation: Conversation, key: str) -> str:
-    settings = conversation.settings
-    return f"{key} {shown(getattr(settings, key))} ({settings.sources.get(key, 'default')})"
-
-
-def change(conversation: Conversation, key: str, value: object, done: str = "") -> CommandResult:
-    """Set a key for this conversation (None unsets it), and say what is in force afterwards."""
-    change_setting(conversation, "conversation", key, value)
-    now, setting = getattr(conversation.settings, key), in_force(conversation, key)
-    if value is not None and now != value:
-        raise MemlabError("overridden", tr("Saved, but it has no effect for now: {setting}.", setting=setting))
-    return CommandResult(done or tr("This conversation now has {setting}.", setting=setting), {key: now})
 
 
 def switch(key: str, conversation: Conversation, word: str) -> CommandResult:

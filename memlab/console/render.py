@@ -5,11 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memlab.commands.wording import characters, moment
 from memlab.console.visit import Visit
 from memlab.i18n import tr, translatable, trn
 from memlab.notes import display
 from memlab.runtime.clock import local
+from memlab.wording import characters, moment
 
 # A hit's remarks are in English, since the model reads them. Some end in a value.
 _REMARKS = (

@@ -3,8 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from memlab.commands.switches import change, in_force
-from memlab.commands.wording import characters, facts, label, listing, moment
+from memlab.changing import change, in_force
 from memlab.context.archive import archiving
 from memlab.context.archive_plan import CHARACTERS_A_TOKEN, USUAL_WINDOW, Plan, Trigger, blocked, make_plan
 from memlab.context.report import next_pass
@@ -19,6 +18,7 @@ from memlab.store.lifecycle import Transition
 from memlab.store.receipts import ArchivePass
 from memlab.store.record import Record
 from memlab.types import CommandResult
+from memlab.wording import characters, facts, label, listing, moment
 
 _LISTED_IDS = 20  # of one pass
 _LONGEST_COUNT = 9  # digits; anything longer can only be an id

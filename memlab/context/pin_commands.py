@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from memlab.commands.switches import change, in_force
-from memlab.commands.wording import facts, label, listing
+from memlab.changing import change, in_force
 from memlab.context import plan_mode
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
@@ -13,6 +12,7 @@ from memlab.runtime.policy import Write
 from memlab.runtime.settings import SCHEMA
 from memlab.store.changes import Pin
 from memlab.types import CommandResult
+from memlab.wording import facts, label, listing
 
 
 def pin(conversation: Conversation, ids: str) -> CommandResult:

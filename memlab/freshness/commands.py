@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
@@ -13,6 +12,7 @@ from memlab.runtime.extensions import Command
 from memlab.store.record import Record, Source
 from memlab.store.records import Records
 from memlab.types import CommandResult
+from memlab.wording import listing, moment
 
 if TYPE_CHECKING:
     from memlab.freshness.versions import Checked

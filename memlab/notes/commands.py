@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.index.terms import terms
@@ -18,6 +17,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Tool
 from memlab.runtime.policy import Write
 from memlab.types import CommandResult
+from memlab.wording import listing
 
 _MOST_LISTED = 50
 _SPOKEN = {"i misspoke": "misspoke", "it changed": "changed", "you misrecorded": "misrecorded"}

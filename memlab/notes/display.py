@@ -3,11 +3,11 @@
 from itertools import pairwise
 from typing import Any
 
-from memlab.commands.wording import moment
 from memlab.i18n import tr, translatable, trn
 from memlab.notes import visibility
 from memlab.notes.model import Evidence, Note
 from memlab.runtime.conversation import Conversation
+from memlab.wording import moment
 
 _SCOPES = {
     "user": translatable("every project"),

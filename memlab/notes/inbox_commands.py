@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.notes import display, editing, inbox, ratings
@@ -11,6 +10,7 @@ from memlab.notes.inbox import Card, Outcome
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.types import CommandResult
+from memlab.wording import listing, moment
 
 _MOST_LISTED = 30
 _HEADINGS = {

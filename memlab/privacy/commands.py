@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memlab.commands.wording import listing, moment
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.privacy import leftovers, reach, reserve, wording
@@ -19,6 +18,7 @@ from memlab.runtime.home import Home
 from memlab.runtime.policy import Write
 from memlab.store import forgetting
 from memlab.types import CommandResult
+from memlab.wording import listing, moment
 
 _MOST_IDS = 10  # in the hint on how to erase what was just hidden
 _FOLLOWS_ALL = 3600  # seconds for which the terminal's next commands refer to a preview with --all that hid nothing

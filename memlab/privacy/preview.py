@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memlab.commands.wording import listing
 from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
 from memlab.notes import erasing
@@ -18,6 +17,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Runtime
 from memlab.transfer import exports
 from memlab.types import CommandResult
+from memlab.wording import listing
 
 _MOST_LISTED = 200
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from memlab.commands.wording import facts, label
 from memlab.i18n import tr, trn
 from memlab.notes import erasing
 from memlab.notes.notebook import places
@@ -11,6 +10,7 @@ from memlab.privacy.reach import records_in
 from memlab.privacy.search import shown_id
 from memlab.privacy.selection import Item, Items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
+from memlab.wording import facts, label
 
 
 class Line(NamedTuple):

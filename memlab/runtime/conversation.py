@@ -73,11 +73,6 @@ class Conversation:
     def settings(self) -> Settings:
         return self.layers.settings
 
-    @property
-    def scopes(self) -> list[str]:
-        """The names under which its pauses are kept: its own, then its project's, the present one first."""
-        return [f"conversation {self.id}", *(project.scopes if (project := self.project) else ())]
-
     def later(self, name: str, job: Callable[["Conversation"], object], delay: float = 0.0) -> None:
         """Run a job off the hook's path, once however often it is asked for meanwhile."""
 

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from memlab.commands.switches import change
-from memlab.commands.wording import moment
+from memlab.changing import change
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
@@ -11,6 +10,7 @@ from memlab.runtime.extensions import Command
 from memlab.runtime.policy import Runtime
 from memlab.semantic.plugin import wake
 from memlab.types import CommandResult
+from memlab.wording import moment
 
 _USUAL_BACKFILL = 200
 _LARGEST_BACKFILL = 2000

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from memlab.commands.change import change_setting
-from memlab.commands.switches import in_force
+from memlab.changing import change_setting, in_force
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation

@@ -108,9 +108,6 @@ class Tombstones:
     def exists(self) -> bool:
         return bool(stat(self.db.path) or stat(self._copy.path))
 
-    def buried(self, contents: Sequence[Content]) -> set[str]:
-        return {event_id for event_id, _ in self.among(contents)}
-
     def refresh(self) -> None:
         self.db.refresh()
 

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from memlab.commands.switches import change
+from memlab.changing import change
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation

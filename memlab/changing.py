@@ -12,6 +12,8 @@ from memlab.runtime.policy import Write
 from memlab.runtime.project import Project, scope_of
 from memlab.runtime.settings import Scope, setting_for
 from memlab.store.tombstones import EVERYWHERE
+from memlab.types import CommandResult
+from memlab.wording import shown
 
 
 def change_setting(conversation: Conversation, scope: Scope, key: str, value: Any) -> None:
@@ -44,6 +46,20 @@ def change_setting(conversation: Conversation, scope: Scope, key: str, value: An
     if project:
         conversation.home.projects.keep(project)
     conversation.hooks.call("memlab_setting_changed", scope=scope, key=key).require_success()
+
+
+def in_force(conversation: Conversation, key: str) -> str:
+    settings = conversation.settings
+    return f"{key} {shown(getattr(settings, key))} ({settings.sources.get(key, 'default')})"
+
+
+def change(conversation: Conversation, key: str, value: object, done: str = "") -> CommandResult:
+    """Set a key for this conversation (None unsets it), and say what is in force afterwards."""
+    change_setting(conversation, "conversation", key, value)
+    now, setting = getattr(conversation.settings, key), in_force(conversation, key)
+    if value is not None and now != value:
+        raise MemlabError("overridden", tr("Saved, but it has no effect for now: {setting}.", setting=setting))
+    return CommandResult(done or tr("This conversation now has {setting}.", setting=setting), {key: now})
 
 
 def project_of(conversation: Conversation) -> Project:
