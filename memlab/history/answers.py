@@ -37,6 +37,7 @@ _MOST_RECORDS = 120  # that the index offers
 _MOST_TURNS = 10  # whose messages are all considered, since an answer may share no word with its question
 _MOST_READ = 60  # records
 _MOST_OF_RECORD = 3  # passages
+_MOST_OUTPUT = 3  # passages of tools
 _MOST_FOLLOWED = 3  # passages whose turn's closing question brings its reply along
 _SHORT_MESSAGE = 1000  # characters. What the user typed, where a longer message is mostly a paste or a plan
 _HEADING = 75  # characters, about
@@ -145,7 +146,9 @@ def compose(
             cost += _HEADING
         if cost > left or len(of_record) >= _MOST_OF_RECORD or 2 * repeated > len(passage.text) or not wanted(passage):
             continue
-        if all(other.text != passage.text for other in chosen):
+        if passage.quotable.said_by == "tool" and sum(one.quotable.said_by == "tool" for one in chosen) == _MOST_OUTPUT:
+            continue
+        if all(other.text != passage.text for other in chosen) and not _narrates(passage):
             chosen.append(passage)
             left -= cost
     revisions = _revisions(past, chosen)
@@ -158,6 +161,10 @@ def compose(
             return hits
         chosen.pop()
     return []
+
+
+def _narrates(passage: Passage) -> bool:
+    return passage.record.kind == "assistant" and passage.span[0] > 0 and messages.is_narration(passage.text)
 
 
 def pointer(past: Past, passage: Passage) -> list[Hit]:

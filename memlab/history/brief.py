@@ -11,6 +11,7 @@ from memlab.history.layout import Layout
 from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
 from memlab.history.turns import LONG_ANSWER, Outline, Place
+from memlab.recall import cues
 from memlab.types import Hit
 
 LONGEST = 1200  # characters of a brief
@@ -28,6 +29,7 @@ _LATELY = 0.7
 _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
 _NEAR = 0.3  # of the best turn's score
+_OTHER_THINGS = 2  # turns after the last that matches
 _TURNS_COMPARED = 30
 _BRANCH_VOTE = 3.0  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
 
@@ -44,6 +46,7 @@ class Work(NamedTuple):
     title: Place | None
     reason: str  # shown in its heading
     relevance: float = 1.0
+    afterwards: Sequence[Outline] = ()  # turns on other subjects. Only their files may be named
 
 
 class Match(NamedTuple):
@@ -123,8 +126,23 @@ def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> li
             works.append(on_this_branch[origin])
         else:
             match, source = best[origin]
-            works.append(work_of(past, match.number, source, "similar subject")._replace(relevance=match.share))
+            work = work_of(past, match.number, source, "similar subject")._replace(relevance=match.share)
+            works.append(_while_on_subject(work, [one for one in found if one.number == match.number and one.close]))
     return works
+
+
+def _while_on_subject(work: Work, found: Sequence[Match]) -> Work:
+    """Leave out the end of a conversation that went on to other things, but never a prompt that takes something back."""
+    last = max(match.turn.seq for match in found)
+    later = [turn for turn in work.turns if turn.seq > last and turn.title and turn.request]
+    if len(later) < _OTHER_THINGS:
+        return work
+    for turn in later:
+        if not turn.request or not cues.REJECTS.found_in(work.source.store.text(*turn.request)):
+            break
+        last = turn.seq
+    count = sum(turn.seq <= last for turn in work.turns)
+    return work._replace(turns=work.turns[:count], afterwards=work.turns[count:])
 
 
 def _edits(work: Work) -> bool:
@@ -150,9 +168,15 @@ def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:
 
 
 def _ending(work: Work) -> Place | None:
-    """Find the last message of some length, or else the last answer."""
+    """Find the last message of some length, or else the last answer.
+
+    Work on this branch may have been left in the middle of a turn. Of other work only closing messages count.
+    """
     reports = [turn.report for turn in work.turns if turn.report]
-    return max(reports or [turn.answer for turn in work.turns if turn.answer], default=None)
+    answers = [turn.answer for turn in work.turns if turn.answer]
+    if work.reason == "similar subject" and answers:
+        reports = [report for report in reports if report in answers]
+    return max(reports or answers, default=None)
 
 
 def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) -> list[Hit]:
@@ -161,7 +185,7 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) ->
     places: dict[int, tuple[Source, Place]] = {}
     voters = [(match.turn, match.weight) for match in found]
     for work in works:
-        for turn in reversed(work.turns):
+        for turn in [*reversed(work.turns), *work.afterwards]:
             voters.append((turn, 0.02 if work.reason == "similar subject" else _BRANCH_VOTE))
             for key, place in turn.edits:
                 places.setdefault(key, (work.source, place))

@@ -53,7 +53,7 @@ def error_lines(output: str) -> list[int]:
     lines = _TROUBLE_HINTS.findall(without_controls(output).lower())
     for line in dict.fromkeys(lines):
         plain = _RUNNER.sub("", line[:300].strip())
-        if "no such file" not in plain:  # there the path is the cause
+        if "no such file" not in plain and "conflict in" not in plain:  # there the path is the cause
             plain = _PLACE.sub("/", plain)
         plain = _NUMBER.sub("#", plain)
         words = _WORD.findall(plain)
@@ -149,8 +149,8 @@ def _is_variant(run: Run, failure: Run) -> bool:
 def _explained(fix: Fix, between: range, turns: Sequence[Turn]) -> Fix | None:
     """Add the edits made between two tries, and the last words before the first change. None if nothing changed."""
     edits = [edit.call.place for turn in turns for edit in turn.edits if edit.call.record.seq in between]
-    if edits and [place.seq for place in fix.steps] == [between.stop]:
-        fix = fix._replace(steps=[])  # the edits did it, and the other command only checked
+    if edits:  # the commands after an edit only check it
+        fix = fix._replace(steps=[step for step in fix.steps if step < edits[0]])
     if len(edits) > _MOST_EDITS or not (edits or fix.steps):
         return None
     first_change = min(place.seq for place in [*edits, *fix.steps])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memlab.recall import cues
 
-_LONGEST_QUESTION = 500  # characters. A longer prompt brings its own material
+_LONGEST_QUESTION = 600  # characters. A longer prompt brings its own material, and in half as many a cue may be an aside
 
 
 class Need(Enum):
@@ -35,6 +35,8 @@ def _need(words: str, resumes: bool, opening: bool) -> Need:
         return Need.RESUMING if resumes else Need.NOTHING
     if len(words) > _LONGEST_QUESTION:
         return Need.ORDER
+    if len(words) > _LONGEST_QUESTION // 2:
+        return Need.QUESTION if cues.OTHER_OCCASION.found_in(words) or (asks and opening) else Need.ORDER
     if cues.OTHER_OCCASION.found_in(words):
         return Need.ELSEWHERE
     if not opening and cues.POINTS.found_in(words) and not cues.ASKS_OWN_WORDS.found_in(words):
