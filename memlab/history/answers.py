@@ -23,7 +23,7 @@ from memlab.types import Hit
 
 # What adds to a passage's score. Each BM25 score is scaled so that the best is 1. Fitted on any two of the measured
 # projects, these weights came out alike and did as well on the third: see docs/benchmarks.md.
-_CONVERSATION = 3.8
+_CONVERSATION = 3.0
 _TURN = 1.5
 _RECORD = 3.0
 _PASSAGE = 2.0  # times the share of the subject that it holds
@@ -37,6 +37,7 @@ _MOST_RECORDS = 120  # that the index offers
 _MOST_TURNS = 10  # whose messages are all considered, since an answer may share no word with its question
 _MOST_READ = 60  # records
 _MOST_OF_RECORD = 3  # passages
+_MOST_CONVERSATIONS = 6
 _MOST_OUTPUT = 3  # passages of tools
 _MOST_FOLLOWED = 3  # passages whose turn's closing question brings its reply along
 _SHORT_MESSAGE = 1000  # characters. What the user typed, where a longer message is mostly a paste or a plan
@@ -142,8 +143,9 @@ def compose(
         cost = len(passage.text) + 3
         if not of_record:
             cost += LABEL
-        if all(other.source is not passage.source for other in chosen):
-            cost += _HEADING
+        origins = {other.source.origin for other in chosen}
+        if passage.source.origin not in origins:
+            cost += _HEADING if len(origins) < _MOST_CONVERSATIONS else room
         if cost > left or len(of_record) >= _MOST_OF_RECORD or 2 * repeated > len(passage.text) or not wanted(passage):
             continue
         if passage.quotable.said_by == "tool" and sum(one.quotable.said_by == "tool" for one in chosen) == _MOST_OUTPUT:
@@ -196,7 +198,8 @@ def _replies(past: Past, chosen: Sequence[Passage]) -> dict[int, Passage]:
         if turn is None or turn.answer is None or following is None:
             continue
         seq, _, end = turn.answer
-        asked = rank < _MOST_FOLLOWED and passage.source.store.text(seq, max(0, end - 3), end).strip()[-1:] in "?？"
+        asked = rank < _MOST_FOLLOWED and end < _SHORT_MESSAGE // 2
+        asked = asked and passage.source.store.text(seq).rstrip().endswith(("?", "？"))
         for quotable in past.index.quotables([following]):
             reply = _first_passage(past, quotable, lambda _: True)
             if reply and (cues.REJECTS.found_in(reply.text) or (asked and not cues.is_routine(reply.text))):
@@ -247,7 +250,9 @@ def _grouped(chosen: Sequence[Passage], later: Sequence[Passage], titles: dict[s
     for id, passages in sorted(by_record.items()):
         first = next(iter(passages.values()))
         spans, texts = _joined(sorted(passages.values(), key=lambda passage: passage.span))
-        notes = ("said later",) if id in revising else ()
+        notes: tuple[str, ...] = ("said later",) if id in revising else ()
+        if first.quotable.said_by == "user" and first.record.kind != "user":
+            notes = (*notes, "the user's words on refusing this call")
         hit = Hit(first.record, spans, texts, first.share, first.source.origin, notes, {"score": first.score}, "quote")
         by_origin.setdefault(hit.origin, []).append(hit)
     groups = sorted(by_origin.values(), key=lambda hits: -hits[-1].record.at)

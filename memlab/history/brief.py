@@ -24,8 +24,8 @@ _MOST_FILES = 8
 _SAME_SUBJECT = 0.45
 _RECENT = 0.2
 _BESIDE = 0.2  # the share that is enough beside a conversation which is related for sure
-_RARE = 0.03  # of the turns. Without so rare a word in common, only work of the last half day can be the same
-_LATELY = 0.7
+_RARE = 0.03  # of the turns. Without so rare a word in common, only work of the last two days can be the same
+_LATELY = 0.3
 _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
 _NEAR = 0.3  # of the best turn's score
@@ -180,7 +180,7 @@ def _ending(work: Work) -> Place | None:
 
 
 def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) -> list[Hit]:
-    """Choose among the files that these conversations changed, by the votes of the branch's and the matching turns."""
+    """Rank the files that these conversations changed, by the votes of the branch's and the matching turns."""
     votes: dict[int, float] = defaultdict(float)
     places: dict[int, tuple[Source, Place]] = {}
     voters = [(match.turn, match.weight) for match in found]
@@ -191,21 +191,18 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) ->
                 places.setdefault(key, (work.source, place))
     for turn, weight in voters:
         for key, _ in turn.edits:
-            votes[key] += weight / len(turn.edits) ** 0.3
-    hits = []
-    for key in sorted(places, key=lambda key: -votes[key])[: 2 * _MOST_FILES]:
-        source, place = places[key]
-        hit = source.file(place)
-        if hit and "/.claude/plans/" not in hit.text:  # the host's own notes
-            hits.append(hit)
-    hits.sort(key=lambda hit: hit.text.startswith("/") or hit.text.rpartition("/")[2] in prompt)
-    return hits[:_MOST_FILES]
+            votes[key] += weight
+    best = sorted(places, key=lambda key: -votes[key])[: 2 * _MOST_FILES]
+    files = [source.file(place) for source, place in map(places.__getitem__, best)]
+    hits = [hit for hit in files if hit and "/.claude/plans/" not in hit.text]  # those are the host's own notes
+    # Last come the files outside the project, and those that the prompt names anyway.
+    return sorted(hits, key=lambda hit: hit.text.startswith("/") or hit.text.rpartition("/")[2] in prompt)
 
 
 def with_files(hits: Sequence[Hit], files: Sequence[Hit], layout: Layout, room: int) -> list[Hit]:
     """List under each conversation the files that it changed, as many as fit."""
     origins = list(dict.fromkeys(hit.origin for hit in hits))
-    for count in range(len(files), 0, -1):
+    for count in range(min(len(files), _MOST_FILES), 0, -1):
         listed = [hit for origin in origins for hit in [*hits, *files[:count]] if hit.origin == origin]
         if layout.size(listed) <= room:
             return listed
@@ -217,10 +214,12 @@ def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: i
     room = min(room, LONGEST)
     hits: list[Hit] = []
     for count in range(len(works), 0, -1):
+        origins = {work.source.origin for work in works[:count]}
+        listed = [hit for hit in files if hit.origin in origins][:_MOST_FILES]
         for first, other in _ENDINGS:
-            hits = _described(works[0], first, files, full=count == 1 or first > _ENDINGS[-1][0])
+            hits = _described(works[0], first, listed, full=count == 1 or first > _ENDINGS[-1][0])
             for work in works[1:count]:
-                hits += _described(work, other, files, full=False)
+                hits += _described(work, other, listed, full=False)
             if layout.size(hits) <= room:
                 return hits
     while hits and layout.size(hits) > room:

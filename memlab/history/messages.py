@@ -3,6 +3,7 @@
 import re
 
 from memlab.history.tools import Span
+from memlab.recall import cues
 
 TITLE_LENGTH = 60
 
@@ -22,7 +23,8 @@ _ANNOUNCES = re.compile(
     r"(?:let me|let's|i'll|i will|i need to|i'm going to)\b|让我|我来",
     re.IGNORECASE,
 )
-_SHORT_SENTENCE = 25  # characters: "Good." or "All tests pass." says nothing to another conversation
+_SHORT_SENTENCE = 25  # characters
+_SPECIFIC = re.compile(r"[\d`_/]|\s[A-Z]|[^\x00-\u2fff]")  # a number, a name, or a script whose sentences are short
 
 
 def own_spans(prompt: str) -> list[Span]:
@@ -94,4 +96,18 @@ def is_narration(message: str) -> bool:
     if len(said) == 1 and message.rstrip().endswith(":"):
         return True
     findings = [sentence for sentence in said if not _ANNOUNCES.match(sentence)]
-    return len(findings) < len(said) and all(len(sentence) < _SHORT_SENTENCE for sentence in findings)
+    return len(findings) < len(said) and not any(map(_is_finding, findings))
+
+
+def _is_finding(sentence: str) -> bool:
+    """Tell a finding from a passing remark such as "All the integration tests pass"."""
+    if len(sentence) < _SHORT_SENTENCE:
+        return False
+    return (
+        len(sentence) > 2 * _SHORT_SENTENCE or bool(_SPECIFIC.search(sentence)) or cues.STATES_CAUSE.found_in(sentence)
+    )
+
+
+def is_cut_short(message: str) -> bool:
+    """Tell whether a turn's last message only announces a step that never came."""
+    return is_narration(message) and (message.rstrip().endswith(":") or "let me" in message.lower())

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from memlab.recall import cues
 
-_LONGEST_QUESTION = 600  # characters. A longer prompt brings its own material, and in half as many a cue may be an aside
+_LONGEST_QUESTION = (
+    600  # characters. A longer prompt brings its own material, and in half as many a cue may be an aside
+)
 
 
 class Need(Enum):

@@ -9,7 +9,7 @@ from memlab.index.terms import is_unspaced
 from memlab.recall import vocabulary
 from memlab.recall.parsing import term_weights
 
-_MOST_READ = 3000  # characters of a long prompt
+_PROMPT_START = 3000  # characters of a long prompt
 _MOST_TERMS = 24
 _UNKNOWN_PAIR = 0.1  # most pairs of characters in a script without spaces are no word, so their absence says little
 _TELLING = 0.5  # lighter terms, such as "remember", are about the asking and not about the subject
@@ -21,7 +21,7 @@ class Subject(NamedTuple):
 
     @classmethod
     def of(cls, prompt: str, index: HistoryIndex) -> "Subject":
-        lines = messages.lines(prompt[:_MOST_READ])
+        lines = messages.lines(prompt[:_PROMPT_START])
         if len(lines) > 1:
             recurring = index.recurring(lines)
             lines = [line for line in lines if line not in recurring] or lines

@@ -191,7 +191,7 @@ class _Reader:
     def finish(self) -> Turn:
         turn = self.turn
         turn.said = [said for said in turn.said if said.quote is not turn.answer]
-        if turn.answer and messages.is_narration(turn.answer.text):
+        if turn.answer and messages.is_cut_short(turn.answer.text):
             turn.answer = None
         if turn.answer:
             turn.said.append(Said("answer", turn.answer))
