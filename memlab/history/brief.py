@@ -72,12 +72,16 @@ def on_branch(past: Past, key: int) -> list[Work]:
     for number, source in islice(past.readable(past.index.on_branch(key)), 2 * MOST_CONVERSATIONS):
         turns = [turn for turn in past.index.outlines(number) if key in turn.branches]
         found.append(work_of(past, number, source, "this branch", turns))
-    reporting = next(filter(_has_report, found), None)
+    reporting = next(filter(_has_report, found), None) or next(filter(_did_something, found), None)
     return sorted(found, key=lambda work: work is not reporting)
 
 
 def _has_report(work: Work) -> bool:
     return any(turn.report for turn in work.turns)
+
+
+def _did_something(work: Work) -> bool:
+    return any(turn.answer or turn.report or turn.edits for turn in work.turns)
 
 
 def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: float) -> list[Match]:
@@ -132,7 +136,7 @@ def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> li
 
 
 def _while_on_subject(work: Work, found: Sequence[Match]) -> Work:
-    """Leave out the end of a conversation that went on to other things, but never a prompt that takes something back."""
+    """Leave out the end of a conversation that went on to other things, but not a prompt that rejects the work."""
     last = max(match.turn.seq for match in found)
     later = [turn for turn in work.turns if turn.seq > last and turn.title and turn.request]
     if len(later) < _OTHER_THINGS:
@@ -156,9 +160,9 @@ def active(past: Past, since: float, until: float, most: int, reason: str) -> li
         turns = [turn for turn in past.index.outlines(number) if since <= turn.ended_at <= until]
         if any(turn.title or turn.report or turn.edits for turn in turns):
             found.append(work_of(past, number, source, reason, turns))
-        if len(found) == most:
+        if sum(map(_did_something, found)) == most:
             break
-    return found
+    return sorted(found, key=lambda work: not _did_something(work))[:most]
 
 
 def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:

@@ -100,4 +100,4 @@ class Past:
             line = text[text.rfind("\n", 0, place.start) + 1 :].partition("\n")[0].strip()
             if line and not self.index.recurring([line]):
                 return place
-        return next(iter(places), None)
+        return None

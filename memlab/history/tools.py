@@ -34,7 +34,9 @@ _VIEWS = re.compile(r'"command"\s*:\s*"view"')
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\\n|\r?\n|$)")
 _EXIT_CODE = r"\[?(?:process |command )?exit(?:ed with)? code:? -?[1-9]\d*\]?"
 _EXITS_FIRST = re.compile(rf"(?:(?:chunk id|wall time):.*\n)*{_EXIT_CODE}$", re.IGNORECASE | re.MULTILINE)
-_EXITS_LAST = re.compile(rf"^{_EXIT_CODE}\s*\Z", re.IGNORECASE | re.MULTILINE)
+_EXITS_LAST = re.compile(
+    rf"^{_EXIT_CODE}(?:\n(?:signal|process group|background).*)*\s*\Z", re.IGNORECASE | re.MULTILINE
+)
 _REFUSED = re.compile(
     r"(?:Error: )?The user (?:doesn't want to|rejected|refused|chose to)|Permission (?:to use|for this) "
     r"|.{0,60}(?:rejected|denied) by (?:the )?user|\[Operation Cancelled\]|\[Request interrupted|<tool_use_error>"
@@ -108,7 +110,7 @@ def argument(call: str, span: Span) -> str:
 
 def has_failed(result: Record, output: str) -> bool:
     """Tell whether a command failed. Some hosts say so only in the first or last line of its output."""
-    return bool(result.is_error or _EXITS_FIRST.match(output[:200]) or _EXITS_LAST.search(output[-80:]))
+    return bool(result.is_error or _EXITS_FIRST.match(output[:200]) or _EXITS_LAST.search(output[-100:]))
 
 
 def was_refused(result: Record, output: str) -> bool:

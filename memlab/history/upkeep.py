@@ -48,12 +48,15 @@ class ProjectHistory(DerivedIndex):
         self.bank = bank_of(conversation, self.project)
         self.index = index_in(self.home, self.bank.folder / FOLDER)
         self.pending = Pending(self.index.folder)
+        self._skipped = ""  # a search does not wait for its own conversation
         self._surveyed = self.index.db.path.with_name(f"{self.index.db.path.name}.surveyed")
 
     # Reading
 
     def search(self, action: Callable[[Past], T]) -> T:
         """Run a search, once the index is as current as the call can afford."""
+
+        self._skipped = self.conversation.folder.name
 
         def attempt() -> T:
             with self._reading():
@@ -111,12 +114,13 @@ class ProjectHistory(DerivedIndex):
             self.bank.clear()
 
     def update(self, seconds: float | None) -> bool:
-        """Index the marked conversations, the latest first. A hook leaves its own to the others."""
+        """Index the marked conversations, the latest first."""
         limit = TimeLimit(seconds)
         with self._reading():
             if not self._is_surveyed():
                 self._survey()
-            folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
+            marked = self.pending.since().keys() - {self._skipped}
+            folders = sorted((self.home.sessions / name for name in marked), key=Home.last_use)
             while folders and not limit.is_up:
                 self.home.background.yield_to_hooks()
                 if not self._index(folders.pop(), limit):
