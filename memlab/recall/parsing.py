@@ -14,6 +14,7 @@ from memlab.recall.query import Query
 _EDGE = 1500  # characters read at each end of a long paste
 _MOST_TERMS = 160
 _TURN = 600  # characters of the latest messages from which a follow-up borrows
+_LETTER_NAME = re.compile(r"(?<=[a-z] )[A-Z](?![\w+#])")  # a capital by itself inside a sentence: C, R, plan B
 _FOLLOW_UP_TERMS = 2  # a prompt with more terms of full weight names its own subject
 
 
@@ -64,7 +65,8 @@ def term_weights(text: str) -> dict[str, float]:
     if len(found) > _MOST_TERMS:
         found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
     light = vocabulary.light_terms()
-    return {term: light.get(term) or _weight(term) for term in found}
+    letter_names = {letter.lower() for letter in _LETTER_NAME.findall(text)}
+    return {term: 1.0 if term in letter_names else light.get(term) or _weight(term) for term in found}
 
 
 def _weight(term: str) -> float:

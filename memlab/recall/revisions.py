@@ -10,9 +10,10 @@ from memlab.index import snapshot as match
 from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, split_place, split_span
 from memlab.index.passages import LONGEST
 from memlab.index.snapshot import Snapshot
-from memlab.index.terms import is_unspaced, terms
+from memlab.index.terms import terms
 from memlab.recall import cues, vocabulary
 from memlab.recall.corpus import Corpus
+from memlab.recall.parsing import term_weights
 from memlab.recall.selection import Candidate, Span
 
 _RARE, _RARE_SHARE = 12, 0.01  # passages. A word that more have is no value
@@ -126,8 +127,7 @@ class Revisions:
 
 
 def _telling_terms(text: str) -> set[str]:
-    found = set(terms(text)) - vocabulary.light_terms().keys()
-    return {term for term in found if len(term) > 1 and not (is_unspaced(term) and vocabulary.GRAMMAR & set(term))}
+    return {term for term, weight in term_weights(text).items() if weight == 1 or term.isdigit()}
 
 
 def _retracts(text: str, values: set[str], names: set[str]) -> bool:

@@ -10,6 +10,7 @@ CORRECTION = "Correction: it's 9443, not 8443."
     ("stale", "correction", "question"),
     [
         (PORT, CORRECTION, QUESTION),
+        ("The retry limit is 5.", "Make it 8, not 5.", "What is the retry limit?"),
         ("Use the bucket inv-eu1 for PDFs.", "Sorry, I meant `inv-us2`, not `inv-eu1`.", "Which bucket has the PDFs?"),
         ("We use Redis for the job queue.", "Drop Redis, switch to RabbitMQ.", "What do we use for the job queue?"),
         ("测试环境的端口是8443。", "不是8443，是9443。", "测试环境的端口是多少？"),

@@ -17,6 +17,7 @@ import pytest
         ("المفاتيح القديمة في الدرج.", "أين مفاتيح قديمة؟"),
         ("הגיבויים נשמרים במרתף.", "איפה גיבויים נשמרים?"),
         ("The importer is in F# and the rest in Go.", "Which part is in F#?"),
+        ("The report is in R and the rest in Go.", "Which part uses R?"),
         ("We build the codec with g++, not clang.", "What needs g++?"),
     ],
 )
