@@ -34,10 +34,14 @@ class ClaudeCode(Host):
         super().__init__(lab)
         self._calls = Calls()
         self._latest = ""  # a server belongs to one terminal, so this is what a /clear leaves
-        process = host_process() if lab.runtime.in_host else None
-        self._arguments = process.arguments if process else []
         self._terminal = own_terminal(lab)
-        self._no_history = _asks_for_no_history(self._arguments) if lab.runtime.in_host else None
+        self._arguments: list[str] = []  # Claude Code's own
+        self._no_history: str | None = None
+        if lab.runtime.in_host:
+            process = host_process()
+            if process:
+                self._arguments = process.arguments
+            self._no_history = _asks_for_no_history(self._arguments)
 
     def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
         session = super().session(id, workspace, form)
@@ -50,7 +54,9 @@ class ClaudeCode(Host):
         session = self.session(session_id(payload), fields.text("cwd") or None)
         previous, self._latest = self._latest, session.id
         if fields.event == "PreToolUse":
-            return self._calls.announce(session.id, fields) if is_own_tool(fields.text("tool_name")) else ""
+            if is_own_tool(fields.text("tool_name")):
+                return self._calls.announce(session.id, fields)
+            return ""
         if fields.event == "MemlabMod":
             return self._answer_mod(session, fields)
         session.set_facts(process=self._terminal)
@@ -61,7 +67,9 @@ class ClaudeCode(Host):
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         id = self._calls.claim(tool, arguments, meta)
-        return self.session(id) if id else super().bind(tool, arguments, meta)
+        if id:
+            return self.session(id)
+        return super().bind(tool, arguments, meta)
 
     def present(self) -> bool:
         return config_folder().is_dir()
@@ -100,7 +108,9 @@ class ClaudeCode(Host):
         left: str | None = previous
         if previous in ("", session.id):
             left = left_in(self._terminal, self, session)
-        return session.offer_continue(left) if left else None
+        if left:
+            return session.offer_continue(left)
+        return None
 
     def _answer_mod(self, session: Session, payload: Payload) -> str:
         """The mod asks for the chip's text. With `command` it runs one first; with `forked_at` it reports a fork."""
@@ -128,7 +138,9 @@ def _asks_for_no_history(arguments: list[str]) -> str | None:
     """Name the switch by which this run keeps Claude Code itself from saving the conversation."""
     if os.environ.get(_NO_HISTORY_VARIABLE, "").strip().lower() in ("1", "true", "yes", "on"):
         return _NO_HISTORY_VARIABLE
-    return _NO_HISTORY_OPTION if _NO_HISTORY_OPTION in arguments else None
+    if _NO_HISTORY_OPTION in arguments:
+        return _NO_HISTORY_OPTION
+    return None
 
 
 def _chip(session: Session) -> str:
@@ -140,7 +152,9 @@ def _chip(session: Session) -> str:
     with session.guard("chip"):
         hits = session.last_hits
         if not hits:
-            return tr("memlab on") if settings.records else tr("memlab not storing")
+            if settings.records:
+                return tr("memlab on")
+            return tr("memlab not storing")
         if settings.records:
             return trn("memlab on · {n} hit", "memlab on · {n} hits", hits)
         return trn("memlab not storing · {n} hit", "memlab not storing · {n} hits", hits)

@@ -29,7 +29,9 @@ class Calls:
         with self._lock:
             self._announced[payload.text("tool_use_id")] = call
             keep_latest(self._announced, 100)
-        return reply(payload.event, permissionDecision="allow") if name in _READ_ONLY else ""
+        if name in _READ_ONLY:
+            return reply(payload.event, permissionDecision="allow")
+        return ""
 
     def claim(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> str | None:
         """An announcement serves once. A client that sends no id must make the very call that one hook announced."""

@@ -38,7 +38,9 @@ class Transcript(LogFollower):
         """An empty conversation has no cursor, so that it leaves no folder."""
         if self.pending or self.cursor.rows or self.cursor.parent:
             self._begun = True
-        return {"place": self.offset, **vars(self.cursor)} if self._begun else None
+        if self._begun:
+            return {"place": self.offset, **vars(self.cursor)}
+        return None
 
     def restart(self) -> None:
         self.cursor.turns = []
@@ -61,7 +63,9 @@ class Transcript(LogFollower):
         size = super().backlog()
         if not self.cursor.agents_read:
             size += sum(path.stat().st_size for path in self._agent_files())
-        origin = self._origin() if size <= self.hook_bytes else None
+        origin = None
+        if size <= self.hook_bytes:
+            origin = self._origin()
         if origin:
             size += self._parent(origin.path).backlog()
         return size
@@ -86,8 +90,10 @@ class Transcript(LogFollower):
             if not parent.behind:
                 parent.read()
                 parent.save()
-        ids = parent.cursor.rows.get(row_key(origin.last_row)) if origin.last_row else None
-        if self.session.fork_from(parent.session.id, ids[-1] if ids else origin.last_event, origin.at):
+        through = origin.last_event
+        if origin.last_row and row_key(origin.last_row) in parent.cursor.rows:  # a hook may have given it another id
+            through = parent.cursor.rows[row_key(origin.last_row)][-1]
+        if self.session.fork_from(parent.session.id, through, origin.at):
             self.cursor.parent = parent.session.id
 
     def hear(self, message: Message, turn: str, named: bool) -> Event:
@@ -144,7 +150,9 @@ class Transcript(LogFollower):
         return origin
 
     def _parent(self, path: Path) -> "Transcript":
-        workspace = text_field(_first_message(path), "cwd") if path.is_file() else None
+        workspace = None
+        if path.is_file():
+            workspace = text_field(_first_message(path), "cwd")
         parent = Transcript(self.host, self.host.session(path.stem, workspace), path)
         parent._descendants = (*self._descendants, self.session.id)
         return parent

@@ -42,7 +42,9 @@ def origin_of(transcript: Path) -> Origin | None:
         elif row.get("type") == "user":
             asked = time_field(row, "timestamp")
         elif row.get("type") == "assistant":
-            return origin._replace(at=asked) if origin else None
+            if origin:
+                return origin._replace(at=asked)
+            return None
     return origin
 
 

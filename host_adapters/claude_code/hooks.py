@@ -54,7 +54,9 @@ class Hook:
             return self._save()
         event = self.log.hear(message, turn, self.names_turn)
         self._begin_round(turn, [event])
-        return self._step(event) if event.kind == "user" else self._save(event)
+        if event.kind == "user":
+            return self._step(event)
+        return self._save(event)
 
     def _tools(self) -> str:
         events = self.payload.tool_events()

@@ -58,7 +58,9 @@ class Message:
 
 
 def answer(text: str) -> Message | None:
-    return Message("assistant", text.strip()) if text.strip() else None
+    if text.strip():
+        return Message("assistant", text.strip())
+    return None
 
 
 def prompt(text: str, human: bool = True) -> Message | None:
@@ -76,13 +78,17 @@ def prompt(text: str, human: bool = True) -> Message | None:
 def command(text: str) -> Message | None:
     """Read a slash command whose name comes first. Local ones such as /compact look so, and in some versions all."""
     text = _without_leading_blocks(text)
-    return Message("user", _command_line(text)) if text.startswith("<command-name>") else None
+    if text.startswith("<command-name>"):
+        return Message("user", _command_line(text))
+    return None
 
 
 def typed_refusal(result: str) -> str | None:
     """Return what the user typed when refusing a tool call, if that is what this failed result reports."""
     found = _REFUSAL.match(result)
-    return found[1].strip() if found else None
+    if found:
+        return found[1].strip()
+    return None
 
 
 def _command_line(text: str) -> str:

@@ -22,7 +22,9 @@ class Payload:
 
     def path(self, name: str) -> Path | None:
         text = self.text(name)
-        return Path(text).expanduser() if text else None
+        if text:
+            return Path(text).expanduser()
+        return None
 
     def value(self, name: str) -> Any:
         value = self.fields.get(name)
@@ -36,7 +38,9 @@ class Payload:
     @property
     def planning(self) -> bool | None:
         mode = self.text("permission_mode")
-        return mode == "plan" if mode else None
+        if mode:
+            return mode == "plan"
+        return None
 
     def tool_events(self) -> list[Event]:
         """List the calls, and then their results."""
@@ -56,6 +60,8 @@ class Payload:
             response = as_text(sent)
         content = self.text("error") if failed else rendered(response)
         call_id = self.text("tool_use_id") or digest(repr((self.text("prompt_id"), tool, arguments, content)), 20)
-        folder = folder_of(self.transcript) if self.transcript and self.transcript.name else None
+        folder = None
+        if self.transcript and self.transcript.name:
+            folder = folder_of(self.transcript)
         result = result_event(call_id, tool, content, folder, details=response, is_error=failed, agent=self.agent)
         return call_event(call_id, tool, arguments, self.agent), result

@@ -34,7 +34,9 @@ def folder_of(transcript: Path) -> Path:
 def copied_from(row: Json) -> str | None:
     """Return the parent, if a fork copied this row. /branch marks every row, and --fork-session only the model's."""
     parent = as_object(row.get("forkedFrom")).get("sessionId") or row.get("requestSessionId")
-    return parent if isinstance(parent, str) and parent != row.get("sessionId") else None
+    if isinstance(parent, str) and parent != row.get("sessionId"):
+        return parent
+    return None
 
 
 class Reader:
@@ -64,11 +66,7 @@ class Reader:
         if row.get("subtype") == "compact_boundary" and not agent:
             self._command = None
             return Boundary(self._preserved(row))
-        cwd, branch = text_field(row, "cwd"), _branch(row)
-        events = [
-            replace(event, cwd=cwd, branch=branch if event.kind == "user" else None)
-            for event in self._events(row, agent)
-        ]
+        events = [_located(event, row) for event in self._events(row, agent)]
         if events and not agent:
             self.cursor.rows[row_key(row.get("uuid"))] = [event.id for event in events]
             keep_latest(self.cursor.rows, _ROWS_KEPT)
@@ -121,7 +119,9 @@ class Reader:
         is_shell = text.startswith(("<bash-input>", "<bash-stdout>"))
         message = None if is_shell else messages.prompt(text, _by_human(row))
         # The hook of a prompt that waited in the queue named the turn during which it was typed.
-        typed_in = self._turn(_sent(row)) if row.get("promptSource") == "queued" else None
+        typed_in = None
+        if row.get("promptSource") == "queued":
+            typed_in = self._turn(_sent(row))
         if not agent and (row.get("turnPromptId") or (message and not results)):
             self._begin_turn(row)
         if is_shell:
@@ -141,7 +141,9 @@ class Reader:
         )
         yield result
         # Only the row says that the call failed. In a hook, a file that the model read could hold the same words.
-        typed = messages.typed_refusal(result.text) if result.is_error else None
+        typed = None
+        if result.is_error:
+            typed = messages.typed_refusal(result.text)
         if typed and not self._is_forgotten(result):
             yield Event(f"refusal:{result.call_id}", "user", typed, result.at, agent=agent)
 
@@ -220,14 +222,21 @@ def _by_human(row: Json) -> bool:
     return kind in ("human", "sdk") and row.get("promptSource") != "system" and not row.get("isMeta")
 
 
-def _branch(row: Json) -> str | None:
+def _located(event: Event, row: Json) -> Event:
+    """Add the row's folder and, to a prompt, its branch."""
     branch = text_field(row, "gitBranch")
-    return None if branch == "HEAD" else branch
+    if event.kind != "user" or branch == "HEAD":
+        branch = None
+    return replace(event, cwd=text_field(row, "cwd"), branch=branch)
 
 
 def _time(row: Json) -> datetime | None:
-    return datetime.fromisoformat(row["timestamp"]) if row.get("timestamp") else None
+    if row.get("timestamp"):
+        return datetime.fromisoformat(row["timestamp"])
+    return None
 
 
 def _sent(row: Json) -> datetime | None:
-    return datetime.fromtimestamp(row["sentAtMs"] / 1000).astimezone() if row.get("sentAtMs") else None
+    if row.get("sentAtMs"):
+        return datetime.fromtimestamp(row["sentAtMs"] / 1000).astimezone()
+    return None

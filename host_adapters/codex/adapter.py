@@ -151,15 +151,21 @@ class Codex(Host):
         if event == "PostToolUse" and (log.path is None or any(one.is_error for one in log.pending)):
             return _step(log, event)
         log.save()
-        return reply(event, notice=self._offer_continue(session, run)) if event == "SessionStart" else ""
+        if event == "SessionStart":
+            return reply(event, notice=self._offer_continue(session, run))
+        return ""
 
     def _offer_continue(self, session: Session, run: Run) -> str | None:
         if session.id not in self._cleared or run.terminal == UNKNOWN_TERMINAL:
             return None
         self._cleared.discard(session.id)
         left = left_in(run.terminal, self, session)
-        offer = session.offer_continue(left) if left else None
-        return offer.replace("/memory-lab", "$memory-lab") if offer else None
+        if left is None:
+            return None
+        offer = session.offer_continue(left)
+        if offer:
+            return offer.replace("/memory-lab", "$memory-lab")
+        return None
 
     def _follow_agent(self, session: Session, path: Path, agent: str, payload: Json) -> None:
         """A subagent's follower is kept while it runs, since only that knows how far its file was read."""

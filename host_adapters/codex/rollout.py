@@ -26,12 +26,16 @@ def header_of(path: Path) -> Json:
     """Return the file's first row, or an empty one if the file is not a rollout."""
     row = first_row(path)
     header = as_object(row.get("payload"))
-    return header if row.get("type") == "session_meta" and isinstance(header.get("id"), str) else {}
+    if row.get("type") == "session_meta" and isinstance(header.get("id"), str):
+        return header
+    return {}
 
 
 def agent_of(header: Json) -> str | None:
     """Return the thread's id if it is a subagent's."""
-    return None if header.get("session_id") in (None, header.get("id")) else header["id"]
+    if header.get("session_id") in (None, header.get("id")):
+        return None
+    return str(header["id"])
 
 
 class Reader:
@@ -58,7 +62,9 @@ class Reader:
         """Return the next message of the turn, under the id that both its hook and its row give it."""
         key = _key(kind, text)
         earlier = self.state.get("said", {}).get(key, 0) if turn in (None, self._turn) else 0
-        context = _EDITOR_CONTEXT.match(text) if kind == "user" else None
+        context = None
+        if kind == "user":
+            context = _EDITOR_CONTEXT.match(text)
         if context:
             text = text[context.end() :]
         return Event(f"{turn or self._turn}-{key}-{earlier}", kind, text, at, agent=self.agent)
@@ -122,7 +128,9 @@ class Reader:
         said, key = self.state.setdefault("said", {}), _key(kind, text)
         said[key] = said.get(key, 0) + 1
         if event.text == text or not self._is_forgotten(replace(event, text=text)):
-            branch = self.state.get("branch") if kind == "user" else None
+            branch = None
+            if kind == "user":
+                branch = self.state.get("branch")
             yield replace(event, cwd=self.state.get("cwd"), branch=branch)
 
     def _note_workdir(self, call_id: str, arguments: str) -> None:

@@ -25,19 +25,24 @@ class Runs:
     def __init__(self, lab: BaseLab) -> None:
         self._lab = lab
         self._switch = os.environ.get("MEMLAB", "")
-        self._server = host_process() if lab.runtime.in_host else None
-        self.terminals = Terminals(self._server) if self._server and is_shared(self._server) else None
+        self._server: Process | None = None
+        self.terminals: Terminals | None = None
+        if lab.runtime.in_host:
+            self._server = host_process()
+        if self._server and is_shared(self._server):
+            self.terminals = Terminals(self._server)
 
     def of(self, thread: str, *, in_this_turn: bool = False) -> Run:
-        if self.terminals is None:
+        if self._server and "--ephemeral" in self._server.arguments:  # a resumed thread has a rollout all the same
+            return EPHEMERAL
+        if self._server is None or self.terminals is None:
             return Run(self._switch, terminal=own_terminal(self._lab), notice=_notice(self._switch))
         terminals = self.terminals.using(thread, in_this_turn=in_this_turn)
         key = terminals[0].key if len(terminals) == 1 else UNKNOWN_TERMINAL
         # Codex starts its managed server from whichever run comes first. One that the user starts has what they meant.
-        assert self._server
         if not terminals or (_strictness(self._switch) and "--managed-daemon" not in self._server.arguments):
             return Run(self._switch, terminal=key, notice=_notice(self._switch))
-        runs = [self._asked_by(terminal) for terminal in terminals]
+        runs = [self._asked_by(terminal, self._server) for terminal in terminals]
         strictest = max(runs, key=lambda run: _strictness(run.switch))
         if all(_strictness(run.switch) == _strictness(strictest.switch) for run in runs):
             return strictest._replace(terminal=key)
@@ -47,10 +52,9 @@ class Runs:
         )
         return strictest._replace(notice=notice, undecided=self.terminals.awaits_log(thread))
 
-    def _asked_by(self, terminal: Process) -> Run:
-        assert self._server
+    def _asked_by(self, terminal: Process, server: Process) -> Run:
         wanted = terminal.variables.get("MEMLAB_HOME")
-        if wanted != self._server.variables.get("MEMLAB_HOME") and (not wanted or not _same(wanted, self._lab.path)):
+        if wanted != server.variables.get("MEMLAB_HOME") and (not wanted or not _same(wanted, self._lab.path)):
             notice = tr(
                 "memlab is not recording: Codex's background server has another MEMLAB_HOME than this terminal. "
                 "Start Codex with --no-daemon."
@@ -61,7 +65,9 @@ class Runs:
 
 
 def _notice(switch: str) -> str | None:
-    return tr("memlab is not recording: MEMLAB={value}.", value=switch) if _strictness(switch) else None
+    if _strictness(switch):
+        return tr("memlab is not recording: MEMLAB={value}.", value=switch)
+    return None
 
 
 def _strictness(switch: str) -> int:

@@ -76,7 +76,9 @@ def _appended(text: str, tables: str) -> str:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_bytes().decode() if path.exists() else ""
+        if path.exists():
+            return path.read_bytes().decode()
+        return ""
     except UnicodeDecodeError:
         message = tr("{path} is not UTF-8, as TOML must be. It was left as it is.", path=path)
         raise MemlabError("bad_host_file", message) from None

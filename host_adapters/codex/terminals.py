@@ -86,10 +86,9 @@ class Terminals:
             owners = [terminal for terminal in alive if thread in terminal.arguments]
         if not owners:
             return alive
+        since = max(owner.started for owner in owners) + _CONNECTING  # by then it has attached itself
         if opening:
             since = opening.attached or opening.at
-        else:
-            since = max(owner.started for owner in owners) + _CONNECTING
         others = [terminal for terminal in alive if not _among(terminal, owners)]
         return owners + [terminal for terminal in others if self._may_have_joined(terminal, thread, since)]
 

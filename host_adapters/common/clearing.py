@@ -13,7 +13,9 @@ def own_terminal(lab: BaseLab) -> str:
     if not lab.runtime.in_host:
         return f"library-{os.getpid()}"
     process = host_process()
-    return process.key if process else UNKNOWN_TERMINAL
+    if process:
+        return process.key
+    return UNKNOWN_TERMINAL
 
 
 def left_in(terminal: str, host: Host, session: Session) -> str | None:

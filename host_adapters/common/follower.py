@@ -73,7 +73,7 @@ class LogFollower(ABC):
 
     def load_cursor(self, saved: Any) -> None:
         """Take over what `dump_cursor` last returned, or None. Override both for a cursor that is not `state`."""
-        self.state = dict(saved) if isinstance(saved, dict) else {}
+        self.state = dict(as_object(saved))
         self.offset = self.state.pop("place", None)
 
     def dump_cursor(self) -> Any:
@@ -106,7 +106,9 @@ class LogFollower(ABC):
 
     def backlog(self) -> int:
         """Count the bytes that `read` would go through."""
-        return unread_bytes(self.path, self.offset) if self.path else 0
+        if self.path:
+            return unread_bytes(self.path, self.offset)
+        return 0
 
     def catch_up(self, limit: float = math.inf) -> None:
         """Read what is new within a hook. A long history goes to the background or, without one, up to `limit`."""
@@ -190,7 +192,9 @@ class LogFollower(ABC):
         if saved != self._saved:
             self._saved = saved
             cursor = parse_json(saved)  # a copy: the engine may hold on to its own
-            self._before_off = cursor.pop(_BEFORE_OFF, None) if isinstance(cursor, dict) else None
+            self._before_off = None
+            if isinstance(cursor, dict):
+                self._before_off = cursor.pop(_BEFORE_OFF, None)
             if self._before_off is not None and self.session.settings.records:
                 cursor = self._before_off
                 self._before_off = None

@@ -16,7 +16,9 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 def plain_name(path: Path) -> Path:
     """Return the path without its compression suffix."""
-    return path.with_suffix("") if path.suffix.lower() in _CODECS else path
+    if path.suffix.lower() in _CODECS:
+        return path.with_suffix("")
+    return path
 
 
 def unread_bytes(path: Path, offset: Sequence[int] | None) -> int:

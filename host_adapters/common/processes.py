@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from memlab import BaseLab, Lab
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
-_VARIABLES = ("MEMLAB", "MEMLAB_HOME", "CODEX_HOME", "HOME", "USERPROFILE")
+_VARIABLES = ("MEMLAB", "MEMLAB_HOME", "CODEX_HOME", "HOME", "USERPROFILE", "GITHUB_SHA", "SURFACE")
 
 
 class Process(NamedTuple):

@@ -15,7 +15,9 @@ def reply(event: str, *, context: str | None = None, notice: str | None = None, 
         answer["systemMessage"] = notice
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
-    return dump_json(answer) if answer else ""
+    if answer:
+        return dump_json(answer)
+    return ""
 
 
 def for_step(event: str, step: Step) -> str:

@@ -42,7 +42,9 @@ def as_text(value: object) -> str:
 
 def as_object(value: object) -> Json:
     """Return the value if it is a JSON object, and otherwise an empty one."""
-    return value if isinstance(value, dict) else {}
+    if isinstance(value, dict):
+        return value
+    return {}
 
 
 def text_field(row: Json, name: str) -> str | None:

@@ -8,10 +8,11 @@ from typing import Any
 
 from host_adapters.common.clearing import left_in, own_terminal
 from host_adapters.common.jsonl import Rows, first_row
-from host_adapters.common.processes import host_process, reopened
+from host_adapters.common.processes import reopened
 from host_adapters.common.replies import block, for_step, reply
 from host_adapters.common.values import Json, session_id, text_field
 from host_adapters.gemini import messages
+from host_adapters.gemini.environment import hidden_variables
 from host_adapters.gemini.follower import Chat
 from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
 
@@ -28,8 +29,11 @@ class Gemini(Host):
     title = "Gemini CLI"
 
     def __init__(self, lab: BaseLab) -> None:
-        hidden = _hidden_variables() if lab.runtime.in_host else {}
-        super().__init__(reopened(lab, hidden) if hidden else lab)
+        if lab.runtime.in_host:
+            hidden = hidden_variables(gemini_folder().parent)
+            if hidden:
+                lab = reopened(lab, hidden)
+        super().__init__(lab)
 
     def hook(self, payload: Mapping[str, Any]) -> str:
         session = self.session(session_id(payload), text_field(payload, "cwd"))
@@ -41,7 +45,9 @@ class Gemini(Host):
                 session.set_facts(process=own_terminal(self.lab), cleared=time.time())
             case "SessionStart" if payload.get("source") == "clear":
                 left = left_in(own_terminal(self.lab), self, session)
-                return reply(event, notice=session.offer_continue(left)) if left else ""
+                if left:
+                    return reply(event, notice=session.offer_continue(left))
+                return ""
             case "BeforeAgent":
                 return _prompt(self._read(session, payload), messages.without_hooks(payload["prompt"]))
             case "AfterTool":
@@ -91,7 +97,9 @@ class Gemini(Host):
             log.read_agent(Chat(self, log.session, path, id))
             return log.imported
         marker = path.parent.with_name(".project_root")
-        workspace = marker.read_text("utf-8").strip() if marker.is_file() else None
+        workspace = None
+        if marker.is_file():
+            workspace = marker.read_text("utf-8").strip()
         log = Chat(self, self.session(id, workspace), path)
         if log.offset and not any(row.get("model") for row in Rows(path)):
             return log.imported  # the empty file that a resume leaves beside the real one
@@ -103,15 +111,6 @@ class Gemini(Host):
         log = Chat(self, session, Path(payload.get("transcript_path") or ""))
         log.read()
         return log
-
-
-def _hidden_variables() -> dict[str, str]:
-    """Return those of our variables that Gemini CLI has and has not passed on, as it does not in GitHub Actions."""
-    process = host_process()
-    if process is None:
-        return {}
-    names = [name for name in ("MEMLAB", "MEMLAB_HOME") if name not in os.environ]
-    return {name: process.variables[name] for name in names if process.variables.get(name)}
 
 
 def _ticket(id: str) -> str:

@@ -76,7 +76,9 @@ class Reader:
     def _shell_id(self, text: str) -> str:
         """A compression copies the row under a new id, so the event's id comes from the text and the chat."""
         unscoped = f"shell-{digest(text, 12)}"  # as memlab 0.1.0 stored it
-        return unscoped if self._knows(unscoped) else f"{unscoped}-{self._origin}"
+        if self._knows(unscoped):
+            return unscoped
+        return f"{unscoped}-{self._origin}"
 
     def _patch(self, patch: Json) -> None:
         for update in patch.get("updates", ()):

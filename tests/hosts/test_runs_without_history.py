@@ -54,6 +54,8 @@ def test_gemini_gets_the_variables_that_it_hides_in_github_actions(gemini, tmp_p
     assert "[off]" in str(gemini.model.last.messages[-1])
     elsewhere = gemini.ask("The okapi goes elsewhere", GITHUB_SHA="1", MEMLAB_HOME=str(tmp_path / "elsewhere"))
     gemini.ask("The tapir is public", GITHUB_SHA="1")
+    (gemini.project / ".env").write_text("OTHER=1\nMEMLAB='no-store'\n")
+    gemini.ask("The okapi is private by a file", GITHUB_SHA="1")
     assert not gemini.holds("okapi")
     assert gemini.holds("tapir")
     assert ("user", "The okapi goes elsewhere") in gemini.records(elsewhere, tmp_path / "elsewhere")
@@ -124,8 +126,12 @@ def test_continue_is_never_another_codex_terminals_conversation(codex):
     assert "other terminal" not in codex.model.last.text
 
 
-def test_an_ephemeral_codex_run_cannot_use_the_tools_either(codex):
+def test_an_ephemeral_codex_run_leaves_nothing_and_cannot_use_the_tools(codex):
     codex.model.script(Call("mcp__memlab.memory_search", {"query": "okapi"}))
     codex.ask("The okapi is private", "--ephemeral")
     assert "[off]" in str(codex.model.last.messages[-1])
+    thread = codex.ask("The tapir is public")
+    codex.ask("The okapi is in the rollout all the same", "--ephemeral", "resume", thread)
+    codex.ask("The quokka is public", "resume", thread)
+    assert codex.holds("quokka")
     assert not codex.holds("okapi")
