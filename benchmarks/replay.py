@@ -64,6 +64,15 @@ def said(rows: list[Row]) -> Iterator[tuple[int, Key]]:
         yield from ((number, key) for key in found)
 
 
+def refusals(rows: list[Row]) -> Iterator[Key]:
+    """What the user typed to refuse a tool call. No hook brings it."""
+    for row in rows:
+        for part in parts(row, "tool_result"):
+            typed = str(part.get("content")).partition("the user said:\n")[2].strip()
+            if part.get("is_error") and typed and not typed.startswith("The user wants"):
+                yield "user", typed
+
+
 def hooks(rows: list[Row]) -> Iterator[tuple[int, Row]]:
     """The payloads that the host would have sent, each with the number of its row."""
     events = list(said(rows))
@@ -103,7 +112,8 @@ def stored(lab: Lab, session: str) -> Counter[Key]:
 def check(path: Path, scratch: Path) -> int:
     content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
     rows = [json.loads(line) for line in content.splitlines() if line.strip()]
-    expected = Counter((kind, value if "tool" in kind else redact(value)) for _, (kind, value) in said(rows))
+    keys = [*(key for _, key in said(rows)), *refusals(rows)]
+    expected = Counter((kind, value if "tool" in kind else redact(value)) for kind, value in keys)
     with Lab(scratch / "import", background=False) as alone, Lab(scratch / "live", background=False) as hooked:
         start = time.process_time()
         imported = alone.host("claude-code").import_transcript(path)

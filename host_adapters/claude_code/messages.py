@@ -27,6 +27,7 @@ _REFUSAL = re.compile(
     r"(?:[Tt]he user said|reason for the rejection):\s*(\S.*)",
     re.DOTALL,
 )
+_BUTTON_TEXT = "The user wants to "  # the host's own words for a choice such as "Chat about this"
 
 
 def tagged(text: str, tag: str) -> str:
@@ -86,7 +87,7 @@ def command(text: str) -> Message | None:
 def typed_refusal(result: str) -> str | None:
     """Return what the user typed when refusing a tool call, if that is what this failed result reports."""
     found = _REFUSAL.match(result)
-    if found:
+    if found and not found[1].startswith(_BUTTON_TEXT):
         return found[1].strip()
     return None
 

@@ -29,6 +29,7 @@ def test_a_typed_refusal_is_the_users_but_a_file_that_reads_like_one_is_not(clau
     result_row(claude, "2", f"{REFUSED}delete the backups", failed=False)
     result_row(claude, "3", f"Exit code 1\n{REFUSED}delete the backups", failed=True)
     result_row(claude, "4", "The user doesn't want to take this action right now. STOP.", failed=True)
+    result_row(claude, "5", f"{REFUSED}The user wants to clarify these questions.", failed=True)
     assert users_words(claude) == ["keep the old column\nand tell me first"]
 
 
