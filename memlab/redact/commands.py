@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from memlab.redact.looks import looks_secret
 from memlab.redact.names import Needs
+from memlab.redact.search import Search
 from memlab.redact.syntax import LINE_END, QUOTE, argument
 from memlab.redact.view import Span, View, compiled
 
@@ -52,9 +53,12 @@ _FLAGS = {
     "--password-stdin": (Place("", _HERE_STRING),),
     "--with-token": (Place("", _HERE_STRING),),
 }
-_FLAG = rb"""(?x)-(?<=[ ]-)(?:
+_FLAG = Search(
+    rb"""(?x)-(?<=[ ]-)(?:
     pw(?=[ ]) | [a-z]{1,5}(?<=[ub])(?=[ ]) | [pabknsuw]    # one letter, or the last of several, as in `curl -su`
-  | -(?:user|proxy-user|body|value|from-literal|password-stdin|with-token))"""
+  | -(?:user|proxy-user|body|value|from-literal|password-stdin|with-token))""",
+    " ^-",
+)
 _KEY_AS_USER = rf"""[ =]?(?:{QUOTE})?([\w+/=.-]{{16,}}+):(?:[xX]|api_token)?(?![^\s"'\\])"""  # curl -u KEY:
 
 _PIPE_TO_READER = rb"""(?x)\|[ \\\n]{0,12}+(?:\\n[ ]*+)?(?:/[a-z/]{1,20}/)?(?:
@@ -71,15 +75,19 @@ _WORD = r"""(?:(?:[\w@.$%/~:-]++|\\*+"[^"\\\n]{1,60}+\\*+"|'[^'"\n]{1,60}+') ++)
 _OPTIONS = r"(?:-[\w-]++ ++)*+"
 _LAST_WORD = rf"(?=\S++ *+(?:{LINE_END}|[;|&`]))"
 _REDIS_PROMPT = r"""(?:\A[ \t]*+|[\w\]]> |-cli (?:\S++ )*?|(?:echo|printf)(?: -e)? ["']?|\] "|HELLO \d )"""
-# The words to search for, and the places that each may stand for. Words share a pattern: see `View.find`.
+# The words to search for, and the places that each may stand for. Words share a pattern: see `Search`.
 _WORDS = {
-    rb"fied (?<=identified )": (
+    Search(rb"fied (?<=identified )", "identi^fied "): (
         Place(r"(?i:user |grant )|IDENTIFIED \Z", rf"(?i:(?:with \w+ )?by ){_LITERAL}"),
         Place(r"(?i:(?:create|alter) user )", "(?i:by )", Needs.ODD),
     ),
-    rb"""(?x)\( (?<=[hnltyewdc=]\()(?:
+    Search(
+        rb"""(?x)\( (?<=[hnltyewdc=]\()(?:
         (?<=auth\(|uth=\(|ogin\(|tial\(|ials\(|nect\(|tion\(|sign\(|rify\(|hmac\()(?=[^()\n]{1,200}?,[ ]?\\*+["'])
-      | (?<=hash\(|shpw\(|ckpw\(|sync\(|pare\(|rify\(|rnet\(|word\(|cate\()(?=b?\\*+["']))""": (
+      | (?<=hash\(|shpw\(|ckpw\(|sync\(|pare\(|rify\(|rnet\(|word\(|cate\()(?=b?\\*+["']))""",
+        "auth^(,uth=^(,ogin^(,tial^(,ials^(,nect^(,tion^(,sign^(,rify^(,hmac^(,"
+        "hash^(,shpw^(,ckpw^(,sync^(,pare^(,rnet^(,word^(,cate^(",
+    ): (
         Place(r"(?i:(?<!o)auth=?|login)\(\Z", _USER_ARGUMENT),
         Place(r"(?:Credentials?|[aA]uthenticate)\(\Z", _USER_ARGUMENT, Needs.ODD),
         Place(r"(?:getConnection|mysqli?_connect)\(\Z", f"{_ARGUMENT}{{2}}{_LITERAL}"),
@@ -87,15 +95,17 @@ _WORDS = {
         Place(r"(?i:bcrypt\w*+|argon2|pwd_context)\.(?i:hash|compare|checkpw|verify)\w*+\(\Z", _LITERAL),
         Place(r"(?i:password_?hash|(?:hash|make|check)_?password|hashpw|\bFernet)\(\Z", _LITERAL),
     ),
-    rb"g(?:(?<=log)in:? (?=\S{1,60} ?/|[^\s=]{20}|(?<=\d login ))|(?<=securestring)[ \t])": (
+    Search(
+        rb"g(?:(?<=log)in:? (?=\S{1,60} ?/|[^\s=]{20}|(?<=\d login ))|(?<=securestring)[ \t])", "lo^gin,securestrin^g"
+    ): (
         Place(r"SecureString \Z", rf"(?:-String )?{_LITERAL}"),
         Place(r"\tSecureString\t\Z", ""),  # aws ssm get-parameter --output text
         Place(r"(?:vault|cargo) login \Z", "", Needs.LONG_RANDOM),
         Place(r"\A[A-Za-z]?\d++ LOGIN \Z", _WORD + _LAST_WORD),  # IMAP
         Place(r"[lL]ogin: \Z", r"[\w@.-]{1,60}+ / ", Needs.ODD),
     ),
-    rb"bearer ": (Place("", "", Needs.RANDOM),),
-    rb"""u(?:ser (?<=(?:net.|et1.|exe.|add_|.set)user )|th(?<=auth)"? )""": (
+    Search(rb"bearer ", "bearer "): (Place("", "", Needs.RANDOM),),
+    Search(rb"""u(?:ser (?<=(?:net.|et1.|exe.|add_|.set)user )|th(?<=auth)"? )""", 'user ,a^uth ,a^uth"'): (
         Place(r"(?i:\bnet1?(?:\.exe)? user )\Z", rf"{_WORD}(?![/*])(?={QUOTE}|\S++ *+(?:/|{LINE_END}|[;|&`]))"),
         Place(r"(?i:\bnet user )\Z", rf"{_WORD}(?![/*])", Needs.ODD),
         Place(r"\badd_user \Z", _WORD),  # rabbitmqctl
@@ -106,7 +116,7 @@ _WORDS = {
         ),
         Place(r"""(?:\d\]?> |-cli (?:\S++ )*?|\] ")auth"? \Z""", f"(?:{_WORD})?{_LAST_WORD}"),
     ),
-    rb"pass(?:wd|word|phrase)? ": (
+    Search(rb"pass(?:wd|word|phrase)? ", "pass ,passwd ,password ,passphrase "): (
         Place(r"\b(?:ht|mosquitto_)passwd \Z", rf"(?=-\w*n)(?=(?:-\w+ )*-\w*b){_OPTIONS}(?:\d+ )?{_WORD}"),
         Place(r"\b(?:ht|mosquitto_)passwd \Z", rf"(?=(?:-\w+ )*-\w*b){_OPTIONS}(?:\d+ )?{_WORD}{{2}}"),
         Place(r"\bopenssl passwd \Z", rf"(?:-salt \S++ |-\w++ )*+{_LAST_WORD}"),
@@ -164,7 +174,7 @@ def piped(view: View) -> Iterator[Span]:
     text = view.text
     if "|" not in text:
         return
-    for reader in view.find(_PIPE_TO_READER):
+    for reader in view.scan(_PIPE_TO_READER):
         pipe = reader.start()
         echoes = list(compiled(_ECHO).finditer(text, max(0, pipe - 400), pipe))
         span = argument(text, echoes[-1].end(), pipe) if echoes else None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memlab.redact.looks import is_common_word, is_placeholder, looks_secret
 from memlab.redact.names import Needs
+from memlab.redact.search import Search
 from memlab.redact.view import Span, View, compiled
 
 _DATA = Path(__file__).with_name("data")
@@ -33,6 +34,9 @@ _INDEXED = 2  # characters of a prefix by which it is looked up
 _BASE64_OF_ASCII = 4 * "[C-DI-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]"
 _BASE64 = r"(?:[A-Za-z0-9+/]{60,76}+\r?\n(?=[A-Za-z0-9+/]++={0,2}+\r?(?:\n|\Z)))*+[A-Za-z0-9+/]++={0,2}+"
 
+_SCHEME = Search(rb"://", "://")
+_SIGNATURE = Search(rb"g(?<=[?&;-]sig)(?:nature)?=([\w%+/=-]{16,}+)", "si^g=,si^gnature=")
+_DATABASE_HOST = rb"@(?:(tcp\()|(?://)?[\w.-]{1,100}+:1521\b)"
 _SECRET_IN_URL = r"""(?x)
     # a webhook
     (?: hooks\.slack\.com/(?:services|workflows|triggers)/(?:\w+/){2} | discord(?:app)?\.com/api/webhooks/\d+/
@@ -63,12 +67,10 @@ _SOURCE_FILE = r"\.(?:[jt]sx?|py|go|rs|rb|java|c|h|cpp|md|txt|log|json|ya?ml|css
 # Trying each word of a long text would double the redactor's time. There, a phrase is looked for only near one of
 # these: a word that announces it, the twelfth item of a list, or a line that opens with twelve short words.
 _SEED_SIGNS = (
-    rb"mnemonic",
-    rb"phrase",
-    rb"wallet",
-    rb"12[.):][ \t]?[a-z]{3,8}+(?:\s++13|[ \r]*+\n|\Z)",
-    rb"\n[a-z][a-z]{2,7}+[ ,\n]++[a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){10}",
+    *(Search(word.encode(), word) for word in ("mnemonic", "phrase", "wallet")),
+    Search(rb"12[.):][ \t]?[a-z]{3,8}+(?:\s++13|[ \r]*+\n|\Z)", "12.,12),12:"),
 )
+_LINE_OF_WORDS = rb"\n[a-z][a-z]{2,7}+[ ,\n]++[a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){10}"
 _SHORT_TEXT = 500
 _NINE_WORDS = rb"[ \n,][a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){8}"
 # In any language: twelve or more words after the phrase's name, and nothing else on the line.
@@ -162,21 +164,17 @@ def base64_texts(view: View, runs: list[Span]) -> Iterator[tuple[Span, str]]:
                 continue
 
 
-def in_addresses(view: View) -> Iterator[Span]:
-    """Find the secrets in URLs, and in database addresses that are no URLs."""
+def in_database_addresses(view: View) -> Iterator[Span]:
+    """Find the passwords in addresses that are no URLs."""
     text = view.text
     if ":" in text:
-        yield from _in_urls(view)
-        for row in view.find(_PGPASS_ROW):
+        for row in view.scan(_PGPASS_ROW):
             host = view.line_before(row.start())
             is_row = compiled(r"""(?:\A|[\s"'])[\w.*/-]++\Z""").search(host) and not compiled(_SOURCE_FILE).search(host)
             if (is_row or row[0].startswith(b":5432:")) and not is_placeholder(text[row.start(1) : row.end(1)]):
                 yield row.span(1)
-    if "&" in text or "?" in text:
-        for signature in view.find(rb"g(?<=[?&;-]sig)(?:nature)?=([\w%+/=-]{16,}+)"):
-            yield signature.span(1)
     if "@" in text:
-        for at in view.find(rb"@(?:(tcp\()|(?://)?[\w.-]{1,100}+:1521\b)"):
+        for at in view.scan(_DATABASE_HOST):
             divider = ":" if at[1] else "/"  # Go's MySQL driver, or Oracle
             login_pattern = compiled(rf"""\w{divider}([^\s"'`\\{divider}]++)\Z""")
             login = login_pattern.search(text, max(0, at.start() - 100), at.start())
@@ -184,15 +182,18 @@ def in_addresses(view: View) -> Iterator[Span]:
                 yield login.span(1)
 
 
-def _in_urls(view: View) -> Iterator[Span]:
+def in_urls(view: View) -> Iterator[Span]:
     text = view.text
-    for scheme in view.find(rb"://"):
+    for scheme in view.find(_SCHEME):
         found = compiled(_SECRET_IN_URL).match(text, scheme.end())
         if found and found.lastindex and not is_placeholder(found[found.lastindex]):
             yield found.span(found.lastindex)
         link = compiled(_BEARER_LINK).match(text, scheme.end(), scheme.end() + 500)
         if link and len(link[1]) >= 12 and looks_secret(compiled("[#/]").split(link[1])[-1], Needs.RANDOM):
             yield link.span(1)
+    if "&" in text or "?" in text:
+        for signature in view.find(_SIGNATURE):
+            yield signature.span(1)
 
 
 def seed_phrases(view: View) -> Iterator[Span]:
@@ -202,8 +203,9 @@ def seed_phrases(view: View) -> Iterator[Span]:
         return
     if len(lower) <= _SHORT_TEXT and compiled(_NINE_WORDS).search(lower):
         yield from _listed_words(lower, 0, len(lower))
+    signs = [*view.scan(_LINE_OF_WORDS), *view.find_each(_SEED_SIGNS)]
     done = 0
-    for offset in sorted([found.start() for sign in _SEED_SIGNS for found in view.find(sign)]):
+    for offset in sorted([sign.start() for sign in signs]):
         if offset + 300 > done:
             start, done = max(0, done - 300, offset - 300), offset + 600
             yield from _listed_words(lower, start, done)

@@ -4,31 +4,38 @@ import re
 from collections.abc import Iterator
 
 from memlab.redact.names import FOREIGN_PASSWORDS, PASSWORDS, Name, Needs, has_case, needs_of
+from memlab.redact.search import Search
 from memlab.redact.syntax import BLANK, QUOTE, SPACE
 from memlab.redact.view import View, compiled
 
 # Code and logs are full of tokens, keys and sessions: look closer only where more than plain words or a UUID follow.
 _NOT_ONLY_WORDS = rb"(?![\w-]{0,48}+(?:[\W_]++(?:[a-z]{1,15}+|[a-z0-9]{1,7}+)(?![a-z0-9])){9}+)"
 _LINKED_TO_NO_UUID = rb"""(?![\w.-]|[ ](?!is|was|for|[:=|?-]|\w*\d)|\W{1,8}+\w{8}-\w{4}-)"""
-# The parts of names that are searched for, grouped by a letter that they share: see `View.find`.
+# The parts of names that are searched for, grouped by a letter that they share: see `Search`.
 _STEMS = (
-    rb"""(?x)k(?:
+    Search(
+        rb"""(?x)k(?:
         ey(?:(?<=[\w.-]key)|(?<=(?:pi|et|ss|te|se)[ ]key))(?!\)|;\n|,[ ]\w|\.(?!equals))  # api_key, secret key
       | (?<=cook)ie
       | en(?<=token)(?:(?==|[,;\t]\S)|(?<=[,;\t]token))               # token=, and a table's column
       | (?:ey|(?<=tok)en)(?!s\W{1,6}+\d{1,9}+\b)%b                    # any other key or token, but no count of them
       | (?<=psk) | (?<=adgangsk)ode | ata[ _]?sandi
     )"""
-    % _NOT_ONLY_WORDS,
-    rb"""(?x)s(?:
+        % _NOT_ONLY_WORDS,
+        "key,coo^kie,to^ken,ps^k,adgangs^kode,kata",
+    ),
+    Search(
+        rb"""(?x)s(?:
         s(?: (?<=pass)(?!\n|e[ds]|ing)
            | (?<=sess)(?:ion)?+[_-]?+(?:id)?+%b%b )
       | en(?:ha|(?<=contrasen)a|(?<=losen)ord) | lo(?<=h[ae]slo) | ana(?<=salasana) | alt(?<=_salt) | ifre\b
     )"""
-    % (_LINKED_TO_NO_UUID, _NOT_ONLY_WORDS),
-    rb"c(?:re(?:(?<=secre)t|d)|lave)",
-    rb"w(?:(?<=pw)|(?<=jw)t|(?<=kennw)ort|(?<=wachtw)oord)",
-    rb"uth(?<=auth)(?!or(?!i[sz]ation))",
+        % (_LINKED_TO_NO_UUID, _NOT_ONLY_WORDS),
+        "pa^ss,se^ss,senha,contra^sena,lo^senord,ha^slo,he^slo,sala^sana,_^salt,sifre",
+    ),
+    Search(rb"c(?:re(?:(?<=secre)t|d)|lave)", "se^cret,cred,clave"),
+    Search(rb"w(?:(?<=pw)|(?<=jw)t|(?<=kennw)ort|(?<=wachtw)oord)", "p^w,j^wt,kenn^wort,wacht^woord"),
+    Search(rb"uth(?<=auth)(?!or(?!i[sz]ation))", "a^uth"),
 )
 # Matches the rest of a name if a value may follow it. It is a quick first look; `_LINK` decides.
 _MAY_LINK = rb"""(?x)[\w-]{0,48}+(?=
@@ -188,7 +195,7 @@ class Mention:
 
 def find_stems(view: View) -> list[int]:
     """Find where each part of a name, such as the `pass` of `password`, ends."""
-    return [found.end() for stem in _STEMS for found in view.find(stem)]
+    return [found.end() for found in view.find_each(_STEMS)]
 
 
 def mentions(view: View, stems: list[int], foreign_names: list[Name]) -> Iterator[Mention]:

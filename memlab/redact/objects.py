@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from memlab.redact.harmless import is_constant, is_label
 from memlab.redact.looks import is_common_word, looks_secret
 from memlab.redact.names import Needs, needs_of_title, word_set
+from memlab.redact.search import Search
 from memlab.redact.syntax import quoted
 from memlab.redact.view import Span, View, compiled
 
 # A field that may hold a secret, with a literal value: `"Value": "`, `value="`, YAML's `value: `, or `"text": "`.
 _VALUE_FIELDS = (
-    rb"""value(?:["']?[ ]?[:=][ ]?["']|(?<=\svalue)[ ]*+:[ ]\S++\r?(?:\n|\Z)|[ ]++=[ ]")""",
-    rb"""xt(?<=text)["']?:[ ]?["']""",
+    Search(
+        rb"""value(?:["']?[ ]?[:=][ ]?["']|(?<=\svalue)[ ]*+:[ ]\S++\r?(?:\n|\Z)|[ ]++=[ ]")""",
+        """value",value',value:,value=,value :,value =,value  """,
+    ),
+    Search(rb"""xt(?<=text)["']?:[ ]?["']""", """te^xt",te^xt',te^xt:"""),
 )
 # For each of these, words of which one must stand near it before its object is worth parsing.
 _SIGNS = (
@@ -52,8 +56,8 @@ class _Object:
 def sibling_fields(view: View) -> Iterator[Span]:
     """Read `{"Name": "/prod/db_password", "Type": "SecureString", "Value": "..."}`."""
     offsets = []
-    for pattern, signs in zip(_VALUE_FIELDS, _SIGNS, strict=True):
-        for found in view.find(pattern):
+    for value_field, signs in zip(_VALUE_FIELDS, _SIGNS, strict=True):
+        for found in view.find(value_field):
             near = view.lower[max(0, found.start() - _REACH) : found.end() + _REACH]
             if any(sign in near for sign in signs):
                 offsets.append(found.start())

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from memlab.redact.search import Search
 from memlab.redact.view import Span, View, compiled
 
-_MARKER = rb"private(?: key(?: block)?-----| key ----|-lines: \d+)"
+_MARKER = Search(rb"private(?: key(?: block)?-----| key ----|-lines: \d+)", "private key,private-lines")
 _LINE_BREAK = r"(?:\r?\n|\\++r\\++n|\\++n)"
 # What comments, quotations and indentation put before a line. A key's own lines may begin with `+`, so the margins
 # of diffs, grep and viewers are taken here too: to the readings, such a key looks like a diff.

@@ -50,10 +50,11 @@ _GREP_MARGIN = r"""(?x)\n(?!\d{4}-\d\d-\d\d[T ])(?:[A-Z]:(?=\\))?
     )"""
 # How a line begins that grep matched (a log's time is no path), or that a diff added or removed.
 _GREP_PATH = r"[A-Z]:\\|[^\n:]++(?<![ \d]\d):\d++:|[^\s:./]*+[./][^\s:]++:(?!//)"
-_GREP_MATCH = rf"(?=\S)(?!\d{{4}}-\d\d-\d\d[T ])(?:\d++:|{_GREP_PATH})"
+_GREP_MATCH = rf"(?=\S)(?!\d{{4}}-\d\d-\d\d[T ])(?=.*:)(?:\d++:|{_GREP_PATH})"
 _ADDED = r"\+"
 _REMOVED = r"-(?:[^ \n-]|  |-[^ -])"  # neither a list's bullet nor a ruler
-_ANY_MARGIN = rf"\n(?: *+(?:L(?:ine )?+)?+\d++(?:[\t→:]| *+[|│])|{_ADDED}|{_REMOVED}|{_GREP_MATCH})"  # one quick look
+# One quick look for all of them, which leaves an indented line at once.
+_ANY_MARGIN = rf"\n(?!\t| ++[^L\d])(?: *+(?:Line |L|)\d++(?:[\t→:]| *+[|│])|{_ADDED}|{_REMOVED}|{_GREP_MATCH})"
 _NEW_SIDE = r"\n(?:-.*+\n)*+[+ ]?"
 _OLD_SIDE = r"\n(?:\+.*+\n)*+[- ]?"
 _CONTEXT = 600  # characters around a doubtful wrapper that are read again without it
@@ -241,9 +242,10 @@ def decoded(reading: Reading, strings: list[Span]) -> Reading:
 
 def _without_margins(reading: Reading) -> list[Reading]:
     plain, numbered = [reading], reading
-    if not compiled(_ANY_MARGIN).search(reading.text):
+    margin = compiled(_ANY_MARGIN).search(reading.text)
+    if not margin:
         return plain
-    first = compiled(_LINE_NUMBER).search(reading.text)
+    first = compiled(_LINE_NUMBER).search(reading.text, margin.start())
     if first:
         second = compiled(_LINE_NUMBER).search(reading.text, first.end())
         if second and int(second[1]) == int(first[1]) + 1:  # they count up, so they are no content

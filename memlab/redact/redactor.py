@@ -8,6 +8,7 @@
 - `commands`: the value's place in a known command or call does.
 - `known_shapes` and `private_keys`: the value's own form does.
 
+One pass of `search` finds the triggers of the rules, which are then tried only there.
 All share `names` (what a name promises), `looks` (what a value looks like) and `syntax` (where a value ends).
 """
 
@@ -61,16 +62,16 @@ def _secrets(text: str) -> list[Span]:
 
 
 def _apply_rules(view: View) -> list[Span]:
-    spans = [
-        *private_keys(view),
-        *known_shapes.in_addresses(view),
-        *known_shapes.seed_phrases(view),
-        *commands.after_flags(view),
-        *commands.piped(view),
-        *commands.by_place(view),
-        *objects.sibling_fields(view),
-    ]
-    stems, foreign_names = find_stems(view), list(non_ascii_names(view.text))
+    spans = [*known_shapes.in_database_addresses(view), *known_shapes.seed_phrases(view), *commands.piped(view)]
+    stems = []
+    if view.starts:  # most short texts hold no trigger
+        spans += private_keys(view)
+        spans += known_shapes.in_urls(view)
+        spans += commands.after_flags(view)
+        spans += commands.by_place(view)
+        spans += objects.sibling_fields(view)
+        stems = find_stems(view)
+    foreign_names = list(non_ascii_names(view.text))
     if stems or foreign_names:
         spans += named_values(mentions(view, stems, foreign_names))
         spans += tables.columns(view, stems + [end for _, end, _, _ in foreign_names])

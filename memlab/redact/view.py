@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from memlab.redact import search
+from memlab.redact.search import Search
+
 MASK = "[REDACTED]"
 Span = tuple[int, int]
 
@@ -15,20 +18,39 @@ _LONGEST_LINE = 200  # characters that a rule may look back, which keeps the cos
 
 
 class View:
-    """`lower` is `text` in lower-case ASCII. Any other character is one `?` there, so offsets are the same in both."""
+    """`lower` is `text` in lower-case ASCII. Any other character is one `?` there, so offsets are the same in both.
 
-    __slots__ = ("lower", "text")
+    `starts` has the offsets at which each search may match.
+    """
+
+    __slots__ = ("lower", "starts", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.lower = text.encode("ascii", "replace").lower()
+        self.starts = search.possible_starts(self.lower)
 
-    def find(self, pattern: bytes) -> Iterable[re.Match[bytes]]:
-        """Find all matches in `lower`.
+    def find(self, wanted: Search) -> Iterable[re.Match[bytes]]:
+        """Find all matches in `lower`, as `re.finditer` would."""
+        if wanted not in self.starts:
+            return ()
+        if not search.USE_TRIGGERS:
+            return self.scan(wanted.pattern)
+        match, lower = compiled(wanted.pattern).match, self.lower
+        matches, done = [], 0
+        for start in sorted(self.starts[wanted]):
+            if start >= done:
+                found = match(lower, start)
+                if found:
+                    matches.append(found)
+                    done = found.end()
+        return matches
 
-        Each call is one pass over the text, and `re` skips ahead ten times as fast if the pattern begins with a rare
-        literal. So patterns often begin inside a word and check its start by looking behind: `w(?<=pw)` finds "pw".
-        """
+    def find_each(self, searches: Iterable[Search]) -> list[re.Match[bytes]]:
+        return [found for wanted in searches if wanted in self.starts for found in self.find(wanted)]
+
+    def scan(self, pattern: bytes) -> Iterable[re.Match[bytes]]:
+        """Find all matches in `lower` of a pattern that has no rare trigger. Each call is one pass over the text."""
         regex = compiled(pattern)
         first = regex.search(self.lower)  # most texts are short and hold none, and an iterator is slow to set up
         if not first:
