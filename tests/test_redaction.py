@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,8 @@ from redaction.kept import KEEPS
 from redaction.made_up import ALNUM, BEGIN, END, A, drawn, masked, written
 from redaction.masked import LEAKS, VENDOR_KEYS
 
-from memlab.redact import MASK, redact
+from memlab.redact import MASK, redact, search
+from memlab.redact.view import View
 
 RUNS = ["a", "1", "\\", " ", "\u200b", "-", "(", "\\n", '",', "${", "\x1b[", "eyJ", "sk-", "password", f"{A}\n"]
 OPENERS = ["password=", "password='", "password=“", "<password>", "token=", "bearer=", "://a:", "?sig=", BEGIN, END]
@@ -45,6 +47,11 @@ def jumbles(count):
         parts = [case[rng.choice([0, 0, rng.randint(0, len(case))]) :] for case in rng.choices(cases, k=3)]
         parts = [part[: rng.choice([None, rng.randint(0, len(part))])] for part in parts]
         yield [part + rng.choice(["", "", " ", "\n", '"', "'", "\\", ","]) for part in parts]
+
+
+@pytest.fixture(scope="module")
+def samples():
+    return View("\n".join(written(case) for case in LEAKS + KEEPS))
 
 
 @pytest.mark.parametrize("case", LEAKS, ids=ascii)
@@ -110,6 +117,23 @@ def test_a_second_pass_changes_nothing():
     for parts in jumbles(3000):
         once = redact("".join(parts))
         assert redact(once) == once, parts
+
+
+@pytest.mark.parametrize("wanted", search.SEARCHES, ids=lambda wanted: ascii(wanted.triggers[0]))
+def test_the_triggers_of_a_search_lead_to_all_its_matches(wanted, samples):
+    expected = [found.span() for found in re.finditer(wanted.pattern, samples.lower)]
+    assert [found.span() for found in samples.find(wanted)] == expected
+    for trigger in wanted.triggers:
+        before, _, after = trigger.encode().rpartition(b"^")
+        used = any(samples.lower.startswith(before + after, start - len(before)) for start, _ in expected)
+        assert used, f"no case has a match at {trigger!r}"
+
+
+def test_the_result_is_the_same_without_triggers(monkeypatch):
+    texts = [written(case) for case in LEAKS + KEEPS] + ["".join(parts) for parts in jumbles(1000)]
+    with_triggers = [redact(text) for text in texts]
+    monkeypatch.setattr(search, "USE_TRIGGERS", False)
+    assert [redact(text) for text in texts] == with_triggers
 
 
 def test_valid_json_stays_valid():

@@ -82,7 +82,7 @@ _WORDS = {
         Place(r"(?i:(?:create|alter) user )", "(?i:by )", Needs.ODD),
     ),
     Search(
-        rb"""(?x)\( (?<=[hnltyewdc=]\()(?:
+        rb"""(?x)\( (?<=[hnltyewdcs=]\()(?:
         (?<=auth\(|uth=\(|ogin\(|tial\(|ials\(|nect\(|tion\(|sign\(|rify\(|hmac\()(?=[^()\n]{1,200}?,[ ]?\\*+["'])
       | (?<=hash\(|shpw\(|ckpw\(|sync\(|pare\(|rify\(|rnet\(|word\(|cate\()(?=b?\\*+["']))""",
         "auth^(,uth=^(,ogin^(,tial^(,ials^(,nect^(,tion^(,sign^(,rify^(,hmac^(,"

@@ -68,7 +68,7 @@ _SOURCE_FILE = r"\.(?:[jt]sx?|py|go|rs|rb|java|c|h|cpp|md|txt|log|json|ya?ml|css
 # these: a word that announces it, the twelfth item of a list, or a line that opens with twelve short words.
 _SEED_SIGNS = (
     *(Search(word.encode(), word) for word in ("mnemonic", "phrase", "wallet")),
-    Search(rb"12[.):][ \t]?[a-z]{3,8}+(?:\s++13|[ \r]*+\n|\Z)", "12.,12),12:"),
+    Search(rb'12[.):][ \t]?[a-z]{3,8}+(?:\s++13|[ \r]*+\n|"|\Z)', "12.,12),12:"),
 )
 _LINE_OF_WORDS = rb"\n[a-z][a-z]{2,7}+[ ,\n]++[a-z]{3,8}+(?:[ ,\n]++[a-z]{3,8}+){10}"
 _SHORT_TEXT = 500
@@ -78,6 +78,11 @@ _NAMED_SEED = r"""(?x)(?i:mnemonic|(?:seed|recovery|secret).?phrase)["']?[ ]?[:=
     ((?:[^\W\d_]++[ ]){11,23}[^\W\d_]++)(?=["']|\r?\n|\Z)"""
 _WORD_OR_BREAK = rb"(?<![a-z])[a-z]++|[^\s\d,.):]|\Z"  # blanks, commas and a list's numbers break no phrase
 _SEED_LENGTH = 12
+_FEWEST_DISTINCT = 9  # a list of flags repeats `true` and `false`, which are listed words too
+_WORD_ARRAY = Search(
+    rb"""\[(?:[ \n]\s*+|\r\n\s*+)?(["'])[a-z]{3,8}+\1(?:,\s*+\1[a-z]{3,8}+\1){11,23}+,?\s*+\]""",
+    """[",[',[ ,[\n,[\r\n""",
+)
 
 
 def long_runs(view: View) -> list[Span]:
@@ -214,6 +219,15 @@ def seed_phrases(view: View) -> Iterator[Span]:
                     yield named.span(1)
 
 
+def seed_arrays(view: View) -> Iterator[Span]:
+    """Find each word of a seed phrase that is written as an array of strings."""
+    for array in view.find(_WORD_ARRAY):
+        words = list(compiled(rb"[a-z]++").finditer(view.lower, *array.span()))
+        distinct = {word[0] for word in words}
+        if len(distinct) >= _FEWEST_DISTINCT and distinct <= _seed_words():
+            yield from (word.span() for word in words)
+
+
 def _listed_words(lower: bytes, start: int, end: int) -> Iterator[Span]:
     """Find runs of listed words with only gaps between them."""
     run: list[Span] = []
@@ -221,8 +235,7 @@ def _listed_words(lower: bytes, start: int, end: int) -> Iterator[Span]:
         if word[0] in _seed_words():
             run.append(word.span())
             continue
-        # A list of flags repeats `true` and `false`, which are listed words too.
-        if len(run) >= _SEED_LENGTH and len({lower[left:right] for left, right in run}) >= _SEED_LENGTH - 3:
+        if len(run) >= _SEED_LENGTH and len({lower[left:right] for left, right in run}) >= _FEWEST_DISTINCT:
             yield run[0][0], run[-1][1]
         run = []
 

@@ -7,8 +7,9 @@ from memlab.redact.harmless import DESCRIBING_WORDS, is_harmless, is_label
 from memlab.redact.looks import JUDGED, is_common_word, is_placeholder, looks_secret
 from memlab.redact.mentions import Mention
 from memlab.redact.names import Needs, needs_of, word_set
+from memlab.redact.search import Search
 from memlab.redact.syntax import LINE_END, NEW_LINE, QUOTE, SPACE, bare, closes_string, quoted
-from memlab.redact.view import Span, compiled
+from memlab.redact.view import Span, View, compiled
 
 _AUTH_SCHEME = r"(?i)(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|ssws|oauth|dpop) ++"
 _COOKIE = r"""[\w.%$\[\]-]{1,100}+=(?:[^\s;"'`\\]++|\\*+"\w[\w=/+.:%|-]*+\\*+"|'\w[\w=/+.:%|-]*+')*+"""
@@ -35,6 +36,14 @@ _PROGRAMS = word_set("""
     ssh sshpass sudo terraform uv yarn
 """)
 
+_PIN = Search(
+    rb"""(?x)pin (?:[ _-]?(?:number|code))?
+    (?: (?:\\*+["']|\*\*)?[ ]?[:=](?:\*\*)? | [ ]is:? | \?{1,2}:? )  # `?` is any non-ASCII character
+    [ ]?(?:\\*+["'`])? (\d{4,12}+) (?!\w|[.:/-]\w)""",
+    "pin",
+)
+_STARTS_WORD = r"(?<![A-Za-z])|(?<=\\[nt])|(?<=[a-z])P"  # unlike the end of `spin`
+
 
 def named_values(mentions: Iterable[Mention]) -> Iterator[Span]:
     done = 0
@@ -52,6 +61,13 @@ def named_values(mentions: Iterable[Mention]) -> Iterator[Span]:
         for span in spans:
             done = span[1]
             yield span
+
+
+def pins(view: View) -> Iterator[Span]:
+    """Read `PIN: 4821`. Only four to twelve digits count, since boards and dependencies have pins too."""
+    for pin in view.find(_PIN):
+        if compiled(_STARTS_WORD).match(view.text, pin.start()):
+            yield pin.span(1)
 
 
 def _values(mention: Mention, needs: Needs) -> Iterator[Span]:

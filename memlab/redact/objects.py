@@ -23,6 +23,7 @@ _SIGNS = (
     (b"pass", b"secret", b"secure", b"sensitive", b"token", b"key", b"masked", b"concealed"),
     (b"element", b"selector", b"locator", b'target"', b'field"'),
 )
+_SECRET_VERSION = Search(rb"/secrets/[\w-]++/versions/", "/secrets/")
 _REACH = 600  # characters around such a field in which its object is looked for
 _SECRET_REACH = 20_000  # the same around `kind: Secret`, whose data may be certificates
 _VALUE_KEYS = word_set("value parametervalue outputvalue stringvalue defaultvalue currentvalue")
@@ -109,6 +110,18 @@ def kubernetes_secrets(view: View, stems: list[int]) -> Iterator[Span]:
                     yield from (span for span in data.fields.values() if _is_secret_data(text[span[0] : span[1]]))
 
 
+def google_secrets(view: View) -> Iterator[Span]:
+    """Find the `payload.data` with which Google's Secret Manager answers."""
+    text, names = view.text, view.find(_SECRET_VERSION)
+    if not names:
+        return
+    for one in _objects_near(text, [name.start() for name in names], _REACH):
+        if one.name == "payload" and "data" in one.fields:
+            start, end = one.fields["data"]
+            if _is_secret_data(text[start:end]):
+                yield start, end
+
+
 def _is_secret_data(value: str) -> bool:
     return "PRIVATE KEY" not in value and "{{" not in value and looks_secret(value, Needs.ANYTHING)
 
@@ -135,6 +148,8 @@ def _bracketed_objects(text: str, start: int, end: int) -> Iterator[_Object]:
     stack = [_Object()]
     key, key_end = "", 0  # of the latest field whose value is an object
     for token in compiled(_TOKEN).finditer(text, start, end):
+        if "{'" in token[0] and token[0].endswith('"'):  # a dict that Python printed, within a JSON string
+            yield from _bracketed_objects(text, text.rfind('"', 0, token.end() - 1) + 1, token.end() - 1)
         if token["value"] == "true":
             stack[-1].fields[token["key"]] = token.span("value")
         elif token["value"]:

@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memlab.redact import commands, known_shapes, objects, tables
 from memlab.redact.mentions import find_stems, mentions
-from memlab.redact.named_values import named_values
+from memlab.redact.named_values import named_values, pins
 from memlab.redact.names import non_ascii_names
 from memlab.redact.private_keys import private_keys
 from memlab.redact.readings import Reading, decoded, json_strings, readings, undisguised
@@ -67,9 +67,12 @@ def _apply_rules(view: View) -> list[Span]:
     if view.starts:  # most short texts hold no trigger
         spans += private_keys(view)
         spans += known_shapes.in_urls(view)
+        spans += known_shapes.seed_arrays(view)
+        spans += pins(view)
         spans += commands.after_flags(view)
         spans += commands.by_place(view)
         spans += objects.sibling_fields(view)
+        spans += objects.google_secrets(view)
         stems = find_stems(view)
     foreign_names = list(non_ascii_names(view.text))
     if stems or foreign_names:

@@ -189,6 +189,10 @@ KEEPS = [
     "reset password: 12ms",
     '<string name="password">Passwort</string>',
     # like a command, a table or an object with a secret, but none
+    "LED_PIN = 13",
+    "SPIN=1000, spin: 2000",
+    "pin: 2024.1",
+    '["north", "south", "east", "west", "left", "right", "above", "below", "front", "back", "inner", "outer"]',
     "net user ann /delete",
     "AUTH failed",
     "flags = [\n" + "false, true, " * 8 + "]",

@@ -1,5 +1,6 @@
 """Texts that hold secrets."""
 
+import json
 import string
 
 from redaction.made_up import BEGIN, END, HEX, JWT, KEY, SEED, UUID, A, B, drawn, encoded
@@ -28,6 +29,8 @@ VENDOR_KEYS = [
     "SK" + HEX[:32],
 ]
 
+MARKED_SEED = [f"⟦{word}⟧" for word in SEED.split()]
+
 LEAKS = [
     # environment and shell
     "DB_PASSWORD=⟦hunter⟧",
@@ -55,6 +58,7 @@ LEAKS = [
     '$env:API_KEY = "⟦abc⟧"',
     "ENV DB_PASSWORD ⟦swordfish⟧",
     # configuration
+    f"hash_salt: ⟦{KEY}⟧",
     "password: ⟦x⟧ and the rest of this sentence stays",
     "password: ⟦swordfish⟧, user: ann",
     "password=⟦ab;cd⟧ next",
@@ -118,6 +122,7 @@ LEAKS = [
     "curl -s \\\n  -u ann:⟦swordfish⟧ https://example.com",
     f"aws configure set aws_secret_access_key ⟦{A[:40]}⟧",
     # headers and addresses
+    f"https://files.example/report.pdf?sv=1&sig=⟦{KEY}⟧",
     f"Authorization: Bearer ⟦{KEY}⟧",
     "Authorization: Bearer ⟦abc123⟧",
     "curl -H 'Authorization: Basic ⟦YWRtaW46c2VjcmV0⟧' example.com",
@@ -183,6 +188,8 @@ LEAKS = [
     f"我的token是⟦{KEY}⟧谢谢",
     "パスワードは⟦hunter2⟧です",
     # other languages
+    *(f"{name}: ⟦swordfish⟧" for name in ("adgangskode", "kata sandi", "losenord", "haslo", "heslo", "salasana")),
+    "sifre: ⟦swordfish⟧",
     "Kennwort=⟦schwertfisch⟧",
     "Datenbankpasswort: ⟦schwertfisch⟧",
     "Das Passwort ist ⟦hunter2⟧",
@@ -264,6 +271,13 @@ LEAKS = [
     "\x1b[35m\x1b[K.env\x1b[m\x1b[K:DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD=⟦swordfish⟧",
     "pass\x1b[?25lword\u202c=⟦swordfish⟧",
     "İİİ 😀 \ud800 password=⟦swordfish⟧",
+    # PINs
+    "PIN: ⟦4821⟧",
+    "SIM_PIN=⟦004821⟧",
+    '{"cardPin": "⟦4821⟧", "port": 5432}',
+    "My PIN is ⟦4821⟧.",
+    "**PIN code:** ⟦4821⟧",
+    "PIN码是⟦4821⟧",
     # passphrases
     "password: ⟦correct horse battery staple⟧",
     "db:\n  password: ⟦purple monkey dishwasher⟧ # old\n  host: db",
@@ -278,6 +292,11 @@ LEAKS = [
     "the wifi password is ⟦purple monkey dishwasher⟧",
     "password: |\n  ⟦purple monkey\n  dishwasher⟧\nhost: db",
     # seed phrases
+    *(json.dumps(MARKED_SEED, ensure_ascii=False, indent=indent) for indent in (None, 2, "\t")),
+    json.dumps({"words": MARKED_SEED}, ensure_ascii=False, indent=2).replace("\n", "\r\n"),
+    f"words = {MARKED_SEED}",
+    f"[ {str(MARKED_SEED)[1:-1]} ]",
+    "⟦" + " ".join(f"{n}) {word}" for n, word in enumerate(SEED.split(), 1))[3:] + "⟧",
     f"⟦{SEED}⟧",
     f"I wrote down: ⟦{SEED} {SEED}⟧ (is it safe?)",
     f'MNEMONIC="⟦{SEED}⟧"',
@@ -286,6 +305,10 @@ LEAKS = [
     "mnemonic: ⟦ábaco abdomen abeja abierto abogado abono aborto abrazo abrir abuelo abuso acabar⟧",
     "It is a long story. " * 30 + f"My wallet has these words - ⟦{SEED}⟧",
     # a place in a command or a call
+    *(f'{call}("ann", "⟦hunter22⟧")' for call in ("HTTPBasicAuth", "NetworkCredential", "Credentials", "authenticate")),
+    *(f'bcrypt.{call}("⟦swordfish⟧", hashed)' for call in ("checkpw", "compareSync", "compare", "verify")),
+    'Fernet(b"⟦swordfish⟧")',
+    'mysqli_connect($host, "ann", "⟦swordfish⟧")',
     "a1 LOGIN ann ⟦swordfish⟧",
     "openssl rsa -passin pass:⟦swordfish⟧ -in key.pem",
     "net user ann ⟦swordfish⟧ /add",
@@ -324,6 +347,9 @@ LEAKS = [
     "machine example.com\npassword ⟦swordfish⟧\nlogin ann",
     "RABBITMQ_DEFAULT_PASS: ⟦swordfish⟧",
     # another field of the object names it
+    "{'type': 'SecureString', 'value': '⟦hunter22⟧'}",
+    '{ type : "SecureString", value : "⟦hunter22⟧" }',
+    'variable {\n  sensitive = true\n  value     = "⟦hunter22⟧"\n}',
     "env:\n  - name: DB_PASSWORD\n    value: ⟦swordfish⟧\n  - name: DB_HOST\n    value: db",
     "env:\n- value: ⟦swordfish⟧\n  name: DB_PASSWORD\n- value: db\n  name: DB_HOST",
     '{\n  "name": "DB_PASSWORD",\n  "value": "⟦swordfish⟧"\n}',
@@ -339,7 +365,11 @@ LEAKS = [
     f"apiVersion: v1\ndata:\n  url: ⟦{encoded('swordfish')}⟧\nkind: Secret\nmetadata:\n  name: db",
     "kind: Secret\nstringData:\n  url: ⟦swordfish⟧\n---\nkind: ConfigMap\ndata:\n  url: db",
     f'{{\n  "data": {{\n    "url": "⟦{encoded("swordfish")}⟧"\n  }},\n  "kind": "Secret"\n}}',
+    '{"name": "projects/81/secrets/db/versions/2", "payload": {"data": "⟦aHVudGVyMg==⟧", "dataCrc32c": "17"}}',
+    "name: projects/81/secrets/db/versions/2\npayload:\n  data: ⟦aHVudGVyMg==⟧\n  dataCrc32c: '17'",
     # browser tools
+    '{ element: "Password", text: "⟦hunter22⟧" }',
+    "{'element': 'Password', 'text': '⟦hunter22⟧'}",
     '- textbox "Email" [ref=e5]: ann\n- textbox "Password" [active] [ref=e7]: ⟦sword fish⟧\n- button "Go"',
     'uid=1_4 textbox "Confirm password" focusable value="⟦swordfish⟧"',
     '{"element": "Password input field", "ref": "e7", "text": "⟦swordfish⟧"}',
