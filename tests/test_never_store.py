@@ -175,6 +175,27 @@ def test_the_users_patterns_are_masked_in_events(session, home):
     assert texts(session) == ["Use [REDACTED] and door code [REDACTED]."]
 
 
+@pytest.mark.faults("internal_error", "disk_error")
+@pytest.mark.parametrize("error", [ValueError("ACME-4711"), OSError("ACME-4711"), ValueError("." * 280 + "ACME-4711")])
+def test_the_users_patterns_are_masked_in_faults(session, home, error):
+    configure(home, r"redact_patterns = ['ACME-\d{4}']")
+    for faults in (session.conversation.faults, session.conversation.home.faults):
+        faults.record("somewhere", error)
+    assert on_disk(home, "somewhere") == ["faults.jsonl"] * 2
+    assert on_disk(home, "ACME-4") == []
+
+
+def test_adopting_withholds_what_was_stored_before_a_path_was_listed(home, workspace):
+    with Lab(home) as lab:
+        source, heir = (lab.session(name, workspace=workspace) for name in ("one", "two"))
+        source.ingest([call({"file_path": ".env"}), result(CONTENT), call({"file_path": "a.py"}), result("print(1)")])
+        source.command("adopt-allow on")
+        configure(home, 'never_store = [".env"]')
+        assert heir.command("adopt-from one").ok
+        withheld = "[memlab: withheld, because never_store lists .env]"
+        assert texts(heir) == [withheld, withheld, '{"file_path": "a.py"}', "print(1)"]
+
+
 @pytest.mark.faults("bad_settings_file")
 @pytest.mark.parametrize(
     ("line", "says"),

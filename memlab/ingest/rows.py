@@ -23,23 +23,27 @@ def rows_for(conversation: Conversation, events: Sequence[Event]) -> tuple[list[
     own = _OwnTraffic(conversation)
     events = [event for event in events if not own.was_seen(event)]
     rows = []
-    for event, call in zip(events, _calls_of(events), strict=True):
+    for event, call in zip(events, calls_of(events), strict=True):
         if own.includes(event, call):
             continue
-        text = _storable_text(conversation, event, call)
-        if text == event.text:
-            row = row_for(conversation, event)
-        else:
-            row = row_for(conversation, replace(event, text=text))
-            if row:
-                row["altered"] = "redacted"  # which also keeps archiving from offering it as the original
+        row = row_for(conversation, event, call)
         if row:
             rows.append(row)
     return rows, own.changed_values()
 
 
-def row_for(conversation: Conversation, event: Event) -> Row | None:
-    """Return the row for one event, or None if nothing of it is worth storing."""
+def row_for(conversation: Conversation, event: Event, call: Event | None) -> Row | None:
+    """Return the row for one event, or None if nothing of it is worth storing. `call` is from `calls_of`."""
+    text = _storable_text(conversation, event, call)
+    if text == event.text:
+        return _row(conversation, event)
+    row = _row(conversation, replace(event, text=text))
+    if row:
+        row["altered"] = "redacted"  # which also keeps archiving from offering it as the original
+    return row
+
+
+def _row(conversation: Conversation, event: Event) -> Row | None:
     words = own_words(event)
     if not words or words.isspace():
         # A call without arguments or a result without output still says that the tool ran.
@@ -66,7 +70,7 @@ def row_for(conversation: Conversation, event: Event) -> Row | None:
     }
 
 
-def _calls_of(events: Sequence[Event]) -> list[Event | None]:
+def calls_of(events: Sequence[Event]) -> list[Event | None]:
     """For each event that is a result, find its call among the events before it.
 
     Some providers give every call the same id. Calls that share one are answered in order, and if results are

@@ -39,7 +39,9 @@ class Conversation:
         self.control = Control(self.folder / "control.json")
         self.layers = Layers(home, self.manifest, self.control)
         self.policy = Policy(home.policy.runtime, lambda: self.settings)
-        self.faults = Faults(self.folder / "faults.jsonl", lambda: self.policy.allows(Write.CONTENT))
+        self.faults = Faults(
+            self.folder / "faults.jsonl", lambda: self.policy.allows(Write.CONTENT), home.redact_patterns
+        )
         self.hooks = Hooks(home.plugins, self.faults, conversation=self)
         self.notices = Notices()
         self.writer = Writer(

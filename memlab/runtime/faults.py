@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -25,8 +25,8 @@ class Fault(NamedTuple):
     lost: int = 0  # events that could not be written at all
 
 
-def explain(error: Exception) -> MemlabError:
-    """Turn any failure into a code and a sentence."""
+def explain(error: Exception, patterns: Sequence[str] = ()) -> MemlabError:
+    """Turn any failure into a code and a sentence. `patterns` are masked before a long message is cut."""
     if isinstance(error, MemlabError):
         return error
     name = getattr(error, "sqlite_errorname", "")
@@ -41,13 +41,15 @@ def explain(error: Exception) -> MemlabError:
     ):
         return MemlabError("disk_error", tr("A file cannot be read or written ({error}).", error=error))
     code = "store_error" if isinstance(error, sqlite3.Error) else "internal_error"
-    return MemlabError(code, redact(f"{type(error).__name__}: {error}")[:300])
+    return MemlabError(code, redact(f"{type(error).__name__}: {error}", patterns)[:300])
 
 
 class Faults:
-    def __init__(self, path: Path, writable: Callable[[], bool]) -> None:
+    def __init__(self, path: Path, writable: Callable[[], bool], patterns: Callable[[], Sequence[str]] = tuple) -> None:
+        """`patterns` returns the user's `redact_patterns`."""
         self.path = path
         self._writable = writable
+        self._patterns = patterns
         self._unwritten: list[Fault] = []
         self.latest: Fault | None = None  # in this process
 
@@ -61,8 +63,12 @@ class Faults:
 
     def record(self, where: str, error: Exception, lost: int = 0) -> Fault:
         """Never raises: what the disk refuses waits in memory, where `status` finds it too."""
-        explained = explain(error)
-        fault = self.latest = Fault(time.time(), where, explained.code, in_english(str(explained)), lost=lost)
+        patterns = self._patterns()
+        explained = explain(error, patterns)
+        message = in_english(str(explained))
+        if patterns:
+            message = redact(message, patterns)
+        fault = self.latest = Fault(time.time(), where, explained.code, message, lost=lost)
         self._unwritten = _fold([*self._unwritten, fault])
         with suppress(Exception):
             if self._writable():

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -46,7 +46,9 @@ class Home:
         self.policy = Policy(runtime, lambda: self.settings)
         self.projects = Projects(self.path)
         self.tombstones = Tombstones(self.path)
-        self.faults = Faults(self.path / "faults.jsonl", lambda: self.policy.allows(Write.CONTROL))
+        self.faults = Faults(
+            self.path / "faults.jsonl", lambda: self.policy.allows(Write.CONTROL), self.redact_patterns
+        )
         self.hooks = Hooks(plugins, self.faults, home=self)
         self.background = Background(background and not runtime.short_lived)
         self.resources = Resources()
@@ -59,6 +61,9 @@ class Home:
     def settings(self) -> Settings:
         """The global values, without those of any project or conversation."""
         return combine(self.config.layer, self.environment)
+
+    def redact_patterns(self) -> Sequence[str]:
+        return self.settings.redact_patterns
 
     def folder_of(self, id: str) -> Path:
         return self.sessions / folder_name(id)

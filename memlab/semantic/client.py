@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ Results = dict[Place, Found]  # best first
 
 
 class Client:
-    def __init__(self, spec: ServerSpec, shared: Path, folder: Path) -> None:
+    def __init__(self, spec: ServerSpec, shared: Path, folder: Path, patterns: Callable[[], Sequence[str]]) -> None:
         """`folder` counts only for a server that has to be told it at the start."""
         self.spec = spec
         self.misses = 0  # searches in a row that failed
@@ -53,7 +53,7 @@ class Client:
         if not spec.model:
             command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py")), *command]
         make_private(shared)
-        self._connection = Connection(command, env, shared)
+        self._connection = Connection(command, env, shared, patterns)
 
     def smoke_test(self) -> None:
         """Initialize, list the tools, write, read back, and delete."""

@@ -66,7 +66,7 @@ class ClientPool:
             with self._backing_off(key, force):
                 if not self.ready(spec):
                     raise MemlabError("t2_no_model", tr("The model is not there yet. `memlab t2 on` fetches it."))
-                self._untested = client = Client(spec, self.folder, folder)
+                self._untested = client = Client(spec, self.folder, folder, self._home.redact_patterns)
                 try:
                     if not self._closed:  # meanwhile
                         client.smoke_test()

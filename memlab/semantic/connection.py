@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,7 +34,11 @@ logging.getLogger("mcp.client").addHandler(logging.NullHandler())
 
 
 class Connection:
-    def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
+    def __init__(
+        self, command: Sequence[str], env: Mapping[str, str], folder: Path, patterns: Callable[[], Sequence[str]]
+    ) -> None:
+        """`patterns` returns the user's `redact_patterns`, for what errors quote of the server."""
+        self._patterns = patterns
         # The SDK adds some of our variables unless they are given. A program cannot start without the two that stay.
         inherited = {name: "" for name in get_default_environment() if name not in ("PATH", "SYSTEMROOT")}
         own = dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMPDIR"), str(folder))
@@ -70,7 +74,7 @@ class Connection:
         texts = [part["text"] for part in answer["content"] if part["type"] == "text"]
         if answer["isError"]:
             raise MemlabError(
-                "t2_refused", tr("The server refused {tool}: {cause}", tool=tool, cause=_quoted(" ".join(texts)))
+                "t2_refused", tr("The server refused {tool}: {cause}", tool=tool, cause=self._quoted(" ".join(texts)))
             )
         return "\n".join(texts) or str(answer["structuredContent"])
 
@@ -100,15 +104,18 @@ class Connection:
         if _is_disconnection(error):
             raise self._exited()
         if error:
-            raise MemlabError("t2_refused", tr(failed, tool=tool, cause=_quoted(str(error))))
+            raise MemlabError("t2_refused", tr(failed, tool=tool, cause=self._quoted(str(error))))
         return future.result()
 
     def _exited(self) -> MemlabError:
         if self._listener and self._quotable:
             self._listener.join(0.5)
         if self._quotable and self._last_line:
-            return MemlabError("t2_exited", tr("The server exited: {cause}", cause=_quoted(self._last_line[0])))
+            return MemlabError("t2_exited", tr("The server exited: {cause}", cause=self._quoted(self._last_line[0])))
         return MemlabError("t2_exited", tr("The server exited."))
+
+    def _quoted(self, text: str) -> str:
+        return " ".join(redact(text[:2000], self._patterns()).split())[:200]
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # its end cancels the calls that are left
@@ -151,7 +158,3 @@ def _is_disconnection(error: BaseException | None) -> bool:
         return True
     details = getattr(error, "error", None)
     return isinstance(details, types.ErrorData) and details.code == types.CONNECTION_CLOSED
-
-
-def _quoted(text: str) -> str:
-    return " ".join(redact(text[:2000]).split())[:200]

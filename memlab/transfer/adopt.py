@@ -14,7 +14,7 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.index.upkeep import build_in_time
 from memlab.ingest import tombstones
-from memlab.ingest.rows import Row, row_for
+from memlab.ingest.rows import Row, calls_of, row_for
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -163,9 +163,13 @@ def _moment(value: Any) -> datetime:
 def _adopt(target: Conversation, source: Conversation, copies: Iterable[Copy]) -> Adopted:
     rows: list[Row] = []
     contents: list[tuple[str, str]] = []
+    read: list[Copy] = []
     for event, altered in copies:
         deadline.extend(len(event.text) / 1e6 + 0.002)
-        row = row_for(target, event)
+        read.append((event, altered))
+    calls = calls_of([event for event, _ in read])
+    for (event, altered), call in zip(read, calls, strict=True):
+        row = row_for(target, event, call)
         if row:
             rows.append(row | {"state": "gone", "altered": altered or row["altered"]})
             # Where this home's redactors change a text, a tombstone may have been made from either form.

@@ -121,3 +121,11 @@ def test_a_hook_in_a_process_of_its_own_uses_words_and_status_says_why(lab, sess
     assert "6543" in memlab("hook", "claude-code", input=json.dumps(prompt(QUESTION))).stdout
     assert len(jar.starts) == 1
     assert session.command("status").data["t2"]["code"] == "one_shot"
+
+
+@pytest.mark.faults("t2_exited")
+def test_the_users_patterns_are_masked_in_what_a_server_says(lab, session, jar):
+    config = lab.home.config.path
+    config.write_text("redact_patterns = ['cheese']\n" + config.read_text())
+    jar.behave("crash on put")
+    assert "out of [REDACTED]" in session.command("t2 on").text
