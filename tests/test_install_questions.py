@@ -64,10 +64,11 @@ def test_flags_answer_for_a_script_and_may_change_an_earlier_answer(machine, pas
     assert not shares(machine) and not machine.records(past.id)
 
     assert "Sharing is on" in machine.memlab("install", "claude-code", "--share", "--import").stdout
+    assert any(machine.memlab_home.glob("banks/*/index/*")) and any(machine.memlab_home.glob("banks/*/history/*.db"))
     with Lab(machine.memlab_home) as lab:
-        assert "zebra-4471" in lab.session("next", machine.project).command("recall host").display
+        brief = lab.session("next", machine.project).pre_step([user("u", "Where did we leave off?")]).packet
+        assert "zebra-4471" in brief.text
 
-    assert any(machine.memlab_home.glob("banks/*/index/*"))
     machine.memlab("install", "claude-code", "--no-share")
     assert not shares(machine)
     assert not any(machine.memlab_home.glob("banks/*/index/*"))

@@ -45,10 +45,14 @@ def answer(visit: Visit, line: str) -> Answer:
     if result.ok and ("verbatim" in visit.query or leaves_something):
         title = line if "verbatim" in visit.query else command.name
         return Answer(True, dialog=render("dialogs/output", visit, text=result.text, line=title))
-    # The page itself shows the records and notes that a command goes on to list.
-    summary, *more = result.text.split("\n")
-    sentences = [summary, *(line for line in more if " · " not in line and not line.startswith(("    ", "…")))]
-    return Answer(result.ok, "\n".join(sentences))
+    return Answer(result.ok, _without_listing(result.text))
+
+
+def _without_listing(text: str) -> str:
+    """Drop the records and notes that a command goes on to list, since the page itself shows them."""
+    summary, *more = text.split("\n")
+    sentences = [line for line in more if " · " not in line and not line.startswith(("    ", "…"))]
+    return "\n".join([summary, *sentences])
 
 
 def _needs_conversation(command: Command, rest: str) -> bool:
@@ -65,7 +69,7 @@ def _question(visit: Visit, command: Command, rest: str, line: str) -> str:
 
 
 def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:
-    """The host or another tab can change what a command would act on while its dialog is open."""
+    """Refuse a command if the host or another tab changed what it acts on while its dialog was open."""
     shown = visit.query.get("previewed")
     if not shown:
         return
@@ -79,7 +83,7 @@ def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:
 
 
 def _preview(visit: Visit, preview: Mapping[str, Any], request: str) -> str:
-    """The user owns all that the console shows, so here a preview quotes the texts. Hidden ones stay hidden."""
+    """Render a preview with its texts, since the user owns all that the console shows. Hidden ones stay hidden."""
     home = visit.lab.home
     records = []
     for facts in preview["records"][:_MOST_PREVIEWED]:

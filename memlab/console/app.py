@@ -64,6 +64,6 @@ async def _run(lab: Lab, request: Request) -> Response:
 
 
 def _visit(lab: Lab, request: Request) -> Visit:
-    """A browser lists its favourite language first."""
+    """Take the language that the user has chosen, or else the first that the browser lists."""
     wanted = request.cookies.get("memlab-language") or request.headers.get("accept-language", "en")
     return Visit(lab, request.query_params, wanted[:2].lower())

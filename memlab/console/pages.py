@@ -42,11 +42,13 @@ def conversations(visit: Visit) -> Values:
 
 
 def _timeline(visit: Visit) -> Values:
-    conversation, words = visit.session.conversation, visit.query.get("q", "").strip()
+    conversation = visit.session.conversation
+    words = visit.query.get("q", "").strip()
     if words:
         return {"words": words, "rows": search.results(conversation, words)}
     conversation.later("index", catch_up)  # so that the first search does not wait for it
-    bands, show = timeline.bands(conversation.store), visit.query.get("show", "")
+    bands = timeline.bands(conversation.store)
+    show = visit.query.get("show", "")
     return {
         "words": "",
         "show": show,

@@ -78,9 +78,11 @@ def _turn(conversation: Conversation, recall: Recall) -> Turn:
         packet = rebuild(conversation, recall)
     if packet is None:
         return turn._replace(altered=True)
-    asking = [cause] if cause else []
+    asking = []
     if recall.prompt is None:
         asking = store.prompts(1, through=recall.after_seq)
+    elif cause and not turn.at_failure:
+        asking = [cause]
     asked = "".join(head_and_tail(store, record, _ASKED) for record in asking)
     sent = sum(len(recall.contents.get(part, ())) for part in ("preface", "hits", "history"))
     left = len(packet.preface + packet.hits + packet.history)
