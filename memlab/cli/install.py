@@ -92,7 +92,7 @@ def _set_up_import(lab: Lab, hosts: Sequence[Host], wanted: bool | None) -> bool
     folders = [folder for host in hosts for folder in _transcript_folders(host)]
     if not folders:
         if wanted:
-            say(tr("There are no past transcripts to import.") + "\n")
+            say(tr("No past transcripts were found that memlab can import.") + "\n")
         return True
     if wanted is None and _may_ask(home):
         wanted = _ask_to_import(home, folders)
