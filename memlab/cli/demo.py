@@ -55,7 +55,7 @@ class _Script:
 
 @click.command()
 def demo() -> None:
-    """Show a second conversation picking up from the first, in a scratch folder and with no host."""
+    """Show a second conversation picking up from the first. It needs no host, and keeps nothing."""
     with tempfile.TemporaryDirectory() as scratch, Lab(Path(scratch, "home")) as lab:
         workspace = _make_checkout(Path(scratch, "ferry"))
         first = lab.session("yesterday", workspace, host="claude-code")
