@@ -2,6 +2,7 @@
 
 python run.py demo             any memlab command, such as `install claude-code`
 python run.py test [ARGS]      the tests; ARGS go to pytest
+python run.py quick [ARGS]     the tests that need no host, browser or further process
 python run.py lint             ruff, mypy and the import rules
 """
 
@@ -42,6 +43,9 @@ def main(arguments):
     if arguments[:1] == ["test"]:
         install(f"[test{SEMANTIC}]")
         run("pytest", *arguments[1:])
+    elif arguments[:1] == ["quick"]:
+        install(f"[test{SEMANTIC}]")
+        run("pytest", "--numprocesses=auto", "-m", "not slow", *arguments[1:])
     elif arguments == ["lint"]:
         install(f"[test,lint{SEMANTIC}]")
         run("ruff", "check")
