@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
 try:
     from daachorse import DoubleArrayAhoCorasick
@@ -28,12 +27,6 @@ class Search:
         SEARCHES.append(self)
 
 
-class _Trigger(NamedTuple):
-    word: bytes
-    search: Search
-    offset: int  # from the start of the word to that of the match
-
-
 def possible_starts(lower: bytes) -> Mapping[Search, Sequence[int]]:
     """For each search that has a trigger in the text, list the offsets at which it may match.
 
@@ -41,23 +34,24 @@ def possible_starts(lower: bytes) -> Mapping[Search, Sequence[int]]:
     """
     if not USE_TRIGGERS:
         return dict.fromkeys(SEARCHES, ())
-    automaton, triggers = _automaton()
+    automaton, targets = _automaton()
     starts: dict[Search, list[int]] = {}
     for start, _, index in automaton.find_overlapping(lower + b"\0"):  # a third character for `_words_for`
-        _, search, offset = triggers[index]
+        search, offset = targets[index]
         starts.setdefault(search, []).append(start + offset)
     return starts
 
 
 @cache
-def _automaton() -> tuple["DoubleArrayAhoCorasick", list[_Trigger]]:
-    triggers = [
-        _Trigger(word, search, max(0, trigger.find("^")))
-        for search in SEARCHES
-        for trigger in search.triggers
-        for word in _words_for(trigger)
-    ]
-    return DoubleArrayAhoCorasick([trigger.word for trigger in triggers]), triggers
+def _automaton() -> tuple["DoubleArrayAhoCorasick", list[tuple[Search, int]]]:
+    """Also return, for each of its words, the search and how far into the word a match begins."""
+    all_words, targets = [], []
+    for search in SEARCHES:
+        for trigger in search.triggers:
+            words = _words_for(trigger)
+            all_words += words
+            targets += [(search, max(0, trigger.find("^")))] * len(words)
+    return DoubleArrayAhoCorasick(all_words), targets
 
 
 def _words_for(trigger: str) -> list[bytes]:
