@@ -1,13 +1,16 @@
 """Finds the mirrors of the other conversations in a shared project, and has their messages mirrored."""
 
+import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import Home
 from memlab.semantic import mirror_state
-from memlab.semantic.activation import FOLDER, in_use
+from memlab.semantic.activation import in_use
 from memlab.semantic.mirror_state import MirrorState
 from memlab.sharing import members
 from memlab.store.files import stat
@@ -68,15 +71,15 @@ def _mirror_of(home: Home, id: str) -> SharedMirror | None:
     known = home.resources.get(_Cache, _Cache).mirrors
     if id in known and stat(known[id].data):  # another server or database would get another folder
         return known[id]
-    if not stat(home.folder_of(id) / FOLDER):
+    if not mirror_state.exists(home.folder_of(id)):
         return None
-    member = members.Member(home, id)
-    with MirrorState.of(member) as state:
+    known.pop(id, None)
+    # A damaged mirror costs only its own hits. Its conversation renews it when it is next used.
+    with suppress(sqlite3.DatabaseError, MemlabError), MirrorState.of(members.Member(home, id)) as state:
         identity = state.get("identity")
-        if not identity or not state.data.is_dir():
-            return None
-        known[id] = SharedMirror(id, state.data, *identity)
-    return known[id]
+        if identity and state.data.is_dir():
+            known[id] = SharedMirror(id, state.data, *identity)
+    return known.get(id)
 
 
 def to_backfill(reader: Conversation) -> list[str]:

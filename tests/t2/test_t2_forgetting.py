@@ -48,6 +48,7 @@ def test_what_is_forgotten_while_t2_is_down_is_never_shown_and_is_deleted_later(
 
 
 @pytest.mark.parametrize("state", ["on", "off", "down", "misconfigured", "forgotten first"])
+@pytest.mark.faults("bad_value")
 def test_purge_leaves_no_text_even_if_the_server_keeps_a_diary(home, session, jar, mirrored, fill, state):
     fill()
     if state == "off":

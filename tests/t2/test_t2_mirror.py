@@ -9,6 +9,7 @@ from rigs.terminal import wait_until
 
 from memlab import Lab
 from memlab.index.passages import cut
+from memlab.runtime.policy import Runtime
 from memlab.semantic.mirror import MOST_CHARACTERS, Mirror
 
 
@@ -99,6 +100,16 @@ def test_conversations_in_one_server_stay_apart_until_they_share(lab, jar, mirro
     one.command("set private on")
     assert new.recall("why stressed") is None
     assert "left drawer" not in two.command("recall stressed").text
+
+
+def test_a_damaged_mirror_of_another_conversation_costs_only_its_own_hits(home, jar, tmp_path):
+    with Lab(home, runtime=Runtime.TERMINAL) as lab:
+        for name in ("whole", "damaged"):
+            lab.session(name, tmp_path).ingest([user(name, f"desserts are {name}")])
+            assert lab.session(name).command("t2 on").ok and lab.session(name).command("t2 backfill all").ok
+        (lab.session("damaged").conversation.folder / "t2" / "ledger.db").write_bytes(b"garbage" * 1000)
+        lab.home.config.update({"share": True, "t2": True})
+        assert "desserts are whole" in lab.session("new", tmp_path).command("recall stressed").text
 
 
 def test_a_long_record_is_cut_as_the_index_cuts_it_up_to_the_limit(session, jar, mirrored, monkeypatch):
