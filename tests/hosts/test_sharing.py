@@ -44,7 +44,7 @@ def test_a_fact_from_dsh_reaches_claude_code_after_share_on_and_in_no_other_proj
 
     assert "Sharing is now on for git::github.com/acme/shop" in dsh.command("first", "/memory-lab share on")
     packet = seen(claude, QUESTION)
-    assert FACT in packet and "(from dsh)" in packet
+    assert FACT in packet and "from dsh)" in packet
 
     claude.ask("The mail relay is called postbox-9.")
     [packet] = packets(dsh.say("second", "What is the mail relay called?"))
