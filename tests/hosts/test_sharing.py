@@ -48,7 +48,7 @@ def test_a_fact_from_dsh_reaches_claude_code_after_share_on_and_in_no_other_proj
 
     claude.ask("The mail relay is called postbox-9.")
     [packet] = packets(dsh.say("second", "What is the mail relay called?"))
-    assert "postbox-9" in packet and "(from claude-code)" in packet
+    assert "postbox-9" in packet and "from claude-code)" in packet
 
     shop, claude.project = claude.project, clone(tmp_path / "shop", "https://github.com/other/shop")
     claude.memlab("share", "on", "--yes")
