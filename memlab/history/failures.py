@@ -25,7 +25,7 @@ _TROUBLE_HINTS = re.compile(rf"^.*?(?:{_TROUBLE.pattern}).*$", re.MULTILINE)
 # Lines that only say that something failed, or how often.
 _VERDICT = re.compile(
     r"exit(?:ed)?(?: with)?(?: code| status)?\W+#|# (?:errors?|issues?|problems?|fail|tests?)"
-    r"|(?:task|run|command) failed|\bwarn|\bpass|^\W*[$#]"
+    r"|(?:task|run|command) failed|^failed: |expect\(received|assertion failed$|\bwarn|\bpass|^\W*[$#]"
 )
 _RUNNER = re.compile(r"^(?:\[[\w:@/.-]+\] |[@\w/.-]+[: ][\w:-]+: (?=\S*\s))")
 _PLACE = re.compile(r"(?<![\w@/.-])(?:(?:[a-z]:)?[\w.~-]*(?:[/\\][\w.@\[\]-]+)+|[\w.-]+\.[a-z]{1,4}(?=[:(]\d))")
@@ -97,6 +97,8 @@ def _fix(failure: Run, later: Sequence[Run], turns: Sequence[Turn]) -> Fix | Non
     words = command_words(failure.command)
     if not tools.only_looks(failure.command):
         later = [run for run in later if not tools.only_looks(run.command)]
+    elif "no such file" in failure.output.lower():
+        return None  # the agent looked in the wrong place, which is no obstacle
     steps: list[Run] = []
     last_try = failure
     for run in later[:_MOST_RUNS]:

@@ -14,6 +14,7 @@ _EDITOR_CONTEXT = re.compile(r"\A# Context from my IDE setup:.*?^## My request f
 _HOST_MESSAGE = re.compile(
     r"\s*(?:This session is being continued from a previous|Base directory for this skill:|# AGENTS\.md instructions)"
 )
+_HOST_ANSWERS = ("No response requested.", "API Error:")
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _HEADING = re.compile(r"#+ +")
 _LEAD_IN = re.compile(r"(?:(?:[^\n]{0,50}(?i:summary|here(?:'s| is| are))[^\n]{0,40}|-{3,}|```\w*)\n\s*)+")
@@ -109,5 +110,7 @@ def _is_finding(sentence: str) -> bool:
 
 
 def is_cut_short(message: str) -> bool:
-    """Tell whether a turn's last message only announces a step that never came."""
+    """Tell whether a turn's last message only announces a step that never came, or is the host's stand-in for one."""
+    if message.startswith(_HOST_ANSWERS):
+        return True
     return is_narration(message) and (message.rstrip().endswith(":") or "let me" in message.lower())

@@ -43,6 +43,8 @@ def _need(words: str, resumes: bool, opening: bool) -> Need:
         return Need.ELSEWHERE
     if not opening and cues.POINTS.found_in(words) and not cues.ASKS_OWN_WORDS.found_in(words):
         return Need.ORDER  # "is there a test for this?" is about what the model has before it
-    if cues.SHARED_PAST.found_in(words) or (asks and cues.PAST_TENSE.found_in(words)):
+    if cues.SHARED_PAST.found_in(words) and (opening or asks or not words.rstrip().endswith("?")):
+        return Need.PAST
+    if asks and cues.PAST_TENSE.found_in(words):
         return Need.PAST
     return Need.QUESTION if asks else Need.ORDER

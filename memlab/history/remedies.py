@@ -18,6 +18,7 @@ LONGEST = 500  # characters of the packet
 # The share of each failure's error lines that the other must have. Asking 0.5 of either lost 2 or 3 of 51
 # labelled fixes and spared no noise; taking any shared line found no more, and spoke in vain twice more of 65 times.
 _SAME_FAILURE = 0.25
+_OTHER_COMMAND = 0.75  # the share of the earlier lines that a failure of another command must have
 _MOST_COMPARED = 12
 _SIZES = ((170, 150), (130, 130), (90, 110), (0, 90))  # characters of the diagnosis and of the remedy, until they fit
 
@@ -51,6 +52,8 @@ def likeness(fix: Fix, lines: Sequence[int], words: Sequence[int]) -> float:
     """Say how alike two failures are: 0 if they may have different causes."""
     ours, theirs = overlap(lines, fix.lines), overlap(fix.lines, lines)
     if min(ours, theirs) < _SAME_FAILURE:
+        return 0.0
+    if overlap(words, fix.command) < 0.5 and theirs < _OTHER_COMMAND:
         return 0.0
     if not fix.steps and (ours < 1 or theirs < 0.5):
         return 0.0  # an edit carries over only to the very same errors

@@ -114,6 +114,8 @@ def _recent(past: Past, situation: Situation) -> list[Work]:
     if cleared and source:
         return [brief.work_of(past, cleared.number, source, "just cleared")]
     on_branch = [] if situation.branch is None else brief.on_branch(past, situation.branch)
+    if situation.branch is not None and situation.prompt.need is Need.RESUMING:
+        return on_branch[:1]  # a bare "continue" must not lead into another branch's work
     return on_branch[:1] or brief.active(past, 0, math.inf, 1, "the latest")
 
 

@@ -93,13 +93,14 @@ def edited_spans(record: Record, call: str) -> Iterator[Span]:
 
 
 def added_span(call: str) -> Span | None:
-    """Find the longest line that an edit adds."""
+    """Find the longest line of code that an edit adds."""
     old, new = _OLD_TEXT.search(call), _NEW_TEXT.search(call)
     if old and new:
         lines = [line for line in _ESCAPED_LINE.finditer(call, *new.span(1)) if line[1] not in old[1]]
     else:
         lines = list(_ADDED_LINE.finditer(call))
-    return max((line.span(1) for line in lines), key=lambda span: span[1] - span[0], default=None)
+    code = [line.span(1) for line in lines if not line[1].startswith(("// ", "# ", "/*", "* "))]
+    return max(code, key=lambda span: span[1] - span[0], default=None)
 
 
 def argument(call: str, span: Span) -> str:
