@@ -21,16 +21,16 @@ from memlab.recall.packet import LABEL
 from memlab.store.record import Record
 from memlab.types import Hit
 
-# What adds to a passage's score. Each BM25 score is scaled so that the best is 1. Fitted on any two of the measured
-# projects, these weights came out alike and did as well on the third: see docs/benchmarks.md.
+# What adds to a passage's score. Each BM25 score is scaled so that the best is 1. Weights of these signals fitted on two
+# of the measured projects and checked on the third, in turn, held 0.57 of the answers. The first is lowered from 3.8.
 _CONVERSATION = 3.0
 _TURN = 1.5
 _RECORD = 3.0
 _PASSAGE = 2.0  # times the share of the subject that it holds
 _DEPTH = -1.3  # times the logarithm of its place in the record: a message leads with its point
 _TOOL = -1.2
-_OWN_WORDS = 4.5  # for the user's typed words, when the prompt asks for them. Without it, 0.03 fewer answers
-_CAUSE = 2.6  # for a stated cause, otherwise. Without it, 0.09 fewer answers
+_OWN_WORDS = 4.5  # for the user's typed words, when the prompt asks for them. In the fit: 0.04 more answers
+_CAUSE = 2.6  # for a stated cause, otherwise. In the fit: 0.09 more answers
 _FAR_BEHIND = 9.0  # the best passage's score less this is the least that is quoted
 
 _MOST_RECORDS = 120  # that the index offers
@@ -66,7 +66,7 @@ def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float], mea
     turns = added(turns, meaning.turns)
     conversations = added(past.scores("conversation_terms", subject.terms, 60), meaning.conversations)
     best_turns = sorted(turns, key=lambda turn: -_context(turn, turns, conversations))[:_MOST_TURNS]
-    asks_own_words = cues.ASKS_OWN_WORDS.found_in(prompt)
+    asks_own_words = cues.ASKS_OWN_WORDS.found_in(prompt) or cues.ASKS_ABOUT_SELF.found_in(prompt)
     wants_output = cues.ASKS_FOR_OUTPUT.found_in(prompt)
     scored = []
     for quotable in index.quotables({*records, *index.said_in(best_turns)}):

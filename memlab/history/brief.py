@@ -19,8 +19,8 @@ MOST_CONVERSATIONS = 3
 _MOST_FILES = 8
 
 # The share of a prompt's subject that an earlier turn must hold, less up to _RECENT for a turn of the last day or two.
-# Measured in docs/benchmarks.md: with 0.45, three first prompts in four get a brief, and it names 0.43 of the files
-# that are then edited; with 0.5 and 0.25, 0.40; without the allowance for recent work, 0.33.
+# In the measured projects, two first prompts in three then get a brief, which names 0.36 of the files that are edited
+# next. With 0.3 it is nine in ten, for 0.02 more; with no allowance for recent work, 0.04 less.
 _SAME_SUBJECT = 0.45
 _RECENT = 0.2
 _BESIDE = 0.2  # the share that is enough beside a conversation which is related for sure
@@ -30,11 +30,12 @@ _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
 _NEAR = 0.3  # of the best turn's score
 _OTHER_THINGS = 2  # turns after the last that matches
+_ON_BRANCH = 8  # the latest conversations that are looked at
 _TURNS_COMPARED = 30
 _BRANCH_VOTE = 3.0  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
 
 # Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
-_ENDINGS = ((500, 200), (350, 140), (250, 100), (200, 70))
+_ENDINGS = ((500, 200), (350, 140), (250, 100), (220, 70))
 _LAST_WORDS = 100
 
 
@@ -66,22 +67,25 @@ def work_of(past: Past, number: int, source: Source, reason: str, turns: Sequenc
     return Work(source, turns, past.title(source, (turn.title for turn in turns)), reason)
 
 
-def on_branch(past: Past, key: int) -> list[Work]:
-    """Find the latest conversations on a branch, starting with the last one that has something to report."""
-    found: list[Work] = []
-    for number, source in islice(past.readable(past.index.on_branch(key)), 2 * MOST_CONVERSATIONS):
-        turns = [turn for turn in past.index.outlines(number) if key in turn.branches]
-        found.append(work_of(past, number, source, "this branch", turns))
-    reporting = next(filter(_has_report, found), None) or next(filter(_did_something, found), None)
-    return sorted(found, key=lambda work: work is not reporting)
+def on_branch(past: Past, key: int) -> dict[int, Work]:
+    """Find the latest conversations on a branch, by number: one with something to report, then those with edits."""
+    turns = {
+        number: [turn for turn in past.index.outlines(number) if key in turn.branches]
+        for number in islice((one for one in past.index.on_branch(key) if one not in past.left_out), _ON_BRANCH)
+    }
+    reporting = sorted(turns, key=lambda number: (not _reports(turns[number]), not _did_something(turns[number])))
+    first = dict(islice(past.readable(reporting), 1))
+    editing = (number for number in turns if number not in first and any(turn.edits for turn in turns[number]))
+    sources = first | dict(islice(past.readable(editing), MOST_CONVERSATIONS - 1))
+    return {number: work_of(past, number, source, "this branch", turns[number]) for number, source in sources.items()}
 
 
-def _has_report(work: Work) -> bool:
-    return any(turn.report for turn in work.turns)
+def _reports(turns: Sequence[Outline]) -> bool:
+    return any(turn.report for turn in turns)
 
 
-def _did_something(work: Work) -> bool:
-    return any(turn.answer or turn.report or turn.edits for turn in work.turns)
+def _did_something(turns: Sequence[Outline]) -> bool:
+    return any(turn.answer or turn.report or turn.edits for turn in turns)
 
 
 def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: float) -> list[Match]:
@@ -104,34 +108,28 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
     return sorted(found, key=lambda match: -match.weight)
 
 
-def related(past: Past, continued: Sequence[Work], found: Sequence[Match]) -> list[Work]:
+def related(past: Past, continued: Mapping[int, Work], found: Sequence[Match]) -> list[Work]:
     """Choose the conversations of a brief: the branch's latest or the surest match, then those that add the most."""
-    on_this_branch = {work.source.origin: work for work in continued}
     surest = next((match for match in found if match.sure and past.source(match.number)), None)
-    if not continued and surest is None:
+    first = next(iter(continued), surest.number if surest else None)
+    if first is None:
         return []
-    weights = {work.source.origin: _BRANCH_VOTE / (1 + rank) for rank, work in enumerate(continued) if _edits(work)}
-    best: dict[str, tuple[Match, Source]] = {}
+    weights = {number: _BRANCH_VOTE / rank for rank, number in enumerate(continued, 1)}
+    best: dict[int, Match] = {}
     for match in found:
         may_amend = surest is not None and match.turn.at > surest.turn.at
-        adds = match.sure or (match.close and (match.turn.edits or may_amend))
-        source = past.source(match.number) if adds else None
-        if source and source.origin not in best and (len(best) < 2 * MOST_CONVERSATIONS or match is surest):
-            best[source.origin] = match, source
+        if match.number not in best and (match.sure or (match.close and (match.turn.edits or may_amend))):
+            best[match.number] = match
             weight = match.weight if match.turn.edits else match.weight / 3
-            weights[source.origin] = weights.get(source.origin, 0.0) + weight
-    first = [work.source.origin for work in continued[:1]]
-    first += [origin for origin, (match, _) in best.items() if match is surest and not continued]
+            weights[match.number] = weights.get(match.number, 0.0) + weight
+    numbers = sorted(weights, key=lambda number: (number != first, -weights[number]))
     works = []
-    for origin in list(dict.fromkeys([*first, *sorted(weights, key=lambda origin: -weights[origin])]))[
-        :MOST_CONVERSATIONS
-    ]:
-        if origin in on_this_branch:
-            works.append(on_this_branch[origin])
+    for number, source in islice(past.readable(numbers), MOST_CONVERSATIONS):
+        if number in continued:
+            works.append(continued[number])
         else:
-            match, source = best[origin]
-            work = work_of(past, match.number, source, "similar subject")._replace(relevance=match.share)
-            works.append(_while_on_subject(work, [one for one in found if one.number == match.number and one.close]))
+            work = work_of(past, number, source, "similar subject")._replace(relevance=best[number].share)
+            works.append(_while_on_subject(work, [one for one in found if one.number == number and one.close]))
     return works
 
 
@@ -149,10 +147,6 @@ def _while_on_subject(work: Work, found: Sequence[Match]) -> Work:
     return work._replace(turns=work.turns[:count], afterwards=work.turns[count:])
 
 
-def _edits(work: Work) -> bool:
-    return any(turn.edits for turn in work.turns)
-
-
 def active(past: Past, since: float, until: float, most: int, reason: str) -> list[Work]:
     """Find the conversations that were last worked on between these times, leaving out mere chores."""
     found = []
@@ -160,9 +154,9 @@ def active(past: Past, since: float, until: float, most: int, reason: str) -> li
         turns = [turn for turn in past.index.outlines(number) if since <= turn.ended_at <= until]
         if any(turn.title or turn.report or turn.edits for turn in turns):
             found.append(work_of(past, number, source, reason, turns))
-        if sum(map(_did_something, found)) == most:
+        if sum(_did_something(work.turns) for work in found) == most:
             break
-    return sorted(found, key=lambda work: not _did_something(work))[:most]
+    return sorted(found, key=lambda work: not _did_something(work.turns))[:most]
 
 
 def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:

@@ -33,6 +33,7 @@ def read_prompt(words: str, opening: bool) -> Prompt:
 
 def _need(words: str, resumes: bool, opening: bool) -> Need:
     asks = cues.ASKS.found_in(words) or cues.ASKS_WHETHER.found_in(words)
+    asks = asks or (words.rstrip().endswith("?") and not cues.ASKS_POLITELY.found_in(words))  # in any language
     if cues.is_routine(words) and not (resumes and asks):
         return Need.RESUMING if resumes else Need.NOTHING
     if len(words) > _LONGEST_QUESTION:
@@ -45,6 +46,6 @@ def _need(words: str, resumes: bool, opening: bool) -> Need:
         return Need.ORDER  # "is there a test for this?" is about what the model has before it
     if cues.SHARED_PAST.found_in(words) and (opening or asks or not words.rstrip().endswith("?")):
         return Need.PAST
-    if asks and cues.PAST_TENSE.found_in(words):
+    if asks and (cues.PAST_TENSE.found_in(words) or cues.ASKS_ABOUT_SELF.found_in(words)):
         return Need.PAST
     return Need.QUESTION if asks else Need.ORDER

@@ -21,7 +21,8 @@ from memlab.recall.periods import period_in
 from memlab.types import Hit
 
 # The share of a prompt's subject that the best match must hold: at an opening, and later. Later prompts are nearly all
-# about their own conversation: at 0.55 and 0.75 one in fourteen got a packet, and hardly any of those was of use.
+# about their own conversation. By these shares alone one in fourteen got a packet, and hardly any of those was of use;
+# with the tests for pronouns and for what is in view, fewer than one in a hundred do.
 _NEEDED = {Need.ELSEWHERE: (0.2, 0.35), Need.PAST: (0.2, 0.55), Need.QUESTION: (0.6, 0.65)}
 _POINTER = 0.1  # a match that falls short by no more than this gets one line
 _IN_VIEW = 0.5  # the share of the subject that, if the latest answers hold it, makes them what the prompt is about
@@ -61,7 +62,7 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
         return [], "in_view"
 
     turns = past.scores("turn_terms", subject.terms, 100)
-    continued: list[Work] = []
+    continued: dict[int, Work] = {}
     if opening and situation.branch is not None:
         continued = brief.on_branch(past, situation.branch)
     matches = brief.matches(past, subject, turns, situation.at.timestamp()) if opening else []
@@ -73,7 +74,7 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
         ranked = answers.rank(past, prompt.words, subject, turns, meaning)
         surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
         if surplus >= 0 or (ranked and is_sure):
-            return _answer(past, ranked, continued, matches, situation), "no_match"
+            return _answer(past, ranked, list(continued.values()), matches, situation), "no_match"
         if surplus >= -_POINTER and not may_be_own and situation.is_new(ranked[0].as_hit()):
             pointer = answers.pointer(past, ranked[0])
     if situation.layout.size(pointer) > situation.room:
@@ -113,7 +114,7 @@ def _recent(past: Past, situation: Situation) -> list[Work]:
     source = past.source(cleared.number) if cleared else None
     if cleared and source:
         return [brief.work_of(past, cleared.number, source, "just cleared")]
-    on_branch = [] if situation.branch is None else brief.on_branch(past, situation.branch)
+    on_branch = [] if situation.branch is None else list(brief.on_branch(past, situation.branch).values())
     if situation.branch is not None and situation.prompt.need is Need.RESUMING:
         return on_branch[:1]  # a bare "continue" must not lead into another branch's work
     return on_branch[:1] or brief.active(past, 0, math.inf, 1, "the latest")

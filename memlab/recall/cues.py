@@ -106,6 +106,12 @@ ASKS_OWN_WORDS = Cue(
     r"\bi (?:\w+ )?(?:sa(?:y|id)|tell|told|ask|want|set|g[ai]ve|insist|propos|point|cho[os]|decid)|\bdid i\b",
     "我.{0,4}(?:说|提|要求|定)",
 )
+# A question about the user's own affairs, which only earlier words can answer. "How do I…?" is none.
+ASKS_ABOUT_SELF = Cue(
+    r"\b(?:wh\w+|how (?:m\w+|long|often|old))\b.*\b(?:my|(?:do|have|am) i|i (?:have|\w+[^e\W]ed))\b",
+    "我的.*(?:什么|哪|多少|几)",
+)
+ASKS_POLITELY = Cue(r"\b(?:can|could|would|will|shall) (?:you|we)\b")
 ASKS_WHETHER = Cue(r"(?:^|[.?!:,;]\s+)(?:is|are|do|does|did|has|have|was|were|should)(?:n't)? .*\?", "[吗？]")
 # The message asks for something that only a tool would have printed, or been given.
 ASKS_FOR_OUTPUT = Cue(
