@@ -21,7 +21,7 @@ from memlab.recall.packet import LABEL
 from memlab.store.record import Record
 from memlab.types import Hit
 
-# What adds to a passage's score. Each BM25 score is scaled so that the best is 1. Weights of these signals fitted on two
+# What adds to a passage's score. Each BM25 score is scaled so that the best is 1. These weights were fitted on two
 # of the measured projects and checked on the third, in turn, held 0.57 of the answers. The first is lowered from 3.8.
 _CONVERSATION = 3.0
 _TURN = 1.5

@@ -20,7 +20,7 @@ _MOST_FILES = 8
 
 # The share of a prompt's subject that an earlier turn must hold, less up to _RECENT for a turn of the last day or two.
 # In the measured projects, two first prompts in three then get a brief, which names 0.36 of the files that are edited
-# next. With 0.3 it is nine in ten, for 0.02 more; with no allowance for recent work, 0.04 less.
+# next. With 0.3 it is six in seven, for 0.02 more; with no allowance for recent work, 0.04 less.
 _SAME_SUBJECT = 0.45
 _RECENT = 0.2
 _BESIDE = 0.2  # the share that is enough beside a conversation which is related for sure
@@ -35,7 +35,7 @@ _TURNS_COMPARED = 30
 _BRANCH_VOTE = 3.0  # for a file changed on this branch, where one changed by the best matching turn has 1 to 3
 
 # Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
-_ENDINGS = ((500, 200), (350, 140), (250, 100), (220, 70))
+_ENDINGS = ((500, 200), (350, 140), (250, 100), (200, 70))
 _LAST_WORDS = 100
 
 

@@ -90,7 +90,8 @@ SHARED_PAST = Cue(
     r"\b(?:we|you) (?:\w+ly )?(?:\w+[^e\W]ed|did|said|told|gave|wrote|found|saw|made|chose|built|had)\b(?! not\b)",
     r"\bi (?:said|told|asked|set|gave|insisted|pointed|chose|decided)\b|\b(?:remind me|remember)\b",
     r"\b(?:is|are|'s|keeps?)\b.* again\b|\b(?:before|earlier)\s*(?:[,.;?!]|$)|\bonce \w+(?:ed|nt)\b",
-    r"\b(?:what|which|who|how much)\b(?: \S+){0,8}? (?<!the )(?<!be )(?<!is )(?<!are )(?:\w+[^e\W]ed|went|kept|got|broke)\b",
+    r"\b(?:what|which|who|how much)\b(?: \S+){0,8}? (?<!the )(?<!be )(?<!is )(?<!are )"
+    r"(?:\w+[^e\W]ed|went|kept|got|broke)\b",
     "之前|以前|当时|记得|说过",
 )
 # The message asks to go on with earlier work, or what that was.
