@@ -16,6 +16,7 @@ from memlab.ingest.admit import ingest
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.fork import fork
 from memlab.runtime import clock, pauses
+from memlab.runtime.config import one_look
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.settings import Settings
@@ -261,7 +262,7 @@ class Session:
 
     @contextmanager
     def _guard(self, where: str, lost: int = 0) -> Iterator[None]:
-        with self.conversation.home.background.foreground(), self.conversation.faults.guard(where, lost):
+        with self.conversation.home.background.foreground(), one_look(), self.conversation.faults.guard(where, lost):
             self.conversation.refresh()
             yield
 

@@ -57,6 +57,8 @@ def off_since(conversation: Conversation, rows: Sequence[Row]) -> float:
 
 def said_while_on(conversation: Conversation, rows: Sequence[Row], undated: Collection[str]) -> list[Row]:
     """Keep the rows whose time lies in no pause. An undated event is being said now, while memory is on."""
+    if not conversation.home.tombstones.exists():  # memory has never been off
+        return list(rows)
     now = _step_time(rows)
     known = follow_switches(conversation, now)
     known.pop(pauses.form_scope(conversation.manifest.get("host")), None)

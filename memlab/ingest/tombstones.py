@@ -13,7 +13,7 @@ from memlab.store.locks import TIMEOUT
 from memlab.store.tombstones import Content
 
 _SWITCH = re.compile(r"(?=[a-z][0-9A-Z]|[0-9][a-zA-Z]|[A-Z][0-9])")
-_HEX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12,}", re.IGNORECASE)
 _MOST_ANCESTORS = 100
 _ANY_TEXT = "\0any text"
 

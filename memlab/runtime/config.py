@@ -1,11 +1,14 @@
 """The files that hold settings, and how their layers add up. A file with a mistake is never written."""
 
 import json
+import math
 import os
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -94,6 +97,23 @@ class Layer:
         self.doubted.add("enabled" if meant == "projects" else meant or "")
 
 
+_FRESH = 0.02  # seconds. A hook asks for its settings some 70 times, which took a sixth of its time in `stat`
+_looked_at: ContextVar[dict["SettingsFile", float] | None] = ContextVar("looked_at", default=None)
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """Within the block, a settings file that has just been checked for changes is not checked again."""
+    if _looked_at.get() is not None:
+        yield
+        return
+    token = _looked_at.set({})
+    try:
+        yield
+    finally:
+        _looked_at.reset(token)
+
+
 class SettingsFile(ABC):
     scope: Scope
 
@@ -109,6 +129,12 @@ class SettingsFile(ABC):
     @property
     def layer(self) -> Layer:
         """What the file says now. It is the same object for as long as the file is unchanged."""
+        looked_at = _looked_at.get()
+        if looked_at is not None:
+            now = time.monotonic()
+            if now - looked_at.get(self, -math.inf) < _FRESH:
+                return self._layer
+            looked_at[self] = now
         try:
             self._reload(stat(self.path))
         except (OSError, ValueError, RecursionError) as error:
@@ -137,8 +163,15 @@ class SettingsFile(ABC):
     @contextmanager
     def _editing(self) -> Iterator[None]:
         with Lock(self.path.with_suffix(".lock")).held():
+            self._look_again()
             self.require_readable()
-            yield
+            try:
+                yield
+            finally:
+                self._look_again()
+
+    def _look_again(self) -> None:
+        (_looked_at.get() or {}).pop(self, None)
 
 
 class Control(SettingsFile):

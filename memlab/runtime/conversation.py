@@ -65,7 +65,7 @@ class Conversation:
 
     @property
     def workspace(self) -> Path | None:
-        return Path(self.manifest["workspace"]) if self.manifest.get("workspace") else None
+        return self.layers.workspace
 
     @property
     def project(self) -> Project | None:

@@ -20,6 +20,7 @@ class Layers:
         self._manifest = manifest
         self._control = control
         self._run_switch = home.environment
+        self._workspace: Path | None = None
         self._cwd: Path | None = None
         self._config: Layer | None = None  # what the projects below were found with
         self._project: Project | None = None
@@ -34,11 +35,17 @@ class Layers:
         self._cwd = folder
 
     @property
+    def workspace(self) -> Path | None:
+        if self._workspace is None and self._manifest.get("workspace"):
+            self._workspace = Path(self._manifest["workspace"])
+        return self._workspace
+
+    @property
     def project(self) -> Project | None:
-        workspace = self._manifest.get("workspace")
+        workspace = self.workspace
         config = self._current_config()
         if workspace and self._project is None:
-            self._project = self._home.projects.find(Path(workspace), combine(config), self._manifest.get("project"))
+            self._project = self._home.projects.find(workspace, combine(config), self._manifest.get("project"))
             self._manifest.describe(project=self._project.name)
         return self._project
 
@@ -66,7 +73,8 @@ class Layers:
 
     @property
     def settings(self) -> Settings:
-        config, control, project = self._home.config.layer, self._control.layer, self.project
+        project = self.project
+        config, control = self._home.config.layer, self._control.layer
         let_in = bool(control.values.get("enabled")) and self._is_let_in()
         inputs = config, control, project, let_in, self._run_switch, self._cwd, self._manifest.revision
         if self._settings is None or self._settings[0] != inputs:

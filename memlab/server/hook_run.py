@@ -7,6 +7,7 @@ from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.i18n import tr
 from memlab.runtime import deadline
+from memlab.runtime.config import one_look
 from memlab.runtime.deadline import Deadline
 from memlab.runtime.faults import Faults
 
@@ -22,7 +23,7 @@ class HookRun:
 
     def __call__(self) -> None:
         deadline.current.set(self.deadline)
-        with self._host.lab.home.background.foreground(), self._faults.guard(f"{self._host.name} hook"):
+        with self._host.lab.home.background.foreground(), one_look(), self._faults.guard(f"{self._host.name} hook"):
             self.answer = self._host.hook(self._payload)
 
     def give_up(self) -> None:

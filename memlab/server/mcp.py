@@ -72,7 +72,7 @@ def serve(host: Host) -> NoReturn:
 
     def finish() -> None:
         handlers.workers.shutdown()
-        host.lab.close()
+        host.lab.home.close()
 
     import memlab.recall  # noqa: F401  (now, rather than in the first prompt's time)
 

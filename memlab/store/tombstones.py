@@ -56,6 +56,7 @@ class Tombstones:
     def __init__(self, home: Path) -> None:
         self.db = Database(home / "tombstones.db", [first_schema], home / "tombstones.lock")
         self._copy = Database(home / "tombstones-copy.db", [first_schema], home / "tombstones-copy.lock")
+        self._salt: bytes | None = None  # kept for as long as the file is the same
 
     def add(self, contents: Iterable[Content], timeout: float = TIMEOUT) -> None:
         self._write("INSERT OR IGNORE INTO events SELECT value FROM json_each(?)", list(contents), timeout=timeout)
@@ -89,6 +90,7 @@ class Tombstones:
 
         All that is dated before now is then refused, since any of it may have been forgotten.
         """
+        self._salt = None
         if not self.exists():
             return "sound"
         with self.db.locked():
@@ -106,12 +108,14 @@ class Tombstones:
             return "incomplete"
 
     def exists(self) -> bool:
-        return bool(stat(self.db.path) or stat(self._copy.path))
+        return bool(self._salt or stat(self.db.path) or stat(self._copy.path))
 
     def refresh(self) -> None:
-        self.db.refresh()
+        if self.db.refresh():
+            self._salt = None
 
     def close(self) -> None:
+        self._salt = None
         self.db.close()
         self._copy.close()
 
@@ -133,6 +137,7 @@ class Tombstones:
         """Run a statement on both files. Its first parameter is the JSON list of the contents' hashes."""
 
         def attempt() -> None:
+            self._salt = None
             self._hashes([])  # before the write below creates a file that would pass for the real one
             with self.db.write(timeout) as db:
                 values = (json.dumps(self._hashes(contents)), *parameters)
@@ -160,6 +165,7 @@ class Tombstones:
 
     def _restore(self) -> None:
         """Put the copy in place of a file that is damaged or gone."""
+        self._salt = None
         with self.db.locked():
             if _is_sound(self.db):
                 return
@@ -170,14 +176,19 @@ class Tombstones:
 
     def _hashes(self, contents: Iterable[Content]) -> list[str]:
         """Empty while nothing has been written."""
-        salt = self.db.value("SELECT value FROM salt") if _size(self.db) else None
-        if salt is None and not self.db.writing and _size(self._copy):
-            self._restore()
-        salt = salt or self.db.value("SELECT value FROM salt")
+        salt = self._salt = self._salt or self._read_salt()
         if salt is None:
             return []
         keyed = (f"{name}\0{text}".encode(errors="surrogatepass") for name, text in contents)
         return [hashlib.blake2b(content, key=salt, digest_size=16).hexdigest() for content in keyed]
+
+    def _read_salt(self) -> bytes | None:
+        if not _size(self.db):
+            if not _size(self._copy):
+                return None
+            self._restore()
+        salt: bytes | None = self.db.value("SELECT value FROM salt")
+        return salt
 
 
 def _size(database: Database) -> int:
