@@ -156,19 +156,6 @@ class Session:
         """Run one of `tools` for the model. Never raises."""
         return table.run_tool(self.conversation, name, arguments)
 
-    def knows(self, event_id: str) -> bool:
-        """Whether an event with this id was stored here, even if it has been forgotten since."""
-        with self._guard("store"):
-            return bool(self.conversation.store.known([event_id]))
-        return False
-
-    def has_tombstone(self, event: Event) -> bool:
-        """Whether this event was forgotten, or said while memory was off. True also if that cannot be read."""
-        with self._guard("tombstones"):
-            content = event.id, clean(self.conversation, own_words(event)).text
-            return bool(tombstones.refused(self.conversation, [content]))
-        return True
-
     def agent_ended(self, agent: str) -> None:
         """A subagent's events can now be recalled here."""
         with self._guard("subagent"):
@@ -243,15 +230,24 @@ class Session:
         """Pick the ids of the events that were forgotten, deleted or said while off, and so are never stored here."""
         listed = _events(events)
         with self._guard("tombstones"):
-            contents = [(event.id, clean(self.conversation, own_words(event)).text) for event in listed]
-            return tombstones.refused(self.conversation, contents)
+            return self._refused(listed)
         return set()
+
+    def has_tombstone(self, event: Event) -> bool:
+        """Whether `refused` picks this event. Unlike that, it also says yes if the tombstones cannot be read."""
+        with self._guard("tombstones"):
+            return bool(self._refused([event]))
+        return True
 
     def exclude(self, start: datetime, end: datetime) -> None:
         """Never store what was said in this conversation between these times, when the host had memlab disabled."""
         with self._guard("pause"):
             scope = pauses.conversation_scope(self.id)
             self.conversation.home.tombstones.pause(scope, clock.seconds(start), clock.seconds(end))
+
+    def _refused(self, events: list[Event]) -> set[str]:
+        contents = [(event.id, clean(self.conversation, own_words(event)).text) for event in events]
+        return tombstones.refused(self.conversation, contents)
 
     def _prompt(self, events: list[Event]) -> Event | None:
         for event in reversed(events):

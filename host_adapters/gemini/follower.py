@@ -20,7 +20,7 @@ class Chat(LogFollower):
 
     def load_cursor(self, saved: Any) -> None:
         super().load_cursor(saved)
-        self.reader = Reader(self.state, self.session.id, self.agent, self.session.knows)
+        self.reader = Reader(self.state, self.session.id, self.agent, self._knows)
 
     def events_in(self, row: Json) -> Iterator[Event]:
         return self.reader.read(row)
@@ -47,8 +47,11 @@ class Chat(LogFollower):
             self.save()
             self.session.compacted(self.state.pop("trimmed"))
 
+    def _knows(self, event_id: str) -> bool:
+        return bool(self.session.stored([event_id]))
+
     def _fresh_reader(self) -> Reader:
-        return Reader({"origin": self.state.get("origin")}, self.session.id, knows=self.session.knows)
+        return Reader({"origin": self.state.get("origin")}, self.session.id, knows=self._knows)
 
     def _read_agents(self, chat: Path) -> None:
         """A subagent's file is in a folder named for its parent, and is whole once the parent's call has returned."""
