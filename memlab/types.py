@@ -38,7 +38,9 @@ class Event:
     def __post_init__(self) -> None:
         def refuse(name: str, allowed: str) -> MemlabError:
             value = getattr(self, name)
-            found = repr(value) if name in ("id", "kind", "at") else f"a {type(value).__name__}"
+            found = f"a {type(value).__name__}"
+            if name in ("id", "kind", "at"):  # the others may hold a secret
+                found = repr(value)
             return MemlabError("bad_event", f"An event's {name} must be {allowed}, not {found:.60}.")
 
         if not isinstance(self.id, str) or not 0 < len(self.id) <= 1024:

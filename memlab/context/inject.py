@@ -8,6 +8,7 @@ from functools import partial
 
 from memlab.context.packets import joined, rebuild, references
 from memlab.history import moments
+from memlab.history.layout import within_limit
 from memlab.history.moments import Account
 from memlab.i18n import translatable
 from memlab.recall import Query, compose, find, task_query
@@ -50,13 +51,16 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
     latest = store.recalls.latest()
     # A recall that is only in the spool, or that no-store never writes, still counts as done.
     done, done_at = writer.unsaved.get("recalled") or (None, 0)
+    done_through = writer.unsaved.get("recalled_through", 0)
+    if latest:
+        done_at = max(done_at, latest.at)
+        done_through = max(done_through, latest.after_seq)
     if step.prompt and step.prompt.id != done and not store.recalls.tried(step.prompt.id):
         _attempt(conversation, step, step.prompt.id, partial(_at_prompt, conversation, step.prompt))
-    elif _compacted_at(conversation) > max(done_at, latest.at if latest else 0):
+    elif _compacted_at(conversation) > done_at:
         _attempt(conversation, step, None, partial(_for_task, conversation))
     elif conversation.settings.inject and not step.paused:
-        after = max(latest.after_seq if latest else 0, writer.unsaved.get("recalled_through", 0))
-        failure = moments.latest_failure(conversation, after)
+        failure = moments.latest_failure(conversation, done_through)
         if failure:
             _attempt(conversation, step, failure.event_id, partial(_at_failure, conversation, failure), failure=True)
         if latest and step.visible is not None:
@@ -109,7 +113,9 @@ def _for_task(conversation: Conversation) -> Result:
 def _at_failure(conversation: Conversation, failure: Record) -> Result:
     account = moments.at_failure(conversation, failure, conversation.budget.cap)
     packet = joined(None, account.hits, moments.layout_for(conversation))
-    return packet, "injected" if packet else account.silence
+    if packet:
+        return packet, "injected"
+    return None, account.silence
 
 
 def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int], Account]) -> Result:
@@ -118,23 +124,29 @@ def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int
     layout = moments.layout_for(conversation)
     preface = _preface(conversation)
     ahead = {(hit.origin, hit.record.seq) for hit in preface}
-    hits = find(conversation, query) if query else []
-    hits = [hit for hit in hits if (hit.origin, hit.record.seq) not in ahead]
+    hits = []
+    if query:
+        hits = [hit for hit in find(conversation, query) if (hit.origin, hit.record.seq) not in ahead]
     composed = partial(compose, limit=settings.limit, preface=preface, measure=budget.measure, tools=settings.tools)
     excerpts = composed(hits, cap=budget.cap)
 
     room = budget.cap
-    if excerpts:  # they give up at most half of what the preface leaves
+    if excerpts:
+        room -= budget.measure(excerpts.text)
+    if excerpts and hits:  # they give up at most half of what the preface leaves
         fixed = composed([], cap=budget.cap)
         free = budget.cap - budget.measure(fixed.text if fixed else "")
-        room = max(budget.cap - budget.measure(excerpts.text), free // 2 if hits else 0)
+        room = max(room, free // 2)
     account = Account([], "failed")
     with conversation.faults.guard("history"):
         account = tell(room)
     if excerpts and account.hits:
         told = {(hit.origin, hit.record.seq): hit.spans for hit in account.hits if hit.role == "quote"}
         excerpts = composed(unseen(hits, told), cap=budget.cap - budget.measure(layout.section(account.hits)) - 1)
-    packet = joined(excerpts, account.hits, layout)
+    history = account.hits
+    if settings.limit and history:
+        history = within_limit(history, max(0, settings.limit - len(hits)))
+    packet = joined(excerpts, history, layout)
     if packet:
         return packet, "injected"
     return None, _silence(conversation, query, account)
@@ -143,7 +155,9 @@ def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int
 def _preface(conversation: Conversation) -> list[Hit]:
     """Collect the rules and pins that no packet in context holds."""
     preface = [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits]
-    sent = conversation.store.recalls.live_spans() if preface else {}
+    if not preface:
+        return []
+    sent = conversation.store.recalls.live_spans()
     return [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
 
 
@@ -198,6 +212,6 @@ def _with_dropped(
     while dropped:
         packet = rebuild(conversation, *dropped)
         if packet and conversation.budget.measure(packet.text) <= conversation.budget.cap:
-            return replace(packet, id=fresh.id) if fresh else packet
+            return replace(packet, id=(fresh or packet).id)
         del dropped[0]
     return fresh

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from memlab.history.layout import QUOTING_ROLES, Layout
+from memlab.history.layout import QUOTING_ROLES, Layout, without_bare_titles
 from memlab.history.moments import layout_for
 from memlab.recall import render
 from memlab.runtime.conversation import Conversation
@@ -51,8 +51,7 @@ def rebuild(conversation: Conversation, recall: Recall, *later: Recall) -> Packe
     hits = [hit for hit in _hits(conversation, contents["hits"]) if not hit.role]
     preface = _hits(conversation, contents["preface"])
     history = [hit for one in (recall, *later) for hit in _hits(conversation, one.contents.get("history", ()))]
-    told = {hit.origin for hit in history if hit.role != "title"}
-    history = [hit for hit in history if hit.origin in told]
+    history = without_bare_titles(history)
     excerpts = None
     if hits or preface:
         text = render(hits, contents["left_out"], preface=preface, tools=contents["tools"])

@@ -145,7 +145,9 @@ def compose(
             cost += LABEL
         origins = {other.source.origin for other in chosen}
         if passage.source.origin not in origins:
-            cost += _HEADING if len(origins) < _MOST_CONVERSATIONS else room
+            if len(origins) == _MOST_CONVERSATIONS:
+                continue
+            cost += _HEADING
         if cost > left or len(of_record) >= _MOST_OF_RECORD or 2 * repeated > len(passage.text) or not wanted(passage):
             continue
         if passage.quotable.said_by == "tool" and sum(one.quotable.said_by == "tool" for one in chosen) == _MOST_OUTPUT:
@@ -250,7 +252,9 @@ def _grouped(chosen: Sequence[Passage], later: Sequence[Passage], titles: dict[s
     for id, passages in sorted(by_record.items()):
         first = next(iter(passages.values()))
         spans, texts = _joined(sorted(passages.values(), key=lambda passage: passage.span))
-        notes: tuple[str, ...] = ("said later",) if id in revising else ()
+        notes: tuple[str, ...] = ()
+        if id in revising:
+            notes = ("said later",)
         if first.quotable.said_by == "user" and first.record.kind != "user":
             notes = (*notes, "the user's words on refusing this call")
         hit = Hit(first.record, spans, texts, first.share, first.source.origin, notes, {"score": first.score}, "quote")

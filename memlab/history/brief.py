@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memlab.history import messages
 from memlab.history.index import SPAN
-from memlab.history.layout import Layout
+from memlab.history.layout import Layout, without_bare_titles
 from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
 from memlab.history.turns import LONG_ANSWER, Outline, Place
@@ -111,8 +111,11 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
 def related(past: Past, continued: Mapping[int, Work], found: Sequence[Match]) -> list[Work]:
     """Choose the conversations of a brief: the branch's latest or the surest match, then those that add the most."""
     surest = next((match for match in found if match.sure and past.source(match.number)), None)
-    first = next(iter(continued), surest.number if surest else None)
-    if first is None:
+    if continued:
+        first = next(iter(continued))
+    elif surest:
+        first = surest.number
+    else:
         return []
     weights = {number: _BRANCH_VOTE / rank for rank, number in enumerate(continued, 1)}
     best: dict[int, Match] = {}
@@ -183,8 +186,11 @@ def changed_files(works: Sequence[Work], found: Iterable[Match], prompt: str) ->
     places: dict[int, tuple[Source, Place]] = {}
     voters = [(match.turn, match.weight) for match in found]
     for work in works:
+        vote = _BRANCH_VOTE
+        if work.reason == "similar subject":
+            vote = 0.02  # it only breaks ties: there the matching turns decide
         for turn in [*reversed(work.turns), *work.afterwards]:
-            voters.append((turn, 0.02 if work.reason == "similar subject" else _BRANCH_VOTE))
+            voters.append((turn, vote))
             for key, place in turn.edits:
                 places.setdefault(key, (work.source, place))
     for turn, weight in voters:
@@ -222,18 +228,16 @@ def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: i
                 return hits
     while hits and layout.size(hits) > room:
         hits.pop()
-    return hits if any(hit.role != "title" for hit in hits) else []
+    return without_bare_titles(hits)
 
 
 def _described(work: Work, length: int, files: Sequence[Hit], full: bool) -> list[Hit]:
     source = work.source
     ending = _ending(work)
-    hits = [
-        source.heading(work.title, work.reason, otherwise=ending),
-        source.quote(_without_lead_in(source, ending, length), "quote", length, work.relevance),
-    ]
-    hits += _last_words(work, length, full)
-    hits[1:] = sorted(filter(None, hits[1:]), key=lambda hit: hit.record.seq)
+    said = [source.quote(_without_lead_in(source, ending, length), "quote", length, work.relevance)]
+    quotes = [hit for hit in [*said, *_last_words(work, length, full)] if hit]
+    hits = [source.heading(work.title, work.reason, otherwise=ending)]
+    hits += sorted(quotes, key=lambda quote: quote.record.seq)
     hits += [hit for hit in files if hit.origin == source.origin]
     if full:
         results = [place for turn in work.turns for place in turn.results]
@@ -245,7 +249,9 @@ def _without_lead_in(source: Source, ending: Place | None, length: int) -> Place
     if ending is None or ending.end - ending.start <= length:
         return ending
     start = ending.start + messages.past_lead_in(source.store.text(ending.seq, ending.start, ending.start + 400))
-    return ending._replace(start=start) if ending.end - start >= length else ending
+    if ending.end - start < length:
+        return ending
+    return ending._replace(start=start)
 
 
 def _last_words(work: Work, length: int, full: bool) -> list[Hit | None]:

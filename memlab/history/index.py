@@ -118,7 +118,9 @@ class HistoryIndex:
             return 0
         sql = "SELECT id FROM turns WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 OFFSET 1"
         turn: int | None = self.db.value(sql, *_ids_of(entry.number))
-        return turn % SPAN - 1 if turn else 0
+        if turn is None:
+            return 0
+        return turn % SPAN - 1
 
     def replace(self, id: str, version: str, after: int, turns: Sequence[Turn], indexed_at: float) -> None:
         """Put these turns in the place of all that the index has of a conversation after this seq."""
@@ -308,7 +310,9 @@ def _add_quote(db: sqlite3.Connection, id: int, turn: int, parts: Sequence[Said]
     spans = [(part.quote.start, part.quote.start + len(text)) for part, text in zip(parts, texts, strict=True)]
     text = "\n".join(texts)
     terms = spaced_terms(searchable(text, json=record.kind == "tool_call"))
-    marked = f"{terms} {_REVISES}" if by in ("user", "answer") and cues.TAKES_BACK.found_in(text) else terms
+    marked = terms
+    if by in ("user", "answer") and cues.TAKES_BACK.found_in(text):
+        marked = f"{terms} {_REVISES}"
     db.execute("INSERT INTO quotes VALUES (?, ?, ?, ?, ?)", (id, turn, by, record.at, _packed(spans)))
     db.execute("INSERT INTO quote_terms (rowid, terms) VALUES (?, ?)", (id, marked))
     if by != "tool":

@@ -67,17 +67,36 @@ class Layout(NamedTuple):
 
     def _heading(self, hits: list[Hit]) -> str:
         latest = max(hit.record.at for hit in hits)
-        title = next((hit for hit in hits if hit.role == "title"), None)
-        facts = [time.strftime("%Y-%m-%d", time.localtime(max(86_400, latest))), *(title.notes if title else ())]
-        name = "Another conversation" if hits[0].origin else "This conversation"
-        if title and title.text and not any(_shows(hit, title) for hit in hits):
-            is_cut = len(title.text) >= TITLE_LENGTH * 3 // 4 and title.spans[0][1] < title.record.size
-            name = f'"{self.text_of(title)}…"' if is_cut else f'"{self.text_of(title)}"'
-        return f"» {name} ({defused(', '.join(facts))})"
+        titles = [hit for hit in hits if hit.role == "title"][:1]
+        day = time.strftime("%Y-%m-%d", time.localtime(max(86_400, latest)))
+        facts = ", ".join([day, *(note for title in titles for note in title.notes)])
+        return f"» {self._name(titles, hits)} ({defused(facts)})"
+
+    def _name(self, titles: list[Hit], hits: list[Hit]) -> str:
+        if not hits[0].origin:
+            return "This conversation"
+        if not titles or not titles[0].text or any(_shows(hit, titles[0]) for hit in hits):
+            return "Another conversation"
+        title = titles[0]
+        if len(title.text) >= TITLE_LENGTH * 3 // 4 and title.spans[0][1] < title.record.size:
+            return f'"{self.text_of(title)}…"'
+        return f'"{self.text_of(title)}"'
 
     def _command(self, hit: Hit) -> str:
         notes = [f"({note})" for note in hit.notes]
         return " ".join([f"`{self.text_of(hit)}`", *notes])
+
+
+def without_bare_titles(hits: Sequence[Hit]) -> list[Hit]:
+    """Leave out the headings that have nothing under them."""
+    told = {hit.origin for hit in hits if hit.role != "title"}
+    return [hit for hit in hits if hit.origin in told]
+
+
+def within_limit(hits: Sequence[Hit], most: int) -> list[Hit]:
+    """Keep so many of the quotes: the best of an answer, and the first of a brief."""
+    quotes = sorted((hit for hit in hits if hit.role == "quote"), key=lambda hit: -hit.why.get("score", 0.0))
+    return without_bare_titles([hit for hit in hits if hit not in quotes[most:]])
 
 
 def _file_list(paths: Sequence[str]) -> str:

@@ -80,7 +80,9 @@ def shortened(text: str, span: Span, length: int) -> Span:
     space = text.rfind(" ", earliest, end)
     if sentence_ends:
         return start, sentence_ends[-1]
-    return start, space if space > 0 else end
+    if space > 0:
+        return start, space
+    return start, end
 
 
 def past_lead_in(message: str) -> int:

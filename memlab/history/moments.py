@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from memlab.history import messages, tools
-from memlab.history.layout import Layout
+from memlab.history.layout import Layout, without_bare_titles
 from memlab.history.prompts import Need, Prompt, read_prompt
 from memlab.ingest import branches
 from memlab.recall import Query, cues
@@ -48,7 +48,9 @@ def at_prompt(conversation: Conversation, query: Query, room: int, compacted: bo
     prompt = read_prompt(messages.own_words(query.text), opening)
     if prompt.need is Need.NOTHING:
         return Account([], "routine")
-    progress = after_compaction(conversation, room).hits if compacted else []
+    progress: list[Hit] = []
+    if compacted:
+        progress = after_compaction(conversation, room).hits
     if progress:
         room -= conversation.budget.measure(layout_for(conversation).body(progress)) + 1
     hits, silence = _from_others(conversation, query, prompt, opening, room)
@@ -79,9 +81,7 @@ def _reviewed(conversation: Conversation, hits: list[Hit]) -> list[Hit]:
     kept = list(hits)
     conversation.hooks.call("memlab_review", hits=kept)
     places = {(hit.origin, hit.record.seq, hit.spans) for hit in kept}
-    hits = [hit for hit in hits if (hit.origin, hit.record.seq, hit.spans) in places]
-    told = {hit.origin for hit in hits if hit.role != "title"}
-    return [hit for hit in hits if hit.origin in told]
+    return without_bare_titles([hit for hit in hits if (hit.origin, hit.record.seq, hit.spans) in places])
 
 
 def is_opening(store: Records, seq: int | None) -> bool:
@@ -151,8 +151,9 @@ def latest_failure(conversation: Conversation, after: int) -> Record | None:
             break
         just_in = just_in and record.kind == "tool_result"
         if (just_in or record.is_error) and tools.is_shell(record) and _has_failed(store, record):
-            anywhere = members.shares(conversation) or store.context.newest_unseen() or conversation.continued()
-            return record if anywhere else None
+            if members.shares(conversation) or store.context.newest_unseen() or conversation.continued():
+                return record
+            break
     return None
 
 
@@ -169,14 +170,15 @@ def at_failure(conversation: Conversation, result: Record, room: int) -> Account
     """Tell the way past a failure that was met before, in another conversation or out of this one's context."""
     from memlab.history import own, remedies
     from memlab.history.failures import command_words, error_lines
-    from memlab.history.turns import read_run
+    from memlab.history.turns import run_of
     from memlab.history.upkeep import ProjectHistory
 
     store = conversation.store
-    call = store.call_of(result)
-    run = read_run(store, call, result) if call else None
-    lines = error_lines(run.output) if run else []
-    if run is None or not lines:
+    run = run_of(store, result)
+    if run is None:
+        return Account([], "no_fix")
+    lines = error_lines(run.output)
+    if not lines:
         return Account([], "no_fix")
     words = command_words(run.command)
     known = own.fixes(conversation, lines)

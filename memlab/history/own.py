@@ -8,7 +8,7 @@ from memlab.history.failures import error_lines, find_fixes, overlap
 from memlab.history.layout import Layout
 from memlab.history.past import Source
 from memlab.history.remedies import Known
-from memlab.history.turns import read_run, read_turns
+from memlab.history.turns import read_turns, run_of
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit
 
@@ -18,6 +18,7 @@ _MOST_FILES = 10
 _MOST_COMMANDS = 3
 _COMMAND_LENGTH = 90
 _MOST_FAILURES = 100
+_MOST_ALIKE = 3
 _AFTER_FAILURE = 80  # records within which the way past it is looked for
 
 
@@ -46,8 +47,10 @@ def progress(conversation: Conversation, layout: Layout, room: int) -> list[Hit]
     commands = []
     for run in runs[-_MOST_COMMANDS:]:
         hit = source.quote(run.call.place, "command", _COMMAND_LENGTH)
-        if hit:
-            commands.append(replace(hit, notes=("failed",)) if run.failed else hit)
+        if hit and run.failed:
+            commands.append(replace(hit, notes=("failed",)))
+        elif hit:
+            commands.append(hit)
     room = min(room, _PROGRESS + layout.size([]))
     while (files or commands) and layout.size(files + commands) > room:
         if len(files) > len(commands):
@@ -67,12 +70,14 @@ def fixes(conversation: Conversation, lines: Sequence[int]) -> list[Known]:
         store = source.store
         alike = 0
         for result in store.failures(_MOST_FAILURES):
-            if alike == 3:
+            if alike == _MOST_ALIKE:
                 break
-            call = store.call_of(result) if tools.is_shell(result) and (source.origin or not result.visible) else None
-            run = read_run(store, call, result) if call else None
-            if call and run and overlap(lines, error_lines(run.output)):
+            if result.visible and not source.origin:
+                continue
+            run = run_of(store, result)
+            if run and overlap(lines, error_lines(run.output)):
                 alike += 1
+                call = run.call.record
                 turns = list(read_turns(store, call.seq - 1, _AFTER_FAILURE))
                 found = [fix for fix in find_fixes(turns) if fix.failed.seq == call.seq]
                 known += [Known(source, result.at, fix) for fix in found]

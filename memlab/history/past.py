@@ -41,8 +41,10 @@ class Source(NamedTuple):
         self, place: Place | None, role: Role, length: int = 1000, relevance: float = 0.0, notes: tuple[str, ...] = ()
     ) -> Hit | None:
         """Read a place, or about this much of its start. None if its record has been forgotten."""
-        record = self.store.get(place.seq) if place else None
-        if place is None or record is None:
+        if place is None:
+            return None
+        record = self.store.get(place.seq)
+        if record is None:
             return None
         text = self.store.text(place.seq, place.start, min(place.end, place.start + length + 1))
         text = text[: messages.shortened(text, (0, len(text)), length)[1]]

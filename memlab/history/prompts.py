@@ -39,7 +39,9 @@ def _need(words: str, resumes: bool, opening: bool) -> Need:
     if len(words) > _LONGEST_QUESTION:
         return Need.ORDER
     if len(words) > _LONGEST_QUESTION // 2:
-        return Need.QUESTION if cues.OTHER_OCCASION.found_in(words) or (asks and opening) else Need.ORDER
+        if cues.OTHER_OCCASION.found_in(words) or (asks and opening):
+            return Need.QUESTION
+        return Need.ORDER
     if cues.OTHER_OCCASION.found_in(words):
         return Need.ELSEWHERE
     if not opening and cues.POINTS.found_in(words) and not cues.ASKS_OWN_WORDS.found_in(words):

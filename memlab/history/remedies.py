@@ -35,7 +35,9 @@ def shared(past: Past, lines: Sequence[int], words: Sequence[int]) -> list[Known
     """Find the fixes for a failure like this one in the project's other conversations."""
     known = []
     for number, at, fix in past.index.fixes(lines):
-        source = past.source(number) if likeness(fix, lines, words) else None
+        if not likeness(fix, lines, words):
+            continue
+        source = past.source(number)
         if source:
             known.append(Known(source, at, fix))
         if len(known) == _MOST_COMPARED:
@@ -88,26 +90,43 @@ def compose(known: Known, layout: Layout, room: int) -> list[Hit]:
         remedy = _remedy(source, fix, remedy_size)
         if heading is None or not remedy:
             return []
-        diagnosis = source.quote(fix.diagnosis, "diagnosis", diagnosis_size, relevance=1.0) if diagnosis_size else None
-        hits = [heading, *filter(None, [diagnosis]), *remedy]
+        diagnosis = source.quote(fix.diagnosis, "diagnosis", diagnosis_size, relevance=1.0)
+        hits = [heading, *remedy]
+        if diagnosis and diagnosis.text:
+            hits.insert(1, diagnosis)
         if layout.size(hits) <= min(room, LONGEST):
             return hits
     return []
 
 
 def _remedy(source: Source, fix: Fix, size: int) -> list[Hit]:
-    places: Sequence[Place] = fix.steps
-    notes: tuple[str, ...] = ("with edits",) if fix.edits else ()
     if not fix.steps:
-        call = source.store.text(fix.edits[0].seq, 0, 40_000)
-        added = tools.added_span(call)
-        places = [Place(fix.edits[0].seq, *added)] if added else []
-        notes = ("a line put into the code",)
+        return _added_line(source, fix.edits[0], size)
     hits = []
-    for place in places:
-        hit = source.quote(place, "remedy", size * 3 // (2 * len(places)), relevance=1.0)
+    for place in fix.steps:
+        hit = _quoted(source, place, size * 3 // (2 * len(fix.steps)))
         if hit is None:
             return []
-        cut = ("cut short",) if hit.spans[0][1] < place.end else ()
-        hits.append(replace(hit, notes=(*cut, *notes) if place is places[-1] else cut))
+        hits.append(hit)
+    if fix.edits:
+        hits[-1] = _noted(hits[-1], "with edits")
     return hits
+
+
+def _added_line(source: Source, edit: Place, size: int) -> list[Hit]:
+    added = tools.added_span(source.store.text(edit.seq, 0, 40_000))
+    if added is None:
+        return []
+    hits = [_quoted(source, Place(edit.seq, *added), size * 3 // 2)]
+    return [_noted(hit, "a line put into the code") for hit in hits if hit]
+
+
+def _quoted(source: Source, place: Place, size: int) -> Hit | None:
+    hit = source.quote(place, "remedy", size, relevance=1.0)
+    if hit and hit.spans[0][1] < place.end:
+        return _noted(hit, "cut short")
+    return hit
+
+
+def _noted(hit: Hit, note: str) -> Hit:
+    return replace(hit, notes=(*hit.notes, note))

@@ -63,9 +63,11 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
 
     turns = past.scores("turn_terms", subject.terms, 100)
     continued: dict[int, Work] = {}
-    if opening and situation.branch is not None:
-        continued = brief.on_branch(past, situation.branch)
-    matches = brief.matches(past, subject, turns, situation.at.timestamp()) if opening else []
+    matches: list[Match] = []
+    if opening:
+        matches = brief.matches(past, subject, turns, situation.at.timestamp())
+        if situation.branch is not None:
+            continued = brief.on_branch(past, situation.branch)
     pointer: list[Hit] = []
     is_vague = prompt.need is Need.QUESTION and not past.index.rare(subject.terms, _RARE)
     meaning = Meaning(situation.similar() if prompt.need in _NEEDED else [], past.index)
@@ -110,14 +112,15 @@ def _recent(past: Past, situation: Situation) -> list[Work]:
         since = datetime.combine(period.first, time.min, zone).timestamp()
         until = datetime.combine(period.last, time.max, zone).timestamp()
         return brief.active(past, since, until, brief.MOST_CONVERSATIONS, "in that period")
-    cleared = past.index.entry(situation.previous) if situation.previous else None
-    source = past.source(cleared.number) if cleared else None
-    if cleared and source:
-        return [brief.work_of(past, cleared.number, source, "just cleared")]
-    on_branch = [] if situation.branch is None else list(brief.on_branch(past, situation.branch).values())
-    if situation.branch is not None and situation.prompt.need is Need.RESUMING:
-        return on_branch[:1]  # a bare "continue" must not lead into another branch's work
-    return on_branch[:1] or brief.active(past, 0, math.inf, 1, "the latest")
+    cleared = past.index.entry(situation.previous or "")
+    if cleared:
+        for number, source in past.readable([cleared.number]):
+            return [brief.work_of(past, number, source, "just cleared")]
+    if situation.branch is not None:
+        on_branch = list(brief.on_branch(past, situation.branch).values())
+        if on_branch or situation.prompt.need is Need.RESUMING:  # a bare "continue" must not lead into other work
+            return on_branch[:1]
+    return brief.active(past, 0, math.inf, 1, "the latest")
 
 
 def _brief(works: Sequence[Work], matches: Sequence[Match], situation: Situation) -> list[Hit]:

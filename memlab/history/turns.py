@@ -161,6 +161,14 @@ def read_run(store: Records, call: Record, result: Record) -> Run | None:
     return Run(tools.argument(text, span), Quote.of(call, text, span), result, output, tools.has_failed(result, output))
 
 
+def run_of(store: Records, result: Record) -> Run | None:
+    """Read the shell call that gave this result. None if it is not stored, or never ran."""
+    call = store.call_of(result)
+    if call is None or not tools.is_shell(call):
+        return None
+    return read_run(store, call, result)
+
+
 def _output(store: Records, result: Record) -> str:
     if result.size <= 2 * _MOST_READ:
         return store.text(result.seq)

@@ -76,7 +76,9 @@ class ProjectHistory(DerivedIndex):
         if id is None:
             return None
         member = self.bank.member(id)
-        origin = self._origin(id) if self.bank.may_read(member, self.project) else None
+        if not self.bank.may_read(member, self.project):
+            return None
+        origin = self._origin(id)
         with self.conversation.faults.guard("history"):  # one damaged store costs only its own hits
             if origin and self.bank.read(member).position:
                 return Source.of(origin, member.manifest, member.store)

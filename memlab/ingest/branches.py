@@ -101,7 +101,7 @@ def _git_folder(workspace: Path | None) -> Path | None:
 
 def _named_in(path: Path) -> str | None:
     found = _HEAD.match(_text(path))
-    if found is None or found[1].startswith("."):  # the reftable format leaves ".invalid" there
+    if found is None or found[1] in ("HEAD", ".invalid"):  # the reftable format leaves the second there
         return None
     return found[1]
 

@@ -91,3 +91,11 @@ def test_a_plugin_can_drop_what_another_conversation_said(lab, chat, export):
     assert CAUSE in chat().prompt("Where did we leave off?")
     lab.home.plugins.register(Censor())
     assert "ledger" not in chat().prompt("Why did the export hang?") + chat().prompt("Where did we leave off?")
+
+
+def test_the_limit_on_hits_holds_across_conversations(chat, export):
+    chat().talk("The export is slow", "The export would hang less with a smaller batch.")
+    now = chat()
+    assert len(now.session.recall("Why did the export hang?").hits) > 1
+    now.run("set limit 1")
+    assert [hit.text for hit in now.session.recall("Why did the export hang?").hits] == [CAUSE]

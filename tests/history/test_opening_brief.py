@@ -164,3 +164,12 @@ def test_an_edit_is_known_in_every_hosts_dialect(chat, tool, arguments):
     earlier.call(tool, arguments)
     earlier.answer("The fee is two euros.")
     assert "Changed: shop/fees.py\n" in chat("fees").prompt("Have a look at the review")
+
+
+def test_a_detached_head_is_no_branch(chat, checkout):
+    old = chat("main")
+    old.session.ingest([replace(old.event("user", "Add a handling fee"), branch="HEAD")])
+    old.answer("The fee is two euros.")
+    now = chat()
+    (checkout("main") / ".git/HEAD").write_text("4be1f09" * 5 + "4be1f\n")
+    assert now.prompt("Have a look at the review") == ""
