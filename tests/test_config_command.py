@@ -52,10 +52,15 @@ def test_a_broken_file_is_named_and_left_alone(session, home):
     assert (home / "config.toml").read_text() == "limit = \n"
 
 
-def test_the_servers_keys_are_not_printed(session, home):
+@pytest.mark.parametrize("line", ["config", "status"])
+@pytest.mark.parametrize(
+    "text", ["[t2_server]\ncommand = 'x'\nenv = {KEY = 'swordfish'}", "redact_patterns = ['swordfish']"]
+)
+def test_values_that_may_be_secrets_are_not_printed(session, home, text, line):
     home.mkdir()
-    (home / "config.toml").write_text("[t2_server]\ncommand = 'x'\nenv = {KEY = 'swordfish'}\n")
-    assert "swordfish" not in json.dumps(session.command("config").as_dict())
+    (home / "config.toml").write_text(text)
+    result = session.command(line)
+    assert result.ok and "swordfish" not in json.dumps(result.as_dict())
 
 
 @pytest.mark.parametrize("scope", ["config", "project"])

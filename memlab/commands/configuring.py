@@ -27,15 +27,8 @@ def _project_name(conversation: Conversation, scope: Scope) -> str | None:
     return None if scope == "global" else project_of(conversation).name
 
 
-def _entry(settings: Settings, key: str) -> dict[str, Any]:
-    value = getattr(settings, key)
-    if key == "t2_server" and value:
-        value = sorted(value)  # its values may hold keys, and hosts log what a command prints
-    return {"value": value, "source": settings.sources.get(key, "default")}
-
-
 def _line(settings: Settings, key: str) -> str:
-    entry = _entry(settings, key)
+    entry = settings.entry(key)
     return f"{key} {shown(entry['value'])} ({entry['source']})"
 
 
@@ -65,7 +58,7 @@ def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
     if off and name is None and not rest:
         lines.append(tr("Projects that are off: {projects}", projects=", ".join(off)))
     data: dict[str, Any] = {"path": str(config.path), "project": name, "projects_off": off, "problems": problems}
-    data["settings"] = {key: _entry(saved, key) for key in listed}
+    data["settings"] = {key: saved.entry(key) for key in listed}
     return CommandResult("\n".join(lines), data, "bad_settings_file" if problems else "ok")
 
 
@@ -94,7 +87,7 @@ def _change(conversation: Conversation, scope: Scope, key: str, value: object) -
     if what == "off" and after.project_off:
         lines.append(tr("Nothing said in it or below it is stored, now or by a later import. Earlier records stay."))
     lines += _overridden(conversation, after, key)
-    return CommandResult("\n".join(lines), {"key": key, **_entry(after, key), "changed": changed, "project": name})
+    return CommandResult("\n".join(lines), {"key": key, **after.entry(key), "changed": changed, "project": name})
 
 
 def set_value(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:

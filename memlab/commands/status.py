@@ -149,17 +149,12 @@ def _store(conversation: Conversation) -> Section:
 
 def _settings(conversation: Conversation) -> Section:
     settings = conversation.settings
-    data = {}
+    data = {key: settings.entry(key) for key in SCHEMA}
     listed = []
-    for key in SCHEMA:
-        value = getattr(settings, key)
-        source = settings.sources.get(key, "default")
+    for key, entry in data.items():
         if key in _ALWAYS_SHOWN or key in settings.sources:
-            word = tr("set") if isinstance(value, dict) else shown(value)
-            listed.append(f"{key} {word} ({source})")
-        if key == "t2_server" and value:
-            value = sorted(value)  # only the keys: a value may be a secret, and hosts log what a command prints
-        data[key] = {"value": value, "source": source}
+            word = tr("set") if SCHEMA[key].type is dict else shown(entry["value"])
+            listed.append(f"{key} {word} ({entry['source']})")
     return Section("settings", [tr("Settings: {settings}", settings=", ".join(listed))], data)
 
 

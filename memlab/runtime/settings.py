@@ -146,6 +146,15 @@ class Settings:
     project_off: bool = False  # its project, or the one that the agent has gone into, is switched off
     run_switch: str = ""  # what forbids this run to write, such as MEMLAB=off
 
+    def entry(self, key: str) -> dict[str, Any]:
+        """Return a key's value and source for showing. Hosts log what a command prints, so no secret is in it."""
+        value = getattr(self, key)
+        if key == "t2_server" and value:
+            value = sorted(value)
+        elif key == "redact_patterns":
+            value = ["…"] * len(value)
+        return {"value": value, "source": self.sources.get(key, "default")}
+
     @property
     def no_store(self) -> bool:
         """Whether it recalls but writes nothing."""
