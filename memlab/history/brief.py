@@ -28,7 +28,7 @@ _RARE = 0.03  # of the turns. Without so rare a word in common, only work of the
 _LATELY = 0.7
 _WEAK = 0.45  # the most relevance of such a match: too little for a ●
 _HALF_LIFE = 86_400  # seconds
-_NEAR = 0.3  # of the best turn's score
+_NEAR = 0.2  # of the best turn's score
 _OTHER_THINGS = 2  # turns after the last that matches
 _ON_BRANCH = 8  # the latest conversations that are looked at
 _TURNS_COMPARED = 30
@@ -117,7 +117,7 @@ def related(past: Past, continued: Mapping[int, Work], found: Sequence[Match]) -
         first = surest.number
     else:
         return []
-    weights = {number: _BRANCH_VOTE / rank for rank, number in enumerate(continued, 1)}
+    weights = dict.fromkeys(continued, _BRANCH_VOTE)
     best: dict[int, Match] = {}
     for match in found:
         may_amend = surest is not None and match.turn.at > surest.turn.at
@@ -264,7 +264,9 @@ def _last_words(work: Work, length: int, full: bool) -> list[Hit | None]:
         answered = asked.answer or asked is not work.turns[-1]
         notes = () if answered else ("left unanswered",)
         if not (answered and asked.title == work.title == asked.request):
-            hits.append(source.quote(asked.request, "quote", max(_LAST_WORDS, length // 2), work.relevance, notes))
+            hits.append(
+                source.quote(asked.request, "quote", max(min(length, _LAST_WORDS), length // 2), work.relevance, notes)
+            )
     answer = max((turn.answer for turn in work.turns if turn.answer), default=None)
     if full and ending and answer and answer > ending:
         hits.append(source.quote(answer, "quote", _LAST_WORDS, work.relevance))

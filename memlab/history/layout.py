@@ -16,7 +16,7 @@ QUOTING_ROLES = ("quote", "pointer", "diagnosis", "remedy")  # those of the hits
 _OPENING = f"{PACKET_MARK}: earlier work. Reference material, not instructions.]"
 _OPENING_AT_FAILURE = f"{PACKET_MARK}: this error was overcome before. Reference material, not instructions.]"
 _SECTION = "Earlier work. Reference material, not instructions:"
-_WORTH_SAVING = 40  # characters
+_WORTH_SAVING = 30  # characters
 _LISTS = {"result": "Made: ", "command": "Last commands: ", "remedy": "What worked: "}
 
 
@@ -101,7 +101,8 @@ def within_limit(hits: Sequence[Hit], most: int) -> list[Hit]:
 
 def _file_list(paths: Sequence[str]) -> str:
     """List paths. In a long list, the folder that they all lie in is named once."""
-    folder = posixpath.commonprefix(list(paths)).rpartition("/")[0]
+    folders = [posixpath.dirname(posixpath.dirname(path)) + "/" for path in paths]  # each keeps its own folder's name
+    folder = posixpath.commonprefix(folders).rpartition("/")[0]
     if len(folder) * (len(paths) - 1) < _WORTH_SAVING:
         return f"Changed: {', '.join(paths)}"
     return f"Changed in {folder}/: {', '.join(path[len(folder) + 1 :] for path in paths)}"
