@@ -2,7 +2,7 @@
 
 python run.py demo             any memlab command, such as `install claude-code`
 python run.py test [ARGS]      the tests; ARGS go to pytest
-python run.py quick [ARGS]     the tests that need no host, browser or further process
+python run.py quick [ARGS]     the tests that need no host, browser or model, and are quick
 python run.py lint             ruff, mypy and the import rules
 """
 

@@ -61,6 +61,12 @@ def session(lab):
     return lab.session("one")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ("hosts", "console"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI has everything that the tests need, so a skip there is a failure."""

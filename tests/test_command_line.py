@@ -8,6 +8,8 @@ from rigs.server import memlab
 
 from memlab import PACKET_MARK, Lab
 
+pytestmark = pytest.mark.slow
+
 ERROR = "ledger_v7 migration failed: column settled_at already exists"
 
 

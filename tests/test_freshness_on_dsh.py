@@ -5,6 +5,8 @@ from rigs.dsh import installed
 from rigs.events import files_holding
 from rigs.model import Call, Reply
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def dsh(tmp_path_factory):

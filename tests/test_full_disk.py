@@ -12,6 +12,8 @@ from rigs.server import MEMLAB
 
 from memlab.privacy import reserve
 
+pytestmark = pytest.mark.slow
+
 # Runs in a mount namespace of its own. It fills the disk anew before each command.
 SCRIPT = """
 import contextlib, json, os, pathlib, shutil, subprocess, sys

@@ -16,6 +16,8 @@ from memlab import Lab, hookimpl
 from memlab.index.upkeep import coverage
 from memlab.transfer.transcripts import import_paths
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def logs(tmp_path):

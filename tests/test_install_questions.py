@@ -9,6 +9,8 @@ from rigs.transcripts import Transcript
 
 from memlab import Lab
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def machine(tmp_path):

@@ -136,6 +136,7 @@ def test_the_result_is_the_same_without_triggers(monkeypatch):
     assert [redact(text) for text in texts] == with_triggers
 
 
+@pytest.mark.slow
 def test_valid_json_stays_valid():
     for number, (key, value, item) in enumerate(jumbles(3000)):
         document = {key: value, "list": [item, key, 1], value: 123456, item: {"inner": json.dumps([key, value])}}
@@ -144,6 +145,7 @@ def test_valid_json_stays_valid():
 
 
 @pytest.mark.parametrize("unit", RUNS, ids=ascii)
+@pytest.mark.slow
 def test_a_run_of_half_a_million_characters_is_got_through(unit):
     """A pattern of quadratic cost would take 10**11 steps on each."""
     for opening in ("", "password=", f"{BEGIN}\n"):
@@ -152,6 +154,7 @@ def test_a_run_of_half_a_million_characters_is_got_through(unit):
 
 
 @pytest.mark.parametrize("unit", OPENERS, ids=ascii)
+@pytest.mark.slow
 def test_openers_that_never_close_are_got_through(unit):
     assert redact(unit * (300_000 // len(unit)) + "\n.\nAPI_KEY=swordfish").endswith(f"API_KEY={MASK}")
 

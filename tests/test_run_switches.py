@@ -11,6 +11,8 @@ from rigs.transcripts import Transcript
 
 from memlab import Event, Lab
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def transcript(tmp_path):

@@ -12,6 +12,8 @@ from rigs.transcripts import Transcript
 from memlab import Lab, MemlabError, hookimpl
 from memlab.privacy import delete as deleting
 
+pytestmark = pytest.mark.slow
+
 
 def ago(days):
     return datetime.now(UTC) - timedelta(days=days)

@@ -19,6 +19,8 @@ from memlab.privacy import delete
 from memlab.privacy.wipe import wipe
 from memlab.store import files, holders
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def open_files_stay(monkeypatch):

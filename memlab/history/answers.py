@@ -31,6 +31,7 @@ _DEPTH = -1.3  # times the logarithm of its place in the record: a message leads
 _TOOL = -1.2
 _OWN_WORDS = 4.5  # for the user's typed words, when the prompt asks for them. In the fit: 0.04 more answers
 _CAUSE = 2.6  # for a stated cause, otherwise. In the fit: 0.09 more answers
+_TIE_BREAK = 1e-9
 _FAR_BEHIND = 9.0  # the best passage's score less this is the least that is quoted
 
 _MOST_RECORDS = 120  # that the index offers
@@ -127,7 +128,9 @@ def reviewed(ranked: Sequence[Passage], review: Callable[[list[Hit]], object]) -
     hits = [replace(passage.as_hit(), relevance=math.exp((passage.score - best[0].score) / 4)) for passage in best]
     review(hits)
     places = [(hit.origin, hit.record.seq, hit.spans) for hit in hits]
-    return [by_place[place] for place in places if place in by_place]
+    kept = [by_place[place] for place in places if place in by_place]
+    scores = sorted((passage.score for passage in kept), reverse=True)  # so that `limit` follows the new order too
+    return [passage._replace(score=scores[rank] - rank * _TIE_BREAK) for rank, passage in enumerate(kept)]
 
 
 def compose(

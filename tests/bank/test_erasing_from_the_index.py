@@ -17,6 +17,8 @@ from memlab.sharing import upkeep
 from memlab.sharing.pending import Pending
 from memlab.sharing.project_index import Bank
 
+pytestmark = pytest.mark.slow
+
 ANIMALS = ["okapi", "quokka", "tapir", "wombat", "dugong", "gecko", "ibex", "kudu", "lemur"]
 
 

@@ -3,6 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from memlab.recall import Query, find
+
 MONDAY = datetime(2026, 3, 2, 10)
 DAYS = [MONDAY, MONDAY + timedelta(hours=2), MONDAY + timedelta(days=1)]
 
@@ -120,17 +122,20 @@ def test_a_rating_shifts_rank_in_other_conversations_too_and_fades(a, b, monkeyp
         a.say(text)
     a.session.compacted()
 
-    def best(chat):
-        return chat.session.recall("What does the invoice exporter write?").hits
+    question = "What does the invoice exporter write?"
 
-    first, second = (hit.text for hit in best(b)[:2])
-    a.run("set limit 1")
-    assert first in a.prompt("What does the invoice exporter write?")
+    def best(chat):
+        return find(chat.session.conversation, Query(question, explicit=True))
+
+    first, second = (hit.text for hit in best(a)[:2])
+    a.run("project set limit 1")
+    assert first in a.prompt(question)
     for _ in range(2):
         a.run("rate down")
-    assert best(b)[0].text == second
+    assert [hit.text for hit in b.session.recall(question).hits] == [second]
     assert {hit.text: hit.why["rating"] for hit in best(b) if "rating" in hit.why} == {first: -1}
     a.run("rate up")
+    assert [hit.text for hit in b.session.recall(question).hits] == [first]
     assert (best(b)[0].text, best(b)[0].why["rating"]) == (first, 1)
     later = time.time() + 7 * 86400
     monkeypatch.setattr(time, "time", lambda: later)

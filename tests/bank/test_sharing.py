@@ -240,6 +240,7 @@ def test_one_damaged_conversation_holds_up_no_other(chat, a, lab, home, intact):
     (home / "faults.jsonl").unlink()
 
 
+@pytest.mark.slow
 def test_what_four_servers_store_at_once_is_all_recalled_though_they_are_killed(a, lab):
     lab.home.config.update({"share": True, "deadline_ms": 25000})
     folder = str(a.session.conversation.workspace)

@@ -13,6 +13,8 @@ from rigs.server import memlab
 from memlab import Event, Lab
 from memlab.cli.checkup import examine
 
+pytestmark = pytest.mark.slow
+
 PAGE = 4096
 RECORDS, NOTES = "sessions/chat/records.db", "notes/notes.db"
 TEXTS = [f"Entry {number} 说: " + "word " * (3000 if number % 50 == 7 else 40) for number in range(200)]

@@ -20,6 +20,8 @@ from memlab.cli.checkup import examine
 from memlab.store.database import Database
 from memlab.store.schema import MIGRATIONS
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = "import sys\nfrom memlab import Event, Lab\n"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX resource limits and users")
 
@@ -245,9 +247,9 @@ def spoil_page(path, holding):
     path.write_bytes(content)
 
 
-def test_one_bad_page_costs_only_its_own_records(session, home):
+def test_one_bad_page_costs_only_its_own_records(lab, session, home):
     session.ingest([user(str(n), f"entry{n} " + "word " * 200) for n in range(300)])
-    session.conversation.close()
+    lab.close()  # or its indexer would open the damaged file
     spoil_page(home / "sessions/one/records.db", b"entry150 ")
     assert memlab("doctor").returncode == 1
     saved = texts(session)

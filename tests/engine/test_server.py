@@ -11,6 +11,8 @@ import pytest
 from rigs.events import texts, user
 from rigs.server import MEMLAB, Server, memlab, payload, prompt
 
+pytestmark = pytest.mark.slow
+
 STALLS = """
 import os, time
 from memlab import hookimpl

@@ -5,6 +5,8 @@ from rigs.events import user
 from rigs.server import Server, memlab, prompt
 from rigs.terminal import wait_until
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "what was the staging port?"
 
 

@@ -2,6 +2,8 @@ import pytest
 from rigs.events import files_holding, user
 from rigs.server import memlab
 
+pytestmark = pytest.mark.slow
+
 SECRET, KEPT = "desserts code zebra-4471", "an ordinary remark"
 
 

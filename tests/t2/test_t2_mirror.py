@@ -12,6 +12,8 @@ from memlab.index.passages import cut
 from memlab.runtime.policy import Runtime
 from memlab.semantic.mirror import MOST_CHARACTERS, Mirror
 
+pytestmark = pytest.mark.slow
+
 
 def test_off_by_default_it_imports_nothing_and_writes_nothing(home):
     script = """if True:

@@ -26,6 +26,8 @@ from memlab import Lab
 from memlab.semantic.shipped import models
 from memlab.semantic.shipped.encoder import Encoder, load_tokenizer
 
+pytestmark = pytest.mark.slow
+
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 FACTS = {
     "car": "My automobile would not start this morning because its battery was flat.",

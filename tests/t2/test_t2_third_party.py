@@ -9,6 +9,8 @@ from rigs import npm
 from rigs.events import files_holding, user
 from rigs.server import Server, memlab, prompt
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = "@modelcontextprotocol/server-memory"
 
 
