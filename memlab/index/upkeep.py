@@ -1,11 +1,11 @@
 """A conversation's own search index, which is derived from its records and rebuilt when missing, stale or damaged."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from memlab.index.derived import DerivedIndex
-from memlab.index.errors import DamagedIndex
+from memlab.index.errors import DamagedIndex, OutdatedIndex
 from memlab.runtime.conversation import Conversation
 
 if TYPE_CHECKING:
@@ -69,9 +69,12 @@ def _cover(conversation: Conversation, seq: int) -> None:
 
 def coverage(conversation: Conversation) -> int | None:
     """Return the seq up to which records are indexed, or None if the index cannot be read."""
-    with suppress(DamagedIndex, OSError):
+    try:
         return index_of(conversation).covered(OWN, conversation.store)
-    return None
+    except OutdatedIndex:  # another version's, which is made again when it is needed
+        return 0
+    except (DamagedIndex, OSError):
+        return None
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def share_on(conversation: Conversation, _: str) -> CommandResult:
             known,
         ),
     ]
-    if data["not_indexed"] or not conversation.policy.runtime.short_lived:
+    if data["not_indexed"] or conversation.home.background.enabled:
         lines.append(tr("They are being indexed, the latest first; `status` counts those that are left."))
     lines.append(tr("`share here off` keeps one conversation out."))
     return CommandResult("\n".join(lines), {**data, "conversations": known, "changed": changed})

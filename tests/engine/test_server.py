@@ -146,3 +146,15 @@ def test_a_held_lock_costs_a_hook_neither_its_deadline_nor_its_event(session):
             assert "pier nine" in server.hook(prompt(asked))  # a late hook's answer is empty
             assert asked not in texts(session)
         assert eventually(lambda: asked in texts(session))  # with no further hook
+
+
+@pytest.mark.faults("internal_error")
+@pytest.mark.parametrize("failure", ["raise ValueError", "yield 1 / 0", "return ['nonsense']"])
+def test_a_plugin_that_fails_to_list_its_tools_or_hosts_ends_no_server(tmp_path, monkeypatch, failure):
+    (package := tmp_path / "site" / "broken-1.dist-info").mkdir(parents=True)
+    (package / "entry_points.txt").write_text("[memlab]\nbroken = broken\n")
+    hooks = (f"@hookimpl\ndef memlab_{name}():\n    {failure}\n" for name in ("tools", "hosts"))
+    (package.parent / "broken.py").write_text("from memlab import hookimpl\n" + "".join(hooks))
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    with Server() as server:
+        assert "memory_search" in [tool["name"] for tool in server.request("tools/list")["tools"]]

@@ -107,6 +107,11 @@ def test_a_purge_reaches_the_old_export_and_the_old_fork(lab, home):
     assert files_holding(home, "TLS-4471") == []
 
 
+def test_status_finds_nothing_wrong(lab):
+    status = lab.session("voyage").command("status").data
+    assert status["store"]["indexed"] is not None and status["faults"]["total"] == 0
+
+
 def test_doctor_finds_nothing_wrong(expected):
     done = memlab("doctor")
     assert done.returncode == 0, done.stdout
