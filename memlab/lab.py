@@ -37,7 +37,8 @@ class Lab(BaseLab):
         if name.lower() in hosts:
             return hosts[name.lower()](self)
         sentences = [tr("There is no host {name}.", name=f"{name!r:.40}")]
-        if guess := nearest(name.lower(), list(hosts)):
+        guess = nearest(name.lower(), list(hosts))
+        if guess:
             sentences.append(tr("Did you mean {guess}?", guess=guess))
         sentences.append(tr("Hosts: {hosts}.", hosts=", ".join(hosts)))
         raise MemlabError("unknown_host", " ".join(sentences))

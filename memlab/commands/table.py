@@ -41,7 +41,8 @@ def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str
     line = well_formed(line if after_name is None else after_name).strip() or "status"
     for count in (3, 2, 1):
         words = line.split(None, count)
-        if command := table.get(" ".join(words[:count]).lower()):
+        command = table.get(" ".join(words[:count]).lower())
+        if command:
             rest = "".join(words[count:])
             if command.confirm and "<text>" not in command.args:  # a habit from the terminal; only that asks
                 rest = rest.removesuffix("--yes").rstrip()
@@ -53,7 +54,8 @@ def parse(home: Home, line: str, also: Sequence[str] = ()) -> tuple[Command, str
     if first in firsts:
         raise _usage(table, first)
     sentences = [tr("There is no command {name}.", name=f"{first!r:.30}")]
-    if guess := nearest(first, [*firsts, *also]):
+    guess = nearest(first, [*firsts, *also])
+    if guess:
         sentences.append(tr("Did you mean `{guess}`?", guess=guess))
     sentences.append(tr("`help` lists them."))
     raise MemlabError("unknown_command", " ".join(sentences))

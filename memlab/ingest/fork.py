@@ -32,7 +32,8 @@ def fork(child: Conversation, parent: Conversation, through: str | None, at: dat
     _copy_settings(child, parent)
     _copy_records(child, parent, through)
     # The tombstones of release 0.1.0 bar only the very text, and a fork's transcript may hold a preview of it.
-    if purged := [(id, "") for id in forgetting.purged_ids(parent.store) if tombstones.is_unique_id(id)]:
+    purged = [(id, "") for id in forgetting.purged_ids(parent.store) if tombstones.is_unique_id(id)]
+    if purged:
         tombstones.add(child, purged)
     child.manifest.describe(parent=parent.id)
     child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan")})

@@ -1,4 +1,4 @@
-"""What a tool was asked to do, read from its stored call."""
+"""Reads what a tool was asked to do from its stored call."""
 
 import json
 from contextlib import suppress
@@ -13,16 +13,18 @@ _MOST_READ = 2**20
 
 
 def arguments(store: Records, record: Record) -> dict[str, Any]:
-    """The arguments of a call, or of a result's call. Ones that are not a JSON object come under the key ""."""
+    """Return the arguments of a call, or of a result's call. Ones that are not a JSON object come under the key ""."""
     call = record if record.kind == "tool_call" else store.call_of(record)
     text = store.text(call.seq, 0, _MOST_READ) if call else ""
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(text), dict):
+        parsed = json.loads(text)
+        if isinstance(parsed, dict):
             return parsed
     return {"": text} if text else {}
 
 
 def target(store: Records, record: Record) -> str:
-    """The command, file or address that it was aimed at; empty if unknown."""
+    """Return the command, file or address that the call was aimed at; empty if unknown."""
     given = arguments(store, record)
-    return next((value for key in (*_TARGET_KEYS, *given) if isinstance(value := given.get(key), str) and value), "")
+    values = (given.get(key) for key in (*_TARGET_KEYS, *given))
+    return next((value for value in values if isinstance(value, str) and value), "")

@@ -144,7 +144,8 @@ class SettingsFile(ABC):
         return self._layer
 
     def require_readable(self) -> None:
-        if problems := self.layer.all_problems:
+        problems = self.layer.all_problems
+        if problems:
             message = tr("{problems} The file was left as it is.", problems=" ".join(problems))
             raise MemlabError("bad_settings_file", message)
 

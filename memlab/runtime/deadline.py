@@ -17,7 +17,8 @@ current: ContextVar[Deadline | None] = ContextVar("deadline", default=None)
 
 
 def extend(seconds: float) -> None:
-    if deadline := current.get():
+    deadline = current.get()
+    if deadline:
         deadline.at += seconds
 
 

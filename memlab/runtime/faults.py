@@ -93,7 +93,8 @@ class Faults:
     def drop_messages(self) -> None:
         """Keep the counts only, for a purge: an error's message may quote a record."""
         self._unwritten = [fault._replace(message=fault.code) for fault in self._unwritten]
-        if faults := self.all()[: -len(self._unwritten) or None]:
+        faults = self.all()[: -len(self._unwritten) or None]
+        if faults:
             replace_file(self.path, _lines([fault._replace(message=fault.code) for fault in faults]))
 
 
@@ -102,7 +103,8 @@ def _lines(faults: list[Fault]) -> str:
 
 
 def _fold(faults: list[Fault], keep: int = 20) -> list[Fault]:
-    if not (old := faults[:-keep]):
+    old = faults[:-keep]
+    if not old:
         return faults
     total = old[-1]._replace(times=sum(fault.times for fault in old), lost=sum(fault.lost for fault in old))
     return [total, *faults[-keep:]]

@@ -28,7 +28,8 @@ IDLE_SECONDS = 600
 
 
 def default_path() -> Path:
-    if chosen := os.environ.get("MEMLAB_HOME"):
+    chosen = os.environ.get("MEMLAB_HOME")
+    if chosen:
         return Path(chosen)
     from platformdirs import user_data_path
 
@@ -69,14 +70,15 @@ class Home:
         return self.sessions / folder_name(id)
 
     def manifests(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """The folder and manifest of every stored conversation, without opening its database."""
+        """Yield the folder and manifest of every stored conversation, without opening its database."""
         for folder in self.sessions.glob("*"):
-            if "id" in (manifest := read_manifest(folder)):
+            manifest = read_manifest(folder)
+            if "id" in manifest:
                 yield folder, manifest
 
     @staticmethod
     def last_use(folder: Path) -> float:
-        """When a conversation's files were last written. An empty log only shows that somebody read."""
+        """Return when a conversation's files were last written. An empty log only shows that somebody read."""
         found = (stat(f"{folder}/{name}") for name in (MANIFEST, "control.json", "records.db", "records.db-wal"))
         return max((file.st_mtime for file in found if file and file.st_size), default=0.0)
 

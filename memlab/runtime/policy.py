@@ -49,7 +49,8 @@ class Policy:
 
     def require(self, write: Write) -> None:
         """Raise a MemlabError that names the switch in the way, if there is one."""
-        if refusal := self._refusal(write):
+        refusal = self._refusal(write)
+        if refusal:
             raise refusal
 
     def _refusal(self, write: Write) -> MemlabError | None:

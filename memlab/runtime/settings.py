@@ -188,7 +188,8 @@ def setting_for(key: str, scope: Scope) -> Setting:
     if key in keys(scope):
         return SCHEMA[key]
     sentences = [tr("{key} is not a {scope} setting.", key=f"{key!r:.60}", scope=scope)]
-    if guess := nearest(key, keys(scope)):
+    guess = nearest(key, keys(scope))
+    if guess:
         sentences.append(tr("Did you mean {guess}?", guess=guess))
     sentences.append(tr("Keys: {keys}.", keys=", ".join(keys(scope))))
     raise MemlabError("unknown_setting", " ".join(sentences))

@@ -83,7 +83,8 @@ class Writer:
             with self.store.db.locked(timeout):
                 before = self.store.position
                 self.store.apply([])
-            if records := self.store.after(before):
+            records = self.store.after(before)
+            if records:
                 self.hooks.call("memlab_stored", records=records)
         if changes:
             self.store.apply(changes, timeout)

@@ -29,7 +29,8 @@ def hook_once(home: str | None, host_name: str) -> NoReturn:
                 run.give_up()
             sys.stdout.buffer.write(run.answer.encode())
             sys.stdout.buffer.flush()
-        if fault := lab.home.faults.latest:
+        fault = lab.home.faults.latest
+        if fault:
             sys.stderr.buffer.write(f"memlab: {fault.message}\n".encode(errors="backslashreplace"))
             sys.stderr.buffer.flush()
     finally:

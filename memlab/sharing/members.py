@@ -26,7 +26,8 @@ class Member:
 
     @classmethod
     def at(cls, home: Home, folder: Path) -> "Member | None":
-        return cls(home, found["id"]) if "id" in (found := read_manifest(folder)) else None
+        manifest = read_manifest(folder)
+        return cls(home, manifest["id"]) if "id" in manifest else None
 
     @cached_property
     def store(self) -> Records:
@@ -59,7 +60,8 @@ class Projects:
     def of(self, manifest: Mapping[str, Any]) -> str | None:
         if not manifest.get("workspace"):
             return None
-        if self._known[0] is not (config := self._home.config.layer):
+        config = self._home.config.layer
+        if self._known[0] is not config:
             self._known = config, {}
         names, key = self._known[1], (manifest["workspace"], manifest.get("project"))
         if key not in names:
@@ -68,7 +70,7 @@ class Projects:
 
 
 def conversations(home: Home, project: str) -> Iterator[Member]:
-    """Opens no database."""
+    """List the project's conversations, without opening a database."""
     projects = Projects(home)
     return (Member(home, manifest["id"]) for _, manifest in home.manifests() if projects.of(manifest) == project)
 
