@@ -76,7 +76,7 @@ class Revisions:
         for minute, place, kind, span in self._later_passages(statement, values):
             source, seq, number = split_place(place)
             store = self._corpus.store(source)
-            if store is None:
+            if store is None or (kind == Trait.ASSISTANT and not names):
                 continue
             _, start, end = split_span(span)
             text = store.text(seq, start, end)
@@ -132,7 +132,7 @@ def _telling_terms(text: str) -> set[str]:
 
 def _retracts(text: str, values: set[str], names: set[str]) -> bool:
     """Tell whether a sentence takes something back, and has one of the names or, beside its cue, another value."""
-    if values.isdisjoint(terms(text)):
+    if not values or not cues.RETRACTS.found_in(text) or values.isdisjoint(terms(text)):
         return False
     for sentence in _SENTENCE_END.split(text):
         beside = cues.RETRACTS.surroundings(sentence, _BESIDE)

@@ -18,7 +18,6 @@ from memlab.i18n import tr
 from memlab.store.database import Database, run_script
 from memlab.store.files import stat
 from memlab.store.locks import TIMEOUT
-from memlab.store.repair import is_damaged, salvage
 
 Content = tuple[str, str]  # an event's id and its redacted text
 EVERYWHERE = "everywhere"  # the scope of a pause of the whole home
@@ -103,6 +102,8 @@ class Tombstones:
                 return "restored"
             _remove(self._copy)
             if stat(self.db.path):
+                from memlab.store.repair import salvage
+
                 salvage(self.db, keep_in)
             self.pause(EVERYWHERE, BEGINNING, time.time())
             return "incomplete"
@@ -198,6 +199,8 @@ def _size(database: Database) -> int:
 
 def _is_sound(database: Database) -> bool:
     """SQLite takes a file that was emptied for a new database, so that is checked first."""
+    from memlab.store.repair import is_damaged  # which a hook does without
+
     return bool(_size(database)) and not is_damaged(database)
 
 
