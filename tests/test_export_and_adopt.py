@@ -247,6 +247,7 @@ def test_adopted_text_goes_through_the_redactors(source, tmp_path):
     assert files_holding(tmp_path / "strict", "swordfish") == files_holding(tmp_path / "strict", "libfoo") == []
 
 
+@pytest.mark.slow
 def test_the_command_line_restores_a_backup_into_a_new_home(source, tmp_path, monkeypatch):
     assert memlab("export", "backup.jsonl", "--session", "one", cwd=tmp_path).returncode == 0
     assert "needs_confirmation" in memlab("adopt-allow", "on", "--session", "one").stderr

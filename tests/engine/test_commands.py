@@ -87,6 +87,7 @@ def test_tools_false_offers_none(lab, session, home):
     assert lab.tools() == [] and session.tool("memory_search", {"query": "x"}).code == "unknown_tool"
 
 
+@pytest.mark.slow
 def test_the_command_line_reads_the_folders_latest_and_never_guesses_for_a_change(lab, tmp_path):
     (folder := tmp_path / "work" / "src").mkdir(parents=True)
     for id, age in (("older", 100), ("newer", 0)):

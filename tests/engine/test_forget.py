@@ -92,6 +92,7 @@ def test_a_live_receipt_is_blanked_and_cannot_be_restored(session):
 
 
 @pytest.mark.faults("internal_error")
+@pytest.mark.slow
 def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(session, home):
     folder = session.conversation.folder
     session.command("export")
@@ -114,6 +115,7 @@ def test_purge_leaves_no_byte_and_no_term_while_a_server_has_the_store_open(sess
     assert "Shelf 3" in session.command("recall shelf 3").text
 
 
+@pytest.mark.slow
 def test_the_prompt_after_a_purge_at_a_terminal_recalls_from_a_large_store(session):
     session.ingest([assistant(f"long{number}", "filler words " * 9000) for number in range(10)])
     session.ingest([user("late", "The spare key lies under the heron statue.")])

@@ -58,6 +58,7 @@ def here(open_in):
     return open_in("here", "shop", "Good morning.")
 
 
+@pytest.mark.slow
 def test_a_continued_conversation_is_covered_through_the_host(lab, open_in, home):
     open_in("before", "shop", FACT)
     after = open_in("after")
@@ -178,6 +179,7 @@ def test_a_purge_by_id_does_not_say_for_good_while_a_shared_conversation_has_the
         assert "for good" not in run(here, line).text
 
 
+@pytest.mark.slow
 def test_all_covers_the_data_folder_without_a_conversation(lab, here, open_in, home, tmp_path):
     hidden, off, spooling = open_in("hidden", "a", FACT), open_in("off", "b", FACT), open_in("spooling", "c", "Hello.")
     run(hidden, "forget preview debit"), run(hidden, "forget apply"), run(off, "off")

@@ -299,6 +299,7 @@ def test_nothing_is_saved_or_recalled_while_off(a):
     assert a.prompt(PORT) == ""
 
 
+@pytest.mark.slow
 def test_the_command_line_works_on_the_folders_project(a, b):
     def run(*words):
         return json.loads(memlab(*words, "--json", cwd=b.session.conversation.workspace).stdout)

@@ -155,6 +155,7 @@ def test_a_process_without_a_thread_leaves_its_records_to_the_next_prompt(chat, 
         assert FACT in chat("reader", lab=reader).prompt(QUESTION)
 
 
+@pytest.mark.slow
 def test_a_server_indexes_off_the_hooks_path(a):
     a.run("share on")
     a.say(FACT)
@@ -171,6 +172,7 @@ def test_a_run_that_stores_nothing_reads_the_bank_and_leaves_it_alone(chat, a, h
     assert bank_of(a).pending.since() == {} and before == {path: path.stat().st_mtime_ns for path in before}
 
 
+@pytest.mark.slow
 def test_hits_come_from_more_conversations_than_stay_open(chat, a):
     a.run("share on")
     for number in range(45):
