@@ -14,9 +14,9 @@ from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
 from memlab.history.tools import Span
 from memlab.history.turns import Place
+from memlab.index import cues
 from memlab.index.passages import cut, searchable
 from memlab.index.terms import terms
-from memlab.recall import cues
 from memlab.recall.packet import LABEL
 from memlab.store.record import Record
 from memlab.types import Hit

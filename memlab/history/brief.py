@@ -11,7 +11,7 @@ from memlab.history.layout import Layout, without_bare_titles
 from memlab.history.past import Past, Source
 from memlab.history.subject import Subject
 from memlab.history.turns import LONG_ANSWER, Outline, Place
-from memlab.recall import cues
+from memlab.index import cues
 from memlab.types import Hit
 
 LONGEST = 1200  # characters of a brief

@@ -14,10 +14,10 @@ from memlab.history import messages
 from memlab.history.failures import Fix, find_fixes
 from memlab.history.tools import Span
 from memlab.history.turns import Outline, Place, Said, Turn
+from memlab.index import cues
 from memlab.index.passages import searchable
 from memlab.index.snapshot import TERMS
 from memlab.index.terms import spaced_terms
-from memlab.recall import cues
 from memlab.store.database import EACH, Database, run_script
 from memlab.store.holders import remove
 

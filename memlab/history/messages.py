@@ -3,7 +3,7 @@
 import re
 
 from memlab.history.tools import Span
-from memlab.recall import cues
+from memlab.index import cues
 
 TITLE_LENGTH = 60
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from memlab.history import messages, tools
 from memlab.history.layout import Layout, without_bare_titles
 from memlab.history.prompts import Need, Prompt, read_prompt
+from memlab.index import cues
 from memlab.ingest import branches
-from memlab.recall import Query, cues
+from memlab.recall import Query
 from memlab.recall.selection import Sent, overlaps
 from memlab.runtime.conversation import Conversation
 from memlab.sharing import members

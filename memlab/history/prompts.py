@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from memlab.recall import cues
+from memlab.index import cues
 
 _LONGEST_QUESTION = (
     600  # characters. A longer prompt brings its own material, and in half as many a cue may be an aside

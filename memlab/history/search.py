@@ -14,8 +14,8 @@ from memlab.history.meaning import Meaning
 from memlab.history.past import Past
 from memlab.history.prompts import Need, Prompt
 from memlab.history.subject import Subject
+from memlab.index import cues
 from memlab.index.terms import terms
-from memlab.recall import cues
 from memlab.recall.parsing import term_weights
 from memlab.recall.periods import period_in
 from memlab.types import Hit

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from memlab.history import messages, tools
 from memlab.history.tools import Span
+from memlab.index import cues
 from memlab.ingest.branches import branch_at, branch_key, noted_branches
-from memlab.recall import cues
 from memlab.store.record import Record
 from memlab.store.records import Records
 

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from memlab.index import cues
 from memlab.notes import comparing, visibility
 from memlab.notes.model import Evidence
 from memlab.notes.notebook import Notebook
-from memlab.recall import cues
 from memlab.redact import MASK
 from memlab.runtime.clock import local
 from memlab.runtime.conversation import Conversation

@@ -10,8 +10,8 @@ from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from memlab.index import cues
 from memlab.index.terms import UNSPACED, stem
-from memlab.recall import cues
 
 CLASSES = ("preference", "procedure", "fact", "decision", "lesson")
 _PUNCTUATION = ".,;!?'\"`()。、“”-"  # any other sign may be what tells two statements apart

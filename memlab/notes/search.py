@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import tantivy
 
+from memlab.index import cues
 from memlab.index.documents import documents, split_place
 from memlab.index.snapshot import SCHEMA, Snapshot, add_document
 from memlab.notes import visibility
 from memlab.notes.model import Note, Revision
-from memlab.recall import Query, cues
+from memlab.recall import Query
 from memlab.recall.corpus import LeftOut
 from memlab.recall.parsing import ParsedQuery, parse_query, term_weights
 from memlab.recall.ranking import Ranked, rank

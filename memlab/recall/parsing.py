@@ -4,10 +4,11 @@ import re
 from datetime import datetime, time
 from typing import NamedTuple
 
+from memlab.index import cues
 from memlab.index.documents import minute_of
 from memlab.index.passages import searchable
 from memlab.index.terms import is_unspaced, terms
-from memlab.recall import cues, vocabulary, weights
+from memlab.recall import vocabulary, weights
 from memlab.recall.periods import period_in
 from memlab.recall.query import Query
 

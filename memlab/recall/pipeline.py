@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from memlab.index import cues
 from memlab.index.upkeep import index_of, searching
-from memlab.recall import cues
 from memlab.recall.fusion import fuse, unseen
 from memlab.recall.packet import FRAME, FULL, LABEL, SHORT
 from memlab.recall.query import Query

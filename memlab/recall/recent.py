@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memlab.recall import cues
+from memlab.index import cues
 from memlab.recall.query import Query
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record, Source

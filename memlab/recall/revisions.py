@@ -6,12 +6,13 @@ names nothing at all, and is found as the user's next message.
 
 import re
 
+from memlab.index import cues
 from memlab.index import snapshot as match
 from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, split_place, split_span
 from memlab.index.passages import LONGEST
 from memlab.index.snapshot import Snapshot
 from memlab.index.terms import terms
-from memlab.recall import cues, vocabulary
+from memlab.recall import vocabulary
 from memlab.recall.corpus import Corpus
 from memlab.recall.parsing import term_weights
 from memlab.recall.selection import Candidate, Span

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from memlab.errors import MemlabError
 from memlab.i18n import translatable
+from memlab.index import cues
 from memlab.index.passages import LONGEST
-from memlab.recall import Query, cues
+from memlab.recall import Query
 from memlab.recall.parsing import parse_query
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memlab.recall import cues
+from memlab.index import cues
 
 
 @pytest.mark.parametrize(
