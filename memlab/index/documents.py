@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
+from memlab.index import cues
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.index.terms import spaced_terms, terms
 from memlab.store.record import Record, Source
@@ -38,6 +39,7 @@ class Trait:
     BULK_SHIFT, BULK = 3, 0b111 << 3  # the record has about 2**n passages
     FIRST = 1 << 7
     LAST = 1 << 8
+    RETRACTS = 1 << 9  # a message with a cue that takes something back
     HUGE = 1 << 10
     DONE = 1 << 11  # a tool only reports success
     ALL = (1 << CALL_SHIFT) - 1
@@ -90,6 +92,11 @@ def author_tag(term: str) -> str:
     return f"by:{term}"
 
 
+def retraction_tag(term: str) -> str:
+    """Name the tag of the messages that have this term and a cue that takes something back."""
+    return f"retracts:{term}"
+
+
 def record_zone(record: int) -> str:
     """Name the tag of the heads and tails of a few neighbouring records. `record` is a `record_key`."""
     return f"{record // ZONE_RECORDS:x}"
@@ -109,7 +116,8 @@ def documents(
     json = is_json(store.text(record.seq, 0, 3) if offset else text)
     record_traits = _record_traits(record)
     record_tags = _tags(source, record.author)
-    if record_traits & Trait.KIND in (Trait.USER, Trait.ASSISTANT):
+    is_message = record_traits & Trait.KIND in (Trait.USER, Trait.ASSISTANT)
+    if is_message:
         record_tags += f" {MESSAGE}"
     edge_tags = f"{record_tags} {record_zone(record_key(source, record.seq))}"
     is_short_result = record.kind == "tool_result" and record.size <= LONGEST
@@ -130,6 +138,9 @@ def documents(
             tags = edge_tags
         else:
             tags = f"{record_tags} {passage_zone(place)}"
+        if is_message and cues.RETRACTS.found_in(raw):
+            traits |= Trait.RETRACTS
+            tags = " ".join([tags, *map(retraction_tag, set(terms(raw)))])
         yield Document(words, tags, place, traits, _pack_span(passage, start, end))
         place += 1
         number += 1

@@ -8,7 +8,7 @@ from tantivy import DocAddress, FieldType, IndexWriter, Occur, Query, SchemaBuil
 
 from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_place
 
-TERMS = "terms_3"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_4"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 _SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
 

@@ -8,7 +8,7 @@ import re
 
 from memlab.index import cues
 from memlab.index import snapshot as match
-from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, split_place, split_span
+from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, retraction_tag, split_place, split_span
 from memlab.index.passages import LONGEST
 from memlab.index.snapshot import Snapshot
 from memlab.index.terms import terms
@@ -72,19 +72,22 @@ class Revisions:
         names = {term for term in terms(" ".join(_NAME.findall(statement.text))) if len(term) >= _SHORTEST_NAME}
         names = {name for name in self._rare_terms(names) if not self._snapshot.tagged(author_tag(name))}
         values = self._rare_terms(_telling_terms(statement.text)) if thorough else names
+        if not thorough and not any(self._snapshot.tagged(retraction_tag(name)) for name in names):
+            return None  # this spares most statements a search
         if not values:
             return None
-        for minute, place, kind, span in self._later_passages(statement, values):
+        for minute, place, traits, span in self._later_passages(statement, values):
             source, seq, number = split_place(place)
-            store = self._corpus.store(source)
-            if store is None or (kind == Trait.ASSISTANT and not names):
-                continue
             _, start, end = split_span(span)
+            by_assistant = traits & Trait.KIND == Trait.ASSISTANT
+            is_remark = thorough and not by_assistant and number == 0 and end <= _REMARK
+            store = self._corpus.store(source) if is_remark or traits & Trait.RETRACTS else None
+            if store is None:
+                continue
             text = store.text(seq, start, end)
-            if kind == Trait.ASSISTANT:  # which says "instead of" all day, so only a name counts
+            if by_assistant:  # which says "instead of" all day, so only a name counts
                 revises = _retracts(text, names, names)
             else:
-                is_remark = thorough and number == 0 and end <= _REMARK
                 revises = _retracts(text, values, names) or (is_remark and self._is_about(text, values, names))
             if revises:
                 return self._revision(statement, source, seq, (start, end), text, minute)
@@ -104,7 +107,7 @@ class Revisions:
         return {term for term in found if term not in light and 1 < self._snapshot.frequency(term) <= self._rare}
 
     def _later_passages(self, statement: Candidate, values: set[str]) -> list[tuple[int, int, int, int]]:
-        """Return the minute, place, kind and packed span of later messages with one of these terms, latest first."""
+        """Return the minute, place, traits and packed span of later messages with one of these terms, latest first."""
         query = match.any_of(map(match.term, values)).and_must_match(match.tag(MESSAGE))
         _, addresses = self._snapshot.best(query, _FETCHED)
         columns = [self._snapshot.values(field, addresses) for field in ("place", "traits", "span")]
@@ -114,7 +117,7 @@ class Revisions:
             minute = traits >> MINUTE_SHIFT
             is_later = (minute, source, seq) > (statement.minute, statement.source, statement.seq)
             if is_later and not self._is_left_out(source, seq):
-                later.append((minute, place, traits & Trait.KIND, span))
+                later.append((minute, place, traits, span))
         return sorted(later, reverse=True)[:_READ]
 
     def _revision(self, statement: Candidate, source: int, seq: int, span: Span, text: str, minute: int) -> Candidate:
@@ -133,7 +136,7 @@ def _telling_terms(text: str) -> set[str]:
 
 def _retracts(text: str, values: set[str], names: set[str]) -> bool:
     """Tell whether a sentence takes something back, and has one of the names or, beside its cue, another value."""
-    if not values or not cues.RETRACTS.found_in(text) or values.isdisjoint(terms(text)):
+    if values.isdisjoint(terms(text)):
         return False
     for sentence in _SENTENCE_END.split(text):
         beside = cues.RETRACTS.surroundings(sentence, _BESIDE)
