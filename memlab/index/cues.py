@@ -69,7 +69,6 @@ POINTS = Cue(r"\b(?:that|(?<!time is )it|this|those|these|them|there)\b", "这|�
 _SPOKE = r"(?:\w+ )?(?:say|said|tell|told|mention|suggest|propos|recommend|explain|ask|argu|warn|list|g[ai]ve|paste)"
 YOU_SAID = Cue(rf"\byou(?:'d|'ve)? {_SPOKE}", r"\byour\b", "你.{0,6}(?:说|提|建议|推荐)")
 I_SAID = Cue(rf"\bi(?:'d|'ve)? {_SPOKE}", r"\b(?:did|have|do|am|was) i\b", r"\bmy\b", "我.{0,4}(?:说|提|要求)")
-ABOUT_ERROR = Cue(r"error|fail|panic|crash|complain|\bbroke|exception|warning", "报错|错误|失败|异常")
 # The message asks what held before a change.
 ASKS_OLD_VALUE = Cue(
     r"\b(?:was|were|did)\b.*\bbefore\b",

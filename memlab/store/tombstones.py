@@ -15,15 +15,13 @@ from typing import Any, Literal, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.store.database import Database, run_script
+from memlab.store.database import EACH, Database, run_script
 from memlab.store.files import stat
 from memlab.store.locks import TIMEOUT
 
 Content = tuple[str, str]  # an event's id and its redacted text
 EVERYWHERE = "everywhere"  # the scope of a pause of the whole home
 BEGINNING = -1e12  # seconds since the epoch, before any event's date
-
-_EACH = "(SELECT value FROM json_each(?))"
 
 
 class Span(NamedTuple):
@@ -61,16 +59,16 @@ class Tombstones:
         self._write("INSERT OR IGNORE INTO events SELECT value FROM json_each(?)", list(contents), timeout=timeout)
 
     def remove(self, contents: Iterable[Content]) -> None:
-        self._write(f"DELETE FROM events WHERE hash IN {_EACH}", list(contents))
+        self._write(f"DELETE FROM events WHERE hash IN {EACH}", list(contents))
 
     def among(self, contents: Sequence[Content]) -> set[Content]:
         """Return those of the contents that have a tombstone."""
-        return {content for content, _ in self._read(f"SELECT hash FROM events WHERE hash IN {_EACH}", contents)}
+        return {content for content, _ in self._read(f"SELECT hash FROM events WHERE hash IN {EACH}", contents)}
 
     def pauses(self, *scopes: str) -> dict[str, list[Span]]:
         """Return the times when memory was off in each of these scopes."""
         spans: dict[str, list[Span]] = {scope: [] for scope in scopes}
-        sql = f"SELECT scope, start, end FROM pauses WHERE scope IN {_EACH}"
+        sql = f"SELECT scope, start, end FROM pauses WHERE scope IN {EACH}"
         for (_, scope), (start, end) in self._read(sql, [("", scope) for scope in spans]):
             spans[scope].append(Span(start, math.inf if end is None else end))
         return spans
