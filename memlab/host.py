@@ -16,12 +16,13 @@ from memlab.types import Budget, Check
 
 
 class Imported(NamedTuple):
-    """What became of one transcript."""
+    """What became of one conversation in a transcript."""
 
     session: str
     stored: int
     unreadable: int  # lines
     lost: int = 0
+    skipped: Mapping[str, int] = {}  # how many messages were left out, by a `translatable` name for their kind
 
 
 class Host(ABC):
@@ -104,6 +105,9 @@ class Host(ABC):
         """List the folders where this host keeps its transcripts."""
         return []
 
-    def import_transcript(self, path: Path) -> Imported | None:
-        """Read one file into its conversation, from where the last time stopped. None if it is not this host's."""
+    def import_transcript(self, path: Path) -> Imported | list[Imported] | None:
+        """Read one file into its conversation, from where the last time stopped. None if it is not this host's.
+
+        A file that holds many conversations, such as a database, gives a list.
+        """
         return None

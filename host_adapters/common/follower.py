@@ -3,7 +3,7 @@
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,6 +57,7 @@ class LogFollower(ABC):
         self.stored = 0
         self.lost = 0
         self.unreadable = 0  # lines
+        self.skipped = Counter[str]()  # messages left out, by a `translatable` name for their kind. `import` lists them
         self.behind = False  # the log is being read in the background, so this follower has not seen its last rows
         self._owns_cursor = True
         self._pending_characters = 0
@@ -102,7 +103,7 @@ class LogFollower(ABC):
 
     @property
     def imported(self) -> Imported:
-        return Imported(self.session.id, self.stored, self.unreadable, self.lost)
+        return Imported(self.session.id, self.stored, self.unreadable, self.lost, self.skipped)
 
     def backlog(self) -> int:
         """Count the bytes that `read` would go through."""
@@ -156,6 +157,7 @@ class LogFollower(ABC):
         self.stored += log.stored
         self.lost += log.lost
         self.unreadable += log.unreadable
+        self.skipped.update(log.skipped)
 
     def compacted(self, keep: Iterable[str] = (), *, keep_packets: bool = True) -> None:
         """Call it from `events_in` for a row that reports a compaction. Later rows are in the model's context."""

@@ -68,6 +68,10 @@ def summary(report: Report) -> str:
         lines.append(trn("{n} line could not be read:", "{n} lines could not be read:", total))
         places = [tr("{number:,} in {path}", number=number, path=path) for path, number in report.unreadable.items()]
         lines += listing([f"  {place}" for place in places], 10)
+    if report.skipped:
+        lines.append(trn("{n} message was left out:", "{n} messages were left out:", sum(report.skipped.values())))
+        for kind, number in sorted(report.skipped.items(), key=lambda entry: -entry[1]):
+            lines.append("  " + tr("{kind}: {number:,}", kind=tr(kind), number=number))
     if report.off:
         lines.append(
             trn(

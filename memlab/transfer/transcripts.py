@@ -24,6 +24,7 @@ class Report:
     transcripts: int = 0
     stored: dict[str, int] = field(default_factory=dict)  # new records, by conversation
     unreadable: dict[str, int] = field(default_factory=dict)  # lines, by file
+    skipped: dict[str, int] = field(default_factory=dict)  # messages left out, by kind
     off: list[str] = field(default_factory=list)  # conversations for which memory is off
     other_files: int = 0  # in the folders, and no host's transcript
     failed: dict[str, str] = field(default_factory=dict)  # why, by path
@@ -45,8 +46,10 @@ def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int],
             progress(done, total)
         try:
             imported = _offer(path, hosts)
-            if imported:
-                _count(lab, path, imported, report)
+            if imported is not None:
+                report.transcripts += 1
+                for one in imported:
+                    _count(lab, path, one, report)
             elif path in named:
                 report.failed[str(path)] = _what_it_is(path)
             else:
@@ -67,9 +70,15 @@ def _check_on(lab: Lab) -> None:
         raise MemlabError(refusal.code, message) from None
 
 
-def _offer(path: Path, hosts: Iterable[Host]) -> Imported | None:
+def _offer(path: Path, hosts: Iterable[Host]) -> list[Imported] | None:
     """Have the first host that knows the file's format import it."""
-    return next(filter(None, (host.import_transcript(path) for host in hosts)), None)
+    for host in hosts:
+        imported = host.import_transcript(path)
+        if isinstance(imported, Imported):
+            return [imported]
+        if imported is not None:
+            return imported
+    return None
 
 
 def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
@@ -97,11 +106,12 @@ def _find(paths: Iterable[Path], report: Report) -> dict[Path, int]:
 
 def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
     conversation = Conversation.of(lab.home, imported.session)
-    report.transcripts += 1
     if imported.stored:
         report.stored[imported.session] = report.stored.get(imported.session, 0) + imported.stored
     if imported.unreadable:
-        report.unreadable[str(path)] = imported.unreadable
+        report.unreadable[str(path)] = report.unreadable.get(str(path), 0) + imported.unreadable
+    for kind, number in imported.skipped.items():
+        report.skipped[kind] = report.skipped.get(kind, 0) + number
     if imported.lost:
         fault = conversation.faults.latest
         report.failed[str(path)] = trn(

@@ -1,0 +1,11 @@
+"""The kinds of message that an import leaves out, as its report names them."""
+
+from memlab import translatable
+
+HOST_TEXT = translatable("the host's own instructions and notices")
+SUMMARY = translatable("summaries written at a compaction")
+LOCAL_COMMAND = translatable("commands that the host answered itself, and their output")
+OWN_REQUEST = translatable("the host's own requests to the model")
+COPY = translatable("copies of earlier messages")
+NO_TEXT = translatable("messages without text, such as an image alone")
+UNKNOWN = translatable("messages of a kind that memlab does not know")
