@@ -85,6 +85,10 @@ class Host(ABC):
         """Find the conversation that a tool was called in. Only the host can say; the model's arguments cannot."""
         raise MemlabError("unbound", "memlab cannot tell which conversation this call belongs to, so it is refused.")
 
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str] | None:
+        """Return the program and arguments that resume a conversation in its workspace, given its `Session.facts`."""
+        return None
+
     def present(self) -> bool:
         """Whether the user seems to have this host."""
         return False

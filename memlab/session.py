@@ -10,6 +10,8 @@ from memlab.commands import table
 from memlab.context import plan_mode, visibility
 from memlab.context.inject import packet_for
 from memlab.errors import MemlabError
+from memlab.history.plugin import mark_for_indexing
+from memlab.history.titles import note_title
 from memlab.i18n import tr
 from memlab.ingest import tombstones
 from memlab.ingest.admit import ingest
@@ -206,6 +208,17 @@ class Session:
         if manifest.saved and manifest.revision != revision:
             with self._guard("manifest"):
                 self.conversation.writer.submit()
+
+    def set_title(self, title: str) -> None:
+        """Give the host's own title of the conversation, for `sessions` to show. Call it after `ingest`.
+
+        It is redacted, and left out if it may tell of something that was forgotten or said while memory was off.
+        """
+        if not isinstance(title, str):
+            raise MemlabError("bad_argument", "set_title takes the title as a string.")
+        with self._guard("title"):
+            if note_title(self.conversation, title):
+                mark_for_indexing(self.conversation)
 
     def guard(self, where: str, lost: int = 0) -> AbstractContextManager[None]:
         """Count whatever the block raises in `status`, and go on after it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memlab.history import titles
 from memlab.ingest import branches
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
@@ -25,7 +26,7 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
 
 @hookimpl
 def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
-    _mark(conversation)
+    mark_for_indexing(conversation)
     if conversation.settings.share and any(record.kind == "assistant" for record in records):
         conversation.later("index history", _catch_up, _INDEX_DELAY)
 
@@ -34,6 +35,7 @@ def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None
 def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> None:
     if purge and not deleted:
         branches.erase_names(conversation.store)
+        titles.erase_title(conversation.store)
     if (conversation.home.path / BANKS).is_dir():
         from memlab.history import upkeep
 
@@ -43,7 +45,7 @@ def memlab_forgotten(conversation: Conversation, purge: bool, deleted: bool) -> 
 @hookimpl
 def memlab_recovered(conversation: Conversation) -> None:
     memlab_forgotten(conversation, purge=False, deleted=False)
-    _mark(conversation)
+    mark_for_indexing(conversation)
 
 
 @hookimpl(trylast=True)
@@ -56,7 +58,7 @@ def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -
     if conversation.settings.private:
         upkeep.drop(conversation, put_back=False)
     elif key == "private":
-        _mark(conversation)
+        mark_for_indexing(conversation)
     if key == "share":
         for folder in unshared_folders(conversation):
             if (folder / _FOLDER).is_dir():
@@ -67,7 +69,7 @@ def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -
             _catch_up(conversation, seconds=None)
 
 
-def _mark(conversation: Conversation) -> None:
+def mark_for_indexing(conversation: Conversation) -> None:
     """Note that the index lacks records. An index that exists is told even if this host does not share."""
     settings, project = conversation.settings, conversation.project
     if project is None or settings.private or not (settings.share or (conversation.home.path / BANKS).is_dir()):
