@@ -99,7 +99,8 @@ class MirrorThread:
 
     def _turn(self, conversation: Conversation, watched: _Watched, messages_only: bool) -> bool:
         with conversation.faults.guard("t2"):
-            now = watched.woken, conversation.settings, mirror_state.stamp(conversation.folder)
+            settings = conversation.settings
+            now = watched.woken, settings, mirror_state.stamp(conversation.folder)
             if watched.idle_at.get(messages_only) == now:
                 return False
             watched.client = None
@@ -108,7 +109,7 @@ class MirrorThread:
             try:
                 sent = self._step(conversation, watched, messages_only)
             except MemlabError as error:
-                if self._open:
+                if self._open and conversation.settings == settings:  # or it failed at what is no longer wanted
                     record_outcome(conversation, error)
                 return False
             if sent:

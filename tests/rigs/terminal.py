@@ -57,12 +57,31 @@ class Terminal:
         before = self.screen
         self._tmux("send-keys", "-l", "--", line)
         wait_until(lambda: (now := self.screen) != before and tail in now, lambda: self.screen)
-        time.sleep(0.3)
-        self.press("Enter")
+        for _ in range(3):  # a UI that is busy, or still completing the line, drops the key
+            typed = self._screen_at_rest()
+            self.press("Enter")
+            if self._changes_from(typed, seconds=5):
+                return
 
     def wait_for(self, text, timeout=60):
         """Return the screen once it shows `text`."""
         return wait_until(lambda: text in (now := self.screen) and now, lambda: f"for {text!r}\n{self.screen}", timeout)
+
+    def _screen_at_rest(self):
+        """Return the screen once it has stood still for a moment, or after a while if something on it spins."""
+        for _ in range(10):
+            screen = self.screen
+            if not self._changes_from(screen, seconds=0.4):
+                break
+        return screen
+
+    def _changes_from(self, screen, seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            time.sleep(0.1)
+            if self.screen != screen:
+                return True
+        return False
 
     def _tmux(self, *arguments):
         command = [*self._command, *arguments]
