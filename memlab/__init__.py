@@ -3,7 +3,7 @@
 from memlab import hookspecs
 from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
-from memlab.host import Host, Imported
+from memlab.host import HOOK_CLIENT, Host, Imported
 from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
@@ -34,6 +34,7 @@ from memlab.types import (
 )
 
 __all__ = [
+    "HOOK_CLIENT",
     "PACKET_MARK",
     "RECEIPT_MARK",
     "SETTINGS",

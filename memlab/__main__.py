@@ -13,7 +13,8 @@ def main() -> None:
 
             # No parser: it would answer a mistake with exit code 2, which blocks the user's prompt.
             options = dict(zip(rest[1::2], rest[2::2], strict=False))
-            hook_once(os.environ.get("MEMLAB_HOME") or options.get("--home"), next(iter(rest), ""))
+            home = os.environ.get("MEMLAB_HOME") or options.get("--home")
+            hook_once(home, next(iter(rest), ""), sys.stdin.buffer.read())
         case _:
             gc.disable()  # nothing that an import makes is garbage
             from memlab import cli

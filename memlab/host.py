@@ -14,6 +14,8 @@ from memlab.runtime.policy import Write
 from memlab.session import Session
 from memlab.types import Budget, Check
 
+HOOK_CLIENT = Path(__file__).with_name("server") / "client.py"
+
 
 class Imported(NamedTuple):
     """What became of one conversation in a transcript."""
@@ -32,6 +34,7 @@ class Host(ABC):
     title: ClassVar[str]
     archives: ClassVar[bool] = False  # whether it applies `Step.replacements`
     keeps_receipts: ClassVar[bool] = True  # whether its receipts stay in a conversation once memlab is gone
+    starts_hook_processes: ClassVar[bool] = False  # whether its hooks run HOOK_CLIENT, for which its server listens
     budget: ClassVar[Budget] = Budget()
     tool_meta: ClassVar[Mapping[str, Any]] = {}  # `_meta` for each listed tool
 

@@ -27,6 +27,7 @@ def gemini_folder() -> Path:
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
+    starts_hook_processes = True
 
     def __init__(self, lab: BaseLab) -> None:
         if lab.runtime.in_host:

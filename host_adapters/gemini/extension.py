@@ -1,13 +1,12 @@
 """Installs memlab as an extension: one folder of its own, and no change to the user's settings."""
 
-import os
 import re
 import secrets
-import shlex
 from pathlib import Path
 from typing import Any
 
-from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command, write_json
+from host_adapters.common.hook_line import client_command, shell_line
+from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
 from host_adapters.common.probing import check_hook
 from memlab import Check, Host, replace_file, tr
 
@@ -25,7 +24,7 @@ def install(host: Host, gemini: Path, seal_name: str) -> list[str]:
     manifest = read_json(hook_files("gemini") / _MANIFEST)
     program, *arguments = serve_command(host)
     manifest["mcpServers"] = {"memlab": {"command": program, "args": arguments, "env": {seal_name: seal}}}
-    write_json(folder / _HOOKS, _hooks(hook_command(host), {seal_name: seal}))
+    write_json(folder / _HOOKS, _hooks(client_command(host), {seal_name: seal}))
     replace_file(folder / _COMMAND, (hook_files("gemini") / _COMMAND).read_text("utf-8"))
     write_json(folder / _MANIFEST, manifest)
     return [tr("Wrote the extension {folder}.", folder=folder)]
@@ -44,7 +43,7 @@ def doctor(host: Host, gemini: Path) -> list[Check]:
         return []
     server = _server(folder)
     arguments = server.get("args", [])
-    command = [server.get("command", ""), *hook_command(host)[1:-1], *arguments[-1:]]
+    command = [server.get("command", ""), *client_command(host)[1:-1], *arguments[-1:]]
     if read_json(folder / _HOOKS) != _hooks(command, server.get("env", {})) or not (folder / _COMMAND).is_file():
         text = tr("{host}: {folder} is damaged or out of date", host=host.title, folder=folder)
         return [Check(False, text, f"memlab install {host.name}")]
@@ -79,16 +78,5 @@ def _hooks(command: list[str], env: dict[str, str]) -> dict[str, Any]:
     hooks = read_json(hook_files("gemini") / _HOOKS)
     for groups in hooks["hooks"].values():
         for group in groups:
-            group["hooks"][0] |= {"command": _shell_line(command), "env": env}
+            group["hooks"][0] |= {"command": shell_line(command), "env": env}
     return hooks
-
-
-def _shell_line(command: list[str]) -> str:
-    """Gemini CLI blocks the prompt on any exit code above 1, such as the shell's own once Python has been removed."""
-    line = _powershell_line(command) if os.name == "nt" else shlex.join(command)
-    return f"{line}; exit 0"
-
-
-def _powershell_line(command: list[str]) -> str:
-    """PowerShell ends a quoted word at a typographic apostrophe too."""
-    return "& " + " ".join("'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in command)

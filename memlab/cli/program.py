@@ -1,6 +1,7 @@
 """Defines `memlab` itself, and the two commands that hosts run."""
 
 import os
+import sys
 
 import click
 
@@ -43,11 +44,13 @@ def cli() -> None:
 @click.option("--bank", help="Without a host: the shared project to serve.")
 def serve(host: str, home: str | None, **options: str | None) -> None:
     """For hosts: run the MCP server."""
+    from memlab.server import client
     from memlab.server.mcp import serve
 
+    greeting = client.greeting(home)  # before an adapter can change the environment
     adapter = Lab(os.environ.get("MEMLAB_HOME") or home, runtime=Runtime.SERVER).host(host)
     adapter.configure({name: value for name, value in options.items() if value})
-    serve(adapter)
+    serve(adapter, greeting)
 
 
 @cli.command()
@@ -56,7 +59,7 @@ def hook(host: str) -> None:
     """For hosts: answer one hook, from stdin to stdout."""
     from memlab.server.oneshot import hook_once
 
-    hook_once(None, host)
+    hook_once(None, host, sys.stdin.buffer.read())
 
 
 def main() -> None:

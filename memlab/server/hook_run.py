@@ -1,5 +1,6 @@
 """Runs a host's hook so that it can neither fail nor hold the host up."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,17 @@ from memlab.runtime import deadline
 from memlab.runtime.config import one_look
 from memlab.runtime.deadline import Deadline
 from memlab.runtime.faults import Faults
+
+
+def parse_payload(sent: bytes) -> dict[str, Any]:
+    """Not with orjson, which refuses a byte-order mark and the half surrogate pairs that JavaScript hosts send."""
+    try:
+        payload = json.loads(sent)
+    except (ValueError, RecursionError) as error:
+        raise MemlabError("bad_payload", tr("The hook's input is not JSON ({error}).", error=error)) from None
+    if not isinstance(payload, dict):
+        raise MemlabError("bad_payload", tr("The hook's input must be a JSON object."))
+    return payload
 
 
 class HookRun:

@@ -15,6 +15,7 @@ from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.runtime import deadline
 from memlab.server.hook_run import HookRun
+from memlab.server.listener import listening
 from memlab.server.stdio import serve_tools
 from memlab.types import CommandResult
 
@@ -40,10 +41,10 @@ class _Handlers:
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
         if name == "hook":
-            return CommandResult(await self._hook(arguments))
+            return CommandResult(await self.hook(arguments))
         return await asyncio.get_running_loop().run_in_executor(self.workers, self._tool, name, arguments, meta)
 
-    async def _hook(self, payload: Mapping[str, Any]) -> str:
+    async def hook(self, payload: Mapping[str, Any]) -> str:
         run = HookRun(self.host, payload)
         running = asyncio.get_running_loop().run_in_executor(self.workers, run)
         while not running.done():
@@ -63,12 +64,16 @@ class _Handlers:
             return CommandResult(str(error), code=error.code)
 
 
-def serve(host: Host) -> NoReturn:
+def serve(host: Host, greeting: bytes) -> NoReturn:
     # glibc otherwise keeps each index writer's freed buffers for good. Elsewhere `libc_ver` reads Python's binary.
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 131072)
     sys.setswitchinterval(0.0005)  # a hook that arrives during indexing gets the interpreter at once
     handlers = _Handlers(host)
+
+    async def answer() -> None:
+        async with listening(host, greeting, handlers.hook):
+            await serve_tools("memlab", handlers.tools, handlers.call_tool)
 
     def finish() -> None:
         handlers.workers.shutdown()
@@ -78,7 +83,7 @@ def serve(host: Host) -> NoReturn:
 
     gc.freeze()  # full collections would otherwise walk every imported module, in the middle of a hook
     try:
-        asyncio.run(serve_tools("memlab", handlers.tools, handlers.call_tool))
+        asyncio.run(answer())
     finally:
         closing = threading.Thread(target=finish, daemon=True)
         closing.start()

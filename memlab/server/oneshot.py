@@ -1,26 +1,23 @@
-"""`memlab hook HOST`: one hook, for hosts that can only start a command."""
+"""`memlab hook HOST`: one hook in a process of its own. The client does the same when no server answers."""
 
-import json
 import os
 import sys
 import threading
 from typing import NoReturn
 
-from memlab.errors import MemlabError
-from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.policy import Runtime
-from memlab.server.hook_run import HookRun
+from memlab.server.hook_run import HookRun, parse_payload
 
 _TIMEOUT = 4.0  # seconds. A server finishes a late hook afterwards; this process cannot
 
 
-def hook_once(home: str | None, host_name: str) -> NoReturn:
+def hook_once(home: str | None, host_name: str, payload: bytes) -> NoReturn:
     """Always exits with 0: some hosts block the user's prompt on another code."""
     try:
         lab = Lab(home, runtime=Runtime.ONE_SHOT)
         with lab.home.faults.guard(f"{host_name} hook"):
-            run = HookRun(lab.host(host_name), _payload(), _TIMEOUT)
+            run = HookRun(lab.host(host_name), parse_payload(payload), _TIMEOUT)
             worker = threading.Thread(target=run, daemon=True)
             worker.start()
             while worker.is_alive() and run.deadline.left > 0:
@@ -35,13 +32,3 @@ def hook_once(home: str | None, host_name: str) -> NoReturn:
             sys.stderr.buffer.flush()
     finally:
         os._exit(0)  # everything is committed, and closing the store would only cost the host a checkpoint
-
-
-def _payload() -> dict[str, object]:
-    try:
-        payload = json.loads(sys.stdin.buffer.read())
-    except (ValueError, RecursionError) as error:
-        raise MemlabError("bad_payload", tr("The hook's input is not JSON ({error}).", error=error)) from None
-    if not isinstance(payload, dict):
-        raise MemlabError("bad_payload", tr("The hook's input must be a JSON object."))
-    return payload
