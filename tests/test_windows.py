@@ -79,7 +79,8 @@ def test_a_conversation_in_use_is_deleted_and_can_begin_again(in_use, session, h
 
 def test_a_store_in_use_is_repaired(in_use, session, monkeypatch):
     monkeypatch.setattr(
-        "memlab.cli.checkup.is_damaged", lambda database, **_: database.path == session.conversation.store.db.path
+        "memlab.cli.checkup.repairs.is_damaged",
+        lambda database, **_: database.path == session.conversation.store.db.path,
     )
     checks = examine(in_use.home)
     assert all(check.ok for check in checks) and any("Repaired" in check.text for check in checks)
