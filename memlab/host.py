@@ -3,13 +3,14 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.runtime import pauses
+from memlab.runtime import host_calls, pauses
 from memlab.runtime.policy import Write
 from memlab.session import Session
 from memlab.types import Budget, Check
@@ -32,6 +33,8 @@ class Host(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
+    program: ClassVar[str] = ""  # its command, which `install` and `doctor` ask for `--version`
+    oldest_version: ClassVar[str] = ""  # in which the adapter works, as numbers with dots
     archives: ClassVar[bool] = False  # whether it applies `Step.replacements`
     keeps_receipts: ClassVar[bool] = True  # whether its receipts stay in a conversation once memlab is gone
     starts_hook_processes: ClassVar[bool] = False  # whether its hooks run HOOK_CLIENT, for which its server listens
@@ -52,6 +55,7 @@ class Host(ABC):
     def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
         session = self.lab.session(id, workspace, host=self.name, archives=self.archives, form=form)
         session.conversation.budget = self.budget
+        host_calls.serve(session.conversation)
         return session
 
     @property
@@ -111,6 +115,19 @@ class Host(ABC):
     def transcripts(self) -> list[Path]:
         """List the folders where this host keeps its transcripts."""
         return []
+
+    def installed_file(self) -> Path | None:
+        """Name a file that each `install` writes. By its time, `doctor` knows since when the host should call."""
+        return None
+
+    def last_used(self) -> float | None:
+        """Return when the host last wrote to a transcript. `doctor` compares that with its last call."""
+        times = []
+        for folder in self.transcripts():
+            for path in folder.rglob("*.json*"):
+                with suppress(OSError):
+                    times.append(path.stat().st_mtime)
+        return max(times, default=None)
 
     def import_transcript(self, path: Path) -> Imported | list[Imported] | None:
         """Read one file into its conversation, from where the last time stopped. None if it is not this host's.

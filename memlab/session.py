@@ -232,6 +232,13 @@ class Session:
         """
         self.conversation.layers.set_run_switch(word, source)
 
+    def set_run_tools(self, offered: bool) -> None:
+        """Say whether the model can call memlab's tools in this run. Without them, packets and receipts name none.
+
+        It lasts as long as this process keeps the conversation, so say it at each hook.
+        """
+        self.conversation.layers.has_tools = offered
+
     def stored(self, ids: Iterable[str]) -> set[str] | None:
         """Pick the event ids that have a record here, be it hidden or erased. None if the store cannot say."""
         with self._guard("store"):

@@ -167,4 +167,5 @@ class Check(NamedTuple):
 
     ok: bool
     text: str
-    mend: str = ""  # what to do if it is not ok
+    mend: str = ""  # what to do if it is not ok, or is a warning
+    warning: bool = False  # nothing is known to be wrong, but neither is it known to work

@@ -27,6 +27,8 @@ def codex_home() -> Path:
 class Codex(Host):
     name = "codex"
     title = "Codex"
+    program = "codex"
+    oldest_version = "0.160.1"
 
     def __init__(self, lab: BaseLab) -> None:
         self._runs = Runs(lab)

@@ -5,6 +5,7 @@ import sys
 import click
 
 from memlab.cli.checkup import examine
+from memlab.cli.checkup.hosts import check_calls, check_version
 from memlab.cli.terminal import say
 from memlab.i18n import tr
 from memlab.lab import Lab
@@ -21,18 +22,33 @@ def doctor() -> None:
         checks += examine(lab.home)
         hosts = [check for name in lab.hosts() for check in _host_checks(lab, name)]
     for check in checks + hosts:
-        say(f"{'ok  ' if check.ok else 'FAIL'}  {check.text}")
-        if check.mend and not check.ok:
-            say("      " + tr("To fix: {advice}", advice=check.mend))
+        _show(check)
     if not hosts:
         say("      " + tr("memlab is in no host yet: `memlab install` offers those it finds."))
     if not all(check.ok for check in checks + hosts):
         sys.exit(1)
 
 
+def _show(check: Check) -> None:
+    if not check.ok:
+        say(f"FAIL  {check.text}")
+        if check.mend:
+            say("      " + tr("To fix: {advice}", advice=check.mend))
+    elif check.warning:
+        say(f"warn  {check.text}")
+        if check.mend:
+            say("      " + tr("To check: {advice}", advice=check.mend))
+    else:
+        say(f"ok    {check.text}")
+
+
 def _host_checks(lab: Lab, name: str) -> list[Check]:
     try:
-        return lab.host(name).doctor()
+        host = lab.host(name)
+        checks = host.doctor()
+        if not checks:
+            return []
+        return [*check_version(host), *checks, check_calls(host)]
     except Exception as error:  # noqa: BLE001 (one host's failure must not hide the others)
         return _failed(lab.home.faults.record(name, error), f"memlab install {name}")
 

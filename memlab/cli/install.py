@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from memlab.changing import change_setting
+from memlab.cli.checkup.hosts import check_version
 from memlab.cli.conversation import TERMINAL
 from memlab.cli.importing import summary, with_progress
 from memlab.cli.terminal import at_terminal, say
@@ -27,8 +28,8 @@ from memlab.store.files import replace_file
 def install(host: str | None, share: bool | None, import_: bool | None) -> None:
     """Put memlab into HOST, or offer the hosts that are found.
 
-    HOST is claude-code, codex, dsh, gemini or opencode. At a terminal, it asks once whether to share and whether to
-    import. Elsewhere it does neither, unless a flag says so.
+    HOST is a name such as claude-code or codex; a wrong one lists them all. At a terminal, it asks once whether to
+    share and whether to import. Elsewhere it does neither, unless a flag says so.
     """
     with Lab(runtime=Runtime.TERMINAL) as lab:
         _check_flags(lab.home, share, import_)
@@ -36,13 +37,24 @@ def install(host: str | None, share: bool | None, import_: bool | None) -> None:
         if not hosts:
             return
         for one in hosts:
-            installed = tr("memlab is installed in {host}. Restart it to begin.", host=one.title)
-            say("\n".join([*one.install(), installed, ""]))
+            _install_in(one)
         _set_up_sharing(lab, share)
         imported_all = _set_up_import(lab, hosts, import_)
         say(_what_to_expect(lab.home))
     if not imported_all:
         sys.exit(1)
+
+
+def _install_in(host: Host) -> None:
+    """Install also into a host that is too old: the user may run another copy than the one on PATH."""
+    lines = host.install()
+    versions = check_version(host)
+    lines += [f"{check.text}." for check in versions if check.warning or not check.ok]
+    if all(check.ok for check in versions):
+        lines.append(tr("memlab is installed in {host}. Restart it to begin.", host=host.title))
+    else:
+        lines.append(tr("memlab is installed in {host}. Upgrade {host} to begin.", host=host.title))
+    say("\n".join([*lines, ""]))
 
 
 def _check_flags(home: Home, share: bool | None, import_: bool | None) -> None:

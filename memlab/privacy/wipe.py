@@ -28,6 +28,7 @@ _FILES = (
     f"t2/models/{_HEX * 16}*",
     "t2/server",
     "faults.jsonl",
+    "hosts/*.called",
     "forgetting.json",
     "forgetting.lock",
     reserve.NAME,

@@ -20,6 +20,7 @@ class Layers:
         self._manifest = manifest
         self._control = control
         self._run_switch = home.environment
+        self.has_tools = True  # whether the run offers memlab's tools to the model
         self._workspace: Path | None = None
         self._cwd: Path | None = None
         self._config: Layer | None = None  # what the projects below were found with
@@ -76,7 +77,7 @@ class Layers:
         project = self.project
         config, control = self._home.config.layer, self._control.layer
         let_in = bool(control.values.get("enabled")) and self._is_let_in()
-        inputs = config, control, project, let_in, self._run_switch, self._cwd, self._manifest.revision
+        inputs = config, control, project, let_in, self._run_switch, self.has_tools, self._cwd, self._manifest.revision
         if self._settings is None or self._settings[0] != inputs:
             self._settings = inputs, self._combine(config, control, let_in)
         return self._settings[1]
@@ -95,6 +96,8 @@ class Layers:
         layers.append(control)
         if not self._manifest["archives"]:
             layers.append(Layer("this host", {"mode": "recall-only"}))
+        if not self.has_tools:
+            layers.append(Layer("this run", {"tools": False}))
         return combine(*layers, self._run_switch)
 
     def _is_let_in(self) -> bool:

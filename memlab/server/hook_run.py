@@ -7,7 +7,7 @@ from typing import Any
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.i18n import tr
-from memlab.runtime import deadline
+from memlab.runtime import deadline, host_calls
 from memlab.runtime.config import one_look
 from memlab.runtime.deadline import Deadline
 from memlab.runtime.faults import Faults
@@ -35,8 +35,10 @@ class HookRun:
 
     def __call__(self) -> None:
         deadline.current.set(self.deadline)
-        with self._host.lab.home.background.foreground(), one_look(), self._faults.guard(f"{self._host.name} hook"):
-            self.answer = self._host.hook(self._payload)
+        host = self._host
+        guard = self._faults.guard(f"{host.name} hook")
+        with host.lab.home.background.foreground(), one_look(), guard, host_calls.noting_call(host.name):
+            self.answer = host.hook(self._payload)
 
     def give_up(self) -> None:
         fault = MemlabError("deadline", tr("A hook missed its deadline, and the host went on without its answer."))
