@@ -2,6 +2,7 @@
 
 from memlab import hookspecs
 from memlab.base_lab import BaseLab
+from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.host import HOOK_CLIENT, Host, Imported
 from memlab.i18n import tr, translatable, trn
@@ -44,6 +45,7 @@ __all__ = [
     "Command",
     "CommandResult",
     "Conversation",
+    "ConversationState",
     "Database",
     "Event",
     "Hit",

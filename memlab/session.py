@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 from memlab.commands import table
 from memlab.context import plan_mode, visibility
+from memlab.context import usage as token_figures
 from memlab.context.inject import packet_for
+from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.history.plugin import mark_for_indexing
 from memlab.history.titles import note_title
@@ -54,12 +56,16 @@ class Session:
         return dict(self.conversation.manifest)
 
     @property
+    def state(self) -> ConversationState:
+        """The context's size, the savings, the last recall, plan mode and the settings, as they are now."""
+        self.conversation.refresh()
+        return ConversationState(self.conversation)
+
+    @property
     def last_hits(self) -> int:
         """How many records the latest packet held."""
-        latest = self.conversation.store.recalls.latest(with_packet=True)
-        if latest is None:
-            return 0
-        return len(latest.contents["hits"]) + len(latest.contents["preface"])
+        last = self.state.last_recall
+        return len(last.hits) if last else 0
 
     @property
     def cursor(self) -> Any:
@@ -111,6 +117,14 @@ class Session:
             conversation.hooks.call("memlab_step", step=step)
         step.notice = self.notice()
         return step
+
+    def report(self, *, planning: bool | None = None, usage: Usage | None = None) -> None:
+        """Tell between two steps what `pre_step` is told, so that `state` does not lag behind the host."""
+        with self._guard("report"):
+            if planning is not None:
+                plan_mode.follow_host(self.conversation, planning)
+            if usage and self.conversation.manifest.saved and self.settings.records:
+                token_figures.report(self.conversation, usage)
 
     def compacted(
         self, ids: Iterable[str] | None = None, *, keep: Iterable[str] = (), keep_packets: bool = True
@@ -167,7 +181,7 @@ class Session:
         """The user has approved the plan in this event, through the host's own plan mode."""
         with self._guard("plan"):
             if self.settings.planfirst:
-                plan_mode.approve(self.conversation, self.conversation.store.by_event(event_id))
+                plan_mode.approve(self.conversation, self.conversation.store.by_event(event_id), by_host=True)
 
     def fork_from(self, parent_id: str, through: str | None = None, at: datetime | None = None) -> bool:
         """Take over the parent's settings, and its records up to the event `through`. False if it has none.

@@ -1,5 +1,6 @@
 """The values that pass between a host, the engine and plugins."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -78,6 +79,12 @@ class Hit:
     notes: tuple[str, ...] = ()  # remarks for the label, such as "file changed since"; never the record's words
     why: Mapping[str, float] = field(default_factory=dict)  # the parts of its score
     role: Role = ""
+    sent_as_of: str = ""  # in a packet from the log: the `day` that it showed, in the time zone of that moment
+
+    @property
+    def day(self) -> str:
+        """The record's date, as a packet shows it."""
+        return self.sent_as_of or time.strftime("%Y-%m-%d", time.localtime(max(86_400, self.record.at)))
 
     @property
     def id(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from memlab.context.inject import OUTCOMES, is_at_failure, recalls_of_turn
+from memlab.context.inject import OUTCOMES, asked_for, is_at_failure, recalls_of_turn
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.history.moments import layout_for
@@ -165,7 +165,7 @@ def _explained(conversation: Conversation, recall: Recall) -> CommandResult:
             lines.append(tr("This project's other conversations were not searched, because sharing is off."))
         return CommandResult("\n".join(lines), {**data, "hits": []})
     packet = rebuild(conversation, recall) or Packet("", ())
-    asked = _asked(conversation, recall)
+    asked = asked_for(conversation, recall)
     reasons = [(hit, tr("always kept in context")) for hit in packet.preface]
     reasons += [(hit, reason_for(packet, hit, asked)) for hit in packet.hits]
     lines = [_summary(recall, len(reasons))]
@@ -188,14 +188,6 @@ def reason_for(packet: Packet, hit: Hit, asked: str) -> str:
         reasons = [tr(_BRIEF_REASONS[note]) for note in notes if note in _BRIEF_REASONS]
         return next(iter(reasons), tr("how an earlier conversation ended"))
     return explain(hit, asked)
-
-
-def _asked(conversation: Conversation, recall: Recall) -> str:
-    store = conversation.store
-    prompts = store.prompts(1, through=recall.after_seq)
-    if recall.prompt and not is_at_failure(recall):
-        prompts = list(filter(None, [store.by_event(recall.prompt)]))
-    return "".join(store.text(prompt.seq) for prompt in prompts)
 
 
 def _summary(recall: Recall, hits: int) -> str:

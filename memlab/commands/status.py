@@ -4,15 +4,15 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any, get_args
 
-from memlab.context import plan_mode
 from memlab.context.inject import OUTCOMES
+from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.index.upkeep import coverage
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section
 from memlab.runtime.faults import explain
-from memlab.runtime.settings import SCHEMA, Settings
+from memlab.runtime.settings import SCHEMA
 from memlab.types import CommandResult, Kind
 from memlab.wording import characters, moment, shown
 
@@ -44,7 +44,7 @@ def _records(conversation: Conversation) -> Section:
     kinds = dict.fromkeys(get_args(Kind), 0) | {kind: one.records for kind, one in tally.items()}
     total = sum(kinds.values())
     size = sum(one.characters for one in tally.values())
-    seen = store.context.visible_count()
+    seen = ConversationState(conversation).context.records
     parts = [
         trn("{n} prompt", "{n} prompts", kinds["user"]),
         trn("{n} answer", "{n} answers", kinds["assistant"]),
@@ -85,7 +85,8 @@ def _recalls(conversation: Conversation) -> Section:
         tr("{number:,} skipped: {reason}", number=number, reason=tr(OUTCOMES[outcome]))
         for outcome, number in skipped.items()
     ]
-    waiting = plan_mode.waiting(conversation)
+    state = ConversationState(conversation)
+    waiting = state.plan.waiting
     if waiting:
         details.append(tr("paused: plan first is waiting for `planfirst approve`"))
     data = {
@@ -94,19 +95,16 @@ def _recalls(conversation: Conversation) -> Section:
         "skipped": skipped,
         "failed": failed,
         "characters": size,
-        "last_hits": _last_hits(conversation),
+        "last_hits": _last_hits(state),
         "waiting_for_plan": waiting,
     }
     return Section("recalls", [summary, *(f"  {line}" for line in details)], data)
 
 
-def _last_hits(conversation: Conversation) -> int | None:
-    last = conversation.store.recalls.latest()
-    if last is None:
-        return None
-    if not last.contents:
-        return 0
-    return len(last.contents["hits"]) + len(last.contents["preface"])
+def _last_hits(state: ConversationState) -> int | None:
+    if state.last_recall:
+        return len(state.last_recall.hits)
+    return 0 if state.last_outcome else None
 
 
 def _store(conversation: Conversation) -> Section:
@@ -183,23 +181,13 @@ def _faults(conversation: Conversation) -> Section:
     return Section("faults", lines, {"total": total, "lost": lost, "last": last._asdict()})
 
 
-def _state(settings: Settings) -> str:
-    if settings.held:
-        return "paused"
-    if settings.records:
-        return "on"
-    if settings.enabled:
-        return "not storing"
-    return "off"
-
-
 def status(conversation: Conversation, _: str) -> CommandResult:
     settings = conversation.settings
     project = conversation.project
     lines = [tr("Problem: {problem}", problem=problem) for problem in settings.problems]
     data: dict[str, Any] = {
         "session": conversation.id,
-        "state": _state(settings),
+        "state": ConversationState(conversation).switch,
         "problems": list(settings.problems),
         "host": conversation.manifest.get("host"),
         "project": project.name if project else None,

@@ -108,7 +108,7 @@ def _packets(visit: Visit) -> Values:
 
 
 def _context(visit: Visit) -> Values:
-    return {"growth": growth.measure(visit.session.conversation.store), "axis": growth.axis}
+    return {"growth": visit.session.state.growth, "axis": growth.axis}
 
 
 def _controls(visit: Visit) -> Values:

@@ -2,30 +2,36 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
 
-from memlab.context.archive_plan import make_plan
+from memlab.context import usage
+from memlab.context.archive_plan import blocked, make_plan
 from memlab.context.receipts import FORGOTTEN, receipt, returned
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
 from memlab.store.changes import Archive, Change, Move, Restore
 from memlab.store.context import Placed
 from memlab.store.lifecycle import State, Transition
-from memlab.store.record import Record
 from memlab.types import Step
-
-
-def archiving(receipts: Iterable[tuple[Record, str]]) -> Archive:
-    return Archive(time.time(), [(record.seq, len(text)) for record, text in receipts])
 
 
 def run(conversation: Conversation, step: Step) -> None:
     plan = make_plan(conversation, unseen_after=step.position)
     if plan.due:
-        conversation.writer.submit(archiving(plan.receipts(conversation)))
+        conversation.writer.submit(Move(Transition.ARCHIVE, [record.seq for record, _ in plan.receipts(conversation)]))
     if step.receipts:
         _reconcile(conversation, step)
     _deliver(conversation, step)
+
+
+def cancel_unwanted(conversation: Conversation) -> set[int]:
+    """Take back the pending receipts that a switch or a pin has ruled out since, and return their seqs."""
+    store = conversation.store
+    unwanted = store.receipts.pending_seqs()
+    if unwanted and not blocked(conversation):
+        unwanted.intersection_update(record.seq for record in store.pinned())
+    if unwanted:
+        conversation.writer.submit(Move(Transition.CANCEL_ARCHIVE, sorted(unwanted)))
+    return unwanted
 
 
 def _reconcile(conversation: Conversation, step: Step) -> None:
@@ -41,7 +47,7 @@ def _reconcile(conversation: Conversation, step: Step) -> None:
     inherited = [record for record in records if record.seq not in restored]
     if inherited:
         conversation.writer.submit(
-            archiving((record, receipt(conversation, record)) for record in inherited),
+            Archive(time.time(), [(record.seq, len(receipt(conversation, record))) for record in inherited]),
             Move(Transition.SEND_RECEIPT, [record.seq for record in inherited]),
         )
 
@@ -61,6 +67,10 @@ def _deliver(conversation: Conversation, step: Step) -> None:
     if not due:
         return
     store = conversation.store
+    unwanted = cancel_unwanted(conversation)
+    due = [one for one in due if one.seq not in unwanted]
+    pending = store.receipts.pending_seqs()
+    sizes: list[tuple[int, int]] = []  # of the receipts that are new
     records = store.many(one.seq for one in due)  # without the forgotten ones
     cache = conversation.resources.get("receipts", _ReceiptCache).current(conversation)
     restored: list[int] = []
@@ -79,15 +89,21 @@ def _deliver(conversation: Conversation, step: Step) -> None:
             if record and seq not in cache:
                 cache[seq] = receipt(conversation, record)
             step.replacements[event_id] = cache.get(seq, FORGOTTEN)
+            if seq in pending:
+                sizes.append((seq, len(step.replacements[event_id])))
             if state == "archiving":
                 moves[Transition.SEND_RECEIPT].append(seq)
             elif state == "restoring":
                 moves[Transition.REFUSE_RESTORE].append(seq)
     changes: list[Change] = [Move(transition, seqs) for transition, seqs in moves.items()]
+    if sizes:
+        changes.insert(0, Archive(time.time(), sizes))
     if restored:
         changes.append(Restore(restored))
     if changes and not deadline.missed():
+        saved_before = store.receipts.savings().characters
         conversation.writer.submit(*changes)
+        usage.adjust(conversation, saved_before - store.receipts.savings().characters)
 
 
 class _ReceiptCache:

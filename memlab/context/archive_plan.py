@@ -1,9 +1,10 @@
 """Decides which results to archive, and when. The automatic pass, `dry-run`, `now` and `compact` all ask here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from memlab.context import usage
 from memlab.context.plan_mode import waiting
 from memlab.context.receipts import TYPICAL_SIZE, receipt
 from memlab.i18n import tr, translatable
@@ -17,11 +18,11 @@ KEEP = 4  # the latest results, which the model is probably still working with
 LEAST_BATCH, MOST_BATCH = 12_000, 40_000
 SMALLEST = 500  # a shorter result would not get much shorter
 USUAL_WINDOW = 128_000  # tokens, where the host does not say
-CHARACTERS_A_TOKEN = 4
 LONG_TURN = 0.25  # the share of the window at which one turn's results count as filling it
 FULL = 0.6  # the share of the host's context window that counts as full; hosts compact at about 0.8
 READ_BACK = 30  # records for which a result that the model read back is left alone
 MOST = 500  # results in one automatic pass
+SPARED = "spared"  # in `meta`: the seqs of the results that were restored while their receipts were still pending
 
 Trigger = Literal["automatic", "now", "compact"]
 _ALTERED = {
@@ -68,6 +69,18 @@ def blocked(conversation: Conversation) -> str:
     return ""
 
 
+def pending(conversation: Conversation) -> list[tuple[Record, str]]:
+    """List the results that become receipts at the next step, each with its receipt."""
+    if blocked(conversation):
+        return []
+    records = conversation.store.receipts.pending()
+    return [(record, receipt(conversation, record)) for record in records if not record.pinned]
+
+
+def saved_by(receipts: Iterable[tuple[Record, str]]) -> int:
+    return sum(record.size - len(text) for record, text in receipts)
+
+
 def make_plan(conversation: Conversation, trigger: Trigger = "automatic", unseen_after: int | None = None) -> Plan:
     """Results past the seq `unseen_after` came with the running step, so the model may not have seen them."""
     cause = blocked(conversation)
@@ -81,15 +94,15 @@ def make_plan(conversation: Conversation, trigger: Trigger = "automatic", unseen
     last_seq = store.position
     turn_start = _turn_start(conversation, in_step=unseen_after is not None)
     oldest_kept = _oldest_kept(conversation, 1 if compacting else KEEP, unseen_after)
-    restored = store.receipts.restored_since(results[0].seq)
-    usage = conversation.writer.meta("usage") or {}
-    window = usage.get("context_window") or USUAL_WINDOW
-    full = (usage.get("context_tokens") or 0) > FULL * window
+    restored = store.receipts.restored_since(results[0].seq).union(conversation.writer.meta(SPARED) or ())
+    figures = usage.latest(conversation)
+    window = figures.context_window or USUAL_WINDOW
+    full = (figures.context_tokens or 0) > FULL * window
     takes_running_turn = (
         compacting
         or full
         or conversation.settings.mode == "step"
-        or store.context.results_size(turn_start) > LONG_TURN * window * CHARACTERS_A_TOKEN
+        or store.context.results_size(turn_start) > LONG_TURN * window * usage.CHARACTERS_A_TOKEN
     )
 
     def reason_to_keep(record: Record) -> str:

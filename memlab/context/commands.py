@@ -4,16 +4,16 @@ from collections import Counter
 from functools import partial
 
 from memlab.changing import change, in_force
-from memlab.context.archive import archiving
-from memlab.context.archive_plan import CHARACTERS_A_TOKEN, USUAL_WINDOW, Plan, Trigger, blocked, make_plan
-from memlab.context.report import next_pass
+from memlab.context.archive_plan import SPARED, USUAL_WINDOW, Plan, Trigger, blocked, make_plan, pending, saved_by
+from memlab.context.state import ConversationState
+from memlab.context.usage import CHARACTERS_A_TOKEN
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.policy import Write
 from memlab.runtime.settings import SCHEMA
-from memlab.store.changes import Move
+from memlab.store.changes import Move, SetMeta
 from memlab.store.lifecycle import Transition
 from memlab.store.receipts import ArchivePass
 from memlab.store.record import Record
@@ -46,42 +46,39 @@ def run_pass(trigger: Trigger, conversation: Conversation, _: str) -> CommandRes
     conversation.policy.require(Write.STATE)
     receipts = list(plan.receipts(conversation))
     if receipts:
-        conversation.store.apply([archiving(receipts)])
-    summary = trn(
-        "{n} result will become a receipt at the next step, saving {size}.",
-        "{n} results will become receipts at the next step, saving {size}.",
-        len(receipts),
-        size=characters(_saved(receipts)),
-    )
-    return _pass_result(summary, plan, receipts)
+        conversation.store.apply([Move(Transition.ARCHIVE, [record.seq for record, _ in receipts])])
+    return _pass_result(_pending_lines(conversation), plan, receipts)
 
 
 def dry_run(conversation: Conversation, _: str) -> CommandResult:
     plan = make_plan(conversation, "now")
     receipts = list(plan.receipts(conversation))
-    summary = trn(
-        "{n} result would become a receipt with `now`, saving {size}.",
-        "{n} results would become receipts with `now`, saving {size}.",
-        len(receipts),
-        size=characters(_saved(receipts)),
-    )
-    return _pass_result(summary, plan, receipts, tr("Next automatic pass: {when}.", when=next_pass(plan)))
+    summary = _pending_lines(conversation)
+    if receipts:
+        would = trn(
+            "{n} result would become a receipt with `now`, saving {size}.",
+            "{n} results would become receipts with `now`, saving {size}.",
+            len(receipts),
+            size=characters(saved_by(receipts)),
+        )
+        summary.insert(0, would)
+    next_pass = tr("Next automatic pass: {when}.", when=ConversationState(conversation).next_pass)
+    return _pass_result(summary, plan, receipts, next_pass)
 
 
-def _saved(receipts: list[Replacement]) -> int:
-    return sum(record.size - len(text) for record, text in receipts)
+def _pending_lines(conversation: Conversation) -> list[str]:
+    archive = ConversationState(conversation).archive
+    return [archive.pending_line] if archive.pending else []
 
 
-def _pass_result(summary: str, plan: Plan, receipts: list[Replacement], *last_lines: str) -> CommandResult:
-    if not receipts:
-        summary = tr("No result is eligible now.")
-    lines = [summary, *listing([label(record) for record, _ in receipts])]
+def _pass_result(summary: list[str], plan: Plan, receipts: list[Replacement], *last_lines: str) -> CommandResult:
+    lines = [*summary, *listing([label(record) for record, _ in receipts])] or [tr("No result is eligible now.")]
     skipped = Counter(reason for _, reason in plan.skipped)
     if skipped:
         reasons = [tr("{number} {reason}", number=number, reason=tr(reason)) for reason, number in skipped.items()]
         lines.append(tr("Kept: {reasons}.", reasons=", ".join(reasons)))
     results = [{**facts(record), "receipt": text} for record, text in receipts]
-    data = {"results": results, "saved": _saved(receipts), "skipped": dict(skipped)}
+    data = {"results": results, "saved": saved_by(receipts), "skipped": dict(skipped)}
     return CommandResult("\n".join([*lines, *last_lines]), data)
 
 
@@ -90,7 +87,7 @@ def history(conversation: Conversation, _: str) -> CommandResult:
     summary = tr("Nothing has been archived here.")
     if passes:
         summary = tr("Archive passes, newest first: {number:,}.", number=len(passes))
-    lines = listing([_pass_line(one) for one in passes])
+    lines = _pending_lines(conversation) + listing([_pass_line(one) for one in passes])
     listed = [{"at": one.at, "ids": one.refs, "saved": one.saved, "restored": one.restored} for one in passes]
     return CommandResult("\n".join([summary, *lines]), {"passes": listed})
 
@@ -110,7 +107,9 @@ def _pass_line(one: ArchivePass) -> str:
 def working_set(conversation: Conversation, _: str) -> CommandResult:
     store = conversation.store
     records = store.context.records()
-    whole = sorted((record for record in records if record.state == "shown"), key=lambda record: -record.size)
+    unsent = store.receipts.pending_seqs()
+    whole = [record for record in records if record.state == "shown" or record.seq in unsent]
+    whole.sort(key=lambda record: -record.size)
     size = sum(record.size for record in whole)
     receipts = len(records) - len(whole)
     packets = store.recalls.live_count()
@@ -126,6 +125,7 @@ def working_set(conversation: Conversation, _: str) -> CommandResult:
     plan = make_plan(conversation)
     notes = {record.seq: " · " + tr("kept: {reason}", reason=tr(reason)) for record, reason in plan.skipped}
     notes |= {record.seq: " · " + tr("eligible") for record in plan.eligible}
+    notes |= {record.seq: " · " + tr("a receipt from the next step on") for record, _ in pending(conversation)}
     lines = listing([label(record) + notes.get(record.seq, "") for record in whole])
     data = {
         "records": [facts(record) for record in whole],
@@ -141,6 +141,28 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
     records = _to_restore(conversation, which)
     if not records:
         return CommandResult(tr("Nothing to restore: it was never archived, or is already restored."), {"results": []})
+    unsent = conversation.store.receipts.pending_seqs()
+    spared = [record.seq for record in records if record.seq in unsent]
+    archived = [record for record in records if record.seq not in unsent]
+    lines, fits = [], True
+    if archived:
+        text, fits = _request_restore(conversation, archived)
+        lines.append(text)
+    if spared:
+        all_spared = sorted({*spared, *(conversation.store.meta(SPARED) or ())})
+        conversation.store.apply([Move(Transition.CANCEL_ARCHIVE, spared), SetMeta({SPARED: all_spared})])
+        lines.append(
+            trn(
+                "{n} result was about to be archived, and stays whole.",
+                "{n} results were about to be archived, and stay whole.",
+                len(spared),
+            )
+        )
+    return CommandResult("\n".join(lines), {"results": [facts(record) for record in records], "fits": fits})
+
+
+def _request_restore(conversation: Conversation, records: list[Record]) -> tuple[str, bool]:
+    """Return what to tell the user, and whether the originals fit into the model's window."""
     conversation.store.apply([Move(Transition.REQUEST_RESTORE, [record.seq for record in records])])
     size = sum(record.size for record in records)
     text = trn(
@@ -149,8 +171,9 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
         len(records),
         size=characters(size),
     )
-    used, window = _context_tokens(conversation)
-    needed = used + size // CHARACTERS_A_TOKEN
+    context = ConversationState(conversation).context
+    window = context.window or USUAL_WINDOW
+    needed = (context.tokens or context.characters // CHARACTERS_A_TOKEN) + size // CHARACTERS_A_TOKEN
     if needed > window:
         text += " " + tr(
             "Warning: that would not fit (an estimated {needed:,} tokens in a window of {window:,}). "
@@ -163,14 +186,15 @@ def restore(conversation: Conversation, which: str) -> CommandResult:
         text += "\n" + tr(
             "The host has compacted {number:,} of them, so each of those comes as a labelled message.", number=gone
         )
-    return CommandResult(text, {"results": [facts(record) for record in records], "fits": needed <= window})
+    return text, needed <= window
 
 
 def _to_restore(conversation: Conversation, which: str) -> list[Record]:
     store = conversation.store
+    unsent = store.receipts.pending()
     if not which:
-        return store.receipts.restorable_of_last_pass()
-    restorable = store.receipts.restorable()
+        return unsent or store.receipts.restorable_of_last_pass()
+    restorable = sorted(store.receipts.restorable() + unsent)
     if which.lower() == "all":
         return restorable
     if len(which) <= _LONGEST_COUNT and which.isdecimal() and int(which):
@@ -180,13 +204,6 @@ def _to_restore(conversation: Conversation, which: str) -> list[Record]:
     if named is None:
         raise MemlabError("usage", tr("`restore` takes how many of the latest receipts (from 1), an id, or `all`."))
     return [record for record in restorable if record.seq == named.seq]
-
-
-def _context_tokens(conversation: Conversation) -> tuple[int, int]:
-    """Return the tokens in the model's context and the size of its window: the host's figures, or else estimates."""
-    usage = conversation.writer.meta("usage") or {}
-    used = usage.get("context_tokens") or conversation.store.context.shown_size() // CHARACTERS_A_TOKEN
-    return used, usage.get("context_window") or USUAL_WINDOW
 
 
 def cancel_restore(conversation: Conversation, _: str) -> CommandResult:

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from memlab.context import pins, plan_mode
 from memlab.context.packets import joined, rebuild, references
 from memlab.history import moments
 from memlab.history.layout import within_limit
 from memlab.history.moments import Account
 from memlab.i18n import translatable
+from memlab.ingest.clean import clean
 from memlab.recall import Query, compose, find, task_query
 from memlab.recall.fusion import unseen
 from memlab.runtime import deadline
@@ -23,6 +25,7 @@ from memlab.types import Event, Hit, Packet, Step
 
 OUTCOMES = {
     "injected": translatable("a packet was sent"),
+    "off": translatable("memory was off"),
     "inject_off": translatable("automatic recall was off"),
     "planning": translatable("plan first was waiting for approval"),
     "all_visible": translatable("the model still saw everything that is recorded"),
@@ -59,11 +62,11 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
         _attempt(conversation, step, step.prompt.id, partial(_at_prompt, conversation, step.prompt))
     elif _compacted_at(conversation) > done_at:
         _attempt(conversation, step, None, partial(_for_task, conversation))
-    elif conversation.settings.inject and not step.paused:
-        failure = moments.latest_failure(conversation, done_through)
+    elif not step.paused:
+        failure = moments.latest_failure(conversation, done_through) if conversation.settings.inject else None
         if failure:
             _attempt(conversation, step, failure.event_id, partial(_at_failure, conversation, failure), failure=True)
-        if latest and step.visible is not None:
+        if latest and step.visible is not None and (conversation.settings.inject or _holds_only_pins(latest)):
             step.packet = _with_dropped(conversation, step.visible, latest, step.packet, logged=bool(failure))
 
 
@@ -72,8 +75,26 @@ def packet_for(conversation: Conversation, query: Query) -> Packet | None:
     return _recall(conversation, query, partial(moments.at_prompt, conversation, query))[0]
 
 
+def preview(conversation: Conversation, prompt: str) -> Result:
+    """Return what this prompt would get if it were sent now, with every switch as it is. Nothing is logged."""
+    if not conversation.settings.enabled:
+        return None, "off"
+    conversation.writer.flush()
+    query = Query(clean(conversation, prompt).text)
+    return _if_allowed(conversation, plan_mode.waiting(conversation), partial(_for_prompt, conversation, query))
+
+
 def is_at_failure(recall: Recall) -> bool:
     return recall.outcome in ("no_fix", "fix_sent") or bool(recall.contents and recall.contents.get("failure"))
+
+
+def asked_for(conversation: Conversation, recall: Recall) -> str:
+    """Return the prompt that a recall answered, or that opened the turn in which it ran."""
+    store = conversation.store
+    prompts = store.prompts(1, through=recall.after_seq)
+    if recall.prompt and not is_at_failure(recall):
+        prompts = list(filter(None, [store.by_event(recall.prompt)]))
+    return "".join(store.text(prompt.seq) for prompt in prompts)
 
 
 def recalls_of_turn(conversation: Conversation) -> list[Recall]:
@@ -86,13 +107,20 @@ def recalls_of_turn(conversation: Conversation) -> list[Recall]:
     return recalls[::-1]
 
 
+def _holds_only_pins(recall: Recall) -> bool:
+    return bool(recall.contents and recall.contents.get("only_pins"))
+
+
 def _compacted_at(conversation: Conversation) -> float:
     return conversation.writer.meta("compacted_at") or 0.0
 
 
 def _at_prompt(conversation: Conversation, prompt: Event) -> Result:
     stored = conversation.store.by_event(prompt.id)
-    query = Query(prompt.text, prompt.at, prompt=stored.seq if stored else None)
+    return _for_prompt(conversation, Query(prompt.text, prompt.at, prompt=stored.seq if stored else None))
+
+
+def _for_prompt(conversation: Conversation, query: Query) -> Result:
     compacted = _is_first_since_compaction(conversation)
     return _recall(conversation, query, partial(moments.at_prompt, conversation, query, compacted=compacted))
 
@@ -123,12 +151,12 @@ def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int
     settings, budget = conversation.settings, conversation.budget
     layout = moments.layout_for(conversation)
     preface = _preface(conversation)
-    ahead = {(hit.origin, hit.record.seq) for hit in preface}
-    hits = []
-    if query:
-        hits = [hit for hit in find(conversation, query) if (hit.origin, hit.record.seq) not in ahead]
+    hits = find(conversation, query) if query else []
     composed = partial(compose, limit=settings.limit, preface=preface, measure=budget.measure, tools=settings.tools)
     excerpts = composed(hits, cap=budget.cap)
+    if excerpts and excerpts.preface:  # a pin that had to be cut is still searched beyond the cut
+        hits = unseen(hits, {(hit.origin, hit.record.seq): hit.spans for hit in excerpts.preface})
+        excerpts = composed(hits, cap=budget.cap)
 
     room = budget.cap
     if excerpts:
@@ -154,11 +182,28 @@ def _recall(conversation: Conversation, query: Query | None, tell: Callable[[int
 
 def _preface(conversation: Conversation) -> list[Hit]:
     """Collect the rules and pins that no packet in context holds."""
-    preface = [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits]
+    return _unsent(conversation, [hit for hits in conversation.hooks.call("memlab_preface").results for hit in hits])
+
+
+def _unsent(conversation: Conversation, preface: list[Hit]) -> list[Hit]:
     if not preface:
         return []
     sent = conversation.store.recalls.live_spans()
     return [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
+
+
+def _if_allowed(conversation: Conversation, paused: bool, recall: Callable[[], Result]) -> Result:
+    """Run a recall unless a switch stops it. Pins are the user's own order, so they come with `inject off` too."""
+    settings, budget = conversation.settings, conversation.budget
+    if paused:
+        return None, "planning" if settings.inject else "inject_off"
+    if settings.inject:
+        return recall()
+    pinned = _unsent(conversation, pins.away(conversation))
+    packet = compose([], limit=None, preface=pinned, cap=budget.cap, measure=budget.measure, tools=settings.tools)
+    if packet:
+        return packet, "injected"
+    return None, "inject_off"
 
 
 def _silence(conversation: Conversation, query: Query | None, account: Account) -> str:
@@ -177,19 +222,16 @@ def _attempt(
 ) -> None:
     """Run a recall and log it. `cause` is the event id of the prompt or of the failed result."""
     packet, outcome = None, "failed"
-    if not conversation.settings.inject:
-        outcome = "inject_off"
-    elif step.paused:
-        outcome = "planning"
-    else:
-        with conversation.faults.guard("recall"):
-            packet, outcome = recall()
+    with conversation.faults.guard("recall"):
+        packet, outcome = _if_allowed(conversation, step.paused, recall)
     if packet and deadline.missed():
         packet, outcome = None, "late"
     entry = LogRecall(time.time(), cause, outcome)
     if packet:
         step.packet = replace(packet, id=f"memlab-{os.urandom(8).hex()}")
         contents = references(packet, conversation.settings.tools) | {"failure": failure}
+        if not conversation.settings.inject:
+            contents["only_pins"] = True
         entry = entry._replace(packet_id=step.packet.id, size=len(packet.text), contents=contents)
     if conversation.writer.submit(entry) != "stored":
         conversation.writer.unsaved["recalled"] = step.prompt.id if step.prompt else None, entry.at

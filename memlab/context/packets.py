@@ -27,7 +27,8 @@ def joined(excerpts: Packet | None, history: Sequence[Hit], layout: Layout) -> P
 def references(packet: Packet, tools: bool) -> dict[str, Any]:
     def listed(hits: Iterable[Hit]) -> list[Any]:
         return [
-            (hit.origin, hit.record.seq, hit.spans, hit.relevance, hit.notes, dict(hit.why), hit.role) for hit in hits
+            (hit.origin, hit.record.seq, hit.spans, hit.relevance, hit.notes, dict(hit.why), hit.role, hit.day)
+            for hit in hits
         ]
 
     return {
@@ -64,10 +65,10 @@ def rebuild(conversation: Conversation, recall: Recall, *later: Recall) -> Packe
 
 def _hits(conversation: Conversation, listed: Iterable[Sequence[Any]]) -> list[Hit]:
     hits = []
-    for origin, seq, spans, relevance, notes, why, *role in listed:  # 0.1.0 logged no role
+    for origin, seq, spans, relevance, notes, why, *more in listed:  # 0.1.0 logged neither role nor day
         source = conversation.source(origin)
         record = source.get(seq) if source else None
         if source and record:
             passages = tuple(source.text(seq, start, end) for start, end in spans)
-            hits.append(Hit(record, tuple(map(tuple, spans)), passages, relevance, origin, tuple(notes), why, *role))
+            hits.append(Hit(record, tuple(map(tuple, spans)), passages, relevance, origin, tuple(notes), why, *more))
     return hits

@@ -4,6 +4,7 @@ from functools import partial
 
 from memlab.changing import change, in_force
 from memlab.context import plan_mode
+from memlab.context.archive import cancel_unwanted
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
@@ -41,6 +42,7 @@ def _set_pins(conversation: Conversation, ids: str, pinned: bool) -> list[str]:
         if bool(record.pinned) != pinned:
             changed[record.seq] = record.ref
     conversation.store.apply([Pin(list(changed), pinned)])
+    cancel_unwanted(conversation)
     return list(changed.values())
 
 
@@ -56,7 +58,6 @@ def pins(conversation: Conversation, _: str) -> CommandResult:
 def planfirst(conversation: Conversation, word: str) -> CommandResult:
     if word:
         change(conversation, "planfirst", SCHEMA["planfirst"].parse("planfirst", word))
-        conversation.writer.set_meta({"plan": None})
     sentences = [tr("This conversation has {setting}.", setting=in_force(conversation, "planfirst"))]
     waiting = plan_mode.waiting(conversation)
     if waiting:

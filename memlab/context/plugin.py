@@ -1,7 +1,13 @@
 """Old tool results become receipts, and come back on request. Pinned records come back by themselves."""
 
+import sqlite3
+from contextlib import suppress
+
+from memlab.context import pins, plan_mode
+from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
+from memlab.runtime.settings import Scope
 from memlab.types import Hit, Step
 
 
@@ -15,13 +21,18 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
 
 @hookimpl
 def memlab_preface(conversation: Conversation) -> list[Hit]:
-    store = conversation.store
-    away = [record for record in reversed(store.pinned()) if record.state in ("gone", "archived")]
-    texts = [store.text(record.seq, 0, conversation.budget.cap) for record in away]
-    return [
-        Hit(record, ((0, len(text)),), (text,), 1.0, notes=("pinned",))
-        for record, text in zip(away, texts, strict=True)
-    ]
+    return pins.away(conversation)
+
+
+@hookimpl
+def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -> None:
+    if key == "planfirst" and scope == "conversation" and key in conversation.control.layer.values:
+        plan_mode.restart(conversation)
+    if key in ("enabled", "mode", "planfirst"):
+        from memlab.context.archive import cancel_unwanted
+
+        with suppress(MemlabError, sqlite3.Error, OSError):  # a damaged store is no reason to refuse `off`
+            cancel_unwanted(conversation)
 
 
 @hookimpl

@@ -1,11 +1,11 @@
-"""The part of `status` that says what archiving has saved, and when it will act next."""
+"""The part of `status` that says how large the context is, what archiving saves, and when it will act next."""
 
-from typing import Any
-
-from memlab.context.archive_plan import Plan, make_plan
+from memlab.context import usage
+from memlab.context.state import ConversationState
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
+from memlab.wording import characters
 
 _TOKENS = {
     "input_tokens": translatable("{number:,} uncached input"),
@@ -15,51 +15,50 @@ _TOKENS = {
 }
 
 
-def next_pass(plan: Plan) -> str:
-    if plan.blocked:
-        return tr("none, as {cause}", cause=plan.blocked)
-    if plan.due:
-        return tr("at the next step")
-    return tr("once about {size:,} more characters of old results are eligible", size=plan.batch - plan.gain)
-
-
 def section(conversation: Conversation) -> Section:
-    receipts, saved, restoring = conversation.store.receipts.savings()
-    possible = conversation.manifest["archives"]
-    due = next_pass(make_plan(conversation))
-    if possible:
+    state = ConversationState(conversation)
+    archive = state.archive
+    lines = [tr("Archive: {when}", when=state.next_pass)]
+    if archive.possible:
         summary = trn(
             "Archive: {n} receipt, saving {saved:,} characters in each request",
             "Archive: {n} receipts, saving {saved:,} characters in each request",
-            receipts,
-            saved=saved,
+            archive.receipts,
+            saved=archive.saved,
         )
-        lines = [summary, "  " + tr("next pass: {when}", when=due)]
-        if restoring:
-            lines.append("  " + tr("{number:,} to be restored at the next step", number=restoring))
-    else:
-        lines = [tr("Archive: {when}", when=due)]
-    usage = conversation.writer.meta("usage") or {}
-    data = {
-        "receipts": receipts,
-        "saved": saved,
-        "restoring": restoring,
-        "due": due,
-        "usage": usage or None,
-        "possible": possible,
-    }
-    return Section("archive", lines + _usage_lines(usage), data)
-
-
-def _usage_lines(usage: dict[str, Any]) -> list[str]:
-    lines = []
-    used = usage.get("context_tokens")
-    window = usage.get("context_window")
-    if used is not None and window:
-        lines.append(tr("Context: about {used:,} of {window:,} tokens (the host's estimate)", used=used, window=window))
-    elif used is not None:
-        lines.append(tr("Context: about {used:,} tokens (the host's estimate)", used=used))
-    counts = [tr(message, number=usage[key]) for key, message in _TOKENS.items() if usage.get(key) is not None]
+        lines = [summary, "  " + tr("next pass: {when}", when=state.next_pass)]
+        if archive.pending:
+            lines[1] = "  " + archive.pending_line
+        if archive.restoring:
+            lines.append("  " + tr("{number:,} to be restored at the next step", number=archive.restoring))
+    lines.append(_context_line(state))
+    figures = usage.latest(conversation)._asdict()
+    counts = [tr(message, number=figures[key]) for key, message in _TOKENS.items() if figures[key] is not None]
     if counts:
         lines.append(tr("Tokens, as the host counts them: {counts}", counts=", ".join(counts)))
-    return lines
+    data = {
+        **archive._asdict(),
+        "due": state.next_pass,
+        "usage": conversation.writer.meta("usage"),
+        "context_characters": state.context.characters,
+    }
+    return Section("archive", lines, data)
+
+
+def _context_line(state: ConversationState) -> str:
+    context = state.context
+    recorded = characters(context.characters)
+    if context.tokens is None:
+        return tr("Context: {recorded} of recorded text", recorded=recorded)
+    if context.window:
+        return tr(
+            "Context: about {used:,} of {window:,} tokens (the host's estimate), with {recorded} of recorded text",
+            used=context.tokens,
+            window=context.window,
+            recorded=recorded,
+        )
+    return tr(
+        "Context: about {used:,} tokens (the host's estimate), with {recorded} of recorded text",
+        used=context.tokens,
+        recorded=recorded,
+    )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 
+from memlab.context import usage
 from memlab.runtime.conversation import Conversation
 from memlab.store.changes import Change, Leave, Move, SetMeta, SetPackets
 from memlab.store.lifecycle import Transition
@@ -13,6 +14,7 @@ def compacted(conversation: Conversation, ids: Collection[str] | None, keep: Col
     """Note that these events (None: all) have left the context, but for those to keep."""
     leaving = None if ids is None else list(ids)
     conversation.writer.set_meta({"compacted_at": time.time()}, Leave(leaving, list(keep), keep_packets=packets))
+    usage.outdate(conversation)
 
 
 def still_visible(conversation: Conversation, ids: Collection[str]) -> None:

@@ -1,7 +1,6 @@
 """Writes an account of earlier work as the model reads it: a heading for each conversation, and its lines."""
 
 import posixpath
-import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -66,10 +65,9 @@ class Layout(NamedTuple):
                 yield from map(entry, group)
 
     def _heading(self, hits: list[Hit]) -> str:
-        latest = max(hit.record.at for hit in hits)
+        latest = max(hits, key=lambda hit: hit.record.at)
         titles = [hit for hit in hits if hit.role == "title"][:1]
-        day = time.strftime("%Y-%m-%d", time.localtime(max(86_400, latest)))
-        facts = ", ".join([day, *(note for title in titles for note in title.notes)])
+        facts = ", ".join([latest.day, *(note for title in titles for note in title.notes)])
         return f"» {self._name(titles, hits)} ({defused(facts)})"
 
     def _name(self, titles: list[Hit], hits: list[Hit]) -> str:

@@ -36,7 +36,7 @@ def fork(child: Conversation, parent: Conversation, through: str | None, at: dat
     if purged:
         tombstones.add(child, purged)
     child.manifest.describe(parent=parent.id)
-    child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan")})
+    child.writer.set_meta({key: parent.store.meta(key) for key in ("continued", "plan", "approved_plan")})
     return True
 
 

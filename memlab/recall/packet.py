@@ -1,7 +1,6 @@
 """Writes hits as the text that the model reads, within the cap."""
 
 import re
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -53,8 +52,8 @@ def compose(
     room = cap - measure(render((), matches, rules, tools))
     if rules:
         room -= measure(_REFERENCE) + 1
-    pins = _fitting(pins, room // 2 if hits else room, measure, share=True)
-    room -= sum(measure(f"{_day(hit)}\n{entry(hit)}\n") for hit in pins)
+    pins = _fitting_pins(pins, room, _size(hits, measure), measure)
+    room -= _size(pins, measure)
     chosen = _fitting(hits, room, measure)
     leading = [*rules, *pins]
     while chosen or leading:
@@ -92,6 +91,24 @@ def _rules_and_pins(preface: Sequence[Hit]) -> tuple[list[Hit], list[Hit]]:
     rules = [hit for hit in preface if hit.record.kind == "rule"]
     pins = [hit for hit in preface if hit.record.kind != "rule"]
     return rules, pins
+
+
+def _size(hits: Sequence[Hit], measure: Callable[[str], int]) -> int:
+    """Return the most that these hits take in a packet, which is when each has a day of its own."""
+    return sum(measure(f"{_day(hit)}\n{entry(hit)}\n") for hit in hits)
+
+
+def _fitting_pins(pins: Sequence[Hit], room: int, wanted: int, measure: Callable[[str], int]) -> list[Hit]:
+    """Keep whole each pin that fits. The others are cut to what is left, of which hits get `wanted`, up to half."""
+    whole, too_long = [], []
+    for pin in pins:
+        size = _size([pin], measure)
+        if size <= room:
+            whole.append(pin)
+            room -= size
+        else:
+            too_long.append(pin)
+    return whole + _fitting(too_long, room - min(wanted, room // 2), measure, share=True)
 
 
 def _fitting(hits: Sequence[Hit], room: int, measure: Callable[[str], int], share: bool = False) -> list[Hit]:
@@ -144,7 +161,7 @@ def _shortened(hit: Hit, share: float) -> Hit | None:
 
 
 def _day(hit: Hit) -> str:
-    return time.strftime("%Y-%m-%d:", time.localtime(max(86_400, hit.record.at)))
+    return f"{hit.day}:"
 
 
 def entry(hit: Hit) -> str:

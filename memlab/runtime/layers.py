@@ -82,6 +82,10 @@ class Layers:
             self._settings = inputs, self._combine(config, control, let_in)
         return self._settings[1]
 
+    def settings_without(self, key: str) -> Settings:
+        """Work out what would be in force if the conversation had no value of its own for this key."""
+        return self._combine(self._home.config.layer, self._control.layer.without(key), self._is_let_in())
+
     def _combine(self, config: Layer, control: Layer, let_in: bool) -> Settings:
         source = f"{self._manifest.get('host', 'host')} settings form"
         form = Layer.read(source, f"The {source}", self._manifest.get("form", {}), "global")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from memlab.store.database import EACH
 from memlab.store.lifecycle import NOT_GONE, Transition, move, move_where
+from memlab.store.receipts import PENDING, keep_earlier_receipts
 from memlab.store.record import make_ref
 from memlab.store.schema import CHUNK, LAST_SEQ
 
@@ -160,15 +161,19 @@ class SetPackets(NamedTuple):
 
 
 class Archive(NamedTuple):
-    """Makes one batch of results due to be replaced. Each is given as (seq, size of its receipt)."""
+    """Notes one batch of receipts as the host is given them. Each is given as (seq of the result, size)."""
 
     at: float
     sizes: Sequence[tuple[int, int]]
 
     def apply(self, db: sqlite3.Connection) -> None:
         sizes = dict(self.sizes)
+        move(db, Transition.ARCHIVE, sizes)
+        sql = f"SELECT seq FROM records WHERE {PENDING} AND seq IN {EACH}"
+        seqs = [seq for (seq,) in db.execute(sql, (json.dumps(list(sizes)),))]
+        keep_earlier_receipts(db, seqs)
         (batch,) = db.execute("SELECT coalesce(max(batch), 0) + 1 FROM receipts").fetchone()
-        rows = [(seq, batch, self.at, sizes[seq]) for seq in move(db, Transition.ARCHIVE, sizes)]
+        rows = [(seq, batch, self.at, sizes[seq]) for seq in seqs]
         db.executemany(f"REPLACE INTO receipts VALUES (?, ?, ?, ?, {LAST_SEQ}, NULL)", rows)
 
 

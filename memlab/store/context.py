@@ -62,6 +62,10 @@ class Context:
         """Count the characters that the model sees whole, past a seq."""
         return self._size("state = 'shown'", after)
 
+    def full_size(self) -> int:
+        """Count the characters of all that the main agent sees. An archived result counts with its full size."""
+        return self._size("state NOT IN ('agent', 'returning')", 0)
+
     def results_size(self, after: int) -> int:
         """Count the characters of the tool results past a seq. An archived one counts with its full size."""
         return self._size("state IN ('shown', 'archived') AND kind = 'tool_result'", after)

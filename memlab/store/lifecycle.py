@@ -32,6 +32,7 @@ NOT_GONE = "state != 'gone'"
 
 class Transition(StrEnum):
     ARCHIVE = auto()  # a pass has chosen the result
+    CANCEL_ARCHIVE = auto()  # the user changed their mind before the host was given the receipt
     SEND_RECEIPT = auto()  # the host has been given the receipt
     REISSUE_RECEIPT = auto()  # what the receipt quotes was forgotten, or brought back
     REQUEST_RESTORE = auto()
@@ -56,6 +57,7 @@ class Rule(NamedTuple):
 
 TRANSITIONS = {
     Transition.ARCHIVE: Rule("state", {"shown": "archiving"}),
+    Transition.CANCEL_ARCHIVE: Rule("state", {"archiving": "shown"}),
     Transition.SEND_RECEIPT: Rule("state", {"archiving": "archived"}),
     Transition.REISSUE_RECEIPT: Rule("state", {"archived": "archiving"}),
     Transition.REQUEST_RESTORE: Rule("state", {"archiving": "restoring", "archived": "restoring", "gone": "returning"}),

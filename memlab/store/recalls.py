@@ -61,6 +61,9 @@ class RecallLog:
     def live_count(self) -> int:
         return self._db.value("SELECT count(*) FROM recalls WHERE live") or 0
 
+    def live_size(self) -> int:
+        return self._db.value("SELECT sum(size) FROM recalls WHERE live") or 0
+
     def live_spans(self) -> dict[tuple[str, int], list[tuple[int, int]]]:
         """Return the spans that packets still hold in context, by (origin, seq)."""
         spans: dict[tuple[str, int], list[tuple[int, int]]] = {}

@@ -17,6 +17,7 @@ from memlab.store.receipts import Receipts
 from memlab.store.record import Record, first_record, select_records
 from memlab.store.schema import CHUNK, LAST_SEQ, MIGRATIONS
 from memlab.store.spool import Spool
+from memlab.store.stays import Stays
 from memlab.store.timeline import Timeline
 
 _PROMPT = "kind = 'user' AND agent IS NULL"
@@ -52,6 +53,7 @@ class Records:
         self.context = Context(self.db)
         self.receipts = Receipts(self.db)
         self.recalls = RecallLog(self.db)
+        self.stays = Stays(self.db)
         self.timeline = Timeline(self.db)
 
     # Writing

@@ -5,8 +5,6 @@ import random
 import pytest
 from rigs.events import assistant, log, tool, user
 
-from memlab.console import growth
-
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_chart_equals_the_requests_that_were_sent(session, seed):
@@ -33,7 +31,7 @@ def test_the_chart_equals_the_requests_that_were_sent(session, seed):
             session.command("restore")
         step(assistant(f"a{turn}", "Done."))
 
-    measured = growth.measure(session.conversation.store)
+    measured = session.state.growth
     assert {one.seq: (one.plain, one.actual) for one in measured.points if one.seq in expected} == expected
     assert measured.saved > 0 and measured.injected == session.command("status").data["recalls"]["characters"] > 0
     assert measured.points[-1].saved == session.command("status").data["archive"]["saved"]
@@ -43,7 +41,7 @@ def test_a_long_conversation_keeps_its_peak(session):
     session.ingest([user(f"u{n}", "x" * 10) for n in range(1001)])
     session.compacted()
     session.ingest([user(f"v{n}", "x" * 10) for n in range(500)])
-    points = growth.measure(session.conversation.store).points
+    points = session.state.growth.points
     assert len(points) < 250
     assert (max(point.plain for point in points), points[-1].plain) == (10_010, 5000)
 
@@ -51,4 +49,4 @@ def test_a_long_conversation_keeps_its_peak(session):
 def test_a_packet_that_the_host_does_not_keep_counts_for_its_turn_only(ferry):
     packet = ferry.pre_step([user("u1", "What was the error when the deploy failed?")], visible=[]).packet
     ferry.pre_step([user("u2", "Thanks!")], visible=["u1"])
-    assert [point.injected for point in growth.measure(ferry.conversation.store).points[-2:]] == [len(packet.text), 0]
+    assert [point.injected for point in ferry.state.growth.points[-2:]] == [len(packet.text), 0]
