@@ -30,6 +30,7 @@ class Question(NamedTuple):
     text: str
     lines: list[str]  # what would be erased
     fingerprint: str  # changes when that does
+    items: Items = frozenset()
 
 
 def apply(conversation: Conversation, _: str) -> CommandResult:
@@ -136,7 +137,7 @@ def erase_question(conversation: Conversation, ids: str) -> Question:
         lines = wording.record_lines(conversation, items)
         lines += wording.note_lines(conversation, items) + wording.file_lines(conversation, items)
     text = tr("Erase {amount} for good? This cannot be undone.", amount=wording.amount(items))
-    return Question(text, [line.text for line in lines], fingerprint(items))
+    return Question(text, [line.text for line in lines], fingerprint(items), items)
 
 
 def check_question(conversation: Conversation, ids: str, answered: str) -> None:

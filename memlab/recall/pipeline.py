@@ -75,9 +75,9 @@ def _search_own(conversation: Conversation, query: Query, sent: Sent) -> list[Hi
 
 
 def _visible(store: Records, query: Query) -> Collection[int]:
-    """Return the records that this query leaves alone because the model sees them."""
+    """Return the records that this query leaves alone: those that the model sees, or that a search skips."""
     if query.explicit:
-        return ()
+        return query.skip
     return store.context.visible_seqs()
 
 

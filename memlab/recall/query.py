@@ -1,5 +1,6 @@
 """What a caller asks of recall."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,6 +14,7 @@ class Query:
     task: bool = False  # not a prompt, but the task in hand after a compaction
     room: int | None = None  # characters of hits that an explicit search wants. Default: a packet's
     typing: bool = False  # its last word may be unfinished
+    skip: Collection[int] = ()  # seqs of the conversation's own records that an explicit search leaves out
     recent: str = ""  # the latest messages before it, which `find` fills in
     recent_visible: bool = False  # whether the model still sees those
     answered: bool = False  # for further retrievers: the conversation's own index has hits for it
