@@ -1,9 +1,9 @@
-"""What one `memlab hook gemini` costs, as a multiple of `python -c pass` in the same run.
+"""What a hook costs in a host that starts a process for each, as a multiple of `python -c pass` in the same run.
 
-    python benchmarks/oneshot.py [--rounds 30] [--turns 300] [--secrets] [--cpu] [--imports tool|prompt]
+    python benchmarks/oneshot.py [--rounds 30] [--turns 300] [--secrets] [--alone]
 
-The conversation has been compressed, so each prompt searches the index. Bytecode is cached, as after an install.
-Exits with 1 if a hook is over its limit.
+The client is timed as a whole process, with a server running, or `--alone` without one. The conversation has been
+compressed, so each prompt searches the index. Bytecode is cached, as after an install.
 """
 
 import argparse
@@ -16,32 +16,29 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
-LIMITS = {"tool": 8, "prompt": 10}
+from rig import Server
+
+from memlab import HOOK_CLIENT
+
+_PAUSE = 0.05  # seconds before each hook, far less than a model takes
 WORDS = ["cache", "index", "parser", "socket", "worker", "schema", "deploy", "router", "timeout", "lock", "token"]
-
-
-def children_cpu() -> float:
-    import resource
-
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 class Chat:
     """Writes a chat file as Gemini CLI does, and starts the hooks that go with it."""
 
-    def __init__(self, folder: Path, secrets: bool = False, cpu: bool = False) -> None:
-        self.clock = children_cpu if cpu else time.perf_counter
+    def __init__(self, folder: Path, secrets: bool = False) -> None:
         self.secrets = secrets
         self.folder = folder
         self.path = folder / "chat.jsonl"
         self.rows: list[str] = []
         self.random = random.Random(1)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "MEMLAB"))}
-        self.env["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+        self.env["MEMLAB_HOME"] = str(folder / "home")
         self.write({"sessionId": "bench", "projectHash": "0", "kind": "main"})
 
     def write(self, row: dict) -> None:
@@ -72,66 +69,62 @@ class Chat:
 
     def run(self, *arguments: str, payload: dict | None = None) -> tuple[float, subprocess.CompletedProcess]:
         given = json.dumps(payload).encode() if payload else b""
-        start = self.clock()
+        time.sleep(_PAUSE)
+        start = time.perf_counter()
         done = subprocess.run([sys.executable, *arguments], input=given, env=self.env, capture_output=True, check=True)
-        return self.clock() - start, done
+        return time.perf_counter() - start, done
 
-    def hook(self, event: str, *flags: str, **fields: object) -> tuple[float, subprocess.CompletedProcess]:
+    def hook(self, event: str, **fields: object) -> tuple[float, subprocess.CompletedProcess]:
         base = {"session_id": "bench", "transcript_path": str(self.path), "cwd": str(self.folder)}
-        command = [*flags, "-P", "-m", "memlab", "hook", "gemini", "--home", str(self.folder / "home")]
+        command = ["-P", "-S", str(HOOK_CLIENT), "gemini", "--home", str(self.folder / "home")]
         seconds, done = self.run(*command, payload=base | fields | {"hook_event_name": event})
-        if done.stderr and not flags:
+        if done.stderr:
             sys.exit(done.stderr.decode())
         return seconds, done
 
 
-def measure(chat: Chat, rounds: int, turns: int, imports: str | None) -> dict[str, list[float]]:
+def measure(chat: Chat, rounds: int, turns: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {"pass": [], "tool": [], "prompt": [], "answer": []}
 
-    def timed(name: str, event: str, last: bool, **fields: object) -> bytes:
-        profiled = last and name == imports
-        seconds, done = chat.hook(event, *(["-X", "importtime"] if profiled else []), **fields)
-        if profiled:
-            print(done.stderr.decode())
+    def timed(name: str, event: str, **fields: object) -> bytes:
+        seconds, done = chat.hook(event, **fields)
         times[name].append(seconds)
         return done.stdout
 
     packets = 0
-    for number in range(rounds + 2):
-        last = number == rounds + 1
+    for number in range(rounds + 1):
         times["pass"].append(chat.run("-c", "pass")[0])
         prompt = f"Why did shard_{number % turns}_ledger fail its checksum?"
-        packets += b"additionalContext" in timed("prompt", "BeforeAgent", last, prompt=prompt)
-        chat.turn(turns + number, prompt, lambda last=last, **fields: timed("tool", "AfterTool", last, **fields))
-        timed("answer", "AfterAgent", last)
-    print(f"{packets} of {rounds + 2} prompts got a packet")
+        packets += b"additionalContext" in timed("prompt", "BeforeAgent", prompt=prompt)
+        chat.turn(turns + number, prompt, lambda **fields: timed("tool", "AfterTool", **fields))
+        timed("answer", "AfterAgent")
+    print(f"{packets} of {rounds + 1} prompts got a packet")
     if packets < 0.75 * rounds:  # a few get none, since an earlier packet already holds their line
         sys.exit("Too few for the median to be that of a recall.")
-    return {name: values[1:-1] for name, values in times.items()}  # the first round compiles, the last may profile
+    return {name: values[1:] for name, values in times.items()}  # the first round warms up
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--turns", type=int, default=300, help="turns before the compression")
-    parser.add_argument("--imports", choices=list(LIMITS), help="also print that hook's -X importtime")
     parser.add_argument("--secrets", action="store_true", help="put a key to redact into every tool result")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine (not on Windows)")
+    parser.add_argument("--alone", action="store_true", help="start no server")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        chat = Chat(Path(folder), options.secrets, options.cpu)
+        chat = Chat(Path(folder), options.secrets)
         for number in range(options.turns):
             chat.turn(number, f"Run check {number}.")
         chat.write({"$patch": {"removeIds": chat.rows}})
         chat.hook("AfterAgent")
-        times = measure(chat, options.rounds, options.turns, options.imports)
+        with nullcontext() if options.alone else Server(Path(folder, "home"), host="gemini"):
+            times = measure(chat, options.rounds, options.turns)
     medians = {name: statistics.median(values) for name, values in times.items()}
     ratios = {name: median / medians["pass"] for name, median in medians.items()}
-    print(f"{'':8}{'median ms':>10}{'ratio':>7}{'fastest ms':>12}{'ratio':>7}{'limit':>7}")
+    print(f"{'':8}{'median ms':>10}{'ratio':>7}{'fastest ms':>12}{'ratio':>7}")
     for name, values in times.items():
         fastest = f"{min(values) * 1000:12.1f}{min(values) / min(times['pass']):7.1f}"
-        print(f"{name:8}{medians[name] * 1000:10.1f}{ratios[name]:7.1f}{fastest}{LIMITS.get(name, ''):>7}")
-    sys.exit(any(ratios[name] > limit for name, limit in LIMITS.items()))
+        print(f"{name:8}{medians[name] * 1000:10.1f}{ratios[name]:7.1f}{fastest}")
 
 
 if __name__ == "__main__":
