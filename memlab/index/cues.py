@@ -25,7 +25,10 @@ class Cue:
         return self._compiled.search(prose(text).lower()) is not None
 
     def removed_from(self, text: str) -> str:
-        return self._compiled.sub(" ", prose(text).lower())
+        return self.replaced_in(text, " ")
+
+    def replaced_in(self, text: str, replacement: str) -> str:
+        return self._compiled.sub(replacement, prose(text).lower())
 
     def surroundings(self, text: str, reach: int) -> list[str]:
         """Return each occurrence in a short text, in lower case, with this many characters on either side."""
@@ -269,12 +272,32 @@ NOTE_CLASSES = {
 }
 # A single sentence has the form of a question.
 QUESTION_FORM = Cue(r"^(?:what|why|how|where|which|who|is|are|does|did)\b", r"[?？吗呢]\W*$", "为什么|怎么")
-# Courtesy, or a remark on something that only the conversation of the moment names.
-PASSING_REMARK = Cue(
-    r"^\W*(?:that|this|it|they|these|those|there|wow|sounds|looks|i'll|i'm|i think)\b",
-    r"\bthank",
-    r"\b(?:that|this|it|they|there)(?:'s|'re| is| are)\b",
-    "^[这那它]|谢谢",
+_OPENER = r"(?:^|[,;:—] ?|\s-\s)(?:(?:no|ok|okay|and|but|also|again|please|just|then|remember(?: to)?)\W+)*"
+# A single sentence says how to work, and not only what to do next.
+INSTRUCTS = Cue(
+    rf"{_OPENER}(?:always|never|do not|don't|use|prefer|avoid|stop \w+ing|make sure|remember to)\b",
+    r"\b(?:we|you|should|must) (?:always|never)\b|\b(?:we|you) (?:use|don't use|do not use|must)\b",
+    r"\bi(?:'d)? (?:prefer|told you|always want|never want)\b",
+    r"\b(?:from now on|in (?:the )?future,|every time you|whenever you|wherever|before (?:you \w+|\w+ing))\b",
+    rf"{_OPENER}(?:write|run|add|ask|create)\b.* first\W*$",
+    "一律|总是|始终|永远|不要|别用|禁止|必须|务必|以后|每次|记得|统一用|请用",
 )
-POLITE_URGING = r"(?i)\bplease\b|请|^keep going"  # reads like a preference, and states none
+# A single sentence asks for a commit or a push, and for something more.
+ADDS_TO_CHORE = Cue(rf"{_OPENER}(?:commit|push)\b.*\b(?:and|then)\b", "^(?:提交|推送).*(?:并|然后)")
+# A single sentence says how something is.
+STATES_FACT = Cue(
+    r"^[\w`][^,:]{1,60} (?:is|are|uses?|(?:go|goes|lives?|belongs?|runs?) (?:in|on|under|to)) \S",
+    r"^[\w.-]+ ?[=:] ?\S+$",
+    "^[^，]{2,12}(?:是|为|用)",
+)
+# A single sentence is about the work of the moment, or about something that only its conversation names.
+OF_THE_MOMENT = Cue(
+    r"\b(?:this(?! (?:repo|project|codebase))|these|those|them|for now|right now|today|yet|still|let's|thanks?)\b",
+    r"\b(?:it|that)\W*$|^\W*(?:it|that|they|there|i'm|i think|i guess|can|could)\b|\b(?:it|that)(?:'s| is)\b",
+    r"\b(?:option|step|number) \d|#\d|https?:|:\d+:\d|never ?mind|don't (?:worry|know|think)|\banything\b",
+    r"\b(?:is|are) (?:\w+ing|broken|wrong|fixed|done|gone|clean|fine|good|ok|back|red|green)\b",
+    "^[这那它]|谢谢|暂时|现在",
+)
+OR_RATHER = Cue(r"\b(?:instead of|rather than|stop(?= \w+ing))\b")  # what follows is refused
+WORDS_OF_ASKING = "use prefer make sure remember told want need let instead future every time whenever 用 请 一律 以后"
 NEGATIONS = frozenset({"not", "no", "never", "avoid", "不", "没", "勿", "禁"})

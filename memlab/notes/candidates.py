@@ -1,50 +1,21 @@
 """Finds what the user keeps saying. It is worked out from the records each time, so that no copy is ever kept."""
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from memlab.index import cues
-from memlab.notes import comparing, visibility
-from memlab.notes.model import Evidence
+from memlab.index.english import STOP_WORDS
+from memlab.notes import comparing, sentences, visibility
 from memlab.notes.notebook import Notebook
-from memlab.redact import MASK
+from memlab.notes.sentences import Form, Sentence
 from memlab.runtime.clock import local
 from memlab.runtime.conversation import Conversation
-from memlab.sharing import members
-from memlab.store.files import digest
 from memlab.store.record import make_ref
-from memlab.store.records import Prompt
 
-TIMES = 3
-MOST_PROMPTS = 3000  # the latest ones are read
-_APART = 6 * 3600  # an evening that runs past midnight is not two days
-_LONGEST_PROMPT = 2000  # more is a paste
-_LONGEST_SENTENCE = 300
-_SENTENCE = re.compile(r"\S(?:[^.!?。！？\n]++|[.!?](?=\S))*+[.!?。！？]?")
-_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-
-
-class Sentence(NamedTuple):
-    """One sentence of a prompt."""
-
-    at: float
-    event_id: str
-    span: tuple[int, int]
-    text: str
-    conversation: str
-    ref: str
-
-    @property
-    def key(self) -> str:
-        """Names it without any of its text, and is the same in a fork."""
-        return f"{digest(f'{self.event_id} {self.at}', 16)}:{self.span[0]}"
-
-    @property
-    def evidence(self) -> Evidence:
-        return Evidence(0, "user", self.at, self.conversation, self.ref, *self.span)
+_TIMES = 3  # an instruction needs only two, if they were in different conversations
+_SHORT = 4  # words. In an instruction of no more, each one matters
 
 
 class Candidate(NamedTuple):
@@ -56,107 +27,121 @@ class Candidate(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.sentences[-1].text
+        """The latest wording that could stand as a note."""
+        statements = (one.text for one in reversed(self.sentences) if sentences.form_of(one) is not Form.REQUEST)
+        return next(statements, "")
+
+    @property
+    def conversations(self) -> int:
+        return len({one.conversation for one in self.sentences})
+
+
+class _Gist(NamedTuple):
+    """What a sentence says, whatever its wording."""
+
+    words: frozenset[str]
+    refused: frozenset[str]  # the first of `words` after each negation
+    key: tuple[str, ...]
+
+    def agrees_with(self, other: "_Gist") -> bool:
+        return self.refused & other.words == other.refused & self.words
+
+    def is_like(self, other: "_Gist") -> bool:
+        """Whether one has all the other's words, or of many all but one, and not twice as many."""
+        if self.key and self.key == other.key:
+            return True
+        fewer, more = sorted((self.words, other.words), key=len)
+        may_lack = int(len(fewer) > _SHORT)
+        return len(fewer - more) <= may_lack and len(more) <= 2 * len(fewer) and self.agrees_with(other)
+
+
+class _Said(NamedTuple):
+    sentence: Sentence
+    form: Form
+    gist: _Gist
 
 
 def find(conversation: Conversation) -> list[Candidate]:
-    """List the project's candidates that are neither notes already nor dismissed, the most frequent first."""
+    """List the project's candidates that are neither notes already nor dismissed, the most widespread first."""
     dismissed = {key for (key,) in Notebook.of(conversation.home).db.rows("SELECT saying FROM dismissed")}
     saved = {note.now.text for note in visibility.listed(conversation).values()}
-    once_each = {(one.at, one.event_id, one.span): one for one in _sentences(conversation)}  # a fork has copies
-    # Few sentences are repeated, and only those are worth a closer look.
-    repeated = [one for group in _similar(sorted(once_each.values())) if len(group) >= TIMES for one in group]
-    groups = _similar(sorted(one for one in repeated if _is_statement(one.text)))
+    said = [_Said(one, sentences.form_of(one), _gist(one.text)) for one in sentences.read(conversation)]
     found = [
-        Candidate(sentences)
-        for group in groups
-        for sentences in _frequent_wordings(group)
-        if sentences[-1].text not in saved and dismissed.isdisjoint(one.key for one in sentences)
+        Candidate([one.sentence for one in wording])
+        for group in _groups(said)
+        for wording in _frequent_wordings(group)
+        if not _is_overruled(wording, said)
     ]
-    return sorted(found, key=lambda candidate: -len(candidate.sentences))
+    undecided = [one for one in found if one.text not in saved and dismissed.isdisjoint(s.key for s in one.sentences)]
+    return sorted(undecided, key=lambda candidate: (-candidate.conversations, -len(candidate.sentences)))
 
 
-def _frequent_wordings(group: list[Sentence]) -> list[list[Sentence]]:
+def _gist(text: str) -> _Gist:
+    statement = comparing.parse(cues.OR_RATHER.replaced_in(text, "not"))
+    idle = _idle_words()
+    refused = (next((word for word in statement.words[at:] if word not in idle), "") for at in statement.negated)
+    return _Gist(frozenset(statement.words) - idle, frozenset(refused), statement.key)
+
+
+@cache
+def _idle_words() -> frozenset[str]:
+    return STOP_WORDS.union(comparing.parse(" ".join([*STOP_WORDS, cues.WORDS_OF_ASKING])).words)
+
+
+def _groups(said: list[_Said]) -> Iterator[list[_Said]]:
+    """Gather, around each sentence that could be offered, those like it that no earlier one has taken."""
+    by_word = defaultdict(set)
+    for number, one in enumerate(said):
+        for word in one.gist.words:
+            by_word[word].add(number)
+    free = set(range(len(said)))
+    for number, first in enumerate(said):
+        if first.form is Form.REQUEST or number not in free:
+            continue
+        # A like sentence has at least half of its words, and so one of the rarer half, or a word of its key.
+        rarest = sorted(first.gist.words, key=lambda word: len(by_word[word]))[: len(first.gist.words) // 2 + 2]
+        near = set().union(*(by_word[word] for word in [*rarest, *first.gist.key])) & free
+        like = sorted(other for other in near if _repeats(said[other], first))
+        free.difference_update(like)
+        yield [said[other] for other in like]
+
+
+def _repeats(other: _Said, first: _Said) -> bool:
+    if other.form is Form.REQUEST:  # it counts only if it asks for all that an instruction says
+        covers = len(first.gist.words) > 1 and first.gist.words <= other.gist.words
+        return first.form is not Form.FACT and covers and first.gist.is_like(other.gist)
+    return first.gist.is_like(other.gist)
+
+
+def _frequent_wordings(group: list[_Said]) -> list[list[_Said]]:
     """Make a candidate of each wording that is frequent by itself, since "stage" may not mean "staging".
 
-    Failing that, the whole group makes one. A wording that the latest contradicts is out of date.
+    With fewer than two of those, the whole group makes one.
     """
     by_text = defaultdict(list)
-    for sentence in group:
-        by_text[sentence.text.rstrip(".。!！")].append(sentence)
-    wordings = [
-        sentences
-        for text, sentences in by_text.items()
-        if _is_frequent(sentences) and not comparing.conflict(text, group[-1].text)
-    ]
-    if not wordings and _is_frequent(group):
-        return [group]
-    return wordings
+    for one in group:
+        by_text[one.sentence.text.rstrip(".。!！")].append(one)
+    wordings = [same for same in by_text.values() if _is_frequent(same)]
+    if len(wordings) > 1:
+        return wordings
+    return [group] if _is_frequent(group) else []
 
 
-def _is_frequent(sentences: list[Sentence]) -> bool:
-    first, last = sentences[0].at, sentences[-1].at
-    prompts = {(one.at, one.event_id) for one in sentences}
-    return len(prompts) >= TIMES and last - first >= _APART and local(first).date() != local(last).date()
-
-
-def _sentences(conversation: Conversation) -> Iterator[Sentence]:
-    for id, (ref, event_id, at, text) in islice(_prompts(conversation), MOST_PROMPTS):
-        prose = _CODE.sub(lambda code: "\n" * len(code[0]), text)
-        for found in _SENTENCE.finditer(prose):
-            sentence = found[0].strip()
-            if len(sentence) <= _LONGEST_SENTENCE and not cues.QUESTION_FORM.found_in(sentence):
-                yield Sentence(at, event_id, found.span(), sentence, id, ref)
-
-
-def _prompts(conversation: Conversation) -> Iterator[tuple[str, Prompt]]:
-    """List what the user typed, from the latest conversation back, each prompt with its conversation's id."""
-    home, project = conversation.home, conversation.project
-    found = members.conversations(home, project.name) if project else [members.Member(home, conversation.id)]
-    for member in sorted(found, key=lambda member: -home.last_use(member.folder)):
-        prompts = []
-        if not project or member.id == conversation.id or member.is_open(project.name):
-            with conversation.faults.guard("candidates"):
-                prompts = member.store.peek_prompts(_LONGEST_PROMPT, MOST_PROMPTS)
-        yield from ((member.id, prompt) for prompt in prompts)
-
-
-def _is_statement(text: str) -> bool:
-    """Rule out a secret, a passing remark, and an order such as "go on" or "run the tests"."""
-    if MASK in text or (cues.PASSING_REMARK.found_in(text) and not _is_wish(text)):
+def _is_frequent(group: list[_Said]) -> bool:
+    forms = {one.form for one in group}
+    conversations = len({one.sentence.conversation for one in group})
+    if Form.INSTRUCTION in forms and conversations > 1:
+        return True
+    if Form.HABIT in forms:
+        return conversations >= _TIMES
+    if forms <= {Form.REQUEST} or len({one.sentence.at for one in group}) < _TIMES:
         return False
-    statement = comparing.parse(text)
-    size = (len(statement.words) + sum(map(str.isascii, statement.words))) / 2  # a Chinese character is half a word
-    return size >= 4 or bool(statement.key) or (size >= 2 and _is_wish(text))
+    first, last = group[0].sentence.at, group[-1].sentence.at
+    return last - first >= sentences.APART and local(first).date() != local(last).date()
 
 
-def _is_wish(text: str) -> bool:
-    return comparing.classify(re.sub(cues.POLITE_URGING, "", text)) in ("preference", "decision")
-
-
-def _similar(sentences: list[Sentence]) -> list[list[Sentence]]:
-    """Group sentences that have one key, or the same words but for one more, in time linear in their number.
-
-    Another word in a word's place ("fix the X test") makes another group.
-    """
-    groups: list[list[Sentence]] = []
-    by_words: dict[Hashable, int] = {}  # the number of a group, by a member's words or key
-    by_fewer_words: dict[int, int] = {}  # the same, by a member's words without one of them
-    for sentence in sentences:
-        statement = comparing.parse(sentence.text)
-        hashes = list(map(hash, statement.words))  # their sum stands for the words in any order
-        words = sum(hashes, bool(statement.negated))
-        names: list[Hashable] = [words]
-        if statement.key:
-            names.append(statement.key)
-        fewer = [words - one for one in hashes if len(hashes) > 3]
-        known = (by_words[name] for name in (*names, *fewer) if name in by_words)
-        number = next(known, by_fewer_words.get(words, len(groups)))
-        if number == len(groups):
-            groups.append([])
-        groups[number].append(sentence)
-        for name in names:
-            by_words.setdefault(name, number)
-        for name in fewer:
-            by_fewer_words.setdefault(name, number)
-    return groups
+def _is_overruled(wording: list[_Said], said: list[_Said]) -> bool:
+    """Whether the user has stated something else since."""
+    last = next(one for one in reversed(wording) if one.form is not Form.REQUEST).sentence
+    later = (one.sentence.text for one in said if one.form is not Form.REQUEST and one.sentence.at > last.at)
+    return any(comparing.conflict(last.text, text) for text in later)

@@ -138,8 +138,7 @@ def _act_on_note(editor: editing.Editor, action: str, kind: Kind, note: Note, ri
 
 def _act_on_candidate(conversation: Conversation, action: str, candidate: Candidate, seen: int | None) -> Outcome:
     """`seen` is how many times it had been said when the user was shown it."""
-    shown = candidate.sentences[:seen]
-    if not shown or shown[-1].text != candidate.text:
+    if Candidate(candidate.sentences[:seen]).text != candidate.text:
         message = tr(
             "{id} has new words, so nothing was changed. It says: {text}", id=candidate.id, text=candidate.text
         )

@@ -107,7 +107,8 @@ def _as_text(conversation: Conversation, card: Card, id: str) -> str:
         said = trn(
             "said {n} time since {when}", "said {n} times since {when}", len(sentences), when=moment(sentences[0].at)
         )
-        lines += [f"{id} · {said}", display.indented(card.candidate.text)]
+        where = trn("in {n} conversation", "in {n} conversations", card.candidate.conversations)
+        lines += [f"{id} · {said} · {where}", display.indented(card.candidate.text)]
     before = _last_seen(card)
     if before:
         lines.append(display.indented(tr("was: {text}", text=before)))

@@ -39,6 +39,7 @@ class Prompt(NamedTuple):
     event_id: str
     at: float
     text: str
+    is_error: bool
 
 
 class Tally(NamedTuple):
@@ -188,9 +189,13 @@ class Records:
         return texts
 
     def peek_prompts(self, longest: int, limit: int) -> list[Prompt]:
-        """List the latest prompts of at most `longest` characters (up to CHUNK), and leave the database closed."""
-        sql = f"""SELECT ref, event_id, at, text FROM records JOIN chunks USING (seq)
-                  WHERE {_PROMPT} AND forgotten IS NULL AND size <= ? ORDER BY seq DESC LIMIT ?"""
+        """List the latest prompts of at most `longest` characters (up to CHUNK), and leave the database closed.
+
+        Failed calls that speak of the user are among them, since a refusal may hold what the user typed.
+        """
+        sql = f"""SELECT ref, event_id, at, text, is_error FROM records CROSS JOIN chunks USING (seq)
+                  WHERE (({_PROMPT}) OR is_error) AND (kind = 'user' OR text LIKE '%user%')
+                  AND forgotten IS NULL AND size <= ? ORDER BY seq DESC LIMIT ?"""
         return list(map(Prompt._make, self.db.peek(sql, longest, limit)))
 
     # Ids and figures. Unless it says otherwise, each of these covers forgotten records too.

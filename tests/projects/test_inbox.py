@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from memlab import Event
 from memlab.recall import Query, find
 
 MONDAY = datetime(2026, 3, 2, 10)
@@ -18,6 +19,7 @@ def say_all(chat, texts, times=DAYS):
     [
         ["Always use pnpm here.", "Fix the build. Please use pnpm!", "use pnpm"],
         ["Commit messages go in English", "commit messages go in plain English", "Commit messages go in English."],
+        ["commit and update changelog", "commit this and update changelog", "Commit, and update the changelog"],
         ["timeout = 30", "The timeout is 45 seconds", "timeout: 60"],
         ["提交信息一律用中文写。", "提交信息一律用中文写", "请提交信息一律用中文写"],
     ],
@@ -34,10 +36,19 @@ def test_what_was_said_three_times_over_two_days_is_a_candidate(chat, a, b, stra
 @pytest.mark.parametrize(
     ("texts", "times"),
     [
-        (["Always use pnpm"] * 2, DAYS[1:]),
-        (["Always use pnpm"] * 3, [MONDAY + timedelta(hours=hours) for hours in (0, 4, 8)]),
-        (["Always use pnpm"] * 3, [MONDAY + timedelta(hours=13.9, minutes=minutes) for minutes in (0, 9, 18)]),
-        (["Always use pnpm", "Never use pnpm", "Always use pnpm"], DAYS),
+        (["The timeout is 45 seconds"] * 2, DAYS[1:]),
+        (["The timeout is 45 seconds"] * 3, [MONDAY + timedelta(hours=hours) for hours in (0, 4, 8)]),
+        (["The timeout is 45 seconds"] * 3, [MONDAY + timedelta(hours=13.9, minutes=step) for step in (0, 9, 18)]),
+        (["Always use pnpm", "Always use pnpm", "Never use pnpm"], DAYS),
+        (["Use pnpm instead of npm", "Use npm instead of pnpm"], DAYS),
+        (["let's do 1", "Let's do 1.", "let's do 1"], DAYS),
+        (["commit, push and open a PR"] * 3, DAYS),
+        (["respond to the PR comments"] * 3, DAYS),
+        (["The nightly build is broken"] * 3, DAYS),
+        (["Don't commit this yet", "Use option 2. Don't commit this yet.", "use option 2"], DAYS),
+        ([f"Implement the plan:\n\n# {name}\n\n### 2. Tests\nAlways run the linter." for name in "ABC"], DAYS),
+        ([f"I get:\nreview {number}\nSeverity: medium\nThe handler is slow" for number in range(3)], DAYS),
+        (["Port the parser. Use the old grammar. Then report back."] * 2, DAYS),
         (["Please continue. Run the tests. Thanks!"] * 3, DAYS),
         (["That's super helpful, thank you! It is still failing on the second step."] * 3, DAYS),
         (["Why does the nightly build keep failing?"] * 3, DAYS),
@@ -49,6 +60,35 @@ def test_what_was_said_three_times_over_two_days_is_a_candidate(chat, a, b, stra
 def test_the_rest_is_no_candidate(chat, a, texts, times):
     say_all(chat, texts, times)
     assert a.inbox() == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "offered"),
+    [
+        ("Use pnpm, not npm.", "No, don't use npm, use pnpm instead", "No, don't use npm, use pnpm instead"),
+        ("Add a flag. Never push to main.", "I told you: never push to main!", "I told you: never push to main!"),
+        ("use a draft PR for reviews", "can you open a draft PR for review?", "use a draft PR for reviews"),
+        ("不要直接推送到主分支", "改一下标题。不要直接推送到主分支。", "不要直接推送到主分支。"),
+    ],
+)
+def test_an_instruction_that_came_up_in_two_conversations_is_a_candidate(chat, a, first, second, offered):
+    chat("first").say(first)
+    assert a.inbox() == []
+    chat("second").say(second)
+    assert a.inbox() == [("candidate", offered)]
+
+
+def test_what_was_typed_into_refusals_counts(chat, a):
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+    for name in ("first", "second"):
+        events = [
+            Event(f"{name}-1", "tool_result", f"{refusal}never amend pushed commits", tool="Bash", is_error=True),
+            Event(f"{name}-2", "tool_result", "error: always name a user", tool="Bash", is_error=True),
+        ]
+        chat(name).session.ingest(events)
+    assert a.inbox() == [("candidate", "never amend pushed commits")]
+    a.run(f"inbox accept {a.run('inbox').data['items'][0]['id']}")
+    assert "never amend pushed commits" in a.recall("May I amend pushed commits?")
 
 
 def test_a_fork_does_not_say_it_again(chat, a):
@@ -68,7 +108,7 @@ def test_a_dismissed_candidate_does_not_come_back(chat, a, files_with):
 
 @pytest.mark.parametrize("line", ["share here off", "off", "forget purge {}"])
 def test_what_is_private_off_or_forgotten_does_not_count(chat, a, line):
-    refs = say_all(chat, ["Always use pnpm"] * 3)
+    refs = say_all(chat, ["Always use pnpm"] * 2)
     chat("day 0").run(line.format(refs[0]))
     assert a.inbox() == []
 
