@@ -2,9 +2,11 @@
 
 from memlab import hookspecs
 from memlab.base_lab import BaseLab
+from memlab.commands.table import command_description
 from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.host import HOOK_CLIENT, Host, Imported
+from memlab.i18n import current as current_language
 from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
@@ -69,7 +71,9 @@ __all__ = [
     "Tool",
     "Usage",
     "Write",
+    "command_description",
     "command_in",
+    "current_language",
     "digest",
     "hookimpl",
     "hookspecs",

@@ -13,7 +13,7 @@ from memlab.runtime.project import Project, scope_of
 from memlab.runtime.settings import Scope, setting_for
 from memlab.store.tombstones import EVERYWHERE
 from memlab.types import CommandResult
-from memlab.wording import shown
+from memlab.wording import shown, source
 
 
 def change_setting(conversation: Conversation, scope: Scope, key: str, value: Any) -> None:
@@ -50,7 +50,7 @@ def change_setting(conversation: Conversation, scope: Scope, key: str, value: An
 
 def in_force(conversation: Conversation, key: str) -> str:
     settings = conversation.settings
-    return f"{key} {shown(getattr(settings, key))} ({settings.sources.get(key, 'default')})"
+    return f"{key} {shown(getattr(settings, key))} ({source(settings.sources.get(key, 'default'))})"
 
 
 def change(conversation: Conversation, key: str, value: object, done: str = "") -> CommandResult:

@@ -84,6 +84,10 @@ class Host(ABC):
     def hook(self, payload: Mapping[str, Any]) -> str:
         """Answer one hook in the host's own format. If it raises or is late, the host gets an empty answer."""
 
+    def language(self, payload: Mapping[str, Any]) -> str | None:
+        """Name the language that the host shows its user, as a tag or by its name. None leaves it to the locale."""
+        return None
+
     def offers(self, tool: str) -> bool:
         """Whether `memlab serve` lists and answers this tool."""
         return True

@@ -3,8 +3,11 @@
 Placeholders are named, as in `tr("Saved {name}.", name=name)`, so that a translation can reorder them.
 """
 
+import os
+import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,18 +15,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gettext import NullTranslations
+    from gettext import GNUTranslations
 
 CATALOGS = Path(__file__).with_name("locale")
+_CHINESE = re.compile(r"^(zh|chinese)(?![a-z])|chinese$|中文|汉语")  # as locales, browsers and hosts' settings name it
+_LOCALE_VARIABLES = ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")  # in gettext's order
+_FOR_MODEL = "model"  # in place of a tag: English, whatever the setting says
+_TELLING = 12  # fixed characters from which a message is recognized inside a longer text
 
 
 @dataclass
 class _Translator:
-    catalog: "NullTranslations"
+    code: str
     english: dict[str, str] = field(default_factory=dict)  # of each text that it has made, in order
+
+    @property
+    def catalog(self) -> "GNUTranslations":
+        return _load(self.code)
 
 
 _translator: ContextVar[_Translator | None] = ContextVar("translator", default=None)
+_host_tag: ContextVar[str] = ContextVar("host_tag", default="")
 
 
 def tr(message: str, /, **values: object) -> str:
@@ -76,20 +88,80 @@ def in_english(text: str) -> str:
     return text
 
 
+def from_english(text: str) -> str:
+    """Translate a text that was stored in English, by finding the messages that it was made of."""
+    translator = _translator.get()
+    if translator is None or " " not in text.strip():
+        return text
+    if text != text.strip():
+        return text.replace(text.strip(), from_english(text.strip()))
+    for message, longest_part in _recognizable(translator.code):
+        found = _pattern(message).search(text) if longest_part in text else None
+        if found:
+            values = {name: from_english(value) for name, value in found.groupdict().items()}
+            template = translator.catalog.gettext(message)
+            translated = "".join(fixed + values.get(name, "") for fixed, name in _parts(template))
+            whole = from_english(text[: found.start()]) + translated + from_english(text[found.end() :])
+            translator.english[whole] = text
+            return whole
+    return text
+
+
 def translatable(message: str) -> str:
     """Mark a constant for extraction. Whoever shows it passes it to `tr`."""
     return message
 
 
+def current() -> str:
+    """Name the language that `tr` translates into now: en or zh."""
+    translator = _translator.get()
+    return translator.code if translator else "en"
+
+
 @contextmanager
-def language(tag: str) -> Iterator[None]:
-    """Translate into this language within the block. A language without a catalog gets English."""
-    catalog = _load(tag[:2].lower())
-    token = _translator.set(_Translator(catalog) if catalog else None)
+def language(tag: str | None) -> Iterator[None]:
+    """Use the language of a host or a browser within the block, unless `follow_setting` finds another one set.
+
+    A language without a catalog gets English. Without a tag, the locale decides.
+    """
+    token = _host_tag.set(tag or "")
+    try:
+        with follow_setting("auto"):
+            yield
+    finally:
+        _host_tag.reset(token)
+
+
+def english() -> AbstractContextManager[None]:
+    """Translate nothing within the block. It is for what the model reads, and for what is stored or cached."""
+    return language(_FOR_MODEL)
+
+
+@contextmanager
+def follow_setting(setting: str) -> Iterator[None]:
+    """Use the language that this value of the setting `language` stands for, within the block."""
+    tag = _host_tag.get()
+    if setting != "auto" and tag != _FOR_MODEL:
+        tag = setting
+    translator = None
+    if _CHINESE.search((tag or _locale()).strip().lower()):
+        translator = _translator.get() or _Translator("zh")
+    token = _translator.set(translator)
     try:
         yield
     finally:
         _translator.reset(token)
+
+
+def _locale() -> str:
+    for name in _LOCALE_VARIABLES:
+        if os.environ.get(name):
+            return os.environ[name]
+    if sys.platform == "win32":  # which sets none of them
+        import locale
+
+        return locale.getlocale()[0] or ""
+    return ""
 
 
 def _fill(message: str, values: dict[str, object]) -> str:
@@ -97,19 +169,60 @@ def _fill(message: str, values: dict[str, object]) -> str:
 
 
 @cache
-def _load(code: str) -> "NullTranslations | None":
-    """Compile the catalog in memory, so that a checkout needs no build step."""
-    path = CATALOGS / f"{code}.po"
-    if not code.isalpha() or not path.is_file():
-        return None
+def _load(code: str) -> "GNUTranslations":
+    """Read the catalog that scripts/update_catalogs.py has compiled."""
     from gettext import GNUTranslations
-    from io import BytesIO
 
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
+    with (CATALOGS / f"{code}.mo").open("rb") as file:
+        return GNUTranslations(file)
 
-    compiled = BytesIO()
-    with path.open("rb") as file:
-        write_mo(compiled, read_po(file))
-    compiled.seek(0)
-    return GNUTranslations(compiled)
+
+def _parts(message: str) -> list[tuple[str, str]]:
+    """Cut a message into pairs of fixed text and the name of the placeholder after it, which may be empty."""
+    pieces = re.split(r"\{(\w+)[^{}]*\}", message)
+    return list(zip(pieces[::2], [*pieces[1::2], ""], strict=True))
+
+
+def _fixed_size(message: str) -> int:
+    return sum(len(fixed) for fixed, _ in _parts(message))
+
+
+@cache
+def _recognizable(code: str) -> list[tuple[str, str]]:
+    """List the catalog's messages, each with its longest fixed part: sentences before phrases, long before short."""
+
+    def rank(message: str) -> tuple[bool, int]:
+        size = _fixed_size(message)
+        return size >= _TELLING and message.endswith((".", "?")), size
+
+    messages = [id for id in vars(_load(code))["_catalog"] if isinstance(id, str)]  # gettext has no way to list them
+    listed = []
+    for message in sorted(messages, key=rank, reverse=True):
+        longest_part = max((fixed for fixed, _ in _parts(message)), key=len)
+        if any(map(str.isalpha, longest_part)):
+            listed.append((message, longest_part))
+    return listed
+
+
+@cache
+def _pattern(message: str) -> re.Pattern[str]:
+    """Match what a message can come out as. A placeholder at its start stays within one sentence."""
+    parts = _parts(message)
+    pattern, named = "", set()
+    for number, (fixed, name) in enumerate(parts):
+        pattern += re.escape(fixed)
+        if name in named:
+            pattern += f"(?P={name})"
+        elif name and not pattern:
+            pattern += rf"(?P<{name}>(?:[^.\s]|\.(?! ))(?:[^.]|\.(?! ))*?)"
+        elif name and parts[number + 1 :] == [("", "")]:
+            pattern += f"(?P<{name}>.+)"
+        elif name:
+            pattern += f"(?P<{name}>.+?)"
+        if name:
+            named.add(name)
+    if message.endswith("."):
+        pattern += r"(?=\s|$)"
+    if _fixed_size(message) < _TELLING:
+        pattern = f"^{pattern}$"
+    return re.compile(pattern)

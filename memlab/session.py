@@ -203,9 +203,10 @@ class Session:
 
     def notice(self) -> str | None:
         """Take the lines for the user that have not been shown yet. `pre_step` returns them too."""
-        for problem in self.settings.problems:
-            self.conversation.notices.add(f"memlab: {problem}")
-        return self.conversation.notices.take()
+        for mistake in self.settings.mistakes:
+            self.conversation.notices.add(f"memlab: {mistake}")
+        with self.conversation.home.config.users_language():
+            return self.conversation.notices.take()
 
     def notify(self, line: str) -> None:
         """Queue a line for the user. It is shown once, through `notice` or `pre_step`."""
@@ -292,7 +293,8 @@ class Session:
 
     @contextmanager
     def _guard(self, where: str, lost: int = 0) -> Iterator[None]:
-        with self.conversation.home.background.foreground(), one_look(), self.conversation.faults.guard(where, lost):
+        home, guard = self.conversation.home, self.conversation.faults.guard(where, lost)
+        with home.background.foreground(), one_look(), home.config.users_language(), guard:
             self.conversation.refresh()
             yield
 

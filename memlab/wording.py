@@ -3,9 +3,18 @@
 import json
 from typing import Any
 
-from memlab.i18n import tr, trn
+from memlab.i18n import tr, translatable, trn
 from memlab.runtime.clock import local
 from memlab.store.record import Record
+
+_SOURCES = (translatable("default"), translatable("project"), translatable("this host"), translatable("this run"))
+_SPEAKERS = {
+    "user": translatable("user"),
+    "assistant": translatable("assistant"),
+    "note": translatable("note"),
+    "rule": translatable("rule"),
+    "model": translatable("model"),
+}
 
 
 def characters(number: int) -> str:
@@ -19,7 +28,7 @@ def moment(at: float) -> str:
 def shown(value: object) -> str:
     """Write a setting's value as a person types it."""
     if value is None:
-        return "unset"
+        return tr("unset")
     if value is True:
         return "on"
     if value is False:
@@ -27,6 +36,34 @@ def shown(value: object) -> str:
     if isinstance(value, str) and value:
         return value
     return json.dumps(value, ensure_ascii=False)
+
+
+def source(name: str) -> str:
+    """Say where a setting's value comes from. A file or a variable keeps its name."""
+    if name.startswith("mistake in "):
+        return tr("mistake in {source}", source=source(name.removeprefix("mistake in ")))
+    if name.endswith(" settings form"):
+        return tr("{host} settings form", host=name.removesuffix(" settings form"))
+    return tr(name) if name in _SOURCES else name
+
+
+def speaker(record: Record) -> str:
+    """Say who or which tool a record came from: `Record.speaker`, in the user's language."""
+    tool = record.tool or tr("tool")
+    name = record.author or record.kind
+    if record.kind.startswith("tool_") and record.is_error:
+        name = tr("{tool} error", tool=tool)
+    elif record.kind == "tool_call":
+        name = tr("{tool} call", tool=tool)
+    elif record.kind == "tool_result":
+        name = tr("{tool} result", tool=tool)
+    elif record.agent and record.kind == "user":
+        name = tr("task")
+    elif name in _SPEAKERS:
+        name = tr(_SPEAKERS[name])
+    if record.agent:
+        return tr("subagent {name}", name=name)
+    return name
 
 
 def listing(lines: list[str], most: int = 20) -> list[str]:
@@ -38,7 +75,7 @@ def listing(lines: list[str], most: int = 20) -> list[str]:
 
 def label(record: Record, ref: str = "") -> str:
     """Describe a record without any of its text."""
-    return f"{ref or record.ref} · {moment(record.at)} · {record.speaker} · {characters(record.size)}"
+    return f"{ref or record.ref} · {moment(record.at)} · {speaker(record)} · {characters(record.size)}"
 
 
 def facts(record: Record, ref: str = "") -> dict[str, Any]:

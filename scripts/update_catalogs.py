@@ -2,19 +2,24 @@
 
 A new message is added without a translation. A reworded one keeps its old translation and is marked fuzzy.
 Translate both, delete the mark, and run this again: it exits with 1 until nothing is left to do.
+Each run compiles the .mo file that memlab reads.
 """
 
 import ast
 import sys
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from string import Formatter
 from typing import NamedTuple
 
 from babel.messages.catalog import Catalog
+from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 from jinja2 import nodes
 
+from memlab.cli import cli
+from memlab.cli.translating import with_help
 from memlab.console.render import templates
 from memlab.i18n import CATALOGS
 
@@ -36,6 +41,8 @@ def calls() -> Iterator[Call]:
             yield from python_calls(path.read_text("utf-8"), path.relative_to(ROOT).as_posix())
     for path in sorted((ROOT / "memlab/console/templates").rglob("*.html")):
         yield from template_calls(path.read_text("utf-8"), path.relative_to(ROOT).as_posix())
+    for one, text in with_help(cli):
+        yield Call(f"the help of {one.name}", "translatable", (text,), None)
 
 
 def python_calls(source: str, name: str) -> Iterator[Call]:
@@ -96,6 +103,12 @@ def read(path: Path) -> Catalog:
         return read_po(file)
 
 
+def compiled(catalog: Catalog) -> bytes:
+    written = BytesIO()
+    write_mo(written, catalog)
+    return written.getvalue()
+
+
 def update(path: Path, found: list[Call]) -> None:
     catalog = read(path)
     template = Catalog(creation_date=catalog.creation_date)
@@ -106,6 +119,7 @@ def update(path: Path, found: list[Call]) -> None:
         message.flags &= {"fuzzy"}
     with path.open("wb") as file:
         write_po(file, catalog, width=0, no_location=True, sort_output=True, ignore_obsolete=True)
+    path.with_suffix(".mo").write_bytes(compiled(read(path)))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """Each test has a memlab home of its own."""
     monkeypatch.setenv("MEMLAB_HOME", str(tmp_path / "memlab-home"))
+    monkeypatch.setenv("LANG", "C.UTF-8")  # whatever language the developer reads
+    for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES"):
+        monkeypatch.delenv(name, raising=False)
     # `memlab doctor` and `install` must never meet the hosts of whoever runs the tests.
     for name in ("MEMLAB", "CLAUDE_CONFIG_DIR", "DSH_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from host_adapters.common.values import dump_json
-from memlab import Host, MemlabError, Session, tr
+from memlab import Host, MemlabError, Session, command_description, tr
 
 
 class ShimHost(Host):
@@ -18,7 +18,9 @@ class ShimHost(Host):
         tools = [
             {"name": one.name, "description": one.description, "inputSchema": one.schema} for one in self.lab.tools()
         ]
-        return dump_json({"tools": tools, "deadlineMs": self.lab.settings.deadline_ms})
+        return dump_json(
+            {"tools": tools, "deadlineMs": self.lab.settings.deadline_ms, "description": command_description()}
+        )
 
     @abstractmethod
     def answer(self, payload: Mapping[str, Any]) -> Mapping[str, Any]:

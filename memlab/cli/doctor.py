@@ -56,4 +56,4 @@ def _host_checks(lab: Lab, name: str) -> list[Check]:
 def _failed(fault: Fault | None, advice: str) -> list[Check]:
     if fault is None:
         return []
-    return [Check(False, f"{fault.where}: {fault.message}", advice)]
+    return [Check(False, f"{fault.where}: {fault.text}", advice)]

@@ -5,10 +5,13 @@ import sys
 
 import click
 
+from memlab import i18n
 from memlab.cli import console, demo, doctor, importing, install, sessions, uninstall
 from memlab.cli.conversation import TableGroup
 from memlab.cli.terminal import use_utf8_in_pipes
 from memlab.lab import Lab
+from memlab.runtime.config import Config
+from memlab.runtime.home import default_path
 from memlab.runtime.policy import Runtime
 
 _PROGRAMS = [
@@ -65,5 +68,10 @@ def hook(host: str) -> None:
 def main() -> None:
     use_utf8_in_pipes()
     click.UsageError.exit_code = 1  # like every other failure
-    # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
-    cli(prog_name="memlab", windows_expand_args=False)
+    with Config(default_path().expanduser() / "config.toml").users_language():
+        if i18n.current() != "en":
+            from memlab.cli.translating import translate
+
+            translate(cli)
+        # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
+        cli(prog_name="memlab", windows_expand_args=False)

@@ -12,7 +12,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
 from memlab.types import CommandResult
-from memlab.wording import shown
+from memlab.wording import shown, source
 
 
 def _saved(conversation: Conversation, scope: Scope) -> Settings:
@@ -29,7 +29,7 @@ def _project_name(conversation: Conversation, scope: Scope) -> str | None:
 
 def _line(settings: Settings, key: str) -> str:
     entry = settings.entry(key)
-    return f"{key} {shown(entry['value'])} ({entry['source']})"
+    return f"{key} {shown(entry['value'])} ({source(entry['source'])})"
 
 
 def _overridden(conversation: Conversation, saved: Settings, key: str) -> list[str]:
@@ -78,6 +78,11 @@ _SUMMARIES = {
 def _change(conversation: Conversation, scope: Scope, key: str, value: object) -> CommandResult:
     before = _saved(conversation, scope)
     change_setting(conversation, scope, key, value)
+    with conversation.home.config.users_language():  # which may be what has changed
+        return _report(conversation, scope, key, before)
+
+
+def _report(conversation: Conversation, scope: Scope, key: str, before: Settings) -> CommandResult:
     after, name = _saved(conversation, scope), _project_name(conversation, scope)
     changed = getattr(before, key) != getattr(after, key)
     what: str = scope

@@ -14,7 +14,7 @@ from memlab.runtime.extensions import Command, Section
 from memlab.runtime.faults import explain
 from memlab.runtime.settings import SCHEMA
 from memlab.types import CommandResult, Kind
-from memlab.wording import characters, moment, shown
+from memlab.wording import characters, moment, shown, source
 
 _ALWAYS_SHOWN = ("enabled", "inject", "limit", "mode")
 _BEFORE_START = 60  # seconds before a conversation began in which a fault of the whole home may be its own
@@ -152,7 +152,7 @@ def _settings(conversation: Conversation) -> Section:
     for key, entry in data.items():
         if key in _ALWAYS_SHOWN or key in settings.sources:
             word = tr("set") if SCHEMA[key].type is dict else shown(entry["value"])
-            listed.append(f"{key} {word} ({entry['source']})")
+            listed.append(f"{key} {word} ({source(entry['source'])})")
     return Section("settings", [tr("Settings: {settings}", settings=", ".join(listed))], data)
 
 
@@ -171,7 +171,7 @@ def _faults(conversation: Conversation) -> Section:
             "last error, {time}, in {where}: {message} [{code}]",
             time=moment(last.at),
             where=last.where,
-            message=last.message,
+            message=last.text,
             code=last.code,
         )
     ]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr
+from memlab.i18n import english, tr
 from memlab.ingest.clean import command_in, well_formed
 from memlab.runtime import deadline
 from memlab.runtime.conversation import Conversation
@@ -17,6 +17,11 @@ from memlab.types import CommandResult
 
 MOST_CHARACTERS = 100_000
 _TIMEOUT = 120  # seconds: the user asked, and is waiting for the answer
+
+
+def command_description() -> str:
+    """Describe `/memory-lab` for a host's menu of commands."""
+    return tr("Inspect and steer the memory of this conversation")
 
 
 def commands(home: Home) -> dict[str, Command]:
@@ -71,7 +76,8 @@ def run(conversation: Conversation, line: str) -> CommandResult:
             conversation.home.projects.keep(conversation.project, add=found.writes(rest))
         return result
 
-    return _attempt(conversation, "command", command)
+    with conversation.home.config.users_language():
+        return _attempt(conversation, "command", command)
 
 
 def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]) -> CommandResult:
@@ -86,7 +92,8 @@ def run_tool(conversation: Conversation, name: str, arguments: Mapping[str, Any]
                 raise MemlabError("usage", f"{name} needs the argument `{key}`.")
         return tool.run(conversation, arguments)
 
-    return _attempt(conversation, name, call)
+    with english():
+        return _attempt(conversation, name, call)
 
 
 def _attempt(conversation: Conversation, where: str, action: Callable[[], CommandResult]) -> CommandResult:

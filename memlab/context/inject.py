@@ -11,7 +11,7 @@ from memlab.context.packets import joined, rebuild, references
 from memlab.history import moments
 from memlab.history.layout import within_limit
 from memlab.history.moments import Account
-from memlab.i18n import translatable
+from memlab.i18n import english, translatable
 from memlab.ingest.clean import clean
 from memlab.recall import Query, compose, find, task_query
 from memlab.recall.fusion import unseen
@@ -70,6 +70,7 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
             step.packet = _with_dropped(conversation, step.visible, latest, step.packet, logged=bool(failure))
 
 
+@english()
 def packet_for(conversation: Conversation, query: Query) -> Packet | None:
     """Return the packet that a prompt would get. Nothing is logged."""
     return _recall(conversation, query, partial(moments.at_prompt, conversation, query))[0]
@@ -192,6 +193,7 @@ def _unsent(conversation: Conversation, preface: list[Hit]) -> list[Hit]:
     return [hit for hit in preface if (hit.origin, hit.record.seq) not in sent]
 
 
+@english()
 def _if_allowed(conversation: Conversation, paused: bool, recall: Callable[[], Result]) -> Result:
     """Run a recall unless a switch stops it. Pins are the user's own order, so they come with `inject off` too."""
     settings, budget = conversation.settings, conversation.budget

@@ -6,6 +6,7 @@ from typing import Any
 
 from memlab.history.layout import QUOTING_ROLES, Layout, without_bare_titles
 from memlab.history.moments import layout_for
+from memlab.i18n import english
 from memlab.recall import render
 from memlab.runtime.conversation import Conversation
 from memlab.store.recalls import Recall
@@ -41,6 +42,7 @@ def references(packet: Packet, tools: bool) -> dict[str, Any]:
     }
 
 
+@english()
 def rebuild(conversation: Conversation, recall: Recall, *later: Recall) -> Packet | None:
     """Return the packet as it was sent, less whatever has since been forgotten or may no longer be read.
 

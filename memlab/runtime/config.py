@@ -7,14 +7,14 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.i18n import language, tr
+from memlab.i18n import english, follow_setting, from_english, tr
 from memlab.runtime.project import Project, normal_name
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, nearest, normal_key, setting_for
 from memlab.store.files import read_file, replace_file, stat
@@ -23,7 +23,7 @@ from memlab.store.locks import Lock
 
 @dataclass
 class Layer:
-    """The settings from one place."""
+    """The settings from one place. A layer is kept for whoever comes next, so its `problems` are in English."""
 
     source: str
     values: dict[str, Any] = field(default_factory=dict)
@@ -33,6 +33,7 @@ class Layer:
     projects: dict[str, "Layer"] = field(default_factory=dict)
 
     @classmethod
+    @english()
     def read(cls, source: str, place: str, table: object, scope: Scope) -> "Layer":
         layer = cls(source)
         if not isinstance(table, Mapping):
@@ -76,7 +77,8 @@ class Layer:
 
     @property
     def all_problems(self) -> list[str]:
-        return [problem for layer in (self, *self.projects.values()) for problem in layer.problems]
+        """Its own and its projects', in the user's language."""
+        return [from_english(problem) for layer in (self, *self.projects.values()) for problem in layer.problems]
 
     def _add_project(self, written: str, layer: "Layer") -> None:
         """A file may name one project twice, in two spellings. `enabled = false` wins then."""
@@ -138,8 +140,9 @@ class SettingsFile(ABC):
         try:
             self._reload(stat(self.path))
         except (OSError, ValueError, RecursionError) as error:
-            cause = tr("{path} cannot be read ({error})", path=self.path, error=error)
-            self._layer = Layer(self.path.name).unreadable(cause, self.scope)
+            with english():
+                cause = tr("{path} cannot be read ({error})", path=self.path, error=error)
+                self._layer = Layer(self.path.name).unreadable(cause, self.scope)
             self._stamp = object()
         return self._layer
 
@@ -154,8 +157,7 @@ class SettingsFile(ABC):
         if stamp == self._stamp:
             return
         table, modified = (self._parse(self._text()), found.st_mtime) if found else ({}, 0.0)
-        with language("en"):  # the layer is kept, and its problems are shown to whoever comes next
-            self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
+        self._layer = Layer.read(self.path.name, str(self.path), table, self.scope)
         self._stamp, self.modified = stamp, modified
 
     def _text(self) -> str:
@@ -199,6 +201,10 @@ class Config(SettingsFile):
         import tomllib
 
         return tomllib.loads(text)
+
+    def users_language(self) -> AbstractContextManager[None]:
+        """Within the block, messages follow the setting `language`."""
+        return follow_setting(self.layer.values.get("language", "auto"))
 
     def update(self, values: Mapping[str, Any], project: str | None = None) -> None:
         """Set these keys, for all or for one project; None unsets one. The user's comments and order stay."""
@@ -250,6 +256,7 @@ def _spellings(table: Mapping[str, Any], name: str, normal: Callable[[str], str]
     return [written for written in table if normal(written) == name]
 
 
+@english()
 def run_switch(word: str, source: str = "") -> Layer:
     """Make the layer for a value of the variable MEMLAB, which holds for one run of a host."""
     word = word.strip().lower()
@@ -281,7 +288,7 @@ def combine(*layers: Layer | None) -> Settings:
     return Settings(
         **values,
         sources=sources,
-        problems=tuple(problem for layer in present for problem in layer.problems),
+        mistakes=tuple(problem for layer in present for problem in layer.problems),
         held=wanted and not values.get("enabled", True),
         project_off=bool(off),
     )

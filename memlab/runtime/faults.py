@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import in_english, tr
+from memlab.i18n import from_english, in_english, tr
 from memlab.redact import redact
 from memlab.store.files import make_private, replace_file
 
@@ -23,6 +23,11 @@ class Fault(NamedTuple):
     message: str
     times: int = 1
     lost: int = 0  # events that could not be written at all
+
+    @property
+    def text(self) -> str:
+        """The message, which is stored in English, in the user's language."""
+        return from_english(self.message)
 
 
 def explain(error: Exception, patterns: Sequence[str] = ()) -> MemlabError:

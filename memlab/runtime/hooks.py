@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
         """Raise if a plugin failed. For hooks such as forgetting, where part of the job is not enough."""
         for fault in self.failures:
             message = tr(
-                "Not finished: {where} failed. {cause} Run the command again.", where=fault.where, cause=fault.message
+                "Not finished: {where} failed. {cause} Run the command again.", where=fault.where, cause=fault.text
             )
             raise MemlabError("incomplete", message)
 

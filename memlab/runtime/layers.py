@@ -88,7 +88,7 @@ class Layers:
 
     def _combine(self, config: Layer, control: Layer, let_in: bool) -> Settings:
         source = f"{self._manifest.get('host', 'host')} settings form"
-        form = Layer.read(source, f"The {source}", self._manifest.get("form", {}), "global")
+        form = Layer.read(source, source, self._manifest.get("form", {}), "global")
         form_off = form.values.pop("enabled", None) is False  # a form can switch off, but overrides no other `off`
         layers = [config, form, *self._project_layers()]
         if form_off:

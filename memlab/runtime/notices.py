@@ -1,5 +1,7 @@
 """Lines for the user that wait until the host can show them."""
 
+from memlab.i18n import from_english
+
 
 class Notices:
     def __init__(self) -> None:
@@ -14,4 +16,4 @@ class Notices:
 
     def take(self) -> str | None:
         lines, self._waiting = self._waiting, []
-        return "\n".join(lines) or None
+        return "\n".join(map(from_english, lines)) or None  # the background thread knows no language

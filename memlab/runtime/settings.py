@@ -8,12 +8,18 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr, translatable
+from memlab.i18n import from_english, tr, translatable
 
 Scope = Literal["global", "project", "conversation"]
 ALL_SCOPES: tuple[Scope, ...] = ("global", "project", "conversation")
 MODES = {"turn": "按轮归档", "step": "按步归档", "recall-only": "仅回注"}
+LANGUAGES = {"auto": "自动", "en": "英文", "zh": "中文"}
 _SWITCH = {"on": True, "true": True, "off": False, "false": False}
+_NOT_IN_SCOPE = {
+    "global": translatable("{key} is not a global setting."),
+    "project": translatable("{key} is not a project setting."),
+    "conversation": translatable("{key} is not a conversation setting."),
+}
 
 
 class Setting(NamedTuple):
@@ -100,6 +106,11 @@ class Settings:
     tools: bool = _setting(
         True, translatable("Offer the memory tools to the model. Takes effect when the host restarts.")
     )
+    language: str = _setting(
+        "auto",
+        translatable("The language of what you read. auto follows the host, then the locale."),
+        choices=LANGUAGES,
+    )
     deadline_ms: int = _setting(1000, translatable("How long a host waits for a hook."), choices=range(100, 25_001))
     adopt_allow: bool = _setting(
         False,
@@ -141,7 +152,7 @@ class Settings:
     t2_server: dict[str, Any] = _setting({}, translatable("Another MCP server to use as the second retriever."))
 
     sources: Mapping[str, str] = field(default_factory=dict)  # where each value that is not a default comes from
-    problems: tuple[str, ...] = ()  # mistakes in the files, as sentences
+    mistakes: tuple[str, ...] = ()  # in the files, as English sentences
     held: bool = False  # off only because a file cannot be read, which is not the user's wish never to store
     project_off: bool = False  # its project, or the one that the agent has gone into, is switched off
     run_switch: str = ""  # what forbids this run to write, such as MEMLAB=off
@@ -154,6 +165,11 @@ class Settings:
         elif key == "redact_patterns":
             value = ["…"] * len(value)
         return {"value": value, "source": self.sources.get(key, "default")}
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """The mistakes in the files, in the user's language."""
+        return tuple(map(from_english, self.mistakes))
 
     @property
     def no_store(self) -> bool:
@@ -187,9 +203,11 @@ def nearest(word: str, choices: list[str]) -> str | None:
 def setting_for(key: str, scope: Scope) -> Setting:
     if key in keys(scope):
         return SCHEMA[key]
-    sentences = [tr("{key} is not a {scope} setting.", key=f"{key!r:.60}", scope=scope)]
+    sentences = [tr(_NOT_IN_SCOPE[scope], key=f"{key!r:.60}")]
     guess = nearest(key, keys(scope))
-    if guess:
+    if key in keys("global"):
+        sentences.append(tr("`config set {key} <value>` sets it for every conversation.", key=key))
+    elif guess:
         sentences.append(tr("Did you mean {guess}?", guess=guess))
     sentences.append(tr("Keys: {keys}.", keys=", ".join(keys(scope))))
     raise MemlabError("unknown_setting", " ".join(sentences))

@@ -23,7 +23,7 @@ def show(conversation: Conversation, _: str) -> CommandResult:
     _, lines, data = section(conversation)
     errors = [fault for fault in conversation.faults.all() if fault.where == "t2"][-_ERRORS_SHOWN:]
     listed = [
-        tr("  error, {time}: {message} [{code}]", time=moment(fault.at), message=fault.message, code=fault.code)
+        tr("  error, {time}: {message} [{code}]", time=moment(fault.at), message=fault.text, code=fault.code)
         for fault in reversed(errors)
     ]
     return CommandResult("\n".join([*lines, *listed]), {**data, "errors": [fault._asdict() for fault in errors]})

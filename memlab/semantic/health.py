@@ -3,7 +3,7 @@
 from typing import Any
 
 from memlab.errors import MemlabError
-from memlab.i18n import in_english, tr
+from memlab.i18n import from_english, in_english, tr
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
 from memlab.semantic.activation import in_use
@@ -49,7 +49,7 @@ def _reason(conversation: Conversation, state: MirrorState) -> tuple[str, str]:
         return mistake.code, str(mistake)
     error = state.get("error")
     if error:
-        return error["code"], error["message"]
+        return error["code"], from_english(error["message"])
     if state.get("one_shot"):
         return "one_shot", tr("Each hook is a process of its own here, too brief to start it. Only searches use it.")
     if not ready:

@@ -6,7 +6,7 @@ from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.host import Host
-from memlab.i18n import tr
+from memlab.i18n import language, tr
 from memlab.runtime import deadline, host_calls
 from memlab.runtime.config import one_look
 from memlab.runtime.deadline import Deadline
@@ -36,9 +36,14 @@ class HookRun:
     def __call__(self) -> None:
         deadline.current.set(self.deadline)
         host = self._host
-        guard = self._faults.guard(f"{host.name} hook")
-        with host.lab.home.background.foreground(), one_look(), guard, host_calls.noting_call(host.name):
-            self.answer = host.hook(self._payload)
+        home, where = host.lab.home, f"{host.name} hook"
+        with home.background.foreground(), one_look():
+            tag = None
+            with self._faults.guard(where):
+                tag = host.language(self._payload)
+            guard = self._faults.guard(where)
+            with language(tag), home.config.users_language(), guard, host_calls.noting_call(host.name):
+                self.answer = host.hook(self._payload)
 
     def give_up(self) -> None:
         fault = MemlabError("deadline", tr("A hook missed its deadline, and the host went on without its answer."))

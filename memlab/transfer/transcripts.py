@@ -118,7 +118,7 @@ def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
             "{n} of its events could not be stored. {cause}",
             "{n} of its events could not be stored. {cause}",
             imported.lost,
-            cause=fault.message if fault else tr("`status` says why."),
+            cause=fault.text if fault else tr("`status` says why."),
         )
     elif not conversation.settings.records:
         if imported.session not in report.off:

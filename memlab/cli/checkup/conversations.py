@@ -138,7 +138,7 @@ def _readable_facts(path: Path) -> dict[str, Any]:
 def _repair_control(conversation: Conversation) -> list[Check]:
     control = conversation.control
     if not control.layer.unparsed:
-        return [Check(False, problem, tr("edit the file")) for problem in control.layer.problems]
+        return [Check(False, problem, tr("edit the file")) for problem in control.layer.all_problems]
     require_writing(conversation.home, control.path)
     kept = set_aside(control.path)
     change_setting(conversation, "conversation", "enabled", False)
