@@ -27,6 +27,7 @@ def test_help_is_found_however_it_is_asked_for():
     assert memlab("help", "install").stdout == memlab("install", "--help").stdout
     assert memlab("recall", "-h").stdout == memlab("help", "recall").stdout
     assert "--session ID" in memlab("help").stdout
+    assert len(memlab("help").stdout.splitlines()) <= 25
 
 
 def test_an_empty_home_says_how_to_begin(tmp_path):

@@ -1,7 +1,6 @@
 """Runs the /memory-lab commands on the command line."""
 
 import json
-import re
 import sqlite3
 import sys
 from itertools import dropwhile
@@ -9,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
+from memlab.cli import completion
 from memlab.cli.choosing import latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
@@ -60,6 +61,10 @@ class TableGroup(click.Group):
         ctx.meta["programs"] = list(self.commands)
         return args[0], command, rest
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        items = [*super().shell_complete(ctx, incomplete), *completion.next_words([], incomplete)]
+        return list({item.value: item for item in items}.values())
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -76,9 +81,11 @@ def _from_dashes(args: list[str]) -> list[str]:
     return list(dropwhile(lambda arg: arg != "--", args))
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": []})
-@click.argument("words", nargs=-1, type=click.UNPROCESSED)
-@click.option("--session", "session_id")
+@click.command(
+    cls=completion.CompletingCommand, context_settings={"ignore_unknown_options": True, "help_option_names": []}
+)
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, shell_complete=completion.complete_words)
+@click.option("--session", "session_id", shell_complete=completion.complete_conversation)
 @click.option("--json", "as_json", is_flag=True)
 @click.option("--yes", is_flag=True)
 @click.option("--help", "wants_help", is_flag=True)
@@ -95,9 +102,8 @@ def table_command(
     with Lab(runtime=Runtime.TERMINAL) as lab:
         try:
             command, rest = table.parse(lab.home, line, also=ctx.meta["programs"])
-            own_options = re.findall(r"--\w+", command.help)  # a command with options names them there
-            _refuse_mistyped_options(plain, own_options)
-            if literal and own_options and _begins_with_name([name, *plain], command):
+            _refuse_mistyped_options(plain, command.options)
+            if literal and command.options and _begins_with_name([name, *plain], command):
                 line = " ".join([name, *plain, "--", *literal])  # such a command reads `--` itself
                 _, rest = table.parse(lab.home, line)
             session = _session_for(lab, command, rest, session_id)

@@ -9,6 +9,7 @@ import click
 
 from memlab.changing import change_setting
 from memlab.cli.checkup.hosts import check_version
+from memlab.cli.completion import complete_host
 from memlab.cli.conversation import TERMINAL
 from memlab.cli.importing import summary, with_progress
 from memlab.cli.terminal import at_terminal, say
@@ -22,7 +23,7 @@ from memlab.store.files import replace_file
 
 
 @click.command()
-@click.argument("host", required=False)
+@click.argument("host", required=False, shell_complete=complete_host)
 @click.option("--share/--no-share", default=None, help="Let the conversations of each project recall each other.")
 @click.option("--import/--no-import", "import_", default=None, help="Read the host's past transcripts.")
 def install(host: str | None, share: bool | None, import_: bool | None) -> None:

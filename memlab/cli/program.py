@@ -37,6 +37,10 @@ def cli() -> None:
 
     Every /memory-lab command works here too, such as `memlab status`, `memlab recall WORDS` and `memlab remember TEXT`.
     `memlab help` lists them.
+
+    For completion in bash, add this to ~/.bashrc, and likewise for zsh:
+
+    eval "$(_MEMLAB_COMPLETE=bash_source memlab)"
     """
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from memlab.cli.completion import complete_host
 from memlab.cli.terminal import at_terminal, confirm, say
 from memlab.errors import MemlabError
 from memlab.host import Host
@@ -16,7 +17,7 @@ from memlab.wording import listing
 
 
 @click.command()
-@click.argument("host")
+@click.argument("host", shell_complete=complete_host)
 @click.option("--delete-data", is_flag=True, help="Also delete everything that memlab has stored, from every host.")
 @click.option("--yes", is_flag=True, help="Do not ask before deleting.")
 def uninstall(host: str, delete_data: bool, yes: bool) -> None:

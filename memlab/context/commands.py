@@ -215,7 +215,7 @@ def cancel_restore(conversation: Conversation, _: str) -> CommandResult:
     return CommandResult(text, {"cancelled": len(waiting)})
 
 
-_command = partial(Command, group=translatable("Archive"))
+_command = partial(Command, group=translatable("Archive"), archives=True)
 COMMANDS = [
     _command(
         "mode",
@@ -235,7 +235,7 @@ COMMANDS = [
     ),
     _command("dry-run", dry_run, translatable("Show what a pass would archive.")),
     _command("history", history, translatable("List the passes so far.")),
-    _command("working-set", working_set, translatable("Show what the model sees, largest first.")),
+    _command("working-set", working_set, translatable("Show what the model sees, largest first."), archives=False),
     _command(
         "restore",
         restore,

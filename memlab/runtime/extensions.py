@@ -1,5 +1,6 @@
 """What a plugin hands to the engine."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -24,6 +25,7 @@ class Command(NamedTuple):
     confirm: str | Callable[[str], str] = ""  # a question that the command line asks first; may depend on the arguments
     creates: bool = False  # `--session` may name a conversation that does not exist yet
     standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
+    archives: bool = False  # it is of use only in a host that can archive
 
     def question(self, rest: str) -> str:
         """Return what to ask before running it; empty if nothing."""
@@ -33,6 +35,11 @@ class Command(NamedTuple):
     def writes(self, rest: str) -> bool:
         """Whether it changes something when it is given these arguments."""
         return bool(rest) if self.changes == "with arguments" else bool(self.changes)
+
+    @property
+    def options(self) -> list[str]:
+        """Its own options, which it names in its arguments or its help."""
+        return list(dict.fromkeys(re.findall(r"--[\w-]+", f"{self.args} {self.help}")))
 
     @property
     def usage(self) -> str:

@@ -48,9 +48,22 @@ def test_no_command_fails_unexpectedly_on_an_empty_or_a_used_conversation(lab, t
 
 
 def test_help_lists_every_command(lab, session):
-    text = session.command("help").text
+    text = session.command("help all").text
     assert all(command.usage in text for command in table.commands(lab.home).values())
     assert "status" not in session.command("help read").text
+
+
+def test_help_is_short_and_leaves_out_what_the_host_cannot_do(lab, session):
+    def names(session, line):
+        return [one["usage"].split()[0] for one in session.command(line).data["commands"]]
+
+    plain = lab.session("plain", archives=False)
+    assert len(session.command("help").text.splitlines()) <= 25
+    assert {"status", "recall", "remember", "off", "now"} <= set(names(session, "help"))
+    assert "config" not in names(session, "help")
+    assert {"now", "restore"}.isdisjoint(names(plain, "help") + names(plain, "help all"))
+    assert {"pin", "config"} <= set(names(plain, "help all"))
+    assert names(plain, "help now") == ["now"]
 
 
 def test_an_empty_store_is_not_the_same_as_no_match(session):

@@ -96,7 +96,7 @@ def test_the_command_and_a_new_session_in_the_terminal(opencode):
         model.script(bash("cat build.log"), "The build fails.")
         terminal.submit("Run the build")
         wait_until(lambda: opencode.holds("The build fails."), lambda: terminal.screen)
-        terminal.submit("/memory-lab help")
+        terminal.submit("/memory-lab help all")
         terminal.wait_for("config set <key>")
         terminal.submit("/new")
         terminal.wait_for("Ask anything")
