@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 TOOLS = VENV / ("Scripts" if os.name == "nt" else "bin")
 SEMANTIC = ",semantic" if sys.version_info < (3, 15) else ""  # onnxruntime has no later wheel
+PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
 
 
 def run(tool, *arguments, cwd=ROOT):
@@ -42,10 +43,10 @@ def main(arguments):
         sys.exit("memlab needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         install(f"[test{SEMANTIC}]")
-        run("pytest", *arguments[1:])
+        run("pytest", *PARALLEL, *arguments[1:])
     elif arguments[:1] == ["quick"]:
         install(f"[test{SEMANTIC}]")
-        run("pytest", "--numprocesses=auto", "-m", "not slow", *arguments[1:])
+        run("pytest", *PARALLEL, "-m", "not slow", *arguments[1:])
     elif arguments == ["lint"]:
         install(f"[test,lint{SEMANTIC}]")
         run("ruff", "check")
