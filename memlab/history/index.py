@@ -1,10 +1,12 @@
-"""A project's turns in one SQLite file: outlines, fixes and search terms. Each text stays in its own store."""
+"""A project's turns in one SQLite file: outlines, fixes, changed paths and search terms.
+
+Each text stays in its own store. Only a list of conversations leaves their titles and branches here, for the next list.
+"""
 
 import math
 import sqlite3
 import time
-import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,8 @@ import orjson
 
 from memlab.history import messages
 from memlab.history.failures import Fix, find_fixes
+from memlab.history.messages import line_key
+from memlab.history.summaries import Change, Summary, changes_in
 from memlab.history.tools import Span
 from memlab.history.turns import Outline, Place, Said, Turn
 from memlab.index import cues
@@ -22,7 +26,7 @@ from memlab.store.database import EACH, Database, run_script
 from memlab.store.holders import remove
 
 # Another format gets another file, which is filled afresh. Count up when what is derived from a record changes.
-FILE_NAME = f"turns_1_{TERMS}.db"
+FILE_NAME = f"turns_2_{TERMS}.db"
 SPAN = 2**32  # a row's id is its conversation's number times this, plus its record's seq
 
 _MOST_INDEXED = {"user": 16_000, "answer": 16_000, "remark": 16_000, "tool": 1500}  # characters
@@ -30,6 +34,7 @@ _FEW_TURNS = 4
 _RECURRING = 4  # conversations
 _SHORTEST_LINE = 12  # characters
 _REVISES = "!revises"  # a term that no text gives, for messages that take something back
+_CHANGE = f"id % {SPAN}, turn, at, path"
 _TERMS_TABLE = """fts5(terms, tokenize = "ascii tokenchars '!#$%&*+-./:<=>?@^_|~'")"""
 
 
@@ -48,6 +53,7 @@ def first_schema(db: sqlite3.Connection) -> None:
         CREATE INDEX turns_by_time ON turns (ended_at);
         CREATE TABLE branches (id INTEGER NOT NULL, branch INTEGER NOT NULL, PRIMARY KEY (id, branch)) WITHOUT ROWID;
         CREATE INDEX turns_by_branch ON branches (branch);
+        CREATE TABLE branch_names (branch INTEGER PRIMARY KEY, name TEXT NOT NULL);
         CREATE TABLE quotes (
             id INTEGER PRIMARY KEY,
             turn INTEGER NOT NULL,
@@ -65,6 +71,16 @@ def first_schema(db: sqlite3.Connection) -> None:
         CREATE TABLE fixes (id INTEGER PRIMARY KEY, at REAL NOT NULL, fix TEXT NOT NULL);
         CREATE TABLE error_lines (id INTEGER NOT NULL, line INTEGER NOT NULL, PRIMARY KEY (id, line)) WITHOUT ROWID;
         CREATE INDEX fixes_by_line ON error_lines (line);
+        CREATE TABLE changes (
+            id INTEGER NOT NULL,
+            path TEXT NOT NULL,
+            name TEXT NOT NULL,
+            turn INTEGER NOT NULL,
+            at REAL NOT NULL,
+            PRIMARY KEY (id, path)
+        ) WITHOUT ROWID;
+        CREATE INDEX changes_by_name ON changes (name);
+        CREATE TABLE summaries (number INTEGER PRIMARY KEY, summary TEXT NOT NULL);
         CREATE VIRTUAL TABLE quote_terms USING {_TERMS_TABLE};
         CREATE VIRTUAL TABLE turn_terms USING {_TERMS_TABLE};
         CREATE VIRTUAL TABLE conversation_terms USING {_TERMS_TABLE};
@@ -73,7 +89,7 @@ def first_schema(db: sqlite3.Connection) -> None:
     )
 
 
-_PLAIN_TABLES = ("turns", "branches", "quotes", "lines", "fixes", "error_lines")
+_PLAIN_TABLES = ("turns", "branches", "quotes", "lines", "fixes", "error_lines", "changes")
 _TERM_TABLES = ("quote_terms", "turn_terms", "conversation_terms")
 
 
@@ -143,6 +159,13 @@ class HistoryIndex:
                 (base, last),
             )
 
+    def keep_summaries(self, summaries: Mapping[Entry, Summary], branch_names: Mapping[Entry, dict[int, str]]) -> None:
+        """Keep what a list has read from the stores, unless a conversation was dropped or indexed again meanwhile."""
+        with self.db.write() as db:
+            for entry in summaries.keys() & self.entries().values():
+                db.execute("REPLACE INTO summaries VALUES (?, ?)", (entry.number, _packed(summaries[entry])))
+                db.executemany("REPLACE INTO branch_names VALUES (?, ?)", branch_names[entry].items())
+
     def drop(self, id: str) -> None:
         """Take a conversation out of every result."""
         with self.db.locked():
@@ -150,6 +173,9 @@ class HistoryIndex:
             if entry is None:
                 return
             with self.db.write() as db:
+                # A branch is often named after the very thing that is being erased.
+                own = "SELECT branch FROM branches WHERE id BETWEEN ? AND ?"
+                db.execute(f"DELETE FROM branch_names WHERE branch IN ({own})", _ids_of(entry.number))
                 _delete(db, entry.number, 0)
                 db.execute("DELETE FROM conversations WHERE id = ?", (id,))
                 db.execute("INSERT INTO unscrubbed VALUES (?)", (time.time(),))
@@ -181,6 +207,24 @@ class HistoryIndex:
         """List a conversation's turns, in order."""
         rows = self.db.rows("SELECT outline FROM turns WHERE id BETWEEN ? AND ? ORDER BY id", *_ids_of(number))
         return [_outline(orjson.loads(outline)) for (outline,) in rows]
+
+    def summaries(self, numbers: Iterable[int]) -> dict[int, Summary]:
+        rows = self.db.rows(f"SELECT * FROM summaries WHERE number IN {EACH}", _packed(list(numbers)))
+        return {number: Summary._make(orjson.loads(summary)) for number, summary in rows}
+
+    def branch_names(self) -> dict[int, str]:
+        """Name branches by their keys. Those of a conversation that was dropped may be missing."""
+        return dict(self.db.rows("SELECT * FROM branch_names"))
+
+    def changes(self, number: int) -> list[Change]:
+        """List the changes that a conversation made to files, in order."""
+        sql = f"SELECT {_CHANGE} FROM changes WHERE id BETWEEN ? AND ? ORDER BY id"
+        return list(map(Change._make, self.db.rows(sql, *_ids_of(number))))
+
+    def changes_to(self, name: str) -> list[tuple[int, Change]]:
+        """List the changes to files of this name, each with its conversation's number."""
+        rows = self.db.rows(f"SELECT id / {SPAN}, {_CHANGE} FROM changes WHERE name = ? ORDER BY id", name.lower())
+        return [(row[0], Change._make(row[1:])) for row in rows]
 
     def turns(self, ids: Iterable[int]) -> dict[int, Outline]:
         rows = self.db.rows(f"SELECT id, outline FROM turns WHERE id IN {EACH}", _packed(list(ids)))
@@ -251,12 +295,16 @@ class HistoryIndex:
     def recurring(self, lines: Iterable[str]) -> set[str]:
         """Pick the lines that many conversations hold. A fork's copies of a record count as one."""
         keys = {line_key(line): line for line in lines if len(line) >= _SHORTEST_LINE}
+        return {keys[key] for key in self.recurring_keys(keys)}
+
+    def recurring_keys(self, keys: Iterable[int]) -> set[int]:
+        """Do the same, given the `line_key` of each."""
         rows = self.db.rows(
             f"""SELECT line FROM lines WHERE line IN {EACH}
                 GROUP BY line HAVING min(count(DISTINCT id / {SPAN}), count(DISTINCT original)) >= {_RECURRING}""",
             _packed(list(keys)),
         )
-        return {keys[key] for (key,) in rows}
+        return {key for (key,) in rows}
 
     def fixes(self, lines: Sequence[int]) -> list[tuple[int, float, Fix]]:
         """List the latest fixes for any of these error lines, each with its conversation's number and its time."""
@@ -266,10 +314,6 @@ class HistoryIndex:
             _packed(lines),
         )
         return [(id // SPAN, at, _fix(orjson.loads(fix))) for id, at, fix in rows]
-
-
-def line_key(line: str) -> int:
-    return zlib.crc32(line.encode(errors="replace"))
 
 
 def _ids_of(number: int) -> tuple[int, int]:
@@ -283,6 +327,7 @@ def _delete(db: sqlite3.Connection, number: int, after: int) -> None:
     for table in ("quote_terms", "turn_terms"):
         db.execute(f"DELETE FROM {table} WHERE rowid > ? AND rowid <= ?", (base + after, last))
     db.execute("DELETE FROM conversation_terms WHERE rowid = ?", (base,))
+    db.execute("DELETE FROM summaries WHERE number = ?", (number,))
 
 
 def _add_turn(db: sqlite3.Connection, base: int, turn: Turn) -> None:
@@ -290,6 +335,9 @@ def _add_turn(db: sqlite3.Connection, base: int, turn: Turn) -> None:
     outline = turn.outline()
     db.execute("INSERT INTO turns VALUES (?, ?, ?)", (id, outline.ended_at, _packed(outline)))
     db.executemany("REPLACE INTO branches VALUES (?, ?)", [(id, branch) for branch in outline.branches])
+    for change in changes_in([turn]):
+        row = base + change.seq, change.path, change.name.lower(), change.turn, change.at
+        db.execute("REPLACE INTO changes VALUES (?, ?, ?, ?, ?)", row)
     by_record: dict[int, list[Said]] = {}
     for said in turn.said:
         by_record.setdefault(said.quote.record.seq, []).append(said)

@@ -1,6 +1,7 @@
 """Tells the parts of a message apart: the user's own words, a title, a conclusion, mere narration."""
 
 import re
+import zlib
 
 from memlab.history.tools import Span
 from memlab.index import cues
@@ -52,6 +53,10 @@ def own_words(prompt: str) -> str:
 def lines(text: str) -> list[str]:
     """List the lines that are not empty, without their indentation."""
     return _LINE.findall(text)
+
+
+def line_key(line: str) -> int:
+    return zlib.crc32(line.encode(errors="replace"))
 
 
 def sentences(text: str) -> list[str]:

@@ -9,6 +9,7 @@ from memlab.history import messages, tools
 from memlab.history.layout import Layout, without_bare_titles
 from memlab.history.prompts import Need, Prompt, read_prompt
 from memlab.index import cues
+from memlab.index.exits import stored_has_failed
 from memlab.ingest import branches
 from memlab.recall import Query
 from memlab.recall.selection import Sent, overlaps
@@ -159,12 +160,7 @@ def latest_failure(conversation: Conversation, after: int) -> Record | None:
 
 
 def _has_failed(store: Records, result: Record) -> bool:
-    head = store.text(result.seq, 0, 300)
-    if tools.was_refused(result, head):
-        return False
-    if result.size <= 300 or result.is_error:
-        return tools.has_failed(result, head)
-    return tools.has_failed(result, f"{head}\n{store.text(result.seq, result.size - 100)}")
+    return stored_has_failed(store, result) and not tools.was_refused(result, store.text(result.seq, 0, 300))
 
 
 def at_failure(conversation: Conversation, result: Record, room: int) -> Account:

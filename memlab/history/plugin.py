@@ -8,6 +8,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import hookimpl
 from memlab.runtime.home import BANKS
 from memlab.runtime.settings import Scope
+from memlab.sharing import members
 from memlab.sharing.pending import Pending, bank_folder
 from memlab.store.record import Record
 from memlab.types import Step
@@ -26,8 +27,7 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
 
 @hookimpl
 def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
-    mark_for_indexing(conversation)
-    if conversation.settings.share and any(record.kind == "assistant" for record in records):
+    if mark_for_indexing(conversation) and any(record.kind == "assistant" for record in records):
         conversation.later("index history", _catch_up, _INDEX_DELAY)
 
 
@@ -60,7 +60,7 @@ def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -
     elif key == "private":
         mark_for_indexing(conversation)
     if key == "share":
-        for folder in unshared_folders(conversation):
+        for folder in unshared_folders(conversation, scope):
             if (folder / _FOLDER).is_dir():
                 upkeep.index_in(conversation.home, folder / _FOLDER).delete_files()
         if conversation.home.background.enabled:
@@ -69,20 +69,21 @@ def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -
             _catch_up(conversation, seconds=None)
 
 
-def mark_for_indexing(conversation: Conversation) -> None:
-    """Note that the index lacks records. An index that exists is told even if this host does not share."""
-    settings, project = conversation.settings, conversation.project
-    if project is None or settings.private or not (settings.share or (conversation.home.path / BANKS).is_dir()):
-        return
-    folder = bank_folder(conversation.home, project.name) / _FOLDER
-    if settings.share or folder.is_dir():
-        Pending(folder).add(conversation.folder)
+def mark_for_indexing(conversation: Conversation) -> bool:
+    """Note that the index lacks records, and say whether there is one. Without sharing it may serve the user."""
+    shares = members.project_shares(conversation)
+    if conversation.settings.private or not (shares or (conversation.home.path / BANKS).is_dir()):
+        return False
+    folder = bank_folder(conversation.home, members.project_of(conversation)) / _FOLDER
+    if not (shares or folder.is_dir()):
+        return False
+    Pending(folder).add(conversation.folder)
+    return True
 
 
 def _catch_up(conversation: Conversation, seconds: float | None = 3.0) -> None:
     from memlab.history.upkeep import ProjectHistory
 
-    if conversation.project and conversation.settings.share:
-        history = ProjectHistory(conversation)
-        if not history.catch_up(seconds):
-            history.catch_up_later()
+    history = ProjectHistory(conversation)
+    if not history.catch_up(seconds):
+        history.catch_up_later()

@@ -12,13 +12,14 @@ from memlab.store.record import Record
 
 Span = tuple[int, int]
 
-_SHELLS = {"bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"}
+SHELLS = {"bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"}
 _EDITORS = {
     *("edit", "multiedit", "notebookedit", "write"),  # Claude Code, DSH and OpenCode
     *("replace", "write_file"),  # Gemini CLI
     *("edit_file", "str_replace_editor", "str_replace_based_edit_tool"),
 }
 _PATCHERS = {"apply_patch", "patch", "exec"}  # `exec` is Codex's code mode, whose script holds the patch
+MAY_EDIT = _EDITORS | _PATCHERS
 # Tools whose results show the workspace as it was, or are the host's own bookkeeping.
 _LOOKS_AROUND = re.compile(r"read|view|grep|glob|^ls$|^list|search_file|diff|todo|plan|^task[cugl]|skill|^exec$")
 
@@ -32,11 +33,6 @@ _ESCAPED_LINE = re.compile(r"(?:\\[nt]| )*+((?:[^\\]|\\[^n])+)")
 _ADDED_LINE = re.compile(r"(?:^|\\n)\+\s*(.+?)(?=\\n|$)", re.MULTILINE)
 _VIEWS = re.compile(r'"command"\s*:\s*"view"')
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\\n|\r?\n|$)")
-_EXIT_CODE = r"\[?(?:process |command )?exit(?:ed with)? code:? -?[1-9]\d*\]?"
-_EXITS_FIRST = re.compile(rf"(?:(?:chunk id|wall time):.*\n)*{_EXIT_CODE}$", re.IGNORECASE | re.MULTILINE)
-_EXITS_LAST = re.compile(
-    rf"^{_EXIT_CODE}(?:\n(?:signal|process group|background).*)*\s*\Z", re.IGNORECASE | re.MULTILINE
-)
 _REFUSED = re.compile(
     r"(?:Error: )?The user (?:doesn't want to|rejected|refused|chose to)|Permission (?:to use|for this) "
     r"|.{0,60}(?:rejected|denied) by (?:the )?user|\[Operation Cancelled\]|\[Request interrupted|<tool_use_error>"
@@ -56,11 +52,11 @@ def _name(record: Record) -> str:
 
 
 def is_shell(record: Record) -> bool:
-    return _name(record) in _SHELLS
+    return _name(record) in SHELLS
 
 
 def may_edit(record: Record) -> bool:
-    return _name(record) in _EDITORS or _name(record) in _PATCHERS
+    return _name(record) in MAY_EDIT
 
 
 def looks_around(record: Record) -> bool:
@@ -107,11 +103,6 @@ def argument(call: str, span: Span) -> str:
     """Return a part of a call's arguments as the tool received it."""
     part = call[span[0] : span[1]]
     return unescaped(part) if is_json(call) else part
-
-
-def has_failed(result: Record, output: str) -> bool:
-    """Tell whether a command failed. Some hosts say so only in the first or last line of its output."""
-    return bool(result.is_error or _EXITS_FIRST.match(output[:200]) or _EXITS_LAST.search(output[-100:]))
 
 
 def was_refused(result: Record, output: str) -> bool:

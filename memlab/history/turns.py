@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from memlab.history import messages, tools
 from memlab.history.tools import Span
 from memlab.index import cues
+from memlab.index.exits import has_failed
 from memlab.ingest.branches import branch_at, branch_key, noted_branches
 from memlab.store.record import Record
 from memlab.store.records import Records
@@ -158,7 +159,7 @@ def read_run(store: Records, call: Record, result: Record) -> Run | None:
         return None
     text = store.text(call.seq, 0, _MOST_READ)
     span = tools.command_span(text)
-    return Run(tools.argument(text, span), Quote.of(call, text, span), result, output, tools.has_failed(result, output))
+    return Run(tools.argument(text, span), Quote.of(call, text, span), result, output, has_failed(result, output))
 
 
 def run_of(store: Records, result: Record) -> Run | None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 FOLDER = "history"  # within a project's folder
 _TURNS_AT_ONCE = 40  # in one transaction, so that a long conversation can be indexed by several hooks
+_FEW = 32  # conversations, which are indexed without a progress bar
 _HOOK_SHARE = 0.4  # of a hook's time that it may spend on indexing
 
 
@@ -40,11 +41,10 @@ def index_in(home: Home, folder: Path) -> HistoryIndex:
 class ProjectHistory(DerivedIndex):
     """The history index of a conversation's project."""
 
-    def __init__(self, conversation: Conversation) -> None:
+    def __init__(self, conversation: Conversation, project: str | None = None) -> None:
         super().__init__("history", conversation, conversation.home.faults)
-        assert conversation.project
         self.home = conversation.home
-        self.project = conversation.project.name
+        self.project = project or members.project_of(conversation)
         self.bank = bank_of(conversation, self.project)
         self.index = index_in(self.home, self.bank.folder / FOLDER)
         self.pending = Pending(self.index.folder)
@@ -59,7 +59,7 @@ class ProjectHistory(DerivedIndex):
         self._skipped = self.conversation.folder.name
 
         def attempt() -> T:
-            with self._reading():
+            with self.reading():
                 if self.is_behind():
                     self.catch_up_for_search(_HOOK_SHARE)
                 own = [self.index.entry(one.id) for one in (self.conversation, *self.conversation.continued())]
@@ -96,7 +96,7 @@ class ProjectHistory(DerivedIndex):
         return entry.origin if entry else None
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         try:
             with self.bank.reading():
                 yield
@@ -108,7 +108,8 @@ class ProjectHistory(DerivedIndex):
     # Writing
 
     def may_write(self) -> bool:
-        return self.conversation.settings.share and super().may_write()
+        """Without sharing, only an index that the user's own search has made is kept current."""
+        return (members.project_shares(self.conversation) or self._surveyed.exists()) and super().may_write()
 
     def discard(self) -> None:
         self.index.delete_files()
@@ -118,16 +119,22 @@ class ProjectHistory(DerivedIndex):
     def update(self, seconds: float | None) -> bool:
         """Index the marked conversations, the latest first."""
         limit = TimeLimit(seconds)
-        with self._reading():
+        with self.reading():
             if not self._is_surveyed():
                 self._survey()
             marked = self.pending.since().keys() - {self._skipped}
             folders = sorted((self.home.sessions / name for name in marked), key=Home.last_use)
+            total = len(folders)
             while folders and not limit.is_up:
+                if self.home.progress and total > _FEW:
+                    self.home.progress(total - len(folders), total)
                 self.home.background.yield_to_hooks()
                 if not self._index(folders.pop(), limit):
                     return False
         return not folders
+
+    def members(self) -> Iterable[Member]:
+        return members.conversations(self.home, self.project)
 
     def _is_surveyed(self) -> bool:
         """Say whether it has looked for conversations since it was made, and since the settings last changed."""
@@ -142,7 +149,7 @@ class ProjectHistory(DerivedIndex):
         self.index.delete_files(keep_current=True)
         with self.index.db.write():
             known = self.index.entries()
-        for member in members.conversations(self.home, self.project):
+        for member in self.members():
             if member.id not in known or self.home.last_use(member.folder) >= known[member.id].indexed_at:
                 self.pending.add(member.folder)
         replace_file(self._surveyed, "")

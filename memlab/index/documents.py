@@ -5,12 +5,14 @@ traits  the minute, a hash of the call id, and the bits of `Trait`.
 span    a hash of the text, the passage's start in its record, and its length.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 from zlib import crc32
 
 from memlab.index import cues
+from memlab.index.exits import has_failed, stored_has_failed
 from memlab.index.passages import LONGEST, cut, is_json, searchable
 from memlab.index.terms import spaced_terms, terms
 from memlab.store.record import Record, Source
@@ -21,9 +23,11 @@ KINDS = ("user", "assistant", "tool_call", "tool_result", "note")
 HUGE = 1_000_000  # characters, of a record that takes a noticeable time to index
 ZONE_RECORDS, ZONE_HEAD, ZONE_PASSAGES = 4, 8, 8
 MESSAGE = "message"  # the tag of every passage that the user or the assistant said
+FAILURE = "failure"  # and of every passage of a tool's result that failed
 
 _LENGTH_BITS, _START_BITS, _HASH_BITS = 9, 26, 29  # the parts of `span`, lowest first
 _LAST_WITHIN = 3  # characters from the record's end: a passage leaves out white space
+_NO_TAG = re.compile(r"[^a-z0-9_]")
 _WINDOW = 65_536  # characters read from the store at a time
 _FAILED = spaced_terms("error failed")  # what people call a failure that does not say so itself
 _TROUBLE = frozenset(terms("error fail panic exception traceback fatal warning cannot undefined denied")) | {
@@ -88,6 +92,19 @@ def source_tag(source: int) -> str:
     return f"source:{source}"
 
 
+def kind_tag(kind: str) -> str:
+    return f"kind:{kind}"
+
+
+def tool_tag(tool: str) -> str:
+    return f"tool:{_NO_TAG.sub('_', tool.lower())}"
+
+
+def id_tag(id: str) -> str:
+    """Name the tag of the first passage of a record with this short id or event id. Others may have it too."""
+    return f"#{crc32(id.encode(errors='replace')):x}"
+
+
 def author_tag(term: str) -> str:
     return f"by:{term}"
 
@@ -115,7 +132,9 @@ def documents(
         text = store.text(record.seq, offset, offset + _WINDOW)
     json = is_json(store.text(record.seq, 0, 3) if offset else text)
     record_traits = _record_traits(record)
-    record_tags = _tags(source, record.author)
+    record_tags = _tags(source, KINDS[record_traits & Trait.KIND], record.author, record.tool)
+    if _is_failure(store, record, text):
+        record_tags += f" {FAILURE}"
     is_message = record_traits & Trait.KIND in (Trait.USER, Trait.ASSISTANT)
     if is_message:
         record_tags += f" {MESSAGE}"
@@ -138,6 +157,8 @@ def documents(
             tags = edge_tags
         else:
             tags = f"{record_tags} {passage_zone(place)}"
+        if number == 0:
+            tags = f"{tags} {id_tag(record.ref)} {id_tag(record.event_id)}"
         if is_message and cues.RETRACTS.found_in(raw):
             traits |= Trait.RETRACTS
             tags = " ".join([tags, *map(retraction_tag, set(terms(raw)))])
@@ -165,8 +186,20 @@ def _passages(store: Source, record: Record, offset: int, window: str) -> Iterat
 
 
 @lru_cache(64)
-def _tags(source: int, author: str | None) -> str:
-    return " ".join([source_tag(source), *map(author_tag, terms(author or ""))])
+def _tags(source: int, kind: str, author: str | None, tool: str | None) -> str:
+    tags = [source_tag(source), kind_tag(kind), *map(author_tag, terms(author or ""))]
+    if tool:
+        tags.append(tool_tag(tool))
+    return " ".join(tags)
+
+
+def _is_failure(store: Source, record: Record, text: str) -> bool:
+    """`text` is as much of the record as has been read."""
+    if record.kind != "tool_result":
+        return False
+    if len(text) == record.size:
+        return has_failed(record, text)
+    return stored_has_failed(store, record)
 
 
 def _record_traits(record: Record) -> int:

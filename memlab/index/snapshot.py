@@ -8,14 +8,14 @@ from tantivy import DocAddress, FieldType, IndexWriter, Occur, Query, SchemaBuil
 
 from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_place
 
-TERMS = "terms_4"  # count up when terms or documents change: an index with another schema is rebuilt
+TERMS = "terms_5"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 _SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
 
 
 def _schema() -> SchemaBuilder:
     builder = SchemaBuilder()
-    builder.add_text_field(TERMS, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field(TERMS, tokenizer_name="whitespace", index_option="position")
     builder.add_text_field("tags", tokenizer_name="whitespace", index_option="basic")
     for name in ("place", "traits", "span"):
         builder.add_unsigned_field(name, fast=True)
@@ -51,6 +51,13 @@ def term(text: str) -> Query:
     return Query.term_query(SCHEMA, TERMS, text, "freq")
 
 
+def phrase(texts: Sequence[str]) -> Query:
+    """Match these terms in a row."""
+    if len(texts) == 1:
+        return term(texts[0])
+    return Query.phrase_query(SCHEMA, TERMS, list(texts))
+
+
 def misspelt(text: str) -> Query:
     """Match the terms that are one slip of the fingers away."""
     return Query.fuzzy_term_query(SCHEMA, TERMS, text)
@@ -81,6 +88,10 @@ def any_of(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
+def all_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
+
+
 def from_sources(sources: Iterable[int]) -> Query:
     return any_of(tag(source_tag(source)) for source in sources)
 
@@ -106,6 +117,10 @@ class Snapshot:
     def best(self, query: Query, limit: int) -> tuple[Sequence[float], list[DocAddress]]:
         hits = self._searcher.search(query, limit, count=False).hits
         return list(map(_SCORE, hits)), list(map(_ADDRESS, hits))
+
+    def latest(self, query: Query, limit: int) -> list[DocAddress]:
+        """Find the passages that were said last."""
+        return list(map(_ADDRESS, self._searcher.search(query, limit, count=False, order_by_field="traits").hits))
 
     def flags(self, within: Query, queries: Sequence[Query], limit: int) -> tuple[list[int], list[DocAddress]]:
         """Find the passages of `within`, each with a bit for every query that it matches, the last query's highest.

@@ -21,9 +21,13 @@ _HEAD = re.compile(r"ref: refs/(?:heads|remotes/origin)/(\S+)")
 
 def branch_key(name: str) -> int:
     """Return the checksum under which the index knows a branch."""
-    if name.startswith(_ERASED):
+    if is_erased(name):
         return int(name[1:])
     return zlib.crc32(name.encode())
+
+
+def is_erased(name: str) -> bool:
+    return name.startswith(_ERASED)
 
 
 def noted_branches(store: Records) -> list[tuple[int, str]]:

@@ -14,6 +14,8 @@ from memlab.store.files import stat
 from memlab.store.records import Records
 from memlab.store.tombstones import EVERYWHERE
 
+NO_PROJECT = "none::"  # names the index of the conversations that have no folder, which only the user searches
+
 
 class Member:
     """Another conversation, for reading only. It costs less than a `Conversation`, and displaces no open one."""
@@ -72,7 +74,18 @@ class Projects:
 def conversations(home: Home, project: str) -> Iterator[Member]:
     """List the project's conversations, without opening a database."""
     projects = Projects(home)
-    return (Member(home, manifest["id"]) for _, manifest in home.manifests() if projects.of(manifest) == project)
+    for _, manifest in home.manifests():
+        if (projects.of(manifest) or NO_PROJECT) == project:
+            yield Member(home, manifest["id"])
+
+
+def project_of(conversation: Conversation) -> str:
+    """Name the project whose indexes hold a conversation."""
+    return conversation.project.name if conversation.project else NO_PROJECT
+
+
+def project_shares(conversation: Conversation) -> bool:
+    return conversation.settings.share and conversation.project is not None
 
 
 def shares(conversation: Conversation) -> bool:

@@ -10,6 +10,8 @@ from pathlib import Path
 from memlab.runtime.home import BANKS, Home
 from memlab.store.files import folder_name, make_private
 
+SURVEYED = "index/surveyed"  # within a project's folder. Its time is when the index last looked for conversations
+
 
 def bank_folder(home: Home, project: str) -> Path:
     return home.path / BANKS / folder_name(project)

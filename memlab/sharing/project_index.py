@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,9 +12,8 @@ from memlab.index.reader import META, TimeLimit
 from memlab.index.shards import ShardedIndex, Source
 from memlab.runtime.home import Home
 from memlab.runtime.resources import OpenFiles
-from memlab.sharing import members
 from memlab.sharing.members import Member, Projects
-from memlab.sharing.pending import Pending, bank_folder
+from memlab.sharing.pending import SURVEYED, Pending, bank_folder
 from memlab.sharing.roster import Roster
 from memlab.store.database import is_disk_full
 from memlab.store.files import replace_file, stat
@@ -36,7 +35,7 @@ class Bank:
         self.closed: dict[int, Member] = {}  # those found off, private or gone, which searches leave out meanwhile
         self.asked: set[str] = set()  # the conversations that have searched it in this process
         self.survey_due = False  # the next update looks for conversations that nobody marked
-        self._surveyed = self.index.folder / "surveyed"
+        self._surveyed = folder / SURVEYED
         self._projects = Projects(home)
         self._members: dict[str, Member] = {}
         self._open_stores = OpenFiles(_MOST_OPEN, _IDLE_SECONDS, home.background, home.faults)
@@ -92,8 +91,11 @@ class Bank:
             return not self.roster.is_empty()
         return not self.index.has_shards()
 
-    def update(self, project: str, seconds: float | None = None) -> bool:
-        """Index what is pending, the latest first, for about `seconds`. Say whether that was all."""
+    def update(self, conversations: Iterable[Member], seconds: float | None = None) -> bool:
+        """Index what is pending, the latest first, for about `seconds`. Say whether that was all.
+
+        `conversations` are the project's. They are gone through only if a survey is due.
+        """
         limit = TimeLimit(seconds)
         with self.index.locked(limit.lock_timeout / 2), self.reading():
             self.index.snapshot()  # finds an older format, even with nothing pending
@@ -101,7 +103,7 @@ class Bank:
                 self.index.clear()
             if self.survey_due or not self.is_surveyed():
                 self.index.publish()
-                self._survey(project)
+                self._survey(conversations)
             folders = sorted((self.home.sessions / name for name in self.pending.since()), key=Home.last_use)
             total = len(folders)
             while folders and not limit.is_up:
@@ -111,11 +113,11 @@ class Bank:
                 del folders[-_MOST_OPEN:]
         return not folders and not limit.is_up
 
-    def _survey(self, project: str) -> None:
+    def _survey(self, conversations: Iterable[Member]) -> None:
         """Mark each conversation that the index lacks, or that was written since it was indexed."""
         held = set(self.index.sources().values())
         indexed_at = {id: entry.indexed_at for id, entry in self.roster.all().items() if id in held}
-        for member in members.conversations(self.home, project):
+        for member in conversations:
             self.index.yield_to_hooks()
             if self.home.last_use(member.folder) >= indexed_at.get(member.id, 0):
                 self.pending.add(member.folder)

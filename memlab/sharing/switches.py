@@ -26,18 +26,20 @@ def _follow_share(conversation: Conversation, scope: Scope) -> None:
     from memlab.sharing.project_index import Bank
 
     home = conversation.home
-    for folder in unshared_folders(conversation):
+    for folder in unshared_folders(conversation, scope):
         Bank.at(home, folder).clear()
     if scope == "project":
         upkeep.catch_up_soon(conversation, upkeep.LONGEST_WAIT if home.policy.runtime.in_host else None)
 
 
-def unshared_folders(conversation: Conversation) -> list[Path]:
-    """List the index folders of the projects that do not share."""
+def unshared_folders(conversation: Conversation, scope: Scope) -> list[Path]:
+    """List the index folders of the projects that a change in this scope reaches, and that do not share now."""
     home, config, project = conversation.home, conversation.home.config.layer, conversation.project
     sharing = {bank_folder(home, name): combine(config, layer).share for name, layer in config.projects.items()}
     if project:
         sharing |= {bank_folder(home, name): False for name in project.former}
         sharing[bank_folder(home, project.name)] = combine(config, *config.of_project(project)).share
-    folders = (home.path / BANKS).glob("*/")
+    folders = list((home.path / BANKS).glob("*/"))
+    if project and scope == "project":  # the user's own search keeps the indexes of other projects
+        folders = [bank_folder(home, name) for name in (project.name, *project.former)]
     return [folder for folder in folders if folder.is_dir() and not sharing.get(folder, combine(config).share)]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 from memlab.index.derived import DerivedIndex
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import BANKS, Home
-from memlab.sharing.pending import Pending, bank_folder
+from memlab.sharing import members
+from memlab.sharing.pending import SURVEYED, Pending, bank_folder
 
 if TYPE_CHECKING:
     from memlab.sharing.project_index import Bank
@@ -21,7 +22,7 @@ _FEW = 8  # conversations; a prompt leaves a longer backlog to the thread
 _SURVEY_DELAY = 30  # seconds after a process's first search
 
 
-class _ProjectIndex(DerivedIndex):
+class ProjectIndex(DerivedIndex):
     """The index of whichever project the conversation is in at the time."""
 
     def __init__(self, conversation: Conversation) -> None:
@@ -29,18 +30,19 @@ class _ProjectIndex(DerivedIndex):
 
     @property
     def project(self) -> str:
-        assert self.conversation.project
-        return self.conversation.project.name
+        return members.project_of(self.conversation)
 
     @property
     def bank(self) -> "Bank":
         return bank_of(self.conversation, self.project)
 
     def may_write(self) -> bool:
-        return self.conversation.project is not None and self.conversation.settings.share and super().may_write()
+        """Without sharing, only an index that the user's own search has made is kept current."""
+        exists = (bank_folder(self.conversation.home, self.project) / SURVEYED).exists()
+        return (members.project_shares(self.conversation) or exists) and super().may_write()
 
     def update(self, seconds: float | None) -> bool:
-        return self.bank.update(self.project, seconds)
+        return self.bank.update(members.conversations(self.conversation.home, self.project), seconds)
 
     def discard(self) -> None:
         self.bank.clear()
@@ -81,20 +83,18 @@ def bank_of(conversation: Conversation, project: str) -> "Bank":
 
 
 def stored(conversation: Conversation) -> None:
-    """Mark the conversation. An index that exists is told even if this host does not share: another may."""
-    settings = conversation.settings
-    if conversation.project is None or settings.private:
+    """Mark the conversation. An index that exists is told even without sharing: it serves the user, or another host."""
+    if conversation.settings.private:
         return
-    folder = bank_folder(conversation.home, conversation.project.name)
-    if settings.share or folder.is_dir():
+    folder = bank_folder(conversation.home, members.project_of(conversation))
+    if members.project_shares(conversation) or folder.is_dir():
         Pending(folder).add(conversation.folder)
-    if settings.share:
-        _ProjectIndex(conversation).catch_up_later(INDEX_DELAY)
+        ProjectIndex(conversation).catch_up_later(INDEX_DELAY)
 
 
 def searching(conversation: Conversation, explicit: bool, search: Callable[[], T]) -> T:
     """Run a search of the project's index, once that is as current as the call can afford."""
-    index = _ProjectIndex(conversation)
+    index = ProjectIndex(conversation)
 
     def attempt() -> T:
         with index.bank.reading():
@@ -106,12 +106,12 @@ def searching(conversation: Conversation, explicit: bool, search: Callable[[], T
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
     """Make the project's conversations searchable, if it shares. Say whether all are."""
-    return _ProjectIndex(conversation).catch_up(seconds)
+    return ProjectIndex(conversation).catch_up(seconds)
 
 
 def catch_up_soon(conversation: Conversation, seconds: float | None) -> bool:
     """Leave it to the thread, or catch up here in a process that has none. Say whether all is done."""
-    index = _ProjectIndex(conversation)
+    index = ProjectIndex(conversation)
     if not conversation.home.background.enabled:
         return index.catch_up(seconds)
     index.catch_up_later()
