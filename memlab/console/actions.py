@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memlab.commands import table
-from memlab.console import search
+from memlab.console import questions, search, toasts
 from memlab.console.render import render
 from memlab.console.visit import Visit
 from memlab.errors import MemlabError
@@ -36,23 +36,19 @@ def answer(visit: Visit, line: str) -> Answer:
             return Answer(False, dialog=_question(visit, command, rest, line))
         _check_unchanged(visit, command, rest)
         result = visit.session.command(line)
+        if command.name in ("forget apply", "forget purge"):
+            visit.searches.clear()  # one of them may be what has just been forgotten
         if command.name == "forget preview" and result.data.get("selected"):
             return Answer(False, dialog=_preview(visit, result.data, split_all(rest)[1]))
     except (MemlabError, sqlite3.Error, OSError) as error:
         return Answer(False, str(explain(error)))
     # A toast would be gone before the user has read what is left over.
     leaves_something = result.data.get("remarks") or result.data.get("for_good") is False
-    if result.ok and ("verbatim" in visit.query or leaves_something):
-        title = line if "verbatim" in visit.query else command.name
-        return Answer(True, dialog=render("dialogs/output", visit, text=result.text, line=title))
-    return Answer(result.ok, _without_listing(result.text))
-
-
-def _without_listing(text: str) -> str:
-    """Drop the records and notes that a command goes on to list, since the page itself shows them."""
-    summary, *more = text.split("\n")
-    sentences = [line for line in more if " · " not in line and not line.startswith(("    ", "…"))]
-    return "\n".join([summary, *sentences])
+    if result.ok and "verbatim" in visit.query:
+        return Answer(True, dialog=render("dialogs/output", visit, text=result.text, line=line))
+    if result.ok and leaves_something:
+        return Answer(True, dialog=render("dialogs/remarks", visit, lines=result.text.split("\n")))
+    return Answer(result.ok, toasts.message(command.name, result))
 
 
 def _needs_conversation(command: Command, rest: str) -> bool:
@@ -62,10 +58,7 @@ def _needs_conversation(command: Command, rest: str) -> bool:
 
 
 def _question(visit: Visit, command: Command, rest: str, line: str) -> str:
-    question = forgetting.Question(command.question(rest), [line], "")
-    if command.name == "forget purge":
-        question = forgetting.erase_question(visit.session.conversation, rest)
-    return render("dialogs/question", visit, question=question, line=line)
+    return render("dialogs/question", visit, question=questions.ask(visit, command, rest), line=line)
 
 
 def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:

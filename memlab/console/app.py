@@ -1,24 +1,28 @@
-"""Defines the routes: a GET for each page, and one POST that runs a command."""
+"""Defines the routes: a GET for each page, one for downloads, one for changes, and one POST that runs a command."""
 
 import json
 import mimetypes
 import sqlite3
+import time
+from collections.abc import Callable
 from functools import partial
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memlab.console import actions, pages
+from memlab.console import actions, changes, downloads, pages
 from memlab.console.render import compile_all, render
+from memlab.console.searches import Searches
 from memlab.console.visit import Visit
 from memlab.errors import MemlabError
 from memlab.i18n import language
 from memlab.lab import Lab
 from memlab.runtime.faults import explain
+from memlab.transfer.sessions import folder_of
 
 _STATUS = {"unknown_session": 404, "not_found": 404, "bad_page": 404, "usage": 400, "too_long": 400}
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -30,40 +34,67 @@ def make_app(lab: Lab, prefix: str) -> Starlette:
         mimetypes.add_type(media_type, suffix)
     lab.home.background.later("templates", compile_all)  # while the browser starts
     routes = [
-        Route("/", partial(_show, lab, "conversations", pages.conversations)),
-        *(Route(f"/{name}", partial(_show, lab, name, view)) for name, view in pages.PAGES.items()),
-        Route("/run", partial(_run, lab), methods=["POST"]),
+        Route("/", partial(_show, "conversations", pages.conversations)),
+        *(Route(f"/{name}", partial(_show, name, view)) for name, view in (pages.PAGES | pages.OF_A_THING).items()),
+        Route("/export", partial(_show, "controls", downloads.conversation_export)),
+        Route("/changed", _changed),
+        Route("/run", _run, methods=["POST"]),
         Mount("/static", StaticFiles(packages=[("memlab.console", "static")])),
     ]
-    return Starlette(routes=[Mount(prefix, routes=routes)])
+    app = Starlette(routes=[Mount(prefix, routes=routes)])
+    app.state.visit = partial(Visit, lab, searches=Searches())
+    return app
 
 
-def _show(lab: Lab, page: str, view: pages.View, request: Request) -> Response:
-    visit = _visit(lab, request)
+def _show(page: str, view: Callable[[Visit], pages.Values | Response], request: Request) -> Response:
+    visit = _visit(request)
     if page in pages.OF_A_CONVERSATION and not visit.id:
         return RedirectResponse("./")
-    values: pages.Values = {"page": page, "theme": request.cookies.get("memlab-theme", ""), "heading": None}
+    watched = visit.id if page in pages.OF_ONE_FOLDER else ""
+    values: pages.Values = {
+        "page": page,
+        "theme": request.cookies.get("memlab-theme", ""),
+        "heading": None,
+        "follow": visit.link("changed", c=watched, since=int(time.time() * 1000)),
+    }
     template, status = page, 200
-    with language(visit.language):
+    with language(_language(request)):
         try:
             values["heading"] = pages.heading(visit)
-            values |= view(visit)
+            shown = view(visit)
+            if isinstance(shown, Response):
+                return shown
+            values |= shown
         except (MemlabError, sqlite3.Error, OSError) as error:
             values["error"] = failure = explain(error)
             template, status = "error", _STATUS.get(failure.code, 500)
-        html = render(template, visit, **values)
+        html = render(template, visit, language=_language(request), **values)
     return HTMLResponse(html.encode(errors="replace"), status)  # a folder's name need not be Unicode
 
 
-async def _run(lab: Lab, request: Request) -> Response:
-    visit = _visit(lab, request)
+def _changed(request: Request) -> Response:
+    visit = _visit(request)
+    home = visit.lab.home
+    try:
+        since = (visit.number("since") or 0) / 1000
+    except MemlabError as error:
+        return JSONResponse(str(error), 400)
+    return JSONResponse(changes.any_since(home, since, folder_of(home, visit.id) if visit.id else None))
+
+
+async def _run(request: Request) -> Response:
     line = (await request.body()).decode(errors="replace")
-    with language(visit.language):
-        answer = await run_in_threadpool(actions.answer, visit, line)
+    with language(_language(request)):
+        answer = await run_in_threadpool(actions.answer, _visit(request), line)
     return Response(json.dumps(answer._asdict()), media_type="application/json")
 
 
-def _visit(lab: Lab, request: Request) -> Visit:
+def _visit(request: Request) -> Visit:
+    visit: Visit = request.app.state.visit(request.query_params)
+    return visit
+
+
+def _language(request: Request) -> str:
     """Take the language that the user has chosen, or else the first that the browser lists."""
     wanted = request.cookies.get("memlab-language") or request.headers.get("accept-language", "en")
-    return Visit(lab, request.query_params, wanted[:2].lower())
+    return wanted[:2].lower()

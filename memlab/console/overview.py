@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from memlab.console.timeline import shortened
@@ -10,7 +11,9 @@ from memlab.errors import MemlabError
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Fault, Faults
 from memlab.runtime.home import Home
-from memlab.transfer.sessions import Stored, listing
+from memlab.runtime.manifest import read_manifest
+from memlab.store.records import Records
+from memlab.transfer.sessions import Stored, listing, open_conversation
 
 _TITLE = 140  # characters
 _LISTED = 6  # conversations of each project, until the user asks for all
@@ -46,6 +49,15 @@ def title(conversation: Conversation) -> str:
             words = " ".join(conversation.store.text(first.seq, 0, 4 * _TITLE).split())
             return shortened(words, _TITLE)
     return ""
+
+
+def holder_of(home: Home, store: Records) -> Conversation:
+    folder = store.db.path.parent
+    return open_conversation(home, read_manifest(folder).get("id", folder.name))
+
+
+def has_damaged_manifest(folder: Path) -> bool:
+    return not isinstance(read_manifest(folder).get("id"), str)
 
 
 def project_name(project: str) -> str:

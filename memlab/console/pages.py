@@ -1,17 +1,15 @@
 """Gathers the values for each page's template."""
 
-import json
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from memlab.console import growth, overview, search, timeline, turns
+from memlab.console import growth, hidden, overview, search, timeline, turns
+from memlab.console.record import open_record
 from memlab.console.visit import Visit
 from memlab.context.inject import OUTCOMES
 from memlab.index.upkeep import catch_up
-from memlab.recall import highlights
-from memlab.runtime.calls import arguments
-from memlab.runtime.settings import SCHEMA
+from memlab.runtime.settings import SCHEMA, keys
 from memlab.store.record import Record
 from memlab.store.records import Records
 from memlab.store.timeline import PLACES
@@ -19,8 +17,6 @@ from memlab.transfer.sessions import listing
 
 Values = dict[str, Any]
 View = Callable[[Visit], Values]
-
-_MOST_FORGOTTEN = 1000  # records that the Forget page lists
 
 
 def heading(visit: Visit) -> Values:
@@ -32,6 +28,8 @@ def heading(visit: Visit) -> Values:
         "host": conversation.manifest.get("host"),
         "project": overview.project_name(project.name) if project else None,
         "settings": conversation.settings,
+        "workspace": conversation.workspace,
+        "damaged": bool(visit.id) and overview.has_damaged_manifest(conversation.folder),
     }
 
 
@@ -43,67 +41,73 @@ def conversations(visit: Visit) -> Values:
 
 def _timeline(visit: Visit) -> Values:
     conversation = visit.session.conversation
-    words = visit.query.get("q", "").strip()
-    if words:
-        return {"words": words, "rows": search.results(conversation, words)}
+    store, show = conversation.store, visit.query.get("show", "")
+    if visit.words:
+        return {"show": show, "rows": search.results(conversation, visit.words, show)}
     conversation.later("index", catch_up)  # so that the first search does not wait for it
-    bands = timeline.bands(conversation.store)
-    show = visit.query.get("show", "")
+    bands = timeline.bands(store)
+    marked = visit.number("mark")
+    start = timeline.start_around(store, marked) if marked else visit.number("at")
     return {
-        "words": "",
         "show": show,
+        "marked": marked,
         "bands": bands,
         "counts": {place: sum(band.counts[place] for band in bands) for place in PLACES},
-        "listed": timeline.page(conversation.store, show, visit.number("at")),
+        "listed": timeline.page(store, show, start, visit.number("reach")),
     }
 
 
 def _record(visit: Visit) -> Values:
     conversation = visit.session.conversation
-    ref, words = visit.query.get("id", ""), visit.query.get("q", "")
+    ref = visit.query.get("id", "")
     source, record = conversation.locate(ref)
-    read = visit.data(f"read {ref} {visit.number('page') or 1}")
-    store = conversation.store
-    place, texts, partner = "", {}, None
-    if source is store:
-        place = timeline.place_of(store, record)
-        partner = _partner_row(store, record)
-        if record.kind == "tool_call" and read["pages"] == 1:
-            texts = {name: _as_text(value) for name, value in arguments(store, record).items()}
-    if not texts:
-        texts = {"": read["text"]}
-    return {
-        "row": timeline.Row(record, place, ref=ref, page=read["page"]),
-        "pages": read["pages"],
-        "parts": [(name, text, highlights(text, words, typing=True)) for name, text in texts.items()],
-        "partner": partner,
-        "words": words,
+    values: Values = {
+        "row": timeline.Row(record, "", ref=ref),
+        "opened": open_record(source, record, visit.words, visit.number("page"), visit.number("at")),
+        "holder": None,
+        "origin": "",
+        "partner": None,
+        "neighbours": (None, None),
+    }
+    if not isinstance(source, Records):  # a note
+        return values
+    holder = conversation
+    if source is conversation.store:
+        values["row"] = timeline.Row(record, timeline.place_of(source, record), ref=record.ref)
+    else:
+        holder = overview.holder_of(visit.lab.home, source)
+        values["origin"] = ref.partition(":")[0] + ":"
+    return values | {
+        "holder": {"id": holder.id, "title": overview.title(holder)},
+        "partner": _partner_row(source, record, values["origin"]),
+        "neighbours": source.timeline.neighbours(record.seq),
     }
 
 
-def _partner_row(store: Records, record: Record) -> timeline.Row | None:
+def _hidden(visit: Visit) -> Values:
+    if "note" in visit.query:
+        return {"record": None, "opened": hidden.reveal_note(visit, visit.query["note"])}
+    revealed = hidden.reveal_record(visit.session.conversation.store, visit.query.get("id", ""))
+    return {"record": revealed.record, "opened": open_record(revealed, revealed.record, "", visit.number("page"), None)}
+
+
+def _partner_row(store: Records, record: Record, origin: str) -> timeline.Row | None:
     """Return a call's result, or a result's call."""
     if not record.call_id:
         return None
     partner = store.partner_of(record)
     if partner is None:
         return None
-    return timeline.row(store, partner)
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False)
+    return timeline.row(store, partner)._replace(ref=origin + partner.ref)
 
 
 def _packets(visit: Visit) -> Values:
     session = visit.session
-    prompt = visit.query.get("q", "").strip()
+    prompt = visit.words
     if prompt:
-        return {"prompt": prompt, "tried": turns.trial(session, prompt)}
+        return {"prompt": prompt, "tried": turns.trial(session.conversation, prompt), "outcomes": OUTCOMES}
     sent_only = "sent" in visit.query
-    listed = turns.page(session.conversation, sent_only, visit.number("at"))
+    listed = turns.page(session.conversation, sent_only, visit.number("at"), visit.number("reach"))
     return {"prompt": "", "listed": listed, "sent_only": sent_only, "outcomes": OUTCOMES}
 
 
@@ -114,21 +118,18 @@ def _context(visit: Visit) -> Values:
 def _controls(visit: Visit) -> Values:
     store = visit.session.conversation.store
     pins = [timeline.row(store, record) for record in reversed(store.pinned())]
-    return {"status": visit.data("status"), "pins": pins, "schema": SCHEMA}
+    return {"state": visit.session.state, "pins": pins, "schema": SCHEMA}
 
 
 def _forget(visit: Visit) -> Values:
     status = visit.data("forget status")
-    notes, files = status["notes"], status["files"]
-    records = sorted(status["records"], key=lambda one: (one["forgotten"] == "purged", -one["at"]))[:_MOST_FORGOTTEN]
-    other_ids = [*(id for note in notes for id in note["ids"]), *(file["id"] for file in files)]
+    things = hidden.listing(visit, status["records"], status["notes"], status["files"])
+    other_ids = [*(id for note in things.notes for id in note["ids"]), *(file["id"] for file in things.files)]
     return {
-        "total": len(status["records"]) + len(notes) + len(files),
-        "records": records,
-        "notes": notes,
-        "files": files,
-        "reversible": [one["id"] for one in records if one["forgotten"] == "hidden"] + other_ids,
-        "erasable": [one["id"] for one in records if one["forgotten"] != "purged"] + other_ids,
+        "total": len(status["records"]) + len(things.notes) + len(things.files),
+        "things": things,
+        "reversible": [one.id for one in things.records if one.forgotten == "hidden"] + other_ids,
+        "erasable": [one.id for one in things.records if one.forgotten != "purged"] + other_ids,
     }
 
 
@@ -141,10 +142,8 @@ def _inbox(visit: Visit) -> Values:
 
 
 def _settings(visit: Visit) -> Values:
-    values: Values = {"config": visit.data("config"), "project": None, "schema": SCHEMA}
-    if visit.session.conversation.project:
-        values["project"] = visit.data("project")
-    return values
+    path = visit.lab.home.config.path
+    return {"state": visit.session.state, "path": path, "schema": SCHEMA, "keys": keys}
 
 
 def _health(visit: Visit) -> Values:
@@ -180,3 +179,5 @@ PAGES = {
     "settings": _settings,
     "health": _health,
 }
+OF_A_THING: dict[str, View] = {"hidden": _hidden}
+OF_ONE_FOLDER = ("timeline", "record", "context", "controls")  # the others may change with any conversation

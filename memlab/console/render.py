@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from memlab.console.launcher import program
 from memlab.console.visit import Visit
 from memlab.i18n import tr, translatable, trn
 from memlab.notes import display
@@ -48,12 +49,16 @@ def remark(note: str) -> str:
     return note
 
 
-def pieces(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[tuple[str, str]]:
-    """Cut the text into pairs of a plain part and the marked part after it."""
-    done = 0
-    for start, end in spans:
-        yield text[done:start], text[start:end]
-        done = end
+def pieces(
+    text: str, spans: Iterable[tuple[int, int]], start: int = 0, end: int | None = None
+) -> Iterator[tuple[str, str]]:
+    """Cut `text[start:end]` into pairs of a plain part and the marked part after it."""
+    text = text[:end]
+    done = start
+    for left, right in spans:
+        if right > start and left < len(text):
+            yield text[done:left], text[max(done, left) : right]
+            done = right
     yield text[done:], ""
 
 
@@ -66,7 +71,7 @@ templates = Environment(
     lstrip_blocks=True,
     extensions=["jinja2.ext.do"],
 )
-templates.globals |= {"tr": tr, "trn": trn}
+templates.globals |= {"tr": tr, "trn": trn, "program": program}
 templates.tests["collection"] = lambda value: isinstance(value, list | dict)
 templates.filters |= {
     "number": "{:,}".format,

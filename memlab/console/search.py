@@ -1,10 +1,10 @@
-"""Searches with the engine's own ranking, and cuts each hit to the place that matches."""
+"""Searches one conversation with the engine's own ranking, and cuts each hit to the line that matches best."""
 
 import re
+from collections.abc import Iterator
 
-from memlab.commands.reading import PAGE
-from memlab.console.timeline import PREVIEW, Row, place_of, row, shortened
-from memlab.index.passages import readable
+from memlab.console.timeline import PREVIEW, Row, one_line, place_of, row, shortened
+from memlab.index.passages import LONGEST, cut
 from memlab.ingest.clean import redacted
 from memlab.recall import Query, find, highlights
 from memlab.runtime.conversation import Conversation
@@ -14,40 +14,56 @@ from memlab.types import Hit
 
 _ROOM = 24_000  # characters of passages: about fifty results
 _LEAD = 48  # characters shown before the first match
+_LINE = re.compile(r"[^\n]+")
+_JSON_LINE = re.compile(r"(?:[^\\\n]|\\[^n])+|(\\n)")
 
 
-def results(conversation: Conversation, words: str) -> list[Row]:
-    hits = find(conversation, Query(redacted(conversation, words), explicit=True, room=_ROOM, typing=True))
-    return [excerpt(conversation, hit, words, typing=True) for hit in hits]
+def results(conversation: Conversation, words: str, show: str) -> list[Row]:
+    """List the records that pass the filter `show` and hold one of the words. A recall also takes their neighbours."""
+    skip = conversation.store.timeline.outside(show)
+    query = Query(redacted(conversation, words), explicit=True, room=_ROOM, typing=True, skip=skip)
+    hits = [hit for hit in find(conversation, query) if not (show and (hit.origin or hit.record.seq in skip))]
+    rows = (excerpt(conversation, hit, words, typing=True) for hit in hits)
+    return [found for found in rows if found.marks]
 
 
 def excerpt(conversation: Conversation, hit: Hit, words: str, typing: bool = False) -> Row:
-    """Show a hit by its passage that holds the most of the words."""
+    """Show a hit from its line that has the words as a phrase, or else the most of them."""
     is_call = hit.record.kind == "tool_call"
-    texts = [" ".join(readable(passage, json=is_call).split()) for passage in hit.passages]
 
-    def words_found(text: str) -> int:
-        return len({text[start:end].lower() for start, end in highlights(text, words, typing)})
+    def rank(candidate: tuple[int, str, str]) -> tuple[bool, int]:
+        line = one_line(candidate[1], is_call)
+        found = {line[start:end].lower() for start, end in highlights(line, words, typing)}
+        return words.strip('"').lower() in line.lower(), len(found)
 
-    def first_match(text: str) -> int:
-        return min((start for start, _ in highlights(text, words, typing)), default=0)
-
-    best = texts.index(max(texts, key=words_found))
-    text = _around(texts[best], first_match(texts[best]))
-    offset = hit.spans[best][0] + first_match(hit.passages[best])
+    at, _, onward = max(_lines(hit, is_call), key=rank, default=(0, "", ""))
+    text = one_line(onward, is_call)
+    text = _around(text, min((start for start, _ in highlights(text, words, typing)), default=0))
     place = "" if hit.origin else place_of(conversation.store, hit.record)
-    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, offset // PAGE + 1, hit.notes)
+    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, at, hit.notes)
+
+
+def _lines(hit: Hit, is_call: bool) -> Iterator[tuple[int, str, str]]:
+    """Yield each line's offset in the record, the line, and the passage from there on. A long line comes in pieces."""
+    for (base, _), passage in zip(hit.spans, hit.passages, strict=True):
+        for line in (_JSON_LINE if is_call else _LINE).finditer(passage):
+            if line.lastindex:
+                continue
+            spans = cut(line[0]) if len(line[0]) > 2 * LONGEST else [(0, len(line[0]))]
+            for start, end in spans:
+                at = line.start() + start
+                yield base + at, line[0][start:end], passage[at : at + 2 * LONGEST + PREVIEW]
 
 
 def literal_excerpt(store: Records, record: Record, request: str) -> Row:
     """Show where a record holds the letters that `forget preview` was given, or its start if it was named by id."""
     phrase = request.strip("\"'") or request
     wanted = re.compile("|".join(map(re.escape, [phrase, *phrase.split()])), re.IGNORECASE)
-    whole = store.text(record.seq)
+    whole = one_line(store.text(record.seq), record.kind == "tool_call")
     first = wanted.search(whole)
     if first is None:
         return row(store, record)
-    text = " ".join(_around(whole, first.start()).split())
+    text = _around(whole, first.start())
     marks = [found.span() for found in wanted.finditer(text)]
     return Row(record, place_of(store, record), text, marks, record.ref)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memlab.index.passages import readable
+from memlab.index.passages import readable, without_controls
 from memlab.runtime.calls import target
 from memlab.store.record import Record
 from memlab.store.records import Records
@@ -12,6 +12,7 @@ from memlab.store.timeline import Band
 PAGE = 50
 PREVIEW = 360  # characters
 _BANDS = 120
+_MOST_ROWS = 10 * PAGE  # to which a page grows while it follows a host
 
 
 class Row(NamedTuple):
@@ -20,7 +21,7 @@ class Row(NamedTuple):
     text: str = ""
     marks: Sequence[tuple[int, int]] = ()
     ref: str = ""  # as `read` takes it
-    page: int = 1  # of `read`, where the text is
+    at: int | None = None  # where in the record the text begins, if it is a hit
     notes: Sequence[str] = ()  # a hit's remarks, such as "file changed since"
     forgotten: str = ""  # hidden, purging or purged
 
@@ -37,10 +38,14 @@ def place_of(store: Records, record: Record) -> str:
 
 def row(store: Records, record: Record) -> Row:
     is_call = record.kind == "tool_call"
-    text = target(store, record) if is_call else ""
+    text = one_line(target(store, record)[: 2 * PREVIEW], False) if is_call else ""
     if not text:
-        text = readable(store.text(record.seq, 0, 2 * PREVIEW), json=is_call)
+        text = one_line(store.text(record.seq, 0, 2 * PREVIEW), is_call)
     return Row(record, place_of(store, record), shortened(text, PREVIEW), ref=record.ref)
+
+
+def one_line(stored: str, is_call: bool) -> str:
+    return " ".join(without_controls(readable(stored, json=is_call)).split())
 
 
 def shortened(text: str, length: int) -> str:
@@ -49,18 +54,27 @@ def shortened(text: str, length: int) -> str:
     return text[:length] + "…"
 
 
-def page(store: Records, show: str, start: int | None) -> Page:
-    """List the records that pass the filter `show`, backwards from `start` or from the latest."""
+def page(store: Records, show: str, start: int | None, reach: int | None = None) -> Page:
+    """List the records that pass the filter `show`, backwards from `start` or from the latest.
+
+    `reach` is the oldest record that the browser shows already, which stays on the page when new ones arrive.
+    """
     start = start or store.position
-    found = store.timeline.back_from(start, PAGE + 1, show)
+    found = store.timeline.back_from(start, (_MOST_ROWS if reach else PAGE) + 1, show)
+    length = max(PAGE, sum(record.seq >= (reach or start) for record, _ in found[:_MOST_ROWS]))
     rows = []
-    for record, forgotten in found[:PAGE]:
+    for record, forgotten in found[:length]:
         if forgotten:
             rows.append(Row(record, "forgotten", ref=record.ref, forgotten=forgotten))
         else:
             rows.append(row(store, record))
-    older = next((record.seq for record, _ in found[PAGE:]), None)
+    older = next((record.seq for record, _ in found[length:]), None)
     return Page(rows, store.timeline.ahead_of(start, PAGE, show), older)
+
+
+def start_around(store: Records, seq: int) -> int:
+    """Return where the page begins that has this record in its middle."""
+    return store.timeline.ahead_of(seq, PAGE // 2, "") or seq
 
 
 def bands(store: Records) -> list[Band]:

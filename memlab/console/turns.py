@@ -5,17 +5,18 @@ from typing import NamedTuple
 from memlab.commands.reading import reason_for
 from memlab.console import search, timeline
 from memlab.console.timeline import Row
-from memlab.context.inject import is_at_failure
+from memlab.context.inject import is_at_failure, preview
 from memlab.context.packets import rebuild
-from memlab.errors import MemlabError
 from memlab.i18n import language
 from memlab.recall import head_and_tail
 from memlab.runtime.conversation import Conversation
-from memlab.session import Session
+from memlab.runtime.faults import Fault
+from memlab.runtime.hooks import collecting_failures
 from memlab.store.recalls import Recall
 from memlab.types import Packet
 
 PAGE = 10
+_MOST_TURNS = 5 * PAGE  # to which a page grows while it follows a host
 _ASKED = 3000  # characters of a long prompt in which its matching words are looked for
 
 
@@ -28,6 +29,12 @@ class Reason(NamedTuple):
 class Explained(NamedTuple):
     text: str
     reasons: list[Reason]  # best first
+
+
+class Trial(NamedTuple):
+    packet: Explained | None
+    outcome: str  # one of OUTCOMES
+    failures: list[Fault]  # of plugins, whose hits may be missing
 
 
 class Turn(NamedTuple):
@@ -44,28 +51,25 @@ class Page(NamedTuple):
     older: int | None
 
 
-def page(conversation: Conversation, sent_only: bool, start: int | None) -> Page:
+def page(conversation: Conversation, sent_only: bool, start: int | None, reach: int | None = None) -> Page:
+    """`reach` is the oldest turn that the browser shows already, which stays on the page when new ones arrive."""
     log = conversation.store.recalls
-    recalls = log.back_from(start, PAGE + 1, sent_only)
-    newer = older = None
+    recalls = log.back_from(start, (_MOST_TURNS if reach else PAGE) + 1, sent_only)
+    length = PAGE
+    if reach:
+        length = max(PAGE, sum(recall.number >= reach for recall in recalls[:_MOST_TURNS]))
+    newer = None
     if start:
         newer = max((recall.number for recall in log.after(start, PAGE, sent_only)), default=None)
-    if len(recalls) > PAGE:
-        older = recalls[PAGE].number
-    return Page([_turn(conversation, recall) for recall in recalls[:PAGE]], newer, older)
+    older = next((recall.number for recall in recalls[length:]), None)
+    return Page([_turn(conversation, recall) for recall in recalls[:length]], newer, older)
 
 
-def trial(session: Session, prompt: str) -> Explained | None:
-    """Explain the packet that a prompt would get now. A failure is raised, since it is not "nothing matched"."""
-    faults = session.conversation.faults
-    before = faults.latest
-    with language("en"):  # the model would read it
-        packet = session.recall(prompt)
-    if packet:
-        return _explained(session.conversation, packet, prompt)
-    if faults.latest and faults.latest is not before:
-        raise MemlabError(faults.latest.code, faults.latest.message)
-    return None
+def trial(conversation: Conversation, prompt: str) -> Trial:
+    """Explain what a prompt would get if it were sent now."""
+    with collecting_failures() as failures, language("en"):  # the model would read it
+        packet, outcome = preview(conversation, prompt)
+    return Trial(_explained(conversation, packet, prompt) if packet else None, outcome, failures)
 
 
 def _turn(conversation: Conversation, recall: Recall) -> Turn:
@@ -74,8 +78,7 @@ def _turn(conversation: Conversation, recall: Recall) -> Turn:
     turn = Turn(recall, timeline.row(store, cause) if cause else None, is_at_failure(recall))
     if recall.packet_id is None:
         return turn
-    with language("en"):  # as the model read it
-        packet = rebuild(conversation, recall)
+    packet = rebuild(conversation, recall)
     if packet is None:
         return turn._replace(altered=True)
     asking = []

@@ -7,21 +7,24 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from memlab.console.searches import Searches
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.lab import Lab
 from memlab.runtime.manifest import MANIFEST
 from memlab.session import Session
+from memlab.transfer.sessions import folder_of, open_conversation
 
 _STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in
 _MOST_DIGITS = 15
+_SIGNS_OF_A_CONVERSATION = (MANIFEST, "records.db", "spool")
 
 
 @dataclass(frozen=True)
 class Visit:
     lab: Lab
     query: Mapping[str, str]
-    language: str = "en"
+    searches: Searches
 
     @property
     def id(self) -> str:
@@ -29,15 +32,29 @@ class Visit:
         return self.query.get("c", "")
 
     @cached_property
+    def typed(self) -> str:
+        """What the search box holds: `q` gives the text itself, and `s` the key of an earlier one."""
+        return self.query.get("q", self.searches.words(self.query.get("s", "")))
+
+    @property
+    def words(self) -> str:
+        return self.typed.strip()
+
+    @cached_property
+    def search(self) -> str:
+        """The key that carries the search over to another address."""
+        return self.searches.key(self.typed)
+
+    @cached_property
     def session(self) -> Session:
         if not self.id:
             return self.lab.session(_STAND_IN, Path.cwd())
-        if not (self.lab.home.folder_of(self.id) / MANIFEST).exists():
+        folder = folder_of(self.lab.home, self.id)
+        if not any((folder / name).exists() for name in _SIGNS_OF_A_CONVERSATION):
             raise MemlabError("unknown_session", tr("There is no such conversation. It may have been deleted."))
-        session = self.lab.session(self.id)
-        session.conversation.refresh()
-        session.conversation.writer.flush()
-        return session
+        conversation = open_conversation(self.lab.home, self.id)
+        conversation.writer.flush()
+        return Session(conversation)
 
     def data(self, line: str) -> Mapping[str, Any]:
         """Run a command that only reads, and return its data."""
@@ -57,5 +74,5 @@ class Visit:
     def link(self, page: str, /, **values: object) -> str:
         """Return a page's address, for the same conversation unless `c` names another."""
         values = {"c": self.id, **values}
-        query = urlencode({key: value for key, value in values.items() if value}, errors="replace")
+        query = urlencode({key: value for key, value in values.items() if value or value == 0}, errors="replace")
         return f"./{page}?{query}".removesuffix("?")

@@ -1,6 +1,8 @@
 """Calls the plugins. One that fails is counted, and the others still run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import pluggy
@@ -23,6 +25,20 @@ class Outcome(NamedTuple):
                 "Not finished: {where} failed. {cause} Run the command again.", where=fault.where, cause=fault.text
             )
             raise MemlabError("incomplete", message)
+
+
+_collected: ContextVar[list[Fault] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collecting_failures() -> Iterator[list[Fault]]:
+    """Gather the failures of every call within the block, for a caller that is far above those calls."""
+    failures: list[Fault] = []
+    token = _collected.set(failures)
+    try:
+        yield failures
+    finally:
+        _collected.reset(token)
 
 
 class Hooks:
@@ -51,6 +67,9 @@ class Hooks:
             except Exception as error:  # noqa: BLE001
                 where = f"{hook.removeprefix('memlab_')} ({plugin.plugin_name})"
                 outcome.failures.append(self._faults.record(where, error))
+        collected = _collected.get()
+        if collected is not None:
+            collected += outcome.failures
         return outcome
 
 

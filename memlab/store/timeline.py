@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memlab.store.database import Database
 from memlab.store.lifecycle import NOT_GONE, Forgotten
-from memlab.store.record import COLUMNS, Record
+from memlab.store.record import COLUMNS, Record, first_record
 
 _LEFT = "state IN ('gone', 'returning')"
 _KEPT = "forgotten IS NULL"
@@ -50,6 +50,17 @@ class Timeline:
         sql = f"SELECT max(seq) FROM (SELECT seq FROM records WHERE seq > ? AND {where} ORDER BY seq LIMIT ?)"
         found: int | None = self._db.value(sql, seq, steps)
         return found
+
+    def outside(self, only: str) -> set[int]:
+        """Return the seqs of the records that do not pass a filter."""
+        if only not in FILTERS:
+            return set()
+        return {seq for (seq,) in self._db.rows(f"SELECT seq FROM records WHERE NOT ({FILTERS[only]})")}
+
+    def neighbours(self, seq: int) -> tuple[Record | None, Record | None]:
+        """Find the records before and after this one, passing over those that are forgotten."""
+        earlier = first_record(self._db, "seq < ? ORDER BY seq DESC", seq)
+        return earlier, first_record(self._db, "seq > ? ORDER BY seq", seq)
 
     def bands(self, number: int, end: int) -> list[Band]:
         """Divide the records up to `end` evenly. Most of a long conversation is compacted, so only the rest is read."""

@@ -36,7 +36,11 @@ def test_archive_now_and_restore(visit, session):
     session.pre_step([user("u1", "go"), *results, assistant("a", "done"), user("u2", "and now?")])
     page = visit("controls?c=one")
     press(page, "Archive now")
-    expect(page.get_by_role("button", name="Restore all")).to_be_visible()
+    expect(page.locator("#receipts")).to_contain_text("will become receipts at the next step")
+    press(page, "Cancel archiving")
+    expect(page.locator("#receipts")).to_contain_text("Nothing archived yet")
+    press(page, "Archive now")
+    expect(page.get_by_role("button", name="Cancel archiving")).to_be_visible()
     archived = list(session.pre_step().replacements)
     assert "t0" in archived
     press(page, "Restore all")
@@ -191,7 +195,7 @@ def test_a_source_or_a_shared_hit_opens_the_other_conversations_record(visit, fe
     other.command("remember The quay lights stay on until midnight.")
     page = visit("notes?c=ferry")
     page.locator("summary").click()
-    page.get_by_role("link", name="record").click()
+    page.get_by_role("link", name="record").first.click()
     press(page, "Pin")
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
     assert [len(one.command("pins").data["pins"]) for one in (other, ferry)] == [1, 0]
@@ -202,6 +206,9 @@ def test_a_source_or_a_shared_hit_opens_the_other_conversations_record(visit, fe
     page.locator(".row", has_text="from dsh").first.click()
     expect(page.locator("#drawer .full")).to_contain_text("TLS-4471")
     expect(page.get_by_role("button", name="Forget…")).to_have_count(0)
+    page.get_by_role("link", name="Show in timeline").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Deploy the ferry")
+    expect(page.locator(".row[aria-current]")).to_contain_text("Bash error")
 
 
 def test_list_settings_are_shown_and_no_click_can_drop_them(visit, home):

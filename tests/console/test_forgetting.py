@@ -51,6 +51,8 @@ def test_everything_is_searched_without_choosing_a_conversation(visit, lab, home
 def test_erase_all_erases_only_what_the_page_showed(visit, ferry):
     ferry.command("forget preview story-2"), ferry.command("forget apply")
     page = visit("forget?c=ferry")
+    page.route("**/changed?*", lambda route: route.fulfill(json=False))  # the click comes before the page has followed
+    page.reload()
     ferry.command("forget preview story-7"), ferry.command("forget apply")
     press(page, "Erase all…")
     expect(page.locator("#dialog")).to_contain_text("Erase 1 record for good?")

@@ -1,5 +1,5 @@
 // What clicks and typing do. An element with data-run sends that command line; a form adds its fields to it.
-import { byId, drawer, offline, openRecord, refresh, showResults, toast } from './page.js'
+import { byId, drawer, offline, openRecord, refresh, setAddress, showMatch, showResults, toast } from './page.js'
 
 const dialog = byId('dialog')
 let asker, opener, typing
@@ -7,8 +7,9 @@ let asker, opener, typing
 async function run(source, line) {
   if (source.ariaBusy) return
   if (!dialog.contains(source)) asker = source
-  // A record in the drawer may be another conversation's.
-  const conversation = asker.closest('[data-conversation]').dataset.conversation
+  // A record in the drawer may be another conversation's. A dialog's asker may have left the page meanwhile.
+  const conversation = source.closest('[data-conversation]')?.dataset.conversation ?? ''
+  dialog.dataset.conversation = conversation
   const query = new URLSearchParams({ c: conversation })
   for (const flag of ['confirmed', 'verbatim']) if (flag in source.dataset || flag in asker.dataset) query.set(flag, 1)
   if (source.dataset.previewed) query.set('previewed', source.dataset.previewed)
@@ -19,21 +20,26 @@ async function run(source, line) {
 }
 
 async function show(answer, source) {
+  const form = asker.matches('form') && asker
   dialog.close()
-  if (answer.done) {
-    if (asker.matches('form')) asker.reset()
-    if ('closes' in source.dataset) drawer.close()
+  if (answer.done && form) form.reset()
+  if (answer.done && 'closes' in source.dataset) drawer.close()
+  // A refusal refreshes too, since its cause is often that the page was out of date.
+  if (answer.done || !answer.dialog) {
+    if (form) form.ariaBusy = 'true'
     await refresh()
+    if (form) form.ariaBusy = null
   }
-  if (!answer.dialog) return toast(answer.message, answer.done)
-  dialog.innerHTML = answer.dialog
-  dialog.showModal()
+  if (answer.dialog) {
+    dialog.innerHTML = answer.dialog
+    dialog.showModal()
+  } else if (!answer.done || !('quiet' in source.dataset)) toast(answer.message, answer.done)
 }
 
 function prefer({ dataset, value }) {
   document.cookie = `memlab-${dataset.preference}=${value}; path=/; max-age=31536000; samesite=strict`
   if (dataset.preference === 'theme') document.documentElement.dataset.theme = value
-  else location.reload()
+  else refresh()
 }
 
 document.addEventListener('click', (event) => {
@@ -46,20 +52,28 @@ document.addEventListener('click', (event) => {
   else if (control && !event.ctrlKey && !event.metaKey && !event.shiftKey && !control.closest('main #record')) {
     event.preventDefault()
     if (!drawer.open) opener = control
-    openRecord(control.href, control.dataset.drawer)
+    openRecord(control.href, drawer.open && control.id)
   }
 })
 
 document.addEventListener('submit', (event) => {
   const form = event.target
-  if (!form.matches('[data-run]')) return
-  event.preventDefault()
-  run(form, [form.dataset.run, ...new FormData(form).values()].join(' '))
+  const fields = new FormData(form)
+  if (form.matches('[data-run]')) {
+    event.preventDefault()
+    const isEmptied = form.dataset.unset && ![...fields.values()].join('').trim()
+    run(form, isEmptied ? form.dataset.unset : [form.dataset.run, ...fields.values()].join(' '))
+  } else if (form.matches('#drawer .jump')) {
+    event.preventDefault()
+    openRecord(`${form.action}?${new URLSearchParams(fields)}`, document.activeElement.id)
+  }
 })
 
 document.addEventListener('input', ({ target }) => {
   if (target.matches('[data-preference]')) prefer(target)
-  if (target.id !== 'live') return
+  if (!target.matches('#live, [data-filter]')) return
+  setAddress({ page: '' })
+  if (target.matches('[data-filter]')) setAddress({ [target.name]: target.value })
   clearTimeout(typing)
   typing = setTimeout(showResults, 60)
 })
@@ -67,9 +81,13 @@ document.addEventListener('input', ({ target }) => {
 // What a closed dialog showed may just have been forgotten.
 dialog.addEventListener('close', () => dialog.open || dialog.replaceChildren())
 
-// A refresh has replaced the link that opened the drawer, so the browser cannot return the focus by itself.
+// The focus returns to the record that was read last, which need not be the one that opened the drawer.
 drawer.addEventListener('close', () => {
   if (drawer.open) return
+  const row = byId(drawer.firstElementChild?.dataset.row)
   drawer.replaceChildren()
-  if (!opener.isConnected) (byId(opener.id) ?? byId('main')).focus()
+  if (row && opener.id.startsWith('record-')) row.focus()
+  else if (!opener.isConnected) byId('main').focus()
 })
+
+showMatch(byId('main'))

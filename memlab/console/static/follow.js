@@ -1,0 +1,22 @@
+// Follows a running host: asks whether anything was written since the page was rendered, and refreshes it if so.
+import { byId, loading, refresh } from './page.js'
+
+const PAUSE = 1000 // ms
+const IDLE_SHARE = 5 // a slow page pauses this many times as long as it took, so that the host keeps the processor
+
+async function hasChanged() {
+  const response = await fetch(byId('main').dataset.follow).catch(() => null)
+  byId('ended').hidden = Boolean(response?.ok)
+  return response?.ok && response.json()
+}
+
+async function follow() {
+  const start = performance.now()
+  try {
+    if (!document.hidden && (await hasChanged()) && !loading.size) await refresh()
+  } finally {
+    setTimeout(follow, Math.max(PAUSE, IDLE_SHARE * (performance.now() - start)))
+  }
+}
+
+setTimeout(follow, PAUSE)
