@@ -4,7 +4,8 @@ import json
 import mimetypes
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from starlette.applications import Starlette
@@ -58,7 +59,7 @@ def _show(page: str, view: Callable[[Visit], pages.Values | Response], request: 
         "follow": visit.link("changed", c=watched, since=int(time.time() * 1000)),
     }
     template, status = page, 200
-    with language(_language(request)):
+    with _language(request, visit):
         try:
             values["heading"] = pages.heading(visit)
             shown = view(visit)
@@ -68,7 +69,7 @@ def _show(page: str, view: Callable[[Visit], pages.Values | Response], request: 
         except (MemlabError, sqlite3.Error, OSError) as error:
             values["error"] = failure = explain(error)
             template, status = "error", _STATUS.get(failure.code, 500)
-        html = render(template, visit, language=_language(request), **values)
+        html = render(template, visit, **values)
     return HTMLResponse(html.encode(errors="replace"), status)  # a folder's name need not be Unicode
 
 
@@ -84,8 +85,9 @@ def _changed(request: Request) -> Response:
 
 async def _run(request: Request) -> Response:
     line = (await request.body()).decode(errors="replace")
-    with language(_language(request)):
-        answer = await run_in_threadpool(actions.answer, _visit(request), line)
+    visit = _visit(request)
+    with _language(request, visit):
+        answer = await run_in_threadpool(actions.answer, visit, line)
     return Response(json.dumps(answer._asdict()), media_type="application/json")
 
 
@@ -94,7 +96,9 @@ def _visit(request: Request) -> Visit:
     return visit
 
 
-def _language(request: Request) -> str:
-    """Take the language that the user has chosen, or else the first that the browser lists."""
-    wanted = request.cookies.get("memlab-language") or request.headers.get("accept-language", "en")
-    return wanted[:2].lower()
+@contextmanager
+def _language(request: Request, visit: Visit) -> Iterator[None]:
+    """Follow the setting. Its `auto` means the language chosen in this browser, or else the first that it lists."""
+    wanted = request.cookies.get("memlab-language") or request.headers.get("accept-language")
+    with language(wanted), visit.lab.home.config.users_language():
+        yield

@@ -73,7 +73,7 @@ def _line_start(source: Source, record: Record, offset: int) -> int:
 
 
 def _shown(text: str, escaped: bool) -> str:
-    return without_controls(unescaped(text) if escaped else text)
+    return without_controls(unescaped(text).replace("\\u001b", "\x1b") if escaped else text)
 
 
 def _call(stored: str, page: int | None, at: int | None) -> Opened:
@@ -131,7 +131,7 @@ def _slices(text: str) -> Iterator[str]:
 def _mark_quoted(pages: list[list[Part]], stored: str, at: int) -> int | None:
     """Mark the line at an offset of the stored JSON, and return its page. It is found by its longest plain piece."""
     line = _shown(stored[at : at + LONGEST], is_json(stored)).lstrip("\n").partition("\n")[0]
-    piece = max(re.sub(r'"\w+": ?', '"', line).split('"'), key=len).strip()
+    piece = max(re.sub(r'"[\w-]+": ?', '"', line).split('"'), key=len).strip()
     earlier = _shown(stored[:at], is_json(stored)).count(piece)
     places = [
         (number, index, found.start())

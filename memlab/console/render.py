@@ -7,10 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memlab.console.launcher import program
 from memlab.console.visit import Visit
-from memlab.i18n import tr, translatable, trn
+from memlab.i18n import current, tr, translatable, trn
 from memlab.notes import display
 from memlab.runtime.clock import local
-from memlab.wording import characters, moment
+from memlab.wording import characters, moment, source
 
 # A hit's remarks are in English, since the model reads them. Some end in a value.
 _REMARKS = (
@@ -71,7 +71,7 @@ templates = Environment(
     lstrip_blocks=True,
     extensions=["jinja2.ext.do"],
 )
-templates.globals |= {"tr": tr, "trn": trn, "program": program}
+templates.globals |= {"tr": tr, "trn": trn, "program": program, "language": current}
 templates.tests["collection"] = lambda value: isinstance(value, list | dict)
 templates.filters |= {
     "number": "{:,}".format,
@@ -82,6 +82,7 @@ templates.filters |= {
     "clock": lambda at: f"{local(at):%H:%M}",
     "characters": characters,
     "remark": remark,
+    "source": source,
     "note_label": display.label,
     "pieces": pieces,
     "slug": lambda words: "-".join(words.split()),

@@ -1,5 +1,6 @@
 """Lists a conversation's records a page at a time, each with where it is now."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from memlab.store.timeline import Band
 PAGE = 50
 PREVIEW = 360  # characters
 _BANDS = 120
+_JSON_SYNTAX = re.compile(
+    r'(\\.)|(?:[\[{,] ?)*"[\w-]+": ?[\[{]*|"[\]}]*,?'
+)  # an escape, which stays, or a name or a quote
 _MOST_ROWS = 10 * PAGE  # to which a page grows while it follows a host
 
 
@@ -45,6 +49,9 @@ def row(store: Records, record: Record) -> Row:
 
 
 def one_line(stored: str, is_call: bool) -> str:
+    """Give a stretch of a record as its words alone. That of a call may begin and end anywhere in its JSON."""
+    if is_call:
+        stored = _JSON_SYNTAX.sub(lambda found: found[1] or " ", stored).replace("\\u001b", "\x1b")
     return " ".join(without_controls(readable(stored, json=is_call)).split())
 
 

@@ -7,7 +7,7 @@ from memlab.console import search, timeline
 from memlab.console.timeline import Row
 from memlab.context.inject import is_at_failure, preview
 from memlab.context.packets import rebuild
-from memlab.i18n import language
+from memlab.i18n import english
 from memlab.recall import head_and_tail
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Fault
@@ -67,7 +67,7 @@ def page(conversation: Conversation, sent_only: bool, start: int | None, reach: 
 
 def trial(conversation: Conversation, prompt: str) -> Trial:
     """Explain what a prompt would get if it were sent now."""
-    with collecting_failures() as failures, language("en"):  # the model would read it
+    with collecting_failures() as failures, english():  # the model would read it
         packet, outcome = preview(conversation, prompt)
     return Trial(_explained(conversation, packet, prompt) if packet else None, outcome, failures)
 

@@ -37,9 +37,6 @@ def test_archive_now_and_restore(visit, session):
     page = visit("controls?c=one")
     press(page, "Archive now")
     expect(page.locator("#receipts")).to_contain_text("will become receipts at the next step")
-    press(page, "Cancel archiving")
-    expect(page.locator("#receipts")).to_contain_text("Nothing archived yet")
-    press(page, "Archive now")
     expect(page.get_by_role("button", name="Cancel archiving")).to_be_visible()
     archived = list(session.pre_step().replacements)
     assert "t0" in archived

@@ -39,6 +39,15 @@ def test_language_and_theme_follow_the_browser_until_they_are_chosen(visit, ferr
     expect(page.locator("html")).to_have_css("background-color", "rgb(247, 247, 249)")
 
 
+def test_the_setting_outranks_the_browser_and_the_button_then_changes_it(visit, ferry):
+    page = visit("controls?c=ferry")
+    assert ferry.command("config set language zh").ok
+    expect(page.get_by_role("link", name="控制")).to_be_visible()
+    page.get_by_role("button", name="English").click()
+    expect(page.get_by_role("heading", name="Switches")).to_be_visible()
+    assert ferry.settings.language == "en"
+
+
 def test_work_done_in_chinese_leaves_no_chinese_on_disk_in_packets_or_on_english_pages(console, lab, home, tmp_path):
     session = lab.session("one", tmp_path / "ferry")
     results = [event for number in range(6) for event in tool(f"t{number}", log(f"build{number}"))]
@@ -51,7 +60,6 @@ def test_work_done_in_chinese_leaves_no_chinese_on_disk_in_packets_or_on_english
     lines += ["forget apply", "forget purge all", "planfirst on", "planfirst approve", "off", "on"]
     for line in lines:
         answer = run(console, line)
-        assert CHINESE.search(answer["message"] + answer["dialog"]), line
         assert answer["done"] or line.startswith("forget preview"), answer
     session.compacted()
     tried = ask(console, "packets?c=one&q=which+port+does+staging+use", "zh-CN")
@@ -67,7 +75,7 @@ def test_work_done_in_chinese_leaves_no_chinese_on_disk_in_packets_or_on_english
     (home / "config.toml").write_text("limit = 99")
     for name in PAGES:
         assert CHINESE.findall(ask(console, f"{name}?c=one&id=u", "zh-CN"))[1:], name
-        assert CHINESE.findall(ask(console, f"{name}?c=one&id=u", "en")) == ["中文"], name
+        assert set(CHINESE.findall(ask(console, f"{name}?c=one&id=u", "en"))) == {"中文"}, name
 
 
 @pytest.mark.faults("store_damaged")

@@ -108,10 +108,11 @@ def test_trying_a_prompt_shows_its_packet_and_changes_nothing(visit, ferry):
     prompt, before = "What was the error when the deploy failed?", ferry.command("status").data
     page = visit("packets?c=ferry")
     page.get_by_label("Try a prompt").fill(prompt)
-    assert page.locator(".sent").text_content() == ferry.recall(prompt).text
+    promised = page.locator(".sent").text_content()
     page.get_by_label("Try a prompt").fill("Thanks!")
     expect(page.get_by_role("heading", name="memlab would stay quiet")).to_be_visible()
     assert ferry.command("status").data == before
+    assert ferry.pre_step([user("ask", prompt)]).packet.text == promised
 
 
 def test_the_chart_shows_what_archiving_saved(visit, session):
