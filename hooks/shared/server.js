@@ -41,9 +41,9 @@ class Child {
   /** Why it is gone, once it is. */
   failure
 
-  constructor([program, ...args], hungMs, onDeath) {
+  constructor([program, ...args], environment, hungMs, onDeath) {
     this.#hungMs = hungMs
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)))
+    const env = Object.fromEntries(Object.entries(environment).filter(([name]) => INHERITED.test(name)))
     // Not in the host's folder, which may be deleted, or hold Python files that shadow ours.
     this.#process = spawn(program, args, { env, cwd: homedir(), windowsHide: true })
     const gone = (reason) => {
@@ -108,6 +108,7 @@ class Child {
 /** The server, started on first use and again whenever it has died or hung. */
 export class Server {
   #command
+  #env
   #hungMs
   #retryMs
   #death // of the last child, until the next one has been told
@@ -122,9 +123,11 @@ export class Server {
    * @param {number} hungMs a child that leaves a request unanswered for this long is killed; the server itself
    *   gives a command two minutes
    * @param {number} retryMs the least time between two starts, so that a broken install costs the host nothing
+   * @param {object} env the variables from which the child gets those that it may inherit
    */
-  constructor(command, { hungMs = 130_000, retryMs = 5_000 } = {}) {
+  constructor(command, { hungMs = 130_000, retryMs = 5_000, env = process.env } = {}) {
     this.#command = command
+    this.#env = env
     this.#hungMs = hungMs
     this.#retryMs = retryMs
   }
@@ -177,7 +180,7 @@ export class Server {
 
   #start() {
     this.#startedAt = performance.now()
-    this.#child = new Child(this.#command, this.#hungMs, (error) => {
+    this.#child = new Child(this.#command, this.#env, this.#hungMs, (error) => {
       if (!this.#closed) this.#death = error.message
       if (this.#mayStart()) this.#start() // now, so that the next prompt does not wait for Python
     })

@@ -12,6 +12,7 @@ ADAPTERS = {
     "codex": "codex:Codex",
     "opencode": "opencode:OpenCode",
     "gemini": "gemini:Gemini",
+    "pi": "pi:Pi",
     "mcp": "common.mcp_client:McpClient",
 }
 

@@ -1,7 +1,7 @@
 """Finds out whether a program that is attached to OpenCode's server has asked not to be recorded.
 
-`opencode attach` and `opencode run --attach` load no plugin of the server's and send it nothing of their environment,
-so the operating system is asked: who holds the other end of each connection, and what is MEMLAB there?
+A plugin learns nothing of a client's environment, in either version. So the operating system is asked: who holds the
+other end of each connection, and what is MEMLAB there?
 """
 
 from contextlib import suppress
@@ -19,15 +19,16 @@ class Wish(NamedTuple):
     notice: str | None = None
 
 
-def strictest_wish(server_pid: int, port: int, servers_word: str) -> Wish:
+def strictest_wish(server_pid: int, servers_word: str) -> Wish:
     """OpenCode does not say which client sent a prompt, so the strictest one speaks for all."""
-    peers = _peers(server_pid, port)
-    words = _words_by_address(port)
+    ports = {one.laddr.port for one in _connections(server_pid) if one.status == psutil.CONN_LISTEN}
+    peers = _peers(server_pid, ports)
+    words = _words_by_address(server_pid, ports)
     found = {words[peer] for peer in peers if peer in words}
     if found - {"", "on", "no-store"}:
         return Wish("off", tr("memlab: nothing is recorded while a client with MEMLAB=off is attached to this server."))
     unknown = peers - words.keys()
-    if unknown and servers_word != "on" and unknown & _peers(server_pid, port):  # and it has not just hung up
+    if unknown and servers_word != "on" and unknown & _peers(server_pid, ports):  # and it has not just hung up
         notice = tr(
             "memlab: nothing is recorded, since a client's MEMLAB cannot be seen from this server. "
             "Start the server with MEMLAB=on to record such clients."
@@ -39,16 +40,23 @@ def strictest_wish(server_pid: int, port: int, servers_word: str) -> Wish:
     return Wish()
 
 
-def _peers(server_pid: int, port: int) -> set[tuple[str, int]]:
-    connections = psutil.Process(server_pid).net_connections("tcp")
-    return {_address(one.raddr) for one in connections if _is_open(one) and one.laddr.port == port}
+def _connections(pid: int) -> list[Any]:
+    return list(psutil.Process(pid).net_connections("tcp"))
 
 
-def _words_by_address(port: int) -> dict[tuple[str, int], str]:
-    """Read MEMLAB of each local process that is connected to the port, where the system allows it."""
+def _peers(server_pid: int, ports: set[int]) -> set[tuple[str, int]]:
+    return {_address(one.raddr) for one in _connections(server_pid) if _is_open(one) and one.laddr.port in ports}
+
+
+def _words_by_address(server_pid: int, ports: set[int]) -> dict[tuple[str, int], str]:
+    """Read MEMLAB of each local process that is connected to the server, where the system allows it."""
     words = {}
     for pid, connection in _local_connections():
-        if pid and connection.raddr and connection.raddr.port == port:
+        if not (pid and connection.raddr and connection.raddr.port in ports):
+            continue
+        if pid == server_pid:  # the service has the environment of the client that started it
+            words[_address(connection.laddr)] = ""
+        else:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 if process.name() not in _RELAYS:

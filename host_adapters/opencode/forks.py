@@ -1,18 +1,20 @@
 """Gives a fork its parent's past and settings.
 
-OpenCode names no parent, but copies a session's metadata into its forks. So the plugin writes each session's id there.
+OpenCode 1 names no parent, but copies a session's metadata into its forks. So the plugin writes the id there.
 """
 
 from contextlib import suppress
 from datetime import timedelta
 
+from host_adapters.common.rewriting import time_of
 from host_adapters.common.values import MALFORMED, Json, as_object, text_field
-from host_adapters.opencode.messages import created, events_in, time_of
+from host_adapters.opencode.messages import created, events_in
 from memlab import Event, Host, Session
 
 
 def begin(host: Host, session: Session, info: Json, messages: list[Json]) -> bool:
     """Take a session that is met for the first time. Return True for a fork, which has messages older than itself."""
+    messages = [message for message in messages if message]  # those that could be read
     if not messages:
         return False
     began = created(messages[0])
@@ -22,7 +24,7 @@ def begin(host: Host, session: Session, info: Json, messages: list[Json]) -> boo
     for message in inherited:
         with suppress(*MALFORMED):
             events += events_in(message)
-    parent = _parent(info)
+    parent = text_field(as_object(info.get("fork")), "sessionID") or _stamped_parent(info)
     if parent:
         session.fork_from(parent, events[-1].id if events else "none", at=time_of(info["time"]["created"]))
     elif inherited:
@@ -32,7 +34,7 @@ def begin(host: Host, session: Session, info: Json, messages: list[Json]) -> boo
     return bool(parent or inherited)
 
 
-def _parent(info: Json) -> str | None:
+def _stamped_parent(info: Json) -> str | None:
     stamp = as_object(as_object(info.get("metadata")).get("memlab"))
     if stamp.get("id") == info["id"]:
         return text_field(stamp, "parent")

@@ -29,4 +29,4 @@ def test_a_message_that_cannot_be_read_does_not_hold_up_the_rest(lab):
 
 def test_import_counts_such_a_message(lab, tmp_path):
     (export := tmp_path / "s.json").write_text(json.dumps({"info": SESSION, "messages": MESSAGES}))
-    assert lab.host("opencode").import_transcript(export) == ("s", 2, 1, 0)
+    assert lab.host("opencode").import_transcript(export)[:4] == ("s", 2, 1, 0)

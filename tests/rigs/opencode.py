@@ -12,6 +12,8 @@ from rigs.scratch import Scratch
 from rigs.terminal import wait_until
 
 VERSION = "1.19.5"
+VERSION_2 = "2.2.5"
+SUMMARY = "## Objective\nGo on."  # version 2 offers its summariser tools, and wants one of its headings back
 FULL = 199_000  # a token count that makes OpenCode compact before its next request
 
 
@@ -27,8 +29,8 @@ def bash(command):
 class OpenCode(Scratch):
     def __init__(self, root, model):
         super().__init__(root, model)
-        packages = npm.install("opencode-ai", VERSION)
-        self.command = [str(min(packages.glob("opencode-*-*/bin/opencode*"), key=lambda path: len(str(path))))]
+        self.command = [str(min(self.programs(), key=lambda path: len(str(path))))]
+        self.database = self.home / ".local" / "share" / "opencode" / "opencode.db"
         self.folder = self.home / ".config" / "opencode"
         self.folder.mkdir(parents=True)
         provider = {
@@ -50,6 +52,12 @@ class OpenCode(Scratch):
         (self.folder / "opencode.json").write_text(json.dumps(settings))
         off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE", "CLAUDE_CODE")
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
+
+    def programs(self):
+        return npm.install("opencode-ai", VERSION).glob("opencode-*-*/bin/opencode*")
+
+    def transcript(self, session):
+        return self.database
 
     @contextmanager
     def serve(self, **env):
@@ -73,5 +81,42 @@ class OpenCode(Scratch):
 
     def ask(self, prompt, *options, **env):
         """One headless run. Returns the conversation's id. A prompt given as one argument would arrive in quotes."""
-        self.run(*self.command, "run", "--format", "json", *options, "--", *prompt.split(" "), **env)
+        self.run(*self.command, "run", *prompt.split(" "), "--format", "json", *options, **env)
         return self.model.last.headers["x-opencode-session-id"]  # an attached run may end before it prints
+
+
+class OpenCode2(OpenCode):
+    """Each run has a server of its own, but for those within `service`."""
+
+    def __init__(self, root, model):
+        super().__init__(root, model)
+        self.env["OPENCODE_DISABLE_FREE_MODELS"] = "1"
+        self.server = ["--standalone"]
+
+    def programs(self):
+        return npm.install("@opencode/cli", VERSION_2).glob("@opencode/cli-*-*/bin/opencode*")
+
+    @contextmanager
+    def service(self):
+        """Within this, the first run starts the background service, as it does for a user."""
+        self.run(*self.command, "service", "set", "port", free_port())
+        self.server = []
+        try:
+            yield
+        finally:
+            self.server = ["--standalone"]
+            self.run(*self.command, "service", "stop")
+
+    def terminal(self, *options, **env):
+        return super().terminal(*self.server, *options, **env)
+
+    def api(self, *arguments):
+        return self.run(*self.command, "api", *self.server, *arguments, check=False)
+
+    def export(self, session):
+        path = self.project / "export.json"
+        path.write_text(self.run(*self.command, "session", "export", *self.server, session).stdout, encoding="utf-8")
+        return path
+
+    def ask(self, prompt, *options, **env):
+        return super().ask(prompt, *self.server, *options, **env)

@@ -1,4 +1,4 @@
-// Cuts OpenCode's messages down to what the server reads, and applies its answer to a request.
+// Cuts the messages of OpenCode 1 down to what the server reads, and applies its answer to a request.
 
 /** A message without its attachments, diffs and reasoning. A fork copies `time.created`, but no id. */
 export function brief({ info, parts }, runSwitch) {
@@ -40,25 +40,21 @@ export function contextTokens(messages) {
   return tokens && !summary ? tokens.input + tokens.output + tokens.cache.read + tokens.cache.write : undefined
 }
 
-/**
- * Changes the list, never the messages in it, which are OpenCode's own.
- * @param {Record<string, string>} receipts by `<message time>-<call id>`
- * @param {{after: string, text: string}[]} additions each follows the message with that id
- */
-export function apply(messages, receipts, additions) {
+/** Changes the list, never the messages in it, which are OpenCode's own. */
+export function apply(messages, edits) {
   const changed = []
   let user
   for (const { info, parts } of messages) {
     if (info.role === 'user') user = info
     const shown = parts.map((part) => {
-      const output = part.type === 'tool' && receipts[`${info.time.created}-${part.callID}`]
+      const output = part.type === 'tool' && edits.receipt(info.time.created, part.callID)
       const field = part.state?.status === 'error' ? 'error' : 'output'
       return output ? { ...part, state: { ...part.state, [field]: output } } : part
     })
     const owner = { messageID: info.id, sessionID: info.sessionID }
-    const added = additions
-      .filter(({ after }) => after === info.id)
-      .map(({ text }, number) => ({ id: `prt_memlab${number}`, type: 'text', synthetic: true, text, ...owner }))
+    const added = edits
+      .after(info.id)
+      .map((text, number) => ({ id: `prt_memlab${number}`, type: 'text', synthetic: true, text, ...owner }))
     if (info.role === 'user' || added.length === 0) changed.push({ info, parts: [...shown, ...added] })
     else changed.push({ info, parts: shown }, { info: { ...user, id: `${info.id}memlab` }, parts: added })
   }

@@ -1,0 +1,79 @@
+// Reads sessions through the context that OpenCode 2 gives a plugin.
+import { readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { Link } from './link.js'
+import { brief, isNewer } from './messages2.js'
+
+export class Link2 extends Link {
+  #context
+  #shellCommands = new Map() // session id -> [{ start, wish }] of the `!command`s that the server has yet to see end
+  #previous = new Map() // id of a new session -> the session that its terminal has left
+
+  constructor(context, command) {
+    super(command, { env: serverEnvironment() })
+    this.#context = context
+  }
+
+  /** Whether other programs can attach. With `--standalone`, the server has `--stdio` and one client, its parent. */
+  get isShared() {
+    return !process.argv.includes('--stdio')
+  }
+
+  getSession(id) {
+    return this.#context.session.get({ sessionID: id })
+  }
+
+  describe({ id, location, time, fork, metadata }) {
+    return { id, directory: location.directory, time, fork, metadata: { memlab: metadata?.memlab } }
+  }
+
+  notePrevious(id, previous) {
+    this.#previous.set(id, previous)
+  }
+
+  /** A `!command` passes no hook that could mark its message, so its time is barred. */
+  shellStarted(id, start) {
+    if (!this.isShared) return
+    this.#shellCommands.set(id, [...(this.#shellCommands.get(id) ?? []), { start, wish: this.clientsWish() }])
+  }
+
+  async shellEnded(id) {
+    const running = this.#shellCommands.get(id) ?? []
+    const ended = running.find(({ end }) => !end) ?? {}
+    ended.end = Date.now()
+    await this.send(id, { event: 'sync' })
+    const others = this.#shellCommands.get(id)?.filter((one) => one !== ended)
+    this.#shellCommands.set(id, others)
+  }
+
+  /** The messages since the latest compaction, which is the first of them. */
+  stored(id) {
+    return this.#context.session.context({ sessionID: id })
+  }
+
+  async news(id, cursor) {
+    const fresh = (await this.stored(id)).filter((message) => isNewer(message, cursor))
+    const barred = []
+    for (const { start, end, wish } of this.#shellCommands.get(id) ?? []) {
+      if ((await wish).word) barred.push([start, end ?? Date.now()])
+    }
+    // The plugin cannot read back past a compaction, nor see the marks that version 1 saved. The server can.
+    const gap = !this.knows(id) || fresh[0]?.type === 'compaction'
+    const previous = this.#previous.get(id)
+    return { messages: fresh.map(brief), barred, gap, database: process.env.OPENCODE_DB, previous }
+  }
+}
+
+/** The background service inherits MEMLAB from whichever client started it. Only what is set for the service counts. */
+function serverEnvironment() {
+  if (!process.argv.includes('--service')) return process.env
+  const folder = process.env.XDG_CONFIG_HOME || join(homedir(), '.config')
+  let settings
+  try {
+    settings = JSON.parse(readFileSync(join(folder, 'opencode', 'service.json'), 'utf8'))
+  } catch {
+    return process.env // it may have been set there
+  }
+  return { ...process.env, MEMLAB: settings.env?.MEMLAB ?? '' }
+}
