@@ -138,7 +138,7 @@ def _ask_to_import(home: Home, folders: Sequence[Path]) -> bool:
 
 
 def _transcript_folders(host: Host) -> list[Path]:
-    return [folder for folder in host.transcripts() if any(folder.glob("*"))]
+    return [folder for folder in host.transcripts() if folder.is_file() or any(folder.glob("*"))]
 
 
 def _undecided(home: Home, hosts: Sequence[Host]) -> list[Host]:
