@@ -32,6 +32,7 @@ from memlab.types import (
     Ingested,
     Kind,
     Packet,
+    Shown,
     Step,
     Usage,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "Section",
     "Session",
     "Settings",
+    "Shown",
     "Source",
     "Step",
     "Tool",

@@ -53,10 +53,16 @@ class Host(ABC):
             raise MemlabError("usage", message)
 
     def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
-        session = self.lab.session(id, workspace, host=self.name, archives=self.archives, form=form)
+        session = self.lab.session(id, workspace, host=self.name, form=form)
+        manifest = session.conversation.manifest
+        manifest.describe(archives=self.archives_in(manifest))
         session.conversation.budget = self.budget
         host_calls.serve(session.conversation)
         return session
+
+    def archives_in(self, facts: Mapping[str, Any]) -> bool:
+        """Whether it can archive in the conversation that has these `Session.facts`."""
+        return self.archives
 
     @property
     def has_background(self) -> bool:
@@ -82,7 +88,15 @@ class Host(ABC):
 
     @abstractmethod
     def hook(self, payload: Mapping[str, Any]) -> str:
-        """Answer one hook in the host's own format. If it raises or is late, the host gets an empty answer."""
+        """Answer one hook in the host's own format. If it raises or is late, the host gets `fallback_answer`."""
+
+    def fallback_answer(self, payload: Mapping[str, Any]) -> str:
+        """Return what the host gets if `hook` gives nothing in time. A command must still be kept from the model."""
+        return ""
+
+    def lists_hook(self, client: str, version: str) -> bool:
+        """Whether `memlab serve` lists `hook` as a tool for apps. The MCP client must hide those from the model."""
+        return False
 
     def language(self, payload: Mapping[str, Any]) -> str | None:
         """Name the language that the host shows its user, as a tag or by its name. None leaves it to the locale."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from memlab.commands import table
-from memlab.context import plan_mode, visibility
+from memlab.context import compaction, plan_mode, visibility
 from memlab.context import usage as token_figures
 from memlab.context.inject import packet_for
 from memlab.context.state import ConversationState
@@ -25,7 +25,7 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Tool
 from memlab.runtime.settings import Settings
 from memlab.store.changes import EndAgent
-from memlab.types import CommandResult, Event, Ingested, Packet, Step, Usage
+from memlab.types import CommandResult, Event, Ingested, Packet, Shown, Step, Usage
 
 T = TypeVar("T")
 
@@ -147,6 +147,40 @@ class Session:
         kept = _ids(ids)
         with self._guard("compaction"):
             visibility.still_visible(self.conversation, kept)
+
+    def cleared(self, ids: Iterable[str]) -> None:
+        """The host has emptied or replaced these results. Unlike after `compacted`, the rest of the context stands."""
+        leaving = _ids(ids)
+        with self._guard("compaction"):
+            visibility.cleared(self.conversation, leaving)
+
+    def showing(self, shown: Shown) -> None:
+        """Say which results the model sees now. For a host with the fact `archives_by_compacting`, as are the next."""
+        with self._guard("archive"):
+            compaction.compare(self.conversation, shown)
+
+    def wants_pass(self, shown: Shown, context: int | None = None) -> bool:
+        """Whether the host should start a compaction, so that `archive` can answer it.
+
+        context: the characters in a context that the host is about to summarise. It asks for a pass in place of that.
+        """
+        with self._guard("archive"):
+            return compaction.choose(self.conversation, shown, context) is not None
+        return False
+
+    def archive(self, shown: Shown, context: int | None = None) -> Step | None:
+        """Run the pass that `wants_pass` would ask for. Its replacements count as applied."""
+        with self._guard("archive"):
+            chosen = compaction.choose(self.conversation, shown, context)
+            if chosen is not None:
+                return compaction.run(self.conversation, shown, chosen)
+        return None
+
+    def rewritten(self, whole: Iterable[str], receipts: Iterable[str]) -> None:
+        """The host's log shows that a compaction kept these events whole, and those as our receipts."""
+        kept, replaced = _ids(whole), _ids(receipts)
+        with self._guard("compaction"):
+            compaction.rewritten(self.conversation, kept, replaced)
 
     def recall(self, prompt: str, at: datetime | None = None) -> Packet | None:
         """Return the packet that this prompt would get. Changes nothing."""

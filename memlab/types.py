@@ -133,6 +133,13 @@ class Usage(NamedTuple):
     output_tokens: int | None = None
 
 
+class Shown(NamedTuple):
+    """The tool results in a host's context, by event id."""
+
+    results: Mapping[str, int]  # the characters of each one that is whole, and that the host can replace
+    receipts: frozenset[str] = frozenset()
+
+
 @dataclass(slots=True)
 class Step:
     """One step of the agent: what the host said of it, and what the host should do before the model's request."""

@@ -1,10 +1,12 @@
 """Routes each of Claude Code's hooks to its conversation."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from host_adapters.claude_code import mod
 from host_adapters.claude_code.binding import Calls
 from host_adapters.claude_code.follower import Transcript, import_transcript
 from host_adapters.claude_code.forks import Origin, possible_parents
@@ -12,12 +14,14 @@ from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
 from host_adapters.common.clearing import left_in, own_terminal
 from host_adapters.common.processes import host_process
-from host_adapters.common.replies import reply
+from host_adapters.common.replies import block, reply
 from host_adapters.common.values import dump_json, session_id
-from memlab import BaseLab, Check, Host, Imported, Session, is_own_tool, tr, trn
+from memlab import BaseLab, Check, Host, Imported, Runtime, Session, command_in, is_own_tool, tr
 
 _NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _NO_HISTORY_OPTION = "--no-session-persistence"
+_MOD_EVENT = "MemlabMod"
+_FIRST_WITH_MODS = (2, 1, 287)  # it also hides a tool for apps from the model
 
 
 def config_folder() -> Path:
@@ -27,6 +31,9 @@ def config_folder() -> Path:
 class ClaudeCode(Host):
     name = "claude-code"
     title = "Claude Code"
+    program = "claude"
+    oldest_version = "2.1.157"  # the first to load a plugin from skills/
+    archives = True
     # Otherwise the model must find a tool with ToolSearch before it can follow a packet's hint.
     tool_meta: ClassVar[Mapping[str, Any]] = {"anthropic/alwaysLoad": True}
 
@@ -37,6 +44,7 @@ class ClaudeCode(Host):
         self._terminal = own_terminal(lab)
         self._arguments: list[str] = []  # Claude Code's own
         self._no_history: str | None = None
+        self._has_tools = lab.runtime is not Runtime.ONE_SHOT  # a tool call is bound by a hook of the same process
         if lab.runtime.in_host:
             process = host_process()
             if process:
@@ -49,15 +57,23 @@ class ClaudeCode(Host):
             session.set_run_switch("no-store", self._no_history)
         return session
 
+    def archives_in(self, facts: Mapping[str, Any]) -> bool:
+        return bool(facts.get("archives_by_compacting"))
+
+    def lists_hook(self, client: str, version: str) -> bool:
+        numbers = tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:3])
+        return client == "claude-code" and numbers >= _FIRST_WITH_MODS
+
     def hook(self, payload: Mapping[str, Any]) -> str:
         fields = Payload(payload)
         session = self.session(session_id(payload), fields.text("cwd") or None)
         previous, self._latest = self._latest, session.id
+        self._note_mod(session, fields)
         if fields.event == "PreToolUse":
             if is_own_tool(fields.text("tool_name")):
                 return self._calls.announce(session.id, fields)
             return ""
-        if fields.event == "MemlabMod":
+        if fields.event == _MOD_EVENT:
             return self._answer_mod(session, fields)
         session.set_facts(process=self._terminal)
         answer = self._follow(session, fields)
@@ -65,11 +81,28 @@ class ClaudeCode(Host):
             return reply(fields.event, notice=self._offer_continue(session, previous))
         return answer
 
+    def fallback_answer(self, payload: Mapping[str, Any]) -> str:
+        fields = Payload(payload)
+        if command_in(fields.text("prompt")) is None and "command" not in payload:
+            return ""
+        text = tr("The command gave no answer in time, and may still be running. `status` shows any fault.")
+        if fields.event == _MOD_EVENT:
+            return dump_json({"text": text, "ok": False})
+        return block(fields.event, text, suppressOriginalPrompt=True)
+
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         id = self._calls.claim(tool, arguments, meta)
         if id:
             return self.session(id)
         return super().bind(tool, arguments, meta)
+
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
+        return [self.program, "--resume", facts["id"]]
+
+    def installed_file(self) -> Path:
+        from host_adapters.claude_code import installer
+
+        return installer.manifest_path(config_folder())
 
     def present(self) -> bool:
         return config_folder().is_dir()
@@ -95,6 +128,17 @@ class ClaudeCode(Host):
     def import_transcript(self, path: Path) -> Imported | None:
         return import_transcript(self, path)
 
+    def _note_mod(self, session: Session, payload: Payload) -> None:
+        """The mod adds to each prompt's hook, and to its own requests, whether the model has our tools."""
+        tools = payload.text("memlab_tools")
+        if tools:
+            self._has_tools = tools == "yes"
+        session.set_run_tools(self._has_tools)
+        if tools:
+            session.set_facts(archives=True, archives_by_compacting=True)
+        elif payload.event == "UserPromptSubmit" and self.archives_in(session.facts):  # this run has no mod
+            session.set_facts(archives=False, archives_by_compacting=False)
+
     def _follow(self, session: Session, payload: Payload) -> str:
         """Read what is new in the transcript, then handle the hook."""
         with Transcript(self, session, payload.transcript) as log:
@@ -113,16 +157,27 @@ class ClaudeCode(Host):
         return None
 
     def _answer_mod(self, session: Session, payload: Payload) -> str:
-        """The mod asks for the chip's text. With `command` it runs one first; with `forked_at` it reports a fork."""
+        """Answer with the chip's text, after a command, a compaction or the report of a fork.
+
+        With `results`, the answer also says whether a pass is `due`.
+        """
         answer: dict[str, Any] = {}
         uuids = payload.value("forked_at")
         if payload.transcript and isinstance(uuids, list) and not session.settings.run_switch:
             self._start_fork(session, possible_parents(payload.transcript, uuids, self._arguments))
-        if "command" in payload.fields:
+        shown = None
+        if "command" in payload.fields or "results" in payload.fields:
             self._follow(session, payload)  # so that `on` and `off` divide the rows where the user sees them do
+        if "results" in payload.fields:
+            shown = mod.compare(session, payload)
+        if "command" in payload.fields:
             result = session.command(payload.text("command"))
             answer = {"text": result.display, "ok": result.ok}
-        return dump_json({**answer, "chip": _chip(session)})
+        if shown and "compaction" in payload.fields:
+            answer = mod.answer_compaction(session, payload, shown)
+        elif shown:
+            answer["due"] = session.wants_pass(shown)
+        return dump_json({**answer, "chip": mod.chip(session)})
 
     def _start_fork(self, session: Session, parents: list[Path]) -> None:
         """Of several possible parents none is taken. The fork then gets its past from its own transcript."""
@@ -141,21 +196,3 @@ def _asks_for_no_history(arguments: list[str]) -> str | None:
     if _NO_HISTORY_OPTION in arguments:
         return _NO_HISTORY_OPTION
     return None
-
-
-def _chip(session: Session) -> str:
-    settings = session.settings
-    if settings.held:
-        return tr("memlab paused")
-    if not settings.enabled:
-        return tr("memlab off")
-    with session.guard("chip"):
-        hits = session.last_hits
-        if not hits:
-            if settings.records:
-                return tr("memlab on")
-            return tr("memlab not storing")
-        if settings.records:
-            return trn("memlab on · {n} hit", "memlab on · {n} hits", hits)
-        return trn("memlab not storing · {n} hit", "memlab not storing · {n} hits", hits)
-    return tr("memlab fault: see /memory-lab status")

@@ -19,6 +19,9 @@ class Cursor:
     names_turns: bool = False  # as newer versions do; those also keep the last round when they compact
     agents_read: bool = False
     parent: str = ""  # the conversation whose records this fork has taken over
+    copies_until: float = 0  # the time of the latest compaction or unmarked fork. An older row may be a copy
+    forked_at: float = 0  # if the parent's version does not mark the rows that a fork begins with
+    title: tuple[int, str] = (0, "")  # the rank and digest of the title given last
 
     # Hooks.
     heard: dict[str, str] = field(default_factory=dict)  # key -> id of events that the transcript has yet to show

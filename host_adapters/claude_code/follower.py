@@ -2,18 +2,21 @@
 
 import math
 import re
+import time
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from host_adapters.claude_code.copies import Copies, comes_with_a_summary, copies_follow, may_be_copy
 from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.forks import Origin, origin_of
 from host_adapters.claude_code.messages import Message
-from host_adapters.claude_code.transcript import Boundary, Reader, folder_of
+from host_adapters.claude_code.titles import Titles
+from host_adapters.claude_code.transcript import Boundary, Reader, cleared_by, folder_of
 from host_adapters.common.follower import LogFollower
 from host_adapters.common.jsonl import Rows, plain_name
 from host_adapters.common.values import Json, as_object, text_field
-from memlab import Event, Host, Imported
+from memlab import Event, Host, Imported, digest
 
 _MOST_HEARD = 32
 _HEAD = 5000  # rows in which a transcript must show what it is
@@ -33,6 +36,9 @@ class Transcript(LogFollower):
         elif self.path:
             folder = folder_of(self.path)
         self._reader = Reader(self.cursor, folder, self.agent, self.session.has_tombstone)
+        self._reader.skipped = self.skipped
+        self._titles = Titles()
+        self._copies: Copies | None = None
 
     def dump_cursor(self) -> Any:
         """An empty conversation has no cursor, so that it leaves no folder."""
@@ -46,13 +52,26 @@ class Transcript(LogFollower):
         self.cursor.turns = []
         self.cursor.repeats = {}
         self.cursor.names_turns = False
+        self.cursor.copies_until = self.cursor.forked_at
 
     def events_in(self, row: Json) -> list[Event]:
         self._reader.offset = self.offset[0] if self.offset else 0
+        self._titles.read(row)
+        if self._is_copy(row):
+            self._reader.pass_by()
+            return []
         found = self._reader.read(row)
         if isinstance(found, Boundary):
-            self._boundary(found.kept)
+            if self.path and copies_follow(self.path, self.offset):
+                self._follow_copies(at_boundary=True)
+            else:
+                self._boundary(found.kept)
             return []
+        cleared = cleared_by(row)
+        if cleared and not self.agent:
+            self.save()
+            self.session.cleared(cleared)
+            self._cleared += cleared
         if found and self.cursor.guessed is None:  # otherwise these rows are from before the compaction, and were late
             self.cursor.compacted = False
         for event in found:
@@ -77,7 +96,11 @@ class Transcript(LogFollower):
             self.offset = origin.end  # in a run that stores nothing, the parent's past would count as said while off
         elif origin and origin.last_row:
             self.inherit(origin)
+        self._cleared: list[str] = []
         super().read(limit)
+        if self._cleared:  # the end of the reading has declared all visible that followed a compaction
+            self.session.cleared(self._cleared)
+        self._give_title()
         if not self.agent and not self.cursor.agents_read and self.path:  # later ones come by their own hooks
             for path in self._agent_files():
                 self.read_agent(Transcript(self.host, self.session, path, _agent_of(path)))
@@ -95,6 +118,9 @@ class Transcript(LogFollower):
             through = parent.cursor.rows[row_key(origin.last_row)][-1]
         if self.session.fork_from(parent.session.id, through, origin.at):
             self.cursor.parent = parent.session.id
+            if not parent.cursor.names_turns:  # so the copied rows would get other ids
+                self.cursor.forked_at = origin.at.timestamp() if origin.at else time.time()
+                self.cursor.copies_until = self.cursor.forked_at
 
     def hear(self, message: Message, turn: str, named: bool) -> Event:
         """Return the event for a hook's message, under the id that the transcript gives it too.
@@ -126,6 +152,45 @@ class Transcript(LogFollower):
         cursor.guessed = cursor.round if mid_turn and cursor.names_turns else []
         cursor.compacted = True
         self.session.compacted(keep=cursor.guessed)
+
+    def _is_copy(self, row: Json) -> bool:
+        if self.path is None or not may_be_copy(row, self.cursor.copies_until):
+            return False
+        is_known = self._copies and self._copies.position > self._reader.offset
+        if not is_known and not comes_with_a_summary(row):
+            self._follow_copies()  # the last reading ended among them
+        return bool(self._copies and row.get("uuid") in self._copies.uuids)
+
+    def _follow_copies(self, at_boundary: bool = False) -> None:
+        """Read ahead through the copies at this place, and tell the store what they keep in context."""
+        assert self.path
+        if self._copies is None:
+            self._copies = Copies(self.path, self.agent)
+            parent = self.path.with_name(f"{self.cursor.parent}.jsonl")
+            if self.cursor.forked_at and parent.is_file():
+                self._copies.read_parent(parent, self.cursor.forked_at)
+        copies = self._copies
+        copies.read_past(self._reader.offset)
+        if self.agent:
+            return
+        self.save()
+        if copies.summarised and at_boundary:
+            self._boundary([*copies.whole, *copies.receipts])
+        else:
+            self.mark_visible_from_here()
+            if copies.left and not copies.summarised:
+                self.session.compacted(copies.left)
+            self.cursor.guessed = None
+        self.session.rewritten(copies.whole, copies.receipts)
+
+    def _give_title(self) -> None:
+        title = self._titles.best()
+        if self.agent or title is None or title.rank < self.cursor.title[0]:
+            return
+        if digest(title.text, 8) != self.cursor.title[1]:
+            self.save()
+            self.session.set_title(title.text)
+            self.cursor.title = title.rank, digest(title.text, 8)
 
     def _boundary(self, kept: list[str]) -> None:
         cursor = self.cursor
@@ -170,6 +235,7 @@ def import_transcript(host: Host, path: Path) -> Imported | None:
         return None
     name = folder_of(path).name
     session = host.session(name if _UUID.fullmatch(name) else first["sessionId"], text_field(first, "cwd"))
+    session.set_facts(repository=_main_checkout(path))
     log = Transcript(host, session, path)
     if name.startswith("agent-") and first.get("isSidechain"):
         log.read_agent(Transcript(host, session, path, _agent_of(path)))
@@ -185,6 +251,16 @@ def _first_message(path: Path) -> Json:
         if row.get("type") in ("user", "assistant") and isinstance(row.get("sessionId"), str) and "message" in row:
             return row
     return {}
+
+
+def _main_checkout(path: Path) -> str | None:
+    """Return the folder from which `--worktree` was started. Its row comes before the first message."""
+    for row in islice(Rows(path), _HEAD):
+        if row.get("type") == "worktree-state":
+            return text_field(as_object(row.get("worktreeSession")), "originalCwd")
+        if "message" in row:
+            break
+    return None
 
 
 def _agent_of(path: Path) -> str:

@@ -55,6 +55,10 @@ def possible_parents(transcript: Path, uuids: Sequence[str], arguments: Sequence
     """
     others = [path for path in transcript.parent.glob("*.jsonl") if path != transcript]
     named = [path for path in others if any(argument.endswith((path.stem, path.name)) for argument in arguments)]
+    if not uuids:  # older versions do not tell the mod a row's uuid
+        if {"--continue", "-c"}.intersection(arguments):
+            return sorted(others, key=lambda path: path.stat().st_mtime)[-1:]
+        return named
     marks = [f'"uuid":"{uuid}"'.encode() for uuid in uuids]
     return [path for path in named if _ends_with(path, marks)] or [path for path in others if _ends_with(path, marks)]
 

@@ -93,7 +93,8 @@ class Hook:
         if payload.text("trigger") == "manual" or payload.text("prompt_id") not in ("", cursor.turn):
             cursor.turn = ""
         # PreCompact does not promise a compaction, so it counts only where no transcript will tell.
-        if payload.event != "PreCompact" or self.log.path is None:
+        happened = payload.event != "PreCompact" or self.log.path is None
+        if happened and not payload.text("memlab_rewritten"):  # the rows will say what a mod has kept
             self.log.compacting(mid_turn=bool(cursor.turn))
         if payload.event == "SessionStart" and cursor.turn:
             return self._step()

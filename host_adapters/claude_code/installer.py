@@ -57,6 +57,10 @@ def doctor(host: Host, config: Path) -> list[Check]:
     return [found, check_server(host, serve_command(host), _PROBE), *_obstacles(config)]
 
 
+def manifest_path(config: Path) -> Path:
+    return _folder(config) / _MANIFEST
+
+
 def _folder(config: Path) -> Path:
     return config / "skills" / "memlab"
 

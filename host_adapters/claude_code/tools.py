@@ -9,6 +9,7 @@ from typing import Any
 from host_adapters.common.values import as_object, as_text, text_field
 from memlab import Event
 
+CLEARED = "[Old tool result content cleared]"
 _SPILLED = re.compile(r"<persisted-output>\n[^\n]*?saved to: (?:[^\n]*[\\/])?([\w-]+\.\w+)\n")
 _FAILED = re.compile(r"Exit code [1-9]|<tool_use_error>|The user doesn't want to |Permission (?:to use|for this) ")
 _REMINDER, _REMINDER_END = "\n<system-reminder>", "</system-reminder>"
@@ -17,6 +18,14 @@ _REMINDER, _REMINDER_END = "\n<system-reminder>", "</system-reminder>"
 def call_event(call_id: str, tool: str, arguments: Any, agent: str | None, at: datetime | None = None) -> Event:
     text = as_text(arguments or {})
     return Event(f"call:{call_id}", "tool_call", text, at, tool=tool, call_id=call_id, agent=agent)
+
+
+def result_id(call_id: str) -> str:
+    return f"result:{call_id}"
+
+
+def result_text(content: Any) -> str:
+    return _without_reminders(text_of(content))
 
 
 def result_event(
@@ -31,15 +40,15 @@ def result_event(
     at: datetime | None = None,
 ) -> Event:
     """`folder` is the conversation's own, beside its transcript. `details` is the tool's result as an object."""
-    text = _without_reminders(text_of(content))
+    text = result_text(content)
     if is_error is None:  # PostToolBatch does not say
         is_error = bool(_FAILED.match(text))
     spill = _spill_file(text, folder, details)
     if spill:
         with suppress(OSError):  # the host has cleaned it up, and the preview is all there is
             text = spill.read_text(encoding="utf-8", errors="replace")
-    image = isinstance(content, list) and any(block.get("type") == "image" for block in blocks(content))
-    return Event(f"result:{call_id}", "tool_result", text, at, None, tool, call_id, is_error, agent, image)
+    image = isinstance(content, list) and any(block.get("type") != "text" for block in blocks(content))
+    return Event(result_id(call_id), "tool_result", text, at, None, tool, call_id, is_error, agent, image)
 
 
 def blocks(content: Any) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Turns the rows of a transcript into events. Rows of other types, such as copies of whole requests, are passed by."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -10,14 +10,17 @@ from typing import NamedTuple
 from host_adapters.claude_code import messages
 from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.messages import Message, tagged
-from host_adapters.claude_code.tools import blocks, call_event, result_event, text_of
+from host_adapters.claude_code.tools import blocks, call_event, result_event, result_id, text_of
+from host_adapters.common import skipped
 from host_adapters.common.jsonl import plain_name
-from host_adapters.common.values import Json, as_object, text_field
+from host_adapters.common.values import Json, as_object, text_field, time_field
 from memlab import Event, digest
 
 _ROWS_KEPT = 32  # a longer preserved tail is recallable though the model sees it
 _TURNS_KEPT = 4
 _REPEATS_KEPT = 20
+_OWN_AGENTS = ("acompact-", "aprompt_suggestion-")  # how the ids of the host's own helpers begin
+_WARMUP = "Warmup"  # the task with which version 2.0 starts each kind of subagent ahead of time
 
 
 class Boundary(NamedTuple):
@@ -29,6 +32,26 @@ class Boundary(NamedTuple):
 def folder_of(transcript: Path) -> Path:
     """Return the folder where the host keeps a conversation's spilled output and subagents."""
     return plain_name(transcript).with_suffix("")
+
+
+def is_boundary(row: Json) -> bool:
+    return row.get("subtype") == "compact_boundary"
+
+
+def seconds_of(row: Json) -> float:
+    """Return the row's time, or 0 if it has none."""
+    at = time_field(row, "timestamp")
+    return at.timestamp() if at else 0
+
+
+def cleared_by(row: Json) -> list[str]:
+    """List the results that the host has emptied or cut short since the model first saw them, if the row says so."""
+    calls = []
+    if row.get("subtype") == "microcompact_boundary":
+        calls = as_object(row.get("microcompactMetadata")).get("compactedToolIds") or []
+    elif row.get("type") == "content-replacement":
+        calls = [replacement.get("toolUseId") for replacement in blocks(row.get("replacements"))]
+    return [result_id(call) for call in calls if isinstance(call, str)]
 
 
 def copied_from(row: Json) -> str | None:
@@ -54,7 +77,9 @@ class Reader:
         self.folder = folder
         self.agent = agent
         self.offset = 0  # of the next row. It names a turn that has no id
+        self.skipped = Counter[str]()
         self._is_forgotten = is_forgotten
+        self._warming_up: set[str] = set()  # subagents
         self._queue: deque[str] = deque()
         self._delivered: list[str] = []
         self._command: tuple[Message, Json] | None = None  # it is a prompt only if the model answers it
@@ -63,14 +88,34 @@ class Reader:
         agent = self.agent
         if not agent and row.get("isSidechain"):
             agent = str(row.get("agentId") or "sidechain")
-        if row.get("subtype") == "compact_boundary" and not agent:
+        if is_boundary(row):
+            self.cursor.copies_until = seconds_of(row)
+        if is_boundary(row) and not agent:
             self._command = None
             return Boundary(self._preserved(row))
+        if agent and self._is_own_request(row, agent):
+            self.skipped[skipped.OWN_REQUEST] += 1
+            return []
         events = [_located(event, row) for event in self._events(row, agent)]
         if events and not agent:
             self.cursor.rows[row_key(row.get("uuid"))] = [event.id for event in events]
             keep_latest(self.cursor.rows, _ROWS_KEPT)
         return events
+
+    def pass_by(self) -> None:
+        """Call it in place of `read` for a copy of an earlier row."""
+        self._command = None
+        self.skipped[skipped.COPY] += 1
+
+    def _is_own_request(self, row: Json, agent: str) -> bool:
+        if "message" not in row:
+            return False
+        text = text_of(as_object(row["message"]).get("content"))
+        if row.get("type") == "user" and text == _WARMUP and not row.get("parentUuid"):
+            self._warming_up.add(agent)
+        elif row.get("type") == "user" and text:  # the oldest versions give their subagents no ids
+            self._warming_up.discard(agent)
+        return agent in self._warming_up or agent.startswith(_OWN_AGENTS)
 
     def _preserved(self, boundary: Json) -> list[str]:
         uuids = as_object(as_object(boundary.get("compactMetadata")).get("preservedMessages")).get("uuids")
@@ -90,21 +135,30 @@ class Reader:
                 yield from self._queued(row, agent)
             case "system" if row.get("subtype") == "local_command":
                 self._command = None
+                self.skipped[skipped.LOCAL_COMMAND] += 1
+            case _ if isinstance(row.get("message"), dict):
+                self.skipped[skipped.UNKNOWN] += 1
 
     def _assistant(self, row: Json, agent: str | None) -> Iterator[Event]:
         if row.get("isApiErrorMessage") or as_object(row["message"]).get("model") == "<synthetic>":
+            self.skipped[skipped.HOST_TEXT] += 1
             return
         if self._command:
             command, typed_row = self._command
             self._command = None
+            self.skipped[skipped.LOCAL_COMMAND] -= 1
             yield from self._message(command, self._turn_named_by(typed_row), typed_row, agent)
         # A fork of a compacted conversation opens with an answer whose turn only the parent knows.
         inherited = self.cursor.parent and not self.cursor.turns and copied_from(row)
         for block in blocks(row["message"]["content"]):
             if block.get("type") == "tool_use":
                 yield call_event(block["id"], block["name"], block.get("input"), agent, _time(row))
-            elif block.get("type") == "text" and not inherited:
+            elif block.get("type") == "text" and inherited:
+                self.skipped[skipped.COPY] += 1
+            elif block.get("type") == "text":
                 yield from self._message(messages.answer(text_of([block])), self._turn(), row, agent)
+            elif block.get("type") not in ("thinking", "redacted_thinking"):
+                self.skipped[skipped.UNKNOWN] += 1
 
     def _user(self, row: Json, agent: str | None) -> Iterator[Event]:
         content = blocks(row["message"]["content"])
@@ -116,8 +170,10 @@ class Reader:
             text = text_of(content)
             command = messages.command(text)
             self._command = (command, row) if command else None
-        is_shell = text.startswith(("<bash-input>", "<bash-stdout>"))
+        is_shell = text.startswith(("<bash-input>", "<bash-stdout>", "<bash-stderr>"))
         message = None if is_shell else messages.prompt(text, _by_human(row))
+        if not (message or is_shell or results):
+            self.skipped[_kind_left_out(row, text_of(content))] += 1
         # The hook of a prompt that waited in the queue named the turn during which it was typed.
         typed_in = None
         if row.get("promptSource") == "queued":
@@ -141,7 +197,7 @@ class Reader:
         )
         yield result
         # Only the row says that the call failed. In a hook, a file that the model read could hold the same words.
-        typed = None
+        typed: str | None = messages.typed_answers(as_object(row.get("toolUseResult")))
         if result.is_error:
             typed = messages.typed_refusal(result.text)
         if typed and not self._is_forgotten(result):
@@ -152,7 +208,9 @@ class Reader:
         if attachment.get("type") != "queued_command":
             return
         message = messages.prompt(text_of(attachment.get("prompt")), _by_human(attachment))
-        if message and message.key in self._delivered:
+        if message is None:
+            self.skipped[_kind_left_out(attachment, text_of(attachment.get("prompt")))] += 1
+        elif message.key in self._delivered:
             self._delivered.remove(message.key)
         else:
             yield from self._message(message, self._turn(_time(attachment)), row, agent)
@@ -218,8 +276,21 @@ def _shell_event(row: Json, text: str, agent: str | None) -> Event:
 
 
 def _by_human(row: Json) -> bool:
-    kind = as_object(row.get("origin")).get("kind", "human")
-    return kind in ("human", "sdk") and row.get("promptSource") != "system" and not row.get("isMeta")
+    if row.get("promptSource") == "system" or row.get("isMeta") or row.get("sourceToolUseID"):
+        return False
+    if row.get("rowSource") == "hook" and "promptSource" not in row:  # a mod wrote it at a compaction
+        return False
+    return as_object(row.get("origin")).get("kind", "human") in ("human", "sdk")
+
+
+def _kind_left_out(row: Json, text: str) -> str:
+    if row.get("isCompactSummary") or text.startswith(messages.SUMMARY):
+        return skipped.SUMMARY
+    if not row.get("isMeta") and (messages.command(text) or text.startswith(messages.LOCAL_COMMAND)):
+        return skipped.LOCAL_COMMAND
+    if text.strip():
+        return skipped.HOST_TEXT
+    return skipped.NO_TEXT
 
 
 def _located(event: Event, row: Json) -> Event:

@@ -19,8 +19,8 @@ def run(conversation: Conversation, step: Step) -> None:
     if plan.due:
         conversation.writer.submit(Move(Transition.ARCHIVE, [record.seq for record, _ in plan.receipts(conversation)]))
     if step.receipts:
-        _reconcile(conversation, step)
-    _deliver(conversation, step)
+        reconcile(conversation, step)
+    deliver(conversation, step)
 
 
 def cancel_unwanted(conversation: Conversation) -> set[int]:
@@ -34,7 +34,7 @@ def cancel_unwanted(conversation: Conversation) -> set[int]:
     return unwanted
 
 
-def _reconcile(conversation: Conversation, step: Step) -> None:
+def reconcile(conversation: Conversation, step: Step) -> None:
     """Handle a receipt that the host shows where the store has an original: a lost restore, or a fork's receipt."""
     store = conversation.store
     records = store.context.among(step.receipts, "shown")
@@ -52,7 +52,7 @@ def _reconcile(conversation: Conversation, step: Step) -> None:
         )
 
 
-def _due(conversation: Conversation, step: Step) -> list[Placed]:
+def due(conversation: Conversation, step: Step) -> list[Placed]:
     """List what waits for this step, and what the host shows whole although it is archived."""
     context = conversation.store.context
     waiting: list[State] = ["archiving", "restoring", "returning"]
@@ -62,20 +62,21 @@ def _due(conversation: Conversation, step: Step) -> list[Placed]:
     return [one for one in placed if one.state != "archived" or one.event_id in step.visible]
 
 
-def _deliver(conversation: Conversation, step: Step) -> None:
-    due = _due(conversation, step)
-    if not due:
+def deliver(conversation: Conversation, step: Step) -> None:
+    """Fill in the step's replacements, and note that the host has them."""
+    waiting = due(conversation, step)
+    if not waiting:
         return
     store = conversation.store
     unwanted = cancel_unwanted(conversation)
-    due = [one for one in due if one.seq not in unwanted]
+    waiting = [one for one in waiting if one.seq not in unwanted]
     pending = store.receipts.pending_seqs()
     sizes: list[tuple[int, int]] = []  # of the receipts that are new
-    records = store.many(one.seq for one in due)  # without the forgotten ones
+    records = store.many(one.seq for one in waiting)  # without the forgotten ones
     cache = conversation.resources.get("receipts", _ReceiptCache).current(conversation)
     restored: list[int] = []
     moves: dict[Transition, list[int]] = defaultdict(list)
-    for seq, event_id, state in due:
+    for seq, event_id, state in waiting:
         record = records.get(seq)
         if state == "returning":
             if record:

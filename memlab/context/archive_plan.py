@@ -23,6 +23,7 @@ FULL = 0.6  # the share of the host's context window that counts as full; hosts 
 READ_BACK = 30  # records for which a result that the model read back is left alone
 MOST = 500  # results in one automatic pass
 SPARED = "spared"  # in `meta`: the seqs of the results that were restored while their receipts were still pending
+FIXED = "fixed"  # in `meta`: the seqs of the results in whose place the host can put no receipt
 
 Trigger = Literal["automatic", "now", "compact"]
 _ALTERED = {
@@ -95,6 +96,7 @@ def make_plan(conversation: Conversation, trigger: Trigger = "automatic", unseen
     turn_start = _turn_start(conversation, in_step=unseen_after is not None)
     oldest_kept = _oldest_kept(conversation, 1 if compacting else KEEP, unseen_after)
     restored = store.receipts.restored_since(results[0].seq).union(conversation.writer.meta(SPARED) or ())
+    fixed = set(conversation.writer.meta(FIXED) or ())
     figures = usage.latest(conversation)
     window = figures.context_window or USUAL_WINDOW
     full = (figures.context_tokens or 0) > FULL * window
@@ -110,6 +112,8 @@ def make_plan(conversation: Conversation, trigger: Trigger = "automatic", unseen
             return translatable("pinned")
         if record.altered:
             return _ALTERED[record.altered]
+        if record.seq in fixed:
+            return translatable("not replaceable in this host")
         if record.seq >= oldest_kept:
             return translatable("among the latest results")
         if record.read_at and last_seq - record.read_at < READ_BACK:

@@ -13,7 +13,7 @@ from memlab.types import Hit, Step
 
 @hookimpl(tryfirst=True)
 def memlab_step(conversation: Conversation, step: Step) -> None:
-    if conversation.manifest["archives"]:
+    if conversation.manifest["archives"] and not conversation.manifest.get("archives_by_compacting"):
         from memlab.context.archive import run
 
         run(conversation, step)

@@ -158,6 +158,11 @@ class ConversationState:
         plan = archive_plan.make_plan(self._conversation)
         if plan.blocked:
             return tr("none, as {cause}", cause=plan.blocked)
+        if self._conversation.manifest.get("archives_by_compacting") and not self.archive.pending:
+            if "mode" not in self._conversation.settings.sources:
+                return tr("when the host compacts by itself, in place of its summary")
+            if plan.due:
+                return tr("when this turn has ended")
         if plan.due or self.archive.pending:
             return tr("at the next step")
         return tr("once about {size:,} more characters of old results are eligible", size=plan.batch - plan.gain)

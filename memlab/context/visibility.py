@@ -17,6 +17,12 @@ def compacted(conversation: Conversation, ids: Collection[str] | None, keep: Col
     usage.outdate(conversation)
 
 
+def cleared(conversation: Conversation, ids: Collection[str]) -> None:
+    in_context = conversation.store.context.states().keys() & ids
+    if in_context:
+        conversation.writer.submit(Leave(sorted(in_context)))
+
+
 def still_visible(conversation: Conversation, ids: Collection[str]) -> None:
     """Take back a departure: these events, these packets and the packets of these prompts are in context."""
     packets = SetPackets(conversation.store.recalls.packets_of(ids), live=True)

@@ -43,6 +43,7 @@ class HookRun:
                 tag = host.language(self._payload)
             guard = self._faults.guard(where)
             with language(tag), home.config.users_language(), guard, host_calls.noting_call(host.name):
+                self.answer = host.fallback_answer(self._payload)
                 self.answer = host.hook(self._payload)
 
     def give_up(self) -> None:

@@ -21,6 +21,12 @@ from memlab.types import CommandResult
 
 _LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
 _M_MMAP_THRESHOLD = -3
+_HOOK_FOR_APPS = {
+    "name": "hook",
+    "description": "For memlab's own plugin.",
+    "inputSchema": {"type": "object"},
+    "_meta": {"ui": {"visibility": ["app"]}},
+}
 
 
 class _Handlers:
@@ -39,6 +45,11 @@ class _Handlers:
             if host.offers(tool.name)
         ]
 
+    def list_tools(self, client: str, version: str) -> list[dict[str, Any]]:
+        if self.host.lists_hook(client, version):
+            return [*self.tools, _HOOK_FOR_APPS]
+        return self.tools
+
     async def call_tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
         if name == "hook":
             return CommandResult(await self.hook(arguments))
@@ -50,7 +61,7 @@ class _Handlers:
         while not running.done():
             if run.deadline.left <= 0:
                 run.give_up()  # the thread goes on, so the event is still stored
-                return ""
+                break
             await asyncio.wait([running], timeout=run.deadline.left)
         return run.answer
 
@@ -73,7 +84,7 @@ def serve(host: Host, greeting: bytes) -> NoReturn:
 
     async def answer() -> None:
         async with listening(host, greeting, handlers.hook):
-            await serve_tools("memlab", handlers.tools, handlers.call_tool)
+            await serve_tools("memlab", handlers.list_tools, handlers.call_tool)
 
     def finish() -> None:
         handlers.workers.shutdown()

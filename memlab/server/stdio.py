@@ -19,6 +19,7 @@ from mcp.server.stdio import stdio_server
 from memlab.types import CommandResult
 
 Json = Mapping[str, Any]
+ListTools = Callable[[str, str], Sequence[Json]]  # takes the client's name and version
 CallTool = Callable[[str, Json, Json], Awaitable[CommandResult]]  # takes the tool's name, its arguments and `_meta`
 
 _HALF_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -26,12 +27,14 @@ _HALF_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
 
-async def serve_tools(name: str, tools: Sequence[Json], call: CallTool) -> None:
-    """Answer until the input ends. `tools` are as `tools/list` gives them. `call` gets unlisted tools too."""
-    listed = types.ListToolsResult.model_validate({"tools": tools})
+async def serve_tools(name: str, tools: ListTools, call: CallTool) -> None:
+    """Answer until the input ends. `tools` answers `tools/list`. `call` gets unlisted tools too."""
 
-    async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        return listed
+    async def list_tools(context: Any, params: object) -> types.ListToolsResult:
+        client = {"name": "", "version": ""}
+        if context.session.client_params:
+            client = context.session.client_params.model_dump(by_alias=True)["clientInfo"]
+        return types.ListToolsResult.model_validate({"tools": tools(client["name"], client["version"])})
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         result = await call(params.name, params.arguments or {}, dict(params.meta or {}))
@@ -42,7 +45,7 @@ async def serve_tools(name: str, tools: Sequence[Json], call: CallTool) -> None:
     if version("mcp").startswith("1."):
         server = Server(name, version=version("memlab"))
         # Not its decorators, which log a warning for each call of a tool that is not listed.
-        server.request_handlers[types.ListToolsRequest] = lambda request: list_tools(None, None)
+        server.request_handlers[types.ListToolsRequest] = lambda request: list_tools(server.request_context, None)
         server.request_handlers[types.CallToolRequest] = lambda request: call_tool(None, request.params)
     else:
         server = Server(name, version=version("memlab"), on_list_tools=list_tools, on_call_tool=call_tool)

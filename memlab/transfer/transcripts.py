@@ -111,7 +111,8 @@ def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
     if imported.unreadable:
         report.unreadable[str(path)] = report.unreadable.get(str(path), 0) + imported.unreadable
     for kind, number in imported.skipped.items():
-        report.skipped[kind] = report.skipped.get(kind, 0) + number
+        if number:
+            report.skipped[kind] = report.skipped.get(kind, 0) + number
     if imported.lost:
         fault = conversation.faults.latest
         report.failed[str(path)] = trn(

@@ -45,8 +45,8 @@ def claude(host, tmp_path):
 def test_a_file_reads_like_a_clean_one_and_only_once(host, claude, suffix, save):
     path = claude.path.with_name(f"saved.jsonl{suffix}")
     path.write_bytes(save(claude.path.read_bytes()))
-    assert host.import_transcript(path) == (claude.session, 4, 0, 0)
-    assert host.import_transcript(path) == (claude.session, 0, 0, 0)
+    assert host.import_transcript(path)[:4] == (claude.session, 4, 0, 0)
+    assert host.import_transcript(path)[:4] == (claude.session, 0, 0, 0)
     claude.answer_row("Later.")
     path.write_bytes(save(claude.path.read_bytes()))
     assert host.import_transcript(path).stored == 1
@@ -57,7 +57,7 @@ def test_unreadable_lines_are_counted_and_cost_nothing_else(host, claude):
     with claude.path.open("ab") as file:
         file.write(b'{"torn\n\xff\xfe\x00\n[1]\n{"type": "user"}\n{"type": "assistant", "message": 3}\n')
     claude.answer_row("Half an emoji: \ud83d")
-    assert host.import_transcript(claude.path) == (claude.session, 5, 5, 0)
+    assert host.import_transcript(claude.path)[:4] == (claude.session, 5, 5, 0)
 
 
 def test_a_line_that_is_still_being_written_is_read_next_time(host, claude):
@@ -65,7 +65,7 @@ def test_a_line_that_is_still_being_written_is_read_next_time(host, claude):
     claude.path.write_bytes(content[:-30])
     assert host.import_transcript(claude.path).stored == 3
     claude.path.write_bytes(content)
-    assert host.import_transcript(claude.path) == (claude.session, 1, 0, 0)
+    assert host.import_transcript(claude.path)[:4] == (claude.session, 1, 0, 0)
 
 
 def test_a_damaged_archive_gives_what_it_can_and_says_so(host, claude):
@@ -78,7 +78,7 @@ def test_a_rewritten_file_is_read_anew_without_doubles(host, claude):
     host.import_transcript(claude.path)
     claude.path.write_text('{"type": "mode"}\n' + claude.path.read_text())
     claude.answer_row("Later.")
-    assert host.import_transcript(claude.path) == (claude.session, 1, 0, 0)
+    assert host.import_transcript(claude.path)[:4] == (claude.session, 1, 0, 0)
 
 
 @pytest.mark.parametrize("order", [sorted, lambda paths: sorted(paths, reverse=True)])

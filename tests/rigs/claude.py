@@ -8,23 +8,24 @@ from rigs.model import Call, MockModel, Reply
 from rigs.scratch import Scratch
 
 VERSION = "2.1.358"
+FIRST_WITH_MODS = "2.1.287"
 KEY = "sk-dummy"
 SEARCH = "mcp__plugin_memlab_memlab__memory_search"
 
 
 @contextmanager
-def installed(root):
+def installed(root, version=VERSION):
     """A Claude Code with memlab installed. A fault that the test did not notice fails it."""
     with MockModel() as model:
-        claude = Claude(root, model)
+        claude = Claude(root, model, version)
         claude.memlab("install", "claude-code")
         yield claude
         assert not claude.faults()
 
 
 class Claude(Scratch):
-    def __init__(self, root, model):
-        packages = npm.install("@anthropic-ai/claude-code", VERSION) / "@anthropic-ai"
+    def __init__(self, root, model, version=VERSION):
+        packages = npm.install("@anthropic-ai/claude-code", version) / "@anthropic-ai"
         binary = next(path for path in packages.glob("claude-code-*/claude*") if path.stem == "claude")
         super().__init__(root, model)
         self.command = [str(binary), "--permission-mode", "manual", "--allowedTools", "Bash,Read,Agent"]

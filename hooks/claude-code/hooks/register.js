@@ -1,47 +1,184 @@
-// The mod: /memory-lab and the footer chip. A mod cannot call a server's unlisted tool, so it runs `memlab hook`.
+// The mod: /memory-lab, the footer's chip, and receipts in place of a summary. memlab makes every decision.
+// It names only events that version 2.1.287 knows, since one unknown name voids the whole mod.
 import { command } from './command.js' // written by `memlab install`
 
 const PACKET_MARK = '[memlab recall'
+const READ_TOOL = 'mcp__plugin_memlab_memlab__memory_read'
 const HUMAN_ORIGINS = ['composer', 'bridge', 'sdk', 'unclassified']
+const PASS = 'memlab: archive or restore tool results' // what follows the /compact that memlab itself runs
+const IMAGE_SIZE = 6000 // the characters that cost as many tokens as an image
+const LOG_LINE = 2000 // the characters that the terminal draws of one
 const byMachine = new Set()
 let chip = ''
 let interactive = false
+let resumed = false
+let rewritten = false // a mod has answered the latest compaction, so there is no summary
+let passing = false
+let lastTranscript = ''
 let asked = 0
 let forkCheck
 let connecting
+
+// Reaching memlab
+
+// The terminal takes input before the server is up, and a hook that finds it down is dropped. Waits once at most.
+function serverUp($) {
+  return (connecting ??= Promise.race([$.mcp.connect('memlab'), $.clock.sleep(interactive ? 5000 : 9000)]))
+}
+
+// That option leaves out the plugin's server, but not its hooks. Any other refusal is someone's wish not to run memlab.
+function isStrict(connection) {
+  return connection?.message?.includes('--strict-mcp-config')
+}
+
+async function runProcess($, payload) {
+  const { stdout, stderr } = await $.process.run(command, { stdin: JSON.stringify(payload), timeoutMs: 180000 })
+  if (!stdout && stderr) throw new Error(stderr.trim())
+  return stdout
+}
+
+async function send($, connection, payload) {
+  if (!connection.isConnected) return runProcess($, payload)
+  try {
+    return (await $.mcp.call(connection.server, 'hook', payload, { asApp: true })).content[0]?.text
+  } catch (error) {
+    if (!error.message.includes('no connected MCP tool')) throw error // the command may have run
+    return runProcess($, payload) // older versions cannot call a tool for apps
+  }
+}
+
+async function transcriptPath($, id) {
+  try {
+    return (await $.session.info()).transcriptPath
+  } catch {
+    return lastTranscript.replace(/[^\\/]+$/, `${id}.jsonl`) // older versions have no `info`
+  }
+}
+
+async function hasTools($) {
+  return (await $.tool.list()).some((tool) => tool.name === READ_TOOL) ? 'yes' : 'no'
+}
 
 async function ask($, fields = {}) {
   const number = ++asked
   let answer
   try {
-    const [session_id, cwd, info] = await Promise.all([$.session.id(), $.session.cwd(), $.session.info()])
-    const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path: info.transcriptPath, ...fields }
-    const { stdout, stderr } = await $.process.run(command, { stdin: JSON.stringify(payload), timeoutMs: 180000 })
-    if (!stdout) throw new Error(stderr.trim())
-    answer = JSON.parse(stdout)
+    await serverUp($)
+    const [session_id, cwd, connection] = await Promise.all([$.session.id(), $.session.cwd(), $.mcp.connect('memlab')])
+    const [transcript_path, memlab_tools] = await Promise.all([transcriptPath($, session_id), hasTools($)])
+    const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path, memlab_tools, ...fields }
+    const hooksArrive = connection.isConnected || isStrict(connection)
+    if (!hooksArrive && !('command' in fields)) throw new Error(connection.message)
+    answer = JSON.parse((await send($, connection, payload)) || '{}')
+    if (!hooksArrive) answer = { ...answer, chip: 'memlab not running', due: false }
   } catch (error) {
     answer = { ok: false, chip: 'memlab not running', text: `No answer (${error.message}). Run \`memlab doctor\`.` }
   }
-  if (number === asked) {
+  if (number === asked && answer.chip) {
     chip = answer.chip
     $.ui.invalidate('ui.render')
   }
   return answer
 }
 
-// After --fork-session there are messages but no transcript yet, and no hook names the parent.
-async function reportFork($) {
-  const { transcriptPath } = await $.session.info()
-  if (!transcriptPath || (await $.fs.exists(transcriptPath))) return
-  const rows = await $.session.messages({ last: 20 })
-  if (rows.some((row) => row.role === 'assistant')) await ask($, { forked_at: rows.map((row) => row.uuid) })
+// Runs the hooks of hooks.json. Where they have no server, a process answers in its place.
+async function runHooks($, e, next) {
+  const result = await next(e)
+  if (!isStrict(await serverUp($))) return result
+  const answer = JSON.parse((await runProcess($, { ...e, memlab_tools: 'no' })) || '{}')
+  if (answer.systemMessage) $.ui.log(answer.systemMessage)
+  if (answer.decision === 'block') return { ...result, block: answer.reason, suppressOriginalPrompt: true }
+  const packet = answer.hookSpecificOutput?.additionalContext
+  return packet ? { ...result, additionalContext: [...(result.additionalContext ?? []), packet] } : result
 }
 
-// The terminal takes input before the server is up, and a hook that finds it down is dropped. Waits once at most.
-function serverUp($) {
-  if (interactive) connecting ??= Promise.race([$.mcp.connect('memlab'), $.clock.sleep(5000)])
-  return connecting
+async function watchForPacket($, e, next) {
+  const result = await runHooks($, e, next)
+  if (interactive && result.additionalContext?.some((text) => text.startsWith(PACKET_MARK))) void ask($)
+  return result
 }
+
+// After --fork-session there are messages but no transcript yet, and no hook names the parent.
+async function reportFork($) {
+  const path = await transcriptPath($, await $.session.id())
+  if (!path || (await $.fs.exists(path))) return
+  const rows = await $.session.messages({ last: 20 }).catch(() => $.session.messages())
+  if (rows.some((row) => row.role === 'assistant')) await ask($, { forked_at: rows.flatMap((row) => row.uuid ?? []) })
+}
+
+// Archiving
+
+// A message is rebuilt as a whole, from text alone. So a result that shares its message is not offered.
+function resultsIn(messages) {
+  return messages
+    .filter((message) => message.toolResults?.length === 1 && !message.text)
+    .map(({ toolResults: [result] }) => ({ id: result.tool_use_id, size: result.text.length, start: result.text.slice(0, 40) }))
+}
+
+function sizeOf(value) {
+  if (typeof value === 'string') return value.length
+  if (!value || typeof value !== 'object') return 0
+  if (value.type === 'image' || value.type === 'document') return IMAGE_SIZE
+  if (value.type === 'thinking') return value.thinking.length
+  return Object.values(value).reduce((sum, part) => sum + sizeOf(part), 0)
+}
+
+async function describeContext($) {
+  const [messages, { context }] = await Promise.all([$.session.messages(), $.session.usage()])
+  return { results: resultsIn(messages), usage: context }
+}
+
+async function describeCompaction($, e) {
+  const [request, { context }] = await Promise.all([
+    $.session.messages({ as: 'api' }),
+    $.session.usage({ breakdown: 'summary' }),
+  ])
+  const rows = context.breakdown?.categories ?? []
+  const fixed = rows.filter((row) => row.kind === 'used' && /^(System|MCP)/.test(row.name))
+  const usage = {
+    tokens: context.tokens,
+    window: context.breakdown?.rawMaxTokens ?? context.window,
+    fixed: fixed.reduce((sum, row) => sum + row.tokens, 0),
+  }
+  return { compaction: e.trigger, results: resultsIn(e.messages), characters: sizeOf(request), usage }
+}
+
+function withReplacements(messages, answer) {
+  const kept = messages.map((message) => {
+    const result = message.toolResults?.length === 1 && message.toolResults[0]
+    const text = result && answer.replacements[result.tool_use_id]
+    if (typeof text !== 'string') return message // with its handle, it stays as it is
+    const toolResults = [{ tool_use_id: result.tool_use_id, isError: result.isError, text }]
+    return { role: 'user', text: message.text, toolUses: [], toolResults }
+  })
+  return { messages: [...kept, ...answer.messages.map((text) => ({ role: 'user', text, toolUses: [] }))] }
+}
+
+async function compact($, e, next) {
+  const isPass = e.trigger === 'manual' && e.instructions === PASS
+  if (e.agentId || !(isPass || e.trigger === 'auto' || e.trigger === 'precompute')) return next(e)
+  const answer = await describeCompaction($, e).then(
+    (fields) => ask($, fields),
+    () => ({}),
+  )
+  if (answer.replacements) return withReplacements(e.messages, answer)
+  if (isPass || answer.due) return { skip: 'memlab needs no summary' }
+  return next(e)
+}
+
+// $.session.compact() would skip this mod's own hook, and write a summary.
+async function runPass($) {
+  if (passing) return
+  passing = true
+  await $.command.run({ command: 'compact', args: PASS }).catch((error) => $.ui.log(error.message))
+  passing = false
+}
+
+async function isPassDue($) {
+  return (await ask($, await describeContext($))).due
+}
+
+// The command
 
 // The terminal renders a command's output as Markdown, which would turn `__init__` into a bold "init".
 function verbatim(text) {
@@ -50,10 +187,25 @@ function verbatim(text) {
   return `\n${fence}text\n${text}\n${fence}`
 }
 
-async function watchForPacket($, e, next) {
-  const result = await next(e)
-  if (interactive && result.additionalContext?.some((text) => text.startsWith(PACKET_MARK))) void ask($)
-  return result
+// Before 2.1.333 the model reads a command's output, but not a line of the log.
+async function sendsOutputToModel($) {
+  const [major, minor, patch] = (await $.session.version()).version.split('.').map((part) => parseInt(part))
+  return major === 2 && minor === 1 && patch < 333
+}
+
+async function runCommand($, e) {
+  await (forkCheck ??= reportFork($))
+  const answer = await ask($, { command: e.args, ...(await describeContext($)) })
+  if (!interactive) return { text: answer.text, isTextDisplayOnly: true, exitCode: answer.ok ? 0 : 1 }
+  if (answer.due) $.clock.after(100, () => runPass($)) // refused while this hook runs
+  if (!(await sendsOutputToModel($))) return { text: verbatim(answer.text), isTextDisplayOnly: true }
+  for (let start = 0; start < answer.text.length; start += LOG_LINE) $.ui.log(answer.text.slice(start, start + LOG_LINE))
+  return {}
+}
+
+async function open($) {
+  await (forkCheck ??= reportFork($))
+  if (await isPassDue($)) void runPass($)
 }
 
 export function register(on) {
@@ -64,21 +216,19 @@ export function register(on) {
       description: 'Memory for this conversation: status, on, off, recall, help',
       argumentHint: '[command]',
     })
-    if (interactive) void (forkCheck = reportFork($)).then(() => ask($))
-    return next(e)
-  })
-
-  on('session.load', async ($, e, next) => {
-    await serverUp($)
     const result = await next(e)
-    if (interactive) void ask($)
+    if (interactive) void open($)
+    else if (resumed) await open($) // a headless run ends with its turn, so its pass comes ahead of the prompt
     return result
   })
 
-  on('command.run', { command: 'memory-lab' }, async ($, e) => {
-    await (forkCheck ??= reportFork($))
-    const { text, ok } = await ask($, { command: e.args })
-    return { text: interactive ? verbatim(text) : text, isTextDisplayOnly: true, exitCode: ok ? 0 : 1 }
+  on('command.run', { command: 'memory-lab' }, runCommand)
+  on('session.compact', compact)
+
+  on('turn.complete', async ($, e, next) => {
+    const result = await next(e)
+    if (interactive && !e.agentId) $.clock.after(100, () => open($))
+    return result
   })
 
   // The hook's `source` would tell a timer's or another agent's prompt from the user's, but the host leaves it out.
@@ -92,14 +242,43 @@ export function register(on) {
   })
 
   on('classic.UserPromptSubmit', async ($, e, next) => {
+    lastTranscript = e.transcript_path
     await Promise.all([(forkCheck ??= reportFork($)), serverUp($)])
-    const result = await next(byMachine.has(e.prompt) ? { source: 'system', ...e } : e)
+    const source = byMachine.has(e.prompt) ? { source: 'system' } : {}
+    const result = await runHooks($, { ...source, ...e, memlab_tools: await hasTools($) }, next)
     if (interactive) void ask($) // also without a packet: the command line or the console may have changed a setting
     return result
   })
-  on('classic.SessionStart', watchForPacket)
+
+  on('classic.PostCompact', ($, e, next) => {
+    if (!e.agent_id) rewritten = !e.compact_summary
+    return next(e)
+  })
+
+  on('classic.SessionStart', async ($, e, next) => {
+    lastTranscript = e.transcript_path
+    if (e.source === 'compact') {
+      const fields = rewritten ? { memlab_rewritten: 'yes' } : {}
+      rewritten = false
+      const result = await runHooks($, { ...e, ...fields }, next)
+      if (interactive) void ask($)
+      return result
+    }
+    resumed = e.source === 'resume' || e.source === 'fork'
+    const result = e.source === 'clear' ? await runHooks($, e, next) : await next(e)
+    if (interactive) void ask($, { session_id: e.session_id, transcript_path: e.transcript_path })
+    return result
+  })
+
+  on('classic.SessionEnd', async ($, e, next) => {
+    if (e.reason !== 'clear') return next(e)
+    await serverUp($)
+    return runHooks($, e, next)
+  })
   on('classic.PostToolBatch', watchForPacket)
   on('classic.PostToolUseFailure', watchForPacket)
+  on('classic.Stop', runHooks)
+  on('classic.SubagentStop', runHooks)
 
   on('ui.render', { component: 'SessionMode' }, ($, e, next) =>
     next(chip ? { ...e, props: { ...e.props, modes: [...e.props.modes, chip] } } : e),

@@ -114,5 +114,5 @@ class _Handlers:
 
 def serve(passage: Embed, question: Embed) -> NoReturn:
     handlers = _Handlers(passage, question)
-    asyncio.run(serve_tools("memlab-semantic", TOOLS, handlers.call_tool))
+    asyncio.run(serve_tools("memlab-semantic", lambda client, version: TOOLS, handlers.call_tool))
     os._exit(0)  # without waiting for a write: the client sends it again
