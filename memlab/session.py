@@ -171,9 +171,7 @@ class Session:
     def archive(self, shown: Shown, context: int | None = None) -> Step | None:
         """Run the pass that `wants_pass` would ask for. Its replacements count as applied."""
         with self._guard("archive"):
-            chosen = compaction.choose(self.conversation, shown, context)
-            if chosen is not None:
-                return compaction.run(self.conversation, shown, chosen)
+            return compaction.run(self.conversation, shown, context)
         return None
 
     def rewritten(self, whole: Iterable[str], receipts: Iterable[str]) -> None:

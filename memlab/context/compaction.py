@@ -20,7 +20,7 @@ _GENTLEST_FIRST: tuple[Trigger, ...] = ("now", "compact")
 
 
 def compare(conversation: Conversation, shown: Shown) -> None:
-    """Note the results that the host cannot replace, so that no pass chooses them, and any restore that was lost."""
+    """Note the results that the host cannot replace, so that no pass chooses them."""
     store = conversation.store
     results = [*store.context.shown_results(0), *store.receipts.pending()]
     fixed = sorted(
@@ -34,7 +34,6 @@ def compare(conversation: Conversation, shown: Shown) -> None:
     chosen = store.receipts.pending_seqs().intersection(fixed)
     if chosen:
         conversation.writer.submit(Move(Transition.CANCEL_ARCHIVE, sorted(chosen)))
-    archive.reconcile(conversation, _step(shown))
 
 
 def choose(conversation: Conversation, shown: Shown, context: int | None) -> list[Record] | None:
@@ -57,8 +56,12 @@ def choose(conversation: Conversation, shown: Shown, context: int | None) -> lis
     return None
 
 
-def run(conversation: Conversation, shown: Shown, chosen: list[Record]) -> Step:
+def run(conversation: Conversation, shown: Shown, context: int | None) -> Step | None:
     step = _step(shown)
+    archive.reconcile(conversation, step)  # only here, as a view from between two compactions may be out of date
+    chosen = choose(conversation, shown, context)
+    if chosen is None:
+        return None
     if chosen:
         conversation.writer.submit(Move(Transition.ARCHIVE, [record.seq for record in chosen]))
     archive.deliver(conversation, step)

@@ -67,7 +67,8 @@ def test_receipts_take_the_place_of_a_summary_and_last(tmp_path, version):
 
         assert "Archive: 4 receipts" in claude.ask("/memory-lab status", "--resume", session)["result"]
         said = [text for kind, text in records(data, fork) if kind in ("user", "assistant")]
-        assert said == ["Look around", "Looking.", "Seen it all.", "Go on", "Went on.", QUESTION, "ok", "And now", "ok"]
+        first_turn = ["Look around", "Looking.", "Running the build.", "Seen it all."]
+        assert said == [*first_turn, "Go on", "Went on.", QUESTION, "ok", "And now", "ok"]
         assert facts(data, session) == imported_facts(claude.transcript(session), tmp_path / "alone")
         assert not summaries(claude)
 
@@ -93,7 +94,7 @@ def test_commands_and_a_mode_start_passes_in_the_terminal(tmp_path):
 
         def wait_for_passes(number):
             transcript = claude.transcript(ONE)
-            wait_until(lambda: transcript.read_text().count("<local-command-stdout>\\u001b[2mCompacted") == number)
+            wait_until(lambda: transcript.read_text().count('"compact_boundary"') == number)
 
         terminal.wait_for("memlab on")
         turn("Look around", printing("one"), printing("two"), echo(), echo(), echo(), echo())

@@ -16,6 +16,7 @@ let rewritten = false // a mod has answered the latest compaction, so there is n
 let passing = false
 let lastTranscript = ''
 let asked = 0
+let compactions = 0
 let forkCheck
 let connecting
 
@@ -174,8 +175,11 @@ async function runPass($) {
   passing = false
 }
 
-async function isPassDue($) {
-  return (await ask($, await describeContext($))).due
+// What is `due` in the answer no longer counts if a compaction has come between.
+async function askWithContext($, fields = {}) {
+  const before = compactions
+  const answer = await ask($, { ...fields, ...(await describeContext($)) })
+  return { ...answer, due: answer.due && !passing && compactions === before }
 }
 
 // The command
@@ -195,7 +199,7 @@ async function sendsOutputToModel($) {
 
 async function runCommand($, e) {
   await (forkCheck ??= reportFork($))
-  const answer = await ask($, { command: e.args, ...(await describeContext($)) })
+  const answer = await askWithContext($, { command: e.args })
   if (!interactive) return { text: answer.text, isTextDisplayOnly: true, exitCode: answer.ok ? 0 : 1 }
   if (answer.due) $.clock.after(100, () => runPass($)) // refused while this hook runs
   if (!(await sendsOutputToModel($))) return { text: verbatim(answer.text), isTextDisplayOnly: true }
@@ -203,9 +207,9 @@ async function runCommand($, e) {
   return {}
 }
 
-async function open($) {
+async function startPassIfDue($) {
   await (forkCheck ??= reportFork($))
-  if (await isPassDue($)) void runPass($)
+  if ((await askWithContext($)).due) void runPass($)
 }
 
 export function register(on) {
@@ -217,8 +221,8 @@ export function register(on) {
       argumentHint: '[command]',
     })
     const result = await next(e)
-    if (interactive) void open($)
-    else if (resumed) await open($) // a headless run ends with its turn, so its pass comes ahead of the prompt
+    if (interactive) void startPassIfDue($)
+    else if (resumed) await startPassIfDue($) // a headless run ends with its turn, so its pass comes ahead of the prompt
     return result
   })
 
@@ -227,7 +231,7 @@ export function register(on) {
 
   on('turn.complete', async ($, e, next) => {
     const result = await next(e)
-    if (interactive && !e.agentId) $.clock.after(100, () => open($))
+    if (interactive && !e.agentId) $.clock.after(100, () => startPassIfDue($))
     return result
   })
 
@@ -251,6 +255,7 @@ export function register(on) {
   })
 
   on('classic.PostCompact', ($, e, next) => {
+    compactions++
     if (!e.agent_id) rewritten = !e.compact_summary
     return next(e)
   })
