@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,7 +17,7 @@ from host_adapters.claude_code.payload import Payload
 from host_adapters.common.clearing import left_in, own_terminal
 from host_adapters.common.processes import host_process
 from host_adapters.common.replies import block, reply
-from host_adapters.common.values import dump_json, session_id
+from host_adapters.common.values import as_object, dump_json, parse_json, session_id, text_field
 from memlab import BaseLab, Check, Host, Imported, Runtime, Session, command_in, is_own_tool, tr
 
 _NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
@@ -80,6 +82,15 @@ class ClaudeCode(Host):
         if fields.event == "SessionStart" and fields.text("source") == "clear":
             return reply(fields.event, notice=self._offer_continue(session, previous))
         return answer
+
+    def language(self, payload: Mapping[str, Any]) -> str | None:
+        return self._language
+
+    @cached_property
+    def _language(self) -> str | None:
+        with suppress(OSError, ValueError):
+            return text_field(as_object(parse_json((config_folder() / "settings.json").read_bytes())), "language")
+        return None
 
     def fallback_answer(self, payload: Mapping[str, Any]) -> str:
         fields = Payload(payload)

@@ -7,10 +7,11 @@ from pathlib import Path
 from host_adapters.common.installing import hook_command, hook_files, read_json, remove, serve_command
 from host_adapters.common.probing import check_server
 from host_adapters.common.values import as_object
-from memlab import Check, Host, MemlabError, replace_file, tr
+from memlab import Check, Host, MemlabError, command_description, replace_file, tr
 
 PLUGIN_ID = "memlab@skills-dir"
 _MANIFEST = ".claude-plugin/plugin.json"
+_WORDS = "hooks/words.js"  # in the language of the install, so `doctor` does not compare its text
 _PROBE = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt_id": "1", "prompt": "A test prompt."}
 
 
@@ -44,7 +45,7 @@ def doctor(host: Host, config: Path) -> list[Check]:
     differing = [
         name
         for name, text in _files(host).items()
-        if not (folder / name).is_file() or (folder / name).read_bytes() != text.encode()
+        if not (folder / name).is_file() or (name != _WORDS and (folder / name).read_bytes() != text.encode())
     ]
     if differing:
         text = tr(
@@ -81,7 +82,19 @@ def _files(host: Host) -> dict[str, str]:
     return {
         **{name: json.dumps(value, indent=2) + "\n" for name, value in written.items()},
         "hooks/command.js": f"export const command = {json.dumps(hook_command(host))}\n",
+        _WORDS: f"export const words = {json.dumps(_words())}\n",
         **{name: (source / name).read_text(encoding="utf-8") for name in ("hooks/hooks.json", "hooks/register.js")},
+    }
+
+
+def _words() -> dict[str, str]:
+    """Translate what the mod says by itself."""
+    return {
+        "description": command_description(),
+        "argument": tr("[command]"),
+        "notRunning": tr("memlab not running"),
+        "noAnswer": tr("No answer ({cause}). Run `memlab doctor`.", cause="{cause}"),
+        "noSummary": tr("memlab has left the conversation as it is"),
     }
 
 

@@ -1,6 +1,7 @@
 // The mod: /memory-lab, the footer's chip, and receipts in place of a summary. memlab makes every decision.
 // It names only events that version 2.1.287 knows, since one unknown name voids the whole mod.
-import { command } from './command.js' // written by `memlab install`
+import { command } from './command.js' // `memlab install` writes both
+import { words } from './words.js'
 
 const PACKET_MARK = '[memlab recall'
 const READ_TOOL = 'mcp__plugin_memlab_memlab__memory_read'
@@ -71,9 +72,9 @@ async function ask($, fields = {}) {
     const hooksArrive = connection.isConnected || isStrict(connection)
     if (!hooksArrive && !('command' in fields)) throw new Error(connection.message)
     answer = JSON.parse((await send($, connection, payload)) || '{}')
-    if (!hooksArrive) answer = { ...answer, chip: 'memlab not running', due: false }
+    if (!hooksArrive) answer = { ...answer, chip: words.notRunning, due: false }
   } catch (error) {
-    answer = { ok: false, chip: 'memlab not running', text: `No answer (${error.message}). Run \`memlab doctor\`.` }
+    answer = { ok: false, chip: words.notRunning, text: words.noAnswer.replace('{cause}', () => error.message) }
   }
   if (number === asked && answer.chip) {
     chip = answer.chip
@@ -163,7 +164,7 @@ async function compact($, e, next) {
     () => ({}),
   )
   if (answer.replacements) return withReplacements(e.messages, answer)
-  if (isPass || answer.due) return { skip: 'memlab needs no summary' }
+  if (isPass || answer.due) return { skip: words.noSummary }
   return next(e)
 }
 
@@ -215,11 +216,7 @@ async function startPassIfDue($) {
 export function register(on) {
   on('session.start', async ($, e, next) => {
     interactive = e.isInteractive
-    await $.command.register({
-      name: 'memory-lab',
-      description: 'Memory for this conversation: status, on, off, recall, help',
-      argumentHint: '[command]',
-    })
+    await $.command.register({ name: 'memory-lab', description: words.description, argumentHint: words.argument })
     const result = await next(e)
     if (interactive) void startPassIfDue($)
     else if (resumed) await startPassIfDue($) // a headless run ends with its turn, so its pass comes ahead of the prompt
