@@ -11,8 +11,9 @@ from memlab import RECEIPT_MARK, Session, Shown, Usage, tr, trn
 def compare(session: Session, payload: Payload) -> Shown:
     """Tell the store which results the model sees. The mod gives each one's id, size and first characters."""
     results, receipts, cleared = {}, set(), []
-    for result in blocks(payload.value("results")):
-        id = result_id(result["id"])
+    # Just after a compaction, the terminal lists the rows from before it too.
+    latest = {result_id(result["id"]): result for result in blocks(payload.value("results"))}
+    for id, result in latest.items():
         if result["start"].startswith(RECEIPT_MARK):
             receipts.add(id)
         elif result["start"] == CLEARED:

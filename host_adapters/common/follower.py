@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
+from host_adapters.common import skipped
 from host_adapters.common.jsonl import Rows, unread_bytes
 from host_adapters.common.values import MALFORMED, Json, as_object, dump_json, parse_json
 from memlab import Event, Host, Imported, Ingested, Session, Step
@@ -236,6 +237,8 @@ class LogFollower(ABC):
     def _count(self, result: Ingested) -> None:
         self.stored += result.stored + result.spooled
         self.lost += result.lost
+        if result.refused and self.session.settings.records:
+            self.skipped[skipped.REFUSED] += result.refused
 
     def _take_pending(self) -> list[Event]:
         events = self.pending

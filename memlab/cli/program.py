@@ -20,6 +20,7 @@ _PROGRAMS = [
     uninstall.uninstall,
     doctor.doctor,
     importing.import_,
+    importing.assign,
     sessions.sessions,
     sessions.prune,
     console.console,

@@ -6,7 +6,7 @@ from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.ingest import branches, pauses, tombstones
+from memlab.ingest import branches, pauses, placing, tombstones
 from memlab.ingest.clean import clean, own_words
 from memlab.ingest.rows import Row, rows_for
 from memlab.runtime import deadline
@@ -25,9 +25,11 @@ def ingest(
     conversation: Conversation, events: Sequence[Event], values: Mapping[str, Any], history: bool = False
 ) -> Ingested:
     """Store the events, and with them the named values (such as a host's cursor). `history`: they may go far back."""
-    settings = conversation.settings
     if not events and not values:
         return Ingested()
+    if events and not conversation.manifest.saved:
+        placing.join_repository(conversation, [event.branch for event in events])
+    settings = conversation.settings
     if settings.held:  # nothing is stored or barred, and the cursor stays: the host catches up once the file is right
         conversation.faults.record("ingest", MemlabError("bad_settings_file", settings.problems[0]), lost=len(events))
         return Ingested(lost=len(events))

@@ -73,6 +73,33 @@ class Repository(NamedTuple):
         longest = max(matching, key=lambda entry: len(entry.value))
         return Origin(longest.subsection + written.removeprefix(longest.value), written)
 
+    def exists(self) -> bool:
+        return os.path.isfile(self.git_dir / "HEAD")  # noqa: PTH113
+
+    def worktrees(self) -> list[Path]:
+        """List its linked worktrees, with those that were deleted and not yet pruned."""
+        links = {folder: read_text(folder / "gitdir") for folder in self.git_dir.glob("worktrees/*")}
+        return [Path(os.path.normpath(folder / link)).parent for folder, link in links.items() if link]
+
+    def has_branch(self, name: str) -> bool:
+        return self._has_ref(f"refs/heads/{name}")
+
+    def has_checked_out(self, branch: str) -> bool:
+        """Whether the main folder is on the branch, or has been for as long as the reflog tells."""
+        is_on_it = read_text(self.git_dir / "HEAD") == f"ref: refs/heads/{branch}"
+        return is_on_it or f"checkout: moving from {branch} to " in read_text(self.git_dir / "logs/HEAD")
+
+    def knows_branch(self, name: str) -> bool:
+        """Whether it has the branch, has fetched it, or remembers having merged it or been on it."""
+        if self.has_branch(name) or self._has_ref(f"refs/remotes/origin/{name}"):
+            return True
+        return self.has_checked_out(name) or f"\tmerge {name}: " in read_text(self.git_dir / "logs/HEAD")
+
+    def _has_ref(self, ref: str) -> bool:
+        if ".." in ref:  # no ref has it, and the name comes from a transcript
+            return False
+        return bool(read_text(self.git_dir / ref)) or f" {ref}\n" in f"{read_text(self.git_dir / 'packed-refs')}\n"
+
     def cloned_from(self) -> str:
         """Return the address that it was cloned from, for as long as the reflog tells."""
         first_entry = read_text(self.git_dir / "logs/HEAD").partition("\n")[0]

@@ -50,6 +50,11 @@ class Layers:
             self._manifest.describe(project=self._project.name)
         return self._project
 
+    def move_to(self, project: str) -> None:
+        """Name the project of a conversation whose folder cannot tell. It is saved with the next write."""
+        self._manifest.describe(project=project)
+        self._project = None
+
     def project_at(self, folder: Path) -> Project:
         """Find the project of a folder that the agent has gone into."""
         config = self._current_config()

@@ -5,14 +5,14 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import Deferred
-from memlab.runtime import git
+from memlab.runtime import git, worktrees
 from memlab.runtime.checkouts import Checkout, Checkouts, local_name, remote_name
 from memlab.runtime.fingerprint import Fingerprint
 from memlab.runtime.manifest import read_manifest
@@ -123,6 +123,32 @@ class Projects:
         """Say whether a known folder is still in the project of this name, as a fork's upstream may be."""
         with self._mutex:
             return self._current().is_in_use(name)
+
+    def is_only_a_missing_folder(self, project: Project) -> bool:
+        """Say whether the project was made up for a folder that memlab has never seen."""
+        if project.name != project.folder or os.path.isdir(project.workspace or ""):  # noqa: PTH112
+            return False
+        with self._mutex:
+            return self._current().owner(project.name) is None
+
+    def of_removed_worktree(
+        self, folder: Path, branches: Collection[str], repository: str | None, settings: Settings
+    ) -> str | None:
+        """Name the project of a missing folder, if only one has a claim to it.
+
+        `repository` is the remote's address or the main folder, where the host's log gives one.
+        """
+        with self._mutex:
+            checkouts = self._current()
+            remote = remote_name(repository or "")
+            if remote:
+                return checkouts.present_name(remote)
+            named = self.find(Path(repository), settings) if repository and Path(repository).is_absolute() else None
+            if named and not self.is_only_a_missing_folder(named):
+                return named.name
+            known = [Path(one.path) for one in checkouts.all if one.is_repository]
+            names = {self.find(top, settings).name for top in worktrees.repositories_of(folder, branches, known)}
+        return names.pop() if len(names) == 1 else None
 
     def keep(self, project: Project | None, add: bool = True) -> None:
         """Note the project's folder, so that it is known after a move or a new remote.

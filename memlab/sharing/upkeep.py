@@ -143,6 +143,10 @@ def follow_private(conversation: Conversation) -> None:
     if not conversation.settings.private:
         stored(conversation)
         return
+    drop(conversation)
+
+
+def drop(conversation: Conversation) -> None:
     for bank in _banks(conversation.home):
         bank.drop(conversation.id)
 

@@ -13,7 +13,7 @@ from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
 from memlab.runtime.policy import Write
-from memlab.transfer import formats
+from memlab.transfer import assigning, formats
 from memlab.transfer.sessions import discard_if_empty
 
 
@@ -26,6 +26,8 @@ class Report:
     unreadable: dict[str, int] = field(default_factory=dict)  # lines, by file
     skipped: dict[str, int] = field(default_factory=dict)  # messages left out, by kind
     off: list[str] = field(default_factory=list)  # conversations for which memory is off
+    joined: list[str] = field(default_factory=list)  # conversations whose project was found only after they were stored
+    unplaced: dict[str, str] = field(default_factory=dict)  # each one's missing folder, or "" if it names none
     other_files: int = 0  # in the folders, and no host's transcript
     failed: dict[str, str] = field(default_factory=dict)  # why, by path
 
@@ -40,6 +42,7 @@ def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int],
     for name in lab.hosts():
         with lab.home.faults.guard(f"host {name}"):  # a plugin that is broken keeps no other host's files out
             hosts.append(lab.host(name))
+    met: dict[str, None] = {}
     done, total = 0, sum(files.values())
     for path, size in files.items():
         if progress:
@@ -50,6 +53,7 @@ def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int],
                 report.transcripts += 1
                 for one in imported:
                     _count(lab, path, one, report)
+                    met[one.session] = None
             elif path in named:
                 report.failed[str(path)] = _what_it_is(path)
             else:
@@ -57,6 +61,8 @@ def import_paths(lab: Lab, paths: Sequence[Path], progress: Callable[[int, int],
         except Exception as error:  # noqa: BLE001
             report.failed[str(path)] = str(explain(error))
         done += size
+    report.joined, unplaced = assigning.place(lab.home, [id for id in met if id not in report.off])
+    report.unplaced = {id: Conversation.of(lab.home, id).manifest.get("workspace", "") for id in unplaced}
     return report
 
 

@@ -114,7 +114,7 @@ def test_commands_and_a_mode_start_passes_in_the_terminal(tmp_path):
         wait_for_passes(3)
         assert len(receipts(turn("Thanks"))) == 3
         assert not summaries(claude)
-        print(terminal.screen)
+        assert "Not compacted" not in terminal.screen
 
         terminal.submit("/compact archive")
         wait_until(lambda: summaries(claude))

@@ -8,6 +8,9 @@ import pytest
 import zstandard
 from rigs.claude_script import Script
 
+from host_adapters.common import skipped
+from memlab.history.titles import host_title
+
 RECORDS = [
     ("user", "把缓存改成九十秒"),
     ("assistant", "Looking."),
@@ -125,3 +128,76 @@ def test_other_files_are_left_to_other_hosts(host, tmp_path, home, content):
     (path := tmp_path / "other.jsonl").write_bytes(content)
     assert host.import_transcript(path) is None
     assert not (home / "sessions").exists()
+
+
+def test_every_message_that_is_left_out_is_counted(host, claude):
+    claude.row("user", "A skill's body", isMeta=True)
+    claude.row("user", [{"type": "image"}])
+    claude.row("user", "<command-name>/model</command-name>")
+    claude.row("user", "<local-command-stdout>Set</local-command-stdout>")
+    claude.row("user", "<command-name>/review</command-name><command-args>the cache</command-args>")
+    claude.row("assistant", [{"type": "thinking", "thinking": "Hm."}, {"type": "hologram"}])
+    claude.row("a-later-kind", "Some words")
+    claude.boundary_row()
+    claude.row("user", "$memory-lab status")
+    assert +host.import_transcript(claude.path).skipped == {
+        skipped.HOST_TEXT: 1,
+        skipped.NO_TEXT: 1,
+        skipped.LOCAL_COMMAND: 2,
+        skipped.UNKNOWN: 2,
+        skipped.SUMMARY: 1,
+        skipped.REFUSED: 1,
+    }
+    assert claude.records == [*RECORDS, ("user", "/review the cache")]
+
+
+@pytest.mark.parametrize(
+    ("agent", "task"), [("1a2b", "Warmup"), ("aprompt_suggestion-1a2b", "Suggest"), ("acompact-1a2b", "Sum up")]
+)
+def test_the_hosts_own_helpers_leave_no_records(host, tmp_path, agent, task):
+    claude = Script(host, tmp_path)
+    claude.path = tmp_path / f"agent-{agent}.jsonl"
+    claude.row("user", task, isSidechain=True, agentId=agent)
+    claude.answer_row("Ready.", isSidechain=True, agentId=agent)
+    assert host.import_transcript(claude.path).skipped == {skipped.OWN_REQUEST: 2}
+    assert not claude.records
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("Warmup", "Warmup"),
+        ("[Request interrupted by user]\nUse uv instead", "Use uv instead"),
+        ("<local-command-stdout>Set</local-command-stdout>\nNow fix it", "Now fix it"),
+        ("PreToolUse:Bash hook feedback:\nNot that one", None),
+        ("Stop hook blocking error from command: lint", None),
+        ("<bash-notification>The build has ended</bash-notification>", None),
+        ("Unknown skill: deploy", None),
+        ("Tool loaded.", None),
+    ],
+)
+def test_only_what_was_typed_is_the_users(host, claude, text, typed):
+    claude.row("user", text)
+    host.import_transcript(claude.path)
+    assert [text for kind, text in claude.records[4:] if kind == "user"] == list(filter(None, [typed]))
+
+
+def test_an_answer_typed_to_the_models_question_is_the_users(host, claude):
+    questions = [{"options": [{"label": "Redis"}, {"label": "None"}]}]
+    answers = {"Which cache?": "Redis", "How long?": "Ninety seconds, never more"}
+    claude.tool_rows("Answered.", call="toolu_2", toolUseResult={"questions": questions, "answers": answers})
+    host.import_transcript(claude.path)
+    assert claude.records[-1] == ("user", "Ninety seconds, never more")
+
+
+def test_the_title_is_the_users_or_else_the_hosts_and_never_another_conversations(host, lab, claude):
+    def title_after(type, **fields):
+        claude.row(type, **fields)
+        host.import_transcript(claude.path)
+        return host_title(lab.session(claude.session).conversation.store)
+
+    assert title_after("summary", summary="Elsewhere", leafUuid="unknown") is None
+    assert title_after("summary", summary="Summed up", leafUuid=claude.answer_row("Done.")) == "Summed up"
+    assert title_after("ai-title", aiTitle="Cache expiry") == "Cache expiry"
+    assert title_after("custom-title", customTitle="Mine") == "Mine"
+    assert title_after("ai-title", aiTitle="Later") == "Mine"
