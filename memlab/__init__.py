@@ -22,6 +22,7 @@ from memlab.store.database import Database
 from memlab.store.files import digest, replace_file
 from memlab.store.record import Record, Source
 from memlab.types import (
+    PACKET_END,
     PACKET_MARK,
     RECEIPT_MARK,
     Budget,
@@ -39,6 +40,7 @@ from memlab.types import (
 
 __all__ = [
     "HOOK_CLIENT",
+    "PACKET_END",
     "PACKET_MARK",
     "RECEIPT_MARK",
     "SETTINGS",

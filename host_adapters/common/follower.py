@@ -2,9 +2,10 @@
 
 import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -17,6 +18,7 @@ from memlab import Event, Host, Imported, Ingested, Session, Step
 
 BATCH_EVENTS = 200
 BATCH_CHARACTERS = 1_000_000
+_POLL_SECONDS = 0.01
 # What is read while memory is off may have been said before that. So the cursor keeps, under this key, what it was
 # then, and goes back there once memory is on. The engine refuses what was really said in between.
 _BEFORE_OFF = "before_off"
@@ -51,6 +53,7 @@ class LogFollower(ABC):
         self.host = host
         self.session = session
         self.path = path if path and path.is_file() else None
+        self._expected = path  # a new conversation has no file yet
         self.agent = agent
         self.state: dict[str, Any] = {}  # what later rows depend on. It is saved as the cursor, so it holds no text
         self.offset: list[int] | None = None  # how far the file has been read, as `Rows` counts it
@@ -143,6 +146,15 @@ class LogFollower(ABC):
         if self._since_compaction:  # a hook or a fork may have stored them before the compaction was read
             self.session.still_visible(self._since_compaction)
         self._since_compaction = None
+
+    def wait_for(self, logged: Callable[[], object]) -> None:
+        """Read on until `logged()`, for half the deadline at most. Some hosts write a moment after the hook."""
+        give_up = time.monotonic() + self.session.settings.deadline_ms / 2000
+        while not self.behind and not logged() and time.monotonic() < give_up:
+            time.sleep(_POLL_SECONDS)
+            if self._expected and self._expected.is_file():
+                self.path = self._expected
+                self.read()
 
     def take(self, row: Json) -> None:
         """Read one row that does not come from the file."""

@@ -13,6 +13,10 @@ ADAPTERS = {
     "opencode": "opencode:OpenCode",
     "gemini": "gemini:Gemini",
     "pi": "pi:Pi",
+    "copilot": "copilot:Copilot",
+    "qwen": "qwen:Qwen",
+    "cursor": "cursor:Cursor",
+    "trae": "trae:Trae",
     "mcp": "common.mcp_client:McpClient",
 }
 

@@ -1,0 +1,135 @@
+"""Answers Qwen Code's hooks."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from host_adapters.common.hook_host import HookHost
+from host_adapters.common.host_files import OwnFile
+from host_adapters.common.jsonl import first_row
+from host_adapters.common.processes import host_process
+from host_adapters.common.replies import block, reply
+from host_adapters.common.values import Json, session_id, text_field
+from host_adapters.qwen.chat import Chat, batch_events
+from memlab import BaseLab, Check, Event, Imported, command_in, tr
+
+_NO_RECORDING = re.compile("\0(--no-chat-recording|--chat-recording[=\0]false)\0")
+
+
+class Qwen(HookHost):
+    name = "qwen"
+    title = "Qwen Code"
+    program = "qwen"
+    oldest_version = "0.24.0"
+    sample_prompt: ClassVar[Json] = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt": "Hello."}
+
+    def __init__(self, lab: BaseLab) -> None:
+        super().__init__(lab)
+        self._notices: dict[str, str] = {}  # by conversation. Qwen Code shows only the Stop hook's
+
+    def folder(self) -> Path:
+        return Path(os.environ.get("QWEN_HOME") or "~/.qwen").expanduser()
+
+    def files(self) -> list[OwnFile]:
+        names = ("hooks/hooks.json", "commands/memory-lab.md", "qwen-extension.json")
+        return [OwnFile(self.folder() / "extensions" / "memlab" / name, f"qwen/{name}") for name in names]
+
+    def hook(self, payload: Mapping[str, Any]) -> str:
+        session = self.session(session_id(payload), text_field(payload, "cwd"))
+        if not self.lab.settings.run_switch and self._records_no_chat(session.facts.get("workspace", "")):
+            session.set_run_switch("no-store", "chatRecording")
+        if payload["hook_event_name"] == "PreToolUse":
+            self.announcements.announce(session, payload["tool_name"], payload["tool_input"])
+            return ""
+        with Chat(self, session, Path(payload.get("transcript_path") or "")) as log:
+            log.catch_up()
+            return self._answer(log, payload)
+
+    def language(self, payload: Mapping[str, Any]) -> str | None:
+        chosen = _setting(self.folder(), "language")
+        return None if chosen == "auto" else chosen
+
+    def obstacles(self) -> list[Check]:
+        if _setting(self.folder(), "disableAllHooks") != "true":
+            return []
+        text = tr("{host}: {path} turns all hooks off", host=self.title, path=self.folder() / "settings.json")
+        return [Check(False, text, tr("take `disableAllHooks` out of it"))]
+
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
+        return ["qwen", "--resume", facts["id"]]
+
+    def transcripts(self) -> list[Path]:
+        return [Path(os.environ.get("QWEN_RUNTIME_DIR") or self.folder()).expanduser() / "projects"]
+
+    def import_transcript(self, path: Path) -> Imported | None:
+        match first_row(path):
+            case {"sessionId": str(id), "cwd": str(cwd), "agentId": str(agent), "message": {"parts": _}}:
+                log = Chat(self, self.session(id, cwd))
+                log.read_agent(Chat(self, log.session, path, agent))
+            case {"sessionId": str(id), "cwd": str(cwd), "parentUuid": _} as row if _is_qwens(row):
+                log = Chat(self, self.session(id, cwd), path)
+                log.read()
+                log.save()
+            case _:
+                return None
+        return log.imported
+
+    def _answer(self, log: Chat, payload: Json) -> str:
+        event, agent = payload["hook_event_name"], text_field(payload, "agent_id")
+        match event:
+            case "SubagentStop" if agent:
+                log.read_subagent(agent)
+            case "PostToolBatch" if agent:
+                log.save(*batch_events(payload["tool_calls"], agent))
+            case "PostToolBatch":
+                return self._step(log, payload, *batch_events(payload["tool_calls"]))
+            case "UserPromptSubmit" if not agent and log.begins_turn(payload):
+                line = command_in(payload["prompt"])
+                if line is None:
+                    return self._step(log, payload, *log.hear(payload["prompt"]))
+                log.save()
+                return block(event, log.session.command(line).display)
+            case "SessionStart" if "#" in payload.get("prompt_id", ""):  # of /clear, in the conversation that it left
+                self._hold(log, log.session.offer_continue(payload["prompt_id"].partition("#")[0]))
+            case "Stop":
+                self.announcements.end_turn(log.session)
+                if log.path and payload.get("last_assistant_message"):
+                    log.wait_for(lambda: log.state.get("answered"))
+                log.save()
+                return reply(event, notice=self._notices.pop(log.session.id, None))
+        log.save()
+        return ""
+
+    def _step(self, log: Chat, payload: Json, *events: Event) -> str:
+        step = log.step(*events, planning=payload.get("permission_mode") == "plan")
+        self._hold(log, step.notice)
+        return reply(payload["hook_event_name"], context=step.packet.text if step.packet else None)
+
+    def _hold(self, log: Chat, notice: str | None) -> None:
+        if notice:
+            self._notices[log.session.id] = f"{self._notices.get(log.session.id, '')}\n{notice}".strip()
+
+    def _records_no_chat(self, workspace: str) -> bool:
+        """Tell whether the user has asked Qwen Code itself not to save the conversation."""
+        process = host_process() if self.lab.runtime.in_host else None
+        if process and _NO_RECORDING.search("\0".join(["", *process.arguments, ""])):
+            return True
+        return (
+            _setting(Path(workspace, ".qwen"), "chatRecording") or _setting(self.folder(), "chatRecording")
+        ) == "false"
+
+
+def _setting(folder: Path, key: str) -> str | None:
+    """Return a one-word value of settings.json. The file may hold comments, so it is searched, not parsed."""
+    path = folder / "settings.json"
+    if not path.is_file():
+        return None
+    found = re.search(rf'(?m)^(?![ \t]*//).*"{key}"\s*:\s*"?([\w-]+)', path.read_text("utf-8", errors="replace"))
+    return found[1] if found else None
+
+
+def _is_qwens(row: Json) -> bool:
+    """Claude Code's rows have the same outer fields."""
+    return "systemPayload" in row or "parts" in row.get("message", {})
