@@ -113,6 +113,15 @@ class MockModel(ThreadingHTTPServer):
                 self._script.append(Reply(reply) if isinstance(reply, str) else reply)
 
     @property
+    def waiting(self):
+        """The replies that no request has taken yet."""
+        return list(self._script)
+
+    def drop_script(self):
+        with self._lock:
+            self._script.clear()
+
+    @property
     def steps(self):
         """The requests of the agent's loop: those that offer tools."""
         return [request for request in self.requests if request.body.get("tools")]
