@@ -67,6 +67,8 @@ class ClaudeCode(Host):
         return client == "claude-code" and numbers >= _FIRST_WITH_MODS
 
     def hook(self, payload: Mapping[str, Any]) -> str:
+        if "workspace_roots" in payload:  # Cursor and TRAE can run these hooks too, and have adapters of their own
+            return ""
         fields = Payload(payload)
         session = self.session(session_id(payload), fields.text("cwd") or None)
         previous, self._latest = self._latest, session.id

@@ -249,6 +249,8 @@ def import_transcript(host: Host, path: Path) -> Imported | None:
 def _first_message(path: Path) -> Json:
     for row in islice(Rows(path), _HEAD):
         if row.get("type") in ("user", "assistant") and isinstance(row.get("sessionId"), str) and "message" in row:
+            if "parts" in as_object(row["message"]):  # Qwen Code's rows have the same outer fields
+                break
             return row
     return {}
 

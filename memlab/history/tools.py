@@ -12,10 +12,14 @@ from memlab.store.record import Record
 
 Span = tuple[int, int]
 
-SHELLS = {"bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"}
+SHELLS = {
+    *("bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"),
+    "runcommand",  # TRAE
+}
 _EDITORS = {
     *("edit", "multiedit", "notebookedit", "write"),  # Claude Code, DSH and OpenCode
-    *("replace", "write_file"),  # Gemini CLI
+    *("replace", "write_file"),  # Gemini CLI and Qwen Code
+    "create",  # Copilot CLI
     *("edit_file", "str_replace_editor", "str_replace_based_edit_tool"),
 }
 _PATCHERS = {"apply_patch", "patch", "exec"}  # `exec` is Codex's code mode, whose script holds the patch
@@ -37,7 +41,7 @@ _REFUSED = re.compile(
     r"(?:Error: )?The user (?:doesn't want to|rejected|refused|chose to)|Permission (?:to use|for this) "
     r"|.{0,60}(?:rejected|denied) by (?:the )?user|\[Operation Cancelled\]|\[Request interrupted|<tool_use_error>"
 )
-_TYPED = re.compile(r"(?:he user said|following feedback|their feedback|reason for the rejection):\s*(?=\S)")
+_TYPED = re.compile(r"(?:he user said|(?:following|their|User) feedback|reason for the rejection):\s*(?=\S)")
 
 _SEPARATOR = re.compile(r"&&|\|\||[;|\n]")
 _QUOTED = re.compile(r"""<<-?\s*['"]?(\w+).*?(?:\n\1\b|\Z)|"(?:[^"\\]|\\.)*"|'[^']*'""", re.DOTALL)

@@ -26,6 +26,9 @@ _HALF_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # An escaped backslash and a whole pair are matched first, so that only a half on its own reaches the group.
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 
+# If we are slow to start, a client gives up on `server/discover` and sends `initialize`. The SDK refuses it after that.
+_ABANDONED_DISCOVERY = re.compile(rb'.*"server/discover".*\n(?s:.*)"initialize"')
+
 
 async def serve_tools(name: str, tools: ListTools, call: CallTool) -> None:
     """Answer until the input ends. `tools` answers `tools/list`. `call` gets unlisted tools too."""
@@ -80,6 +83,8 @@ class _Wire:
 
         def read() -> None:
             try:
+                if _ABANDONED_DISCOVERY.match(self._input.peek()):
+                    self._input.readline()
                 for line in self._input:
                     loop.call_soon_threadsafe(lines.put_nowait, line)
             finally:
