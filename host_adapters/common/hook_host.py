@@ -1,6 +1,7 @@
 """A host that starts a process for each hook, and is set up by files in its folder."""
 
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,7 +33,10 @@ class HookHost(Host):
 
     def obstacles(self) -> list[Check]:
         """List the user's own settings that keep memlab from running. They are reported, never changed."""
-        return []
+        if setting_in(self.folder(), "disableAllHooks") != "true":
+            return []
+        text = tr("{host}: {path} turns all hooks off", host=self.title, path=self.folder() / "settings.json")
+        return [Check(False, text, tr("take `disableAllHooks` out of it"))]
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         id = self.announcements.caller(tool, arguments)
@@ -98,3 +102,14 @@ class HookHost(Host):
             "serve": server[1:],
             "description": command_description(),
         }
+
+
+def setting_in(folder: Path, key: str) -> str | None:
+    """Return a one-word value of the folder's settings.json. It may hold comments, so it is searched, not parsed."""
+    path = folder / "settings.json"
+    if not path.is_file():
+        return None
+    found = re.search(rf'(?m)^(?![ \t]*//).*"{key}"\s*:\s*"?([\w-]+)', path.read_text("utf-8", errors="replace"))
+    if found:
+        return found[1]
+    return None

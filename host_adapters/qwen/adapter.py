@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from host_adapters.common.hook_host import HookHost
+from host_adapters.common.hook_host import HookHost, setting_in
 from host_adapters.common.host_files import OwnFile
 from host_adapters.common.jsonl import first_row
 from host_adapters.common.processes import host_process
 from host_adapters.common.replies import block, reply
 from host_adapters.common.values import Json, session_id, text_field
 from host_adapters.qwen.chat import Chat, batch_events
-from memlab import BaseLab, Check, Event, Imported, command_in, tr
+from memlab import BaseLab, Event, Imported, command_in
 
 _NO_RECORDING = re.compile("\0(--no-chat-recording|--chat-recording[=\0]false)\0")
 
@@ -48,14 +48,8 @@ class Qwen(HookHost):
             return self._answer(log, payload)
 
     def language(self, payload: Mapping[str, Any]) -> str | None:
-        chosen = _setting(self.folder(), "language")
+        chosen = setting_in(self.folder(), "language")
         return None if chosen == "auto" else chosen
-
-    def obstacles(self) -> list[Check]:
-        if _setting(self.folder(), "disableAllHooks") != "true":
-            return []
-        text = tr("{host}: {path} turns all hooks off", host=self.title, path=self.folder() / "settings.json")
-        return [Check(False, text, tr("take `disableAllHooks` out of it"))]
 
     def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
         return ["qwen", "--resume", facts["id"]]
@@ -117,17 +111,8 @@ class Qwen(HookHost):
         if process and _NO_RECORDING.search("\0".join(["", *process.arguments, ""])):
             return True
         return (
-            _setting(Path(workspace, ".qwen"), "chatRecording") or _setting(self.folder(), "chatRecording")
+            setting_in(Path(workspace, ".qwen"), "chatRecording") or setting_in(self.folder(), "chatRecording")
         ) == "false"
-
-
-def _setting(folder: Path, key: str) -> str | None:
-    """Return a one-word value of settings.json. The file may hold comments, so it is searched, not parsed."""
-    path = folder / "settings.json"
-    if not path.is_file():
-        return None
-    found = re.search(rf'(?m)^(?![ \t]*//).*"{key}"\s*:\s*"?([\w-]+)', path.read_text("utf-8", errors="replace"))
-    return found[1] if found else None
 
 
 def _is_qwens(row: Json) -> bool:
