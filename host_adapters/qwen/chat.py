@@ -87,12 +87,13 @@ class Chat(LogFollower):
         return _prompt_events(id, text, branch=row.get("gitBranch"), **fields)
 
     def _compressed(self, history: list[Json]) -> None:
-        """A summary keeps the calls that are still running. `/compress-fast` only clears old results."""
+        """A summary keeps the round that is running. `/compress-fast` only clears old results."""
         parts = [part for message in history for part in message["parts"]]
         results = [part["functionResponse"] for part in parts if "functionResponse" in part]
-        if results:
+        cleared = [result_id(result["id"]) for result in results if result["response"] == _CLEARED]
+        if cleared:
             self.save()
-            self.session.compacted(result_id(result["id"]) for result in results if result["response"] == _CLEARED)
+            self.session.compacted(cleared)
         else:
             self.skipped[skipped.SUMMARY] += 1
             calls = [f"call-{part['functionCall']['id']}" for part in parts if "functionCall" in part]

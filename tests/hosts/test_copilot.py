@@ -14,6 +14,7 @@ from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
 
 from host_adapters.common import skipped
+from memlab import Lab
 
 
 def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
@@ -68,7 +69,12 @@ class Log:
 
     def prompt(self, text):
         """Send the hook, and then log it as the host does. Return the packet."""
-        payload = {"sessionId": self.id, "timestamp": uuid.uuid4().int % 10**13, "prompt": text}
+        payload = {
+            "sessionId": self.id,
+            "cwd": str(Path.home()),
+            "timestamp": uuid.uuid4().int % 10**13,
+            "prompt": text,
+        }
         answer = self.host.hook(payload).rpartition("\n")[2]
         self.row("hook.start", hookType="userPromptSubmitted", input=payload)
         self.row("user.message", content=text)
@@ -76,6 +82,12 @@ class Log:
 
     def end(self):
         self.host.hook({"sessionId": self.id, "timestamp": 0, "reason": "user_exit"})
+
+
+@pytest.fixture
+def lab(home):
+    with Lab(home, background=False) as lab:
+        yield lab
 
 
 @pytest.fixture
@@ -126,17 +138,16 @@ def test_only_the_user_speaks_as_the_user_and_an_import_counts_the_rest(log):
     assert imported.skipped == {skipped.HOST_TEXT: 3}
 
 
-def test_what_the_user_types_to_refuse_a_call_is_their_word(log, lab):
+def test_what_the_user_types_to_refuse_a_call_is_their_word(log, lab, home):
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text("share = true")
     log.prompt("Clean up the schema")
-    log.session.command("share on --yes")
     log.row("tool.execution_start", toolCallId="drop", toolName="bash", arguments={"command": "psql -f drop.sql"})
     error = {"message": f"The user rejected this tool call. User feedback: {REFUSAL}", "code": "denied"}
     log.row("tool.execution_complete", toolCallId="drop", success=False, error=error)
     log.row("assistant.message", messageId="understood", content="Understood.")
     log.end()
-    later = lab.session("later", Path.home())
-    question = "What did I say about dropping the invoices table"
-    packet = wait_until(lambda: later.recall(question), timeout=20).text
+    packet = Log(lab).prompt("What did I say about dropping the invoices table")
     assert REFUSAL in packet
     assert "feedback" not in packet
 

@@ -4,6 +4,7 @@ A host's start takes seconds, so each host goes through one story in one project
 """
 
 import re
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,15 @@ from typing import NamedTuple
 import pytest
 from rigs import drivers
 from rigs.model import Call, MockModel, Reply
+from rigs.opencode import SUMMARY
 from rigs.scratch import ERROR, QUESTION, packets, run_in
 from rigs.server import MEMLAB
 
 from memlab import RECEIPT_MARK, Lab
 
 TABLE = Path(__file__).parents[2] / "docs" / "hosts.md"
-SUMMARY = "## Objective\nGo on."  # OpenCode 2 wants one of its headings back
 SUBAGENTS_FACT = "The walrus quota is 4471 per shard"
+FORKS_ANSWER = "A column exists."
 PASSWORD = "hunter2swordfish"
 
 
@@ -135,7 +137,7 @@ class Story:
         assert said(opening) == ""
         assert THEIRS.remedy in said(failed)
         assert later.text.count(THEIRS.remedy) == 1
-        assert later.text.index(THEIRS.failure) < later.text.index(THEIRS.remedy) < later.text.index("echo looking")
+        assert later.text.index(THEIRS.remedy) < later.text.index("echo looking"), "it keeps its place, for the cache"
 
     def resumes_and_answers_a_question_about_the_past(self):
         host = self.host
@@ -162,15 +164,18 @@ class Story:
             return lab.session(session).settings.limit
 
     def brings_back_what_left_the_context_in_a_fork_but_nothing_said_while_off(self):
-        past = self.records(self.second)
+        past = Counter(self.records(self.second))
         self.turn(self.host, "The okapi is secret", session=self.second, MEMLAB="off")
+        self.model.script(FORKS_ANSWER)
         fork = self.host.fork(QUESTION, self.second)
         assert fork != self.second
         assert ERROR in said(self.model.last)
         assert self.model.last.text.count(ERROR) == 1
         assert self.limit(fork) == 7
-        inherited = [record for record in self.records(fork) if record in past]
-        assert sorted(inherited) == sorted(past)
+        assert (
+            Counter(self.records(fork)) - Counter([("user", False, QUESTION), ("assistant", False, FORKS_ANSWER)])
+            == past
+        )
         assert not self.is_on_disk("okapi")
 
     def passes_doctor_and_uninstalls(self):

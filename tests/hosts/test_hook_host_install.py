@@ -9,11 +9,12 @@ from rigs.server import memlab
 from memlab import Lab, MemlabError
 
 FOLDERS = {
-    "dsh": ".dsh",
+    "dsh": ".dsh/profiles/web",
     "claude-code": ".claude",
     "codex": ".codex",
     "opencode": ".config/opencode",
     "gemini": ".gemini",
+    "pi": ".pi/agent",
     "copilot": ".copilot",
     "qwen": ".qwen",
     "cursor": ".cursor",
@@ -43,6 +44,7 @@ def test_install_without_a_name_finds_every_host(user, lab):
     assert {*FOLDERS, "mcp"} == {*lab.hosts()}
     for folder in FOLDERS.values():
         (user / folder).mkdir(parents=True)
+    write(user / FOLDERS["dsh"] / "package.json", {})
     found = memlab("install").stderr.partition("Found on this machine: ")[2].partition(".")[0]
     assert set(found.split(", ")) == set(FOLDERS)
 

@@ -114,8 +114,8 @@ def test_a_prompt_that_another_hook_refused_does_not_take_the_next_ones_place(ch
 def test_a_summary_keeps_the_round_that_is_running(chat):
     chat.prompt("Run the build")
     chat.tool("old", ERROR)
-    chat.tool("running", "The walrus quota is 4471")
-    chat.compress({"text": "A summary."}, {"functionCall": {"id": "running"}})
+    result = chat.tool("running", "The walrus quota is 4471")
+    chat.compress({"text": "A summary."}, {"functionCall": {"id": "running"}}, result)
     packet = chat.prompt(f"{QUESTION}, and what is the walrus quota?")
     assert ERROR in packet
     assert "4471" not in packet

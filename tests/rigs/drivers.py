@@ -1,11 +1,12 @@
 """Drives each real host in the same words, for the suite that they all pass. A driver adds only a host's spelling."""
 
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
-from rigs import claude, codex, copilot, dsh, gemini, opencode, qwen
+from rigs import claude, codex, copilot, dsh, gemini, opencode, pi, qwen
 from rigs.model import Call, Reply
 from rigs.terminal import wait_until
 
@@ -119,6 +120,25 @@ class OpenCode(Driver):
         self.rig.run(*self.rig.command, "run", "--session", session, "--command", "memory-lab", line, check=False)
 
 
+class OpenCode2(OpenCode):
+    title, rig_class, version = "OpenCode 2", opencode.OpenCode2, opencode.VERSION_2
+    shell_tool = "shell"
+
+    def delegate(self, task):
+        return [Call("subagent", {"agent": "general", "description": "A task", "prompt": task})]
+
+    def command(self, line, session):
+        self.rig.run(*self.rig.command, "run", "--standalone", "--session", session, f"/memory-lab {line}", check=False)
+
+
+class Pi(Driver):
+    name, title, rig_class, version, full = "pi", "pi", pi.Pi, pi.VERSION, pi.FULL
+    resume_option = "--session"
+
+    def fork(self, prompt, parent):
+        return self.run(prompt, "--fork", parent)
+
+
 class Copilot(Driver):
     name, title, rig_class, version, full = "copilot", "GitHub Copilot CLI", copilot.Copilot, copilot.VERSION, None
     search_tool = "memlab-memory_search"
@@ -139,9 +159,9 @@ class Copilot(Driver):
             terminal.submit("/fork")
             terminal.wait_for("Forked from")
             (fork,) = {path.parent for path in sessions.glob("*/events.jsonl")} - before
-            self.model.script("The fork answers.")
+            (answer,) = self.model.waiting
             terminal.submit(prompt)
-            wait_until(lambda: self.rig.holds("The fork answers."), lambda: terminal.screen)
+            wait_until(lambda: self.rig.holds(answer.text), lambda: terminal.screen)
         return fork.name
 
 
@@ -167,7 +187,7 @@ class Dsh(Driver):
     def __init__(self, root, model):
         bubblewrap = shutil.which("bwrap") or pytest.skip("DSH runs no command without a sandbox; install bubblewrap")
         self.model = model
-        self.rig = dsh.Dsh(root, model, "sdk")
+        self.rig = dsh.Dsh(root, model, "sdk", "web")
         self.rig.env["PATH"] += f"{os.pathsep}{Path(bubblewrap).parent}"
         self._conversations = 0
 
@@ -192,14 +212,25 @@ class Dsh(Driver):
         wait_until(lambda: not self.model.waiting)  # a subagent's end starts another turn
         self.command("status", session)  # it is answered once the turn is stored
         if env:
-            self.rig.start()
+            self.rig.stop()  # only the fork follows, which starts it again
         return session
 
     def command(self, line, session):
         self.rig.command(session, f"/memory-lab {line}")
 
+    def fork(self, prompt, parent):
+        """Only its web app can fork."""
+        self.rig.stop()
+        id_file, patch = self.rig.root / "fork-id", self.rig.root / "fork.yml"
+        plugin = {"id": "fork", "name": str(Path(__file__).with_name("dsh_fork.mjs"))}
+        patch.write_text(json.dumps([{"insert": [{**plugin, "config": {"parent": parent, "idFile": str(id_file)}}]}]))
+        with self.rig.web("--patch", patch):
+            fork = wait_until(lambda: id_file.exists() and id_file.read_text())
+        self.rig.start(resume=[fork])
+        return self.ask(prompt, fork)
+
     def transcript(self, session):
         return self.rig.log(session)
 
 
-DRIVERS = [Dsh, Claude, Codex, OpenCode, Gemini, Copilot, Qwen]
+DRIVERS = [Dsh, Claude, Codex, OpenCode, OpenCode2, Gemini, Copilot, Qwen, Pi]

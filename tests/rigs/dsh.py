@@ -81,7 +81,7 @@ class Dsh:
             store = lab.session(session).conversation.store
             return [(record, store.text(record.seq)) for record in store.after(0)]
 
-    def start(self, **env):
+    def start(self, resume=(), **env):
         """Start the host through its SDK, or restart it, and resume every conversation that it has had."""
         self.stop()
         port_file, patch_file = self.root / "port", self.root / "patch.yml"
@@ -104,7 +104,7 @@ class Dsh:
         with patch.dict(os.environ, clear=True):  # the SDK hands its own environment on
             self._harness.start()
         self._port = wait_until(lambda: port_file.exists() and port_file.read_text())
-        for session in self._sessions:
+        for session in {*self._sessions, *resume}:
             self._harness.resume_session(session)
 
     def stop(self):
@@ -140,11 +140,12 @@ class Dsh:
         self.command(session, "/compact")
 
     @contextmanager
-    def web(self):
+    def web(self, *options):
         """One run of `dsh web`. Yields its address."""
         output, repair = self.root / "web.log", self.root / "web-repair.yml"
         repair.write_text(_WEB_REPAIR)
-        command = [*resolve_bundled_launch_args(), "--profile", "web", "--patch", repair, "--no-open", "--port", "0"]
+        command = [*resolve_bundled_launch_args(), "--profile", "web", "--patch", repair, *options]
+        command += ["--no-open", "--port", "0"]
         with output.open("w") as log:
             host = subprocess.Popen(
                 command, env=self.env, cwd=self.project, stdin=subprocess.DEVNULL, stdout=log, stderr=log
