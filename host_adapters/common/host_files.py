@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from host_adapters.common.installing import hook_files, read_json, remove
+from host_adapters.common.values import as_object
 from memlab import MemlabError, replace_file, tr
 
 _PLACEHOLDER = re.compile(r'"<(hook|shell|python|serve|description)>"')
@@ -67,8 +68,9 @@ class SharedFile(OwnFile):
         """The user may have added entries after ours, or keys to our server's."""
         wanted = json.loads(super().content(values))
         found = self._split()[1]
-        server = wanted.get("mcpServers", {}).get("memlab", {})
-        return found.get("hooks") == wanted.get("hooks") and server.items() <= found.get("server", {}).items()
+        server: dict[str, Any] = wanted.get("mcpServers", {}).get("memlab", {})
+        installed = as_object(found.get("server"))
+        return found.get("hooks") == wanted.get("hooks") and server.items() <= installed.items()
 
     def uninstall(self, within: Path) -> None:
         rest = self._split()[0]

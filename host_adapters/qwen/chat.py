@@ -31,7 +31,7 @@ class Chat(LogFollower):
         super().read(limit)
 
     def events_in(self, row: Json) -> list[Event]:
-        fields = {"at": time_field(row, "timestamp"), "agent": self.agent}
+        fields: dict[str, Any] = {"at": time_field(row, "timestamp"), "agent": self.agent}
         events: list[Event] = []
         match row["type"], row.get("subtype"):
             case "user", None | "mid_turn_user_message":
@@ -93,7 +93,7 @@ class Chat(LogFollower):
         cleared = [result_id(result["id"]) for result in results if result["response"] == _CLEARED]
         if cleared:
             self.save()
-            self.session.compacted(cleared)
+            self.session.cleared(cleared)
         else:
             self.skipped[skipped.SUMMARY] += 1
             calls = [f"call-{part['functionCall']['id']}" for part in parts if "functionCall" in part]
