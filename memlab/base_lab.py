@@ -34,11 +34,14 @@ class BaseLab:
         return self.home.policy.runtime
 
     def conversations(self, **facts: object) -> list[dict[str, Any]]:
-        """List the `Session.facts` of the stored conversations that have these, the one used last first."""
+        """List the `Session.facts` of the stored conversations that have these, the one used last first.
+
+        Those that arrived from another machine are left out, since no host here can be in one.
+        """
         found = [
             manifest | {"last_use": self.home.last_use(folder)}
             for folder, manifest in self.home.manifests()
-            if all(manifest.get(name) == value for name, value in facts.items())
+            if "machine" not in manifest and all(manifest.get(name) == value for name, value in facts.items())
         ]
         return sorted(found, key=lambda manifest: manifest["last_use"], reverse=True)
 

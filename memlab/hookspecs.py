@@ -1,6 +1,6 @@
 """The seams of memlab. The built-in parts use them too. An implementation may leave out any argument."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import pluggy
 
@@ -88,6 +88,16 @@ def memlab_forgotten(conversation: Conversation, records: Sequence[Record], purg
 @hookspec
 def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> None:
     """`forget undo` has brought these records back."""
+
+
+@hookspec
+def memlab_copies(conversation: Conversation, conversations: Collection[str], notes: Collection[str]) -> Section | None:
+    """The user is forgetting some of these conversations and notes, given by id: say where else they are kept."""
+
+
+@hookspec
+def memlab_serving(home: Home) -> None:
+    """`memlab serve` has started. Return at once: the host is waiting."""
 
 
 @hookspec

@@ -156,6 +156,12 @@ def _ask_first(session: Session, command: Command, rest: str, yes: bool) -> None
         forgetting.check_question(session.conversation, rest, question.fingerprint)
     elif command.question(rest):
         confirm(command.question(rest), yes)
+    elif command.ask:
+        *shown, last = command.ask(session.conversation, rest).split("\n")
+        for line in shown:
+            say(line, error=True)
+        if last:
+            confirm(last, yes)
 
 
 def _refuse_mistyped_options(words: tuple[str, ...], own_options: list[str]) -> None:

@@ -108,6 +108,10 @@ def _preview(lab: Lab, stored: Sequence[Stored]) -> None:
     for one in stored:
         for path in exports.elsewhere(open_conversation(lab.home, one.id)):
             say(tr("Your export {path} stays.", path=path))
+    for one in stored[:1]:
+        hooks = open_conversation(lab.home, one.id).hooks
+        for copies in hooks.call("memlab_copies", conversations=[other.id for other in stored], notes=[]).results:
+            say("\n".join(copies.lines))
 
 
 def _warning() -> str:

@@ -13,6 +13,7 @@ MODULES = [
     "notes.commands",
     "notes.inbox_commands",
     "sharing.commands",
+    "sync.commands",
     "privacy.commands",
     "transfer.commands",
     "freshness.commands",

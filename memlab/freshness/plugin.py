@@ -13,7 +13,7 @@ from memlab.types import Hit
 @hookimpl
 def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
     reads = [record for record in records if may_hold_file(record)]
-    if reads and conversation.workspace:
+    if reads and conversation.workspace and "machine" not in conversation.manifest:  # else it saw other files
         from memlab.freshness.versions import note_versions
 
         note_versions(conversation, reads)

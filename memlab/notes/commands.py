@@ -94,7 +94,7 @@ def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> Command
 
 
 def list_notes(conversation: Conversation, words: str) -> CommandResult:
-    notes = [note for note in reversed(visibility.listed(conversation).values()) if not note.is_rule]
+    notes = [note for note in reversed(visibility.listed(conversation).values()) if note.kind in CLASSES]
     if words:
         wanted = set(terms(words))
 
@@ -150,6 +150,8 @@ def roll_back(rule: bool, conversation: Conversation, rest: str) -> CommandResul
 
 
 def delete(rule: bool, conversation: Conversation, ref: str) -> CommandResult:
+    named, _ = editing.target(conversation, ref, rule)
+    copies = conversation.hooks.call("memlab_copies", conversations=[], notes=[named.id]).results
     note = erasing.delete(conversation, ref, rule=rule)
     if rule:
         summary = trn(
@@ -168,7 +170,8 @@ def delete(rule: bool, conversation: Conversation, ref: str) -> CommandResult:
     remarks = [tr("A model that was already sent it still sees it until its next compaction.")]
     if any(one.record for one in note.evidence):
         remarks.append(tr("The record that it came from stays; `forget` removes that."))
-    return CommandResult(f"{summary}\n{' '.join(remarks)}", {"deleted": note.id})
+    lines = [summary, " ".join(remarks), *(line for one in copies for line in one.lines)]
+    return CommandResult("\n".join(lines), {"deleted": note.id} | {one.name: one.data for one in copies})
 
 
 def export_notes(conversation: Conversation, where: str) -> CommandResult:

@@ -5,7 +5,7 @@ from typing import Any
 
 from memlab.i18n import tr, translatable, trn
 from memlab.notes import visibility
-from memlab.notes.model import Evidence, Note
+from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, Evidence, Note
 from memlab.runtime.conversation import Conversation
 from memlab.wording import moment
 
@@ -17,6 +17,7 @@ _SCOPES = {
 # Classes, states and reasons are stored in English.
 _LABELS = {
     translatable("rule"),
+    translatable("proposed rule"),
     translatable("preference"),
     translatable("procedure"),
     translatable("fact"),
@@ -40,10 +41,13 @@ def as_text(conversation: Conversation, note: Note) -> str:
     marks = [note.ref, label(note.kind), scope_label(note), moment(note.now.at)]
     if note.author == "model":
         marks.append(tr("the model's"))
-    if note.now.state != "active":
+    if note.now.state != "active" and note.kind != PROPOSED_RULE:
         marks.append(label(note.now.state))
-    if len(note.support) > 1:
-        marks.append(trn("said {n} time", "said {n} times", len(note.support)))
+    if note.sender(note.now):
+        marks.append(tr("from {sender}", sender=note.sender(note.now)))
+    said = sum(not one.arrived for one in note.support)
+    if said > 1:
+        marks.append(trn("said {n} time", "said {n} times", said))
     marks += [tr("conflicts with {id}", id=rival.id) for rival in shown_rivals(conversation, note)]
     return f"{' · '.join(marks)}\n{indented(note.now.text)}"
 
@@ -75,6 +79,7 @@ def as_json(conversation: Conversation, note: Note) -> dict[str, Any]:
         "scope": note.scope,
         "place": note.scope_name or None,
         "author": note.author,
+        "sender": note.sender(note.now),
         "state": note.now.state,
         "at": note.now.at,
         "since": note.periods[-1].since,
@@ -86,6 +91,8 @@ def as_json(conversation: Conversation, note: Note) -> dict[str, Any]:
 
 
 def source_as_json(evidence: Evidence) -> dict[str, Any]:
+    if evidence.arrived:
+        evidence = evidence._replace(conversation=ARRIVED)
     return {key: getattr(evidence, key) for key in ("who", "at", "conversation", "record")}
 
 
@@ -107,13 +114,15 @@ def indented(text: str) -> str:
 
 
 def label(word: str) -> str:
-    if word.startswith("gave way to "):
+    if word.startswith(GAVE_WAY):
         return tr("gave way to {id}", id=word.split()[-1])
     return tr(word) if word in _LABELS else word
 
 
 def _source_line(source: dict[str, Any]) -> str:
     values = {**source, "who": label(source["who"]), "at": moment(source["at"])}
+    if source["conversation"] == ARRIVED:
+        return tr("source: {who}, {at}, by sync", **values)
     if source["record"]:
         return tr("source: {who}, {at}, record {record}, conversation {conversation}", **values)
     return tr("source: {who}, {at}, no record, conversation {conversation}", **values)

@@ -12,8 +12,8 @@ from memlab.i18n import tr
 from memlab.index.terms import terms
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
 from memlab.notes import rules, visibility
-from memlab.notes.comparing import classify, conflict
-from memlab.notes.model import USER, Evidence, Note, State
+from memlab.notes.comparing import CLASSES, classify, conflict
+from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, USER, Evidence, Note, State
 from memlab.notes.notebook import Notebook, local_place, local_places
 from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
@@ -42,9 +42,13 @@ class Editor:
         self.notebook = Notebook.of(conversation.home)
 
     def insert(self, kind: str, place: str, author: str, text: str, state: State, evidence: Sequence[Evidence]) -> Note:
+        return self.append(self.add_note(kind, place, author, self.conversation.id), 1, text, state, "saved", evidence)
+
+    def add_note(self, kind: str, place: str, author: str, conversation: str) -> str:
+        """Add a note that has no revision yet, and return its id."""
         id = self._new_id()
-        self.db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, 0)", (id, kind, place, author, self.conversation.id))
-        return self._append(id, 1, text, state, "saved", evidence)
+        self.db.execute("INSERT INTO notes VALUES (?, ?, ?, ?, ?, 0)", (id, kind, place, author, conversation))
+        return id
 
     def revise(
         self,
@@ -56,14 +60,35 @@ class Editor:
         restores: int | None = None,
     ) -> Note:
         """Append a revision. Without new words it keeps the present ones, and their evidence."""
-        if note.is_rule:
-            rules.check_room(self.conversation, text, note.place, replacing=note.id)
+        if state == "active" and note.kind in ("rule", PROPOSED_RULE):
+            rules.check_room(self.conversation, text or note.now.text, note.place, replacing=note.id)
+            self.set_kind(note.id, "rule")
         number = note.now.number + 1
-        return self._append(note.id, number, text or note.now.text, state, reason, evidence or note.support, restores)
+        return self.append(note.id, number, text or note.now.text, state, reason, evidence or note.support, restores)
 
     def add_evidence(self, id: str, number: int, evidence: Sequence[Evidence]) -> None:
         rows = [(id, *one._replace(revision=number)) for one in evidence]
         self.db.executemany("INSERT INTO evidence VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def reinstate(self, id: str, state: State) -> None:
+        """Take a note back out of retirement. A rule has to be accepted again."""
+        note = self.notebook.get(id)
+        if note.is_rule:
+            self.db.execute("UPDATE notes SET author = ?1, conversation = ?1 WHERE id = ?2", (ARRIVED, id))
+            self.set_kind(id, PROPOSED_RULE)
+        self.revise(note, "rolled back", state=state)
+
+    def set_kind(self, id: str, kind: str) -> None:
+        self.db.execute("UPDATE notes SET kind = ? WHERE id = ?", (kind, id))
+
+    def set_place(self, id: str, place: str) -> None:
+        self.db.execute("UPDATE notes SET place = ? WHERE id = ?", (place, id))
+
+    def set_conflict(self, id: str, other: str) -> None:
+        self.db.execute("INSERT OR IGNORE INTO conflicts VALUES (?1, ?2), (?2, ?1)", (id, other))
+
+    def in_conflict(self, id: str, other: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM conflicts WHERE note = ? AND other = ?", (id, other)).fetchone())
 
     def set_watched(self, id: str, number: int) -> None:
         self.db.execute("UPDATE notes SET watched = ? WHERE id = ?", (number, id))
@@ -71,7 +96,7 @@ class Editor:
     def overrule(self, winner: Note, loser: Note) -> bool:
         """End a conflict in the places where the winner holds. Say whether the loser still holds elsewhere."""
         if winner.place in (USER, loser.place):
-            self.revise(loser, f"gave way to {winner.id}", state="retired")
+            self.revise(loser, GAVE_WAY + winner.id, state="retired")
             return False
         self.db.execute("DELETE FROM conflicts WHERE note = ? AND other = ?", (loser.id, winner.id))
         return True
@@ -94,9 +119,9 @@ class Editor:
         for other in others.values():
             decided = other.id in marked or note.id in other.overruled_by
             if not decided and _can_conflict(other) and conflict(note.now.text, other.now.text):
-                self.db.execute("INSERT OR IGNORE INTO conflicts VALUES (?1, ?2), (?2, ?1)", (note.id, other.id))
+                self.set_conflict(note.id, other.id)
 
-    def _append(
+    def append(
         self,
         id: str,
         number: int,
@@ -105,10 +130,12 @@ class Editor:
         reason: str,
         evidence: Sequence[Evidence],
         restores: int | None = None,
+        at: float | None = None,
     ) -> Note:
         """New words are compared with the others afresh. Accepting a note leaves the user's decisions as they are."""
-        accepted = reason == "accepted" and self.notebook.get(id).now.state == "proposed"
-        row = (id, number, text, state, reason, time.time(), restores)
+        before = self.db.execute("SELECT state FROM revisions WHERE note = ? ORDER BY number DESC", (id,)).fetchone()
+        accepted = reason == "accepted" and before == ("proposed",)
+        row = (id, number, text, state, reason, time.time() if at is None else at, restores)
         self.db.execute("INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
         self.add_evidence(id, number, evidence)
         if not accepted:
@@ -149,7 +176,7 @@ def remember(
         state = "quarantined"
     evidence = evidence or [_evidence_for(conversation, text, author)]
     with transaction(conversation) as editor:
-        known = [note for note in visibility.listed(conversation).values() if not note.is_rule]
+        known = [note for note in visibility.listed(conversation).values() if note.kind in CLASSES]
         if author == "model":  # the answer must not tell it of a note that it may not see
             known = [
                 one for one in known if one.conversation == conversation.id or visibility.recallable(conversation, one)
@@ -168,9 +195,9 @@ def _repeat(editor: Editor, note: Note, state: State, everywhere: bool, kind: st
     if state == "active" and note.now.state != "active" and not editor.reopen_conflicts(note):
         note = editor.revise(note, "accepted")
     if kind:
-        editor.db.execute("UPDATE notes SET kind = ? WHERE id = ?", (kind, note.id))
+        editor.set_kind(note.id, kind)
     if everywhere and note.place != USER:
-        editor.db.execute("UPDATE notes SET place = ? WHERE id = ?", (USER, note.id))
+        editor.set_place(note.id, USER)
         editor.mark_conflicts(editor.notebook.get(note.id))
     editor.add_evidence(note.id, note.now.number, said)
     return editor.notebook.get(note.id)
@@ -182,7 +209,7 @@ def add_rule(conversation: Conversation, text: str, place: str) -> Written:
     same_scope = local_places(conversation) if place == local_place(conversation) else [place]
     with transaction(conversation) as editor:
         for rule in editor.notebook.notes(*same_scope).values():
-            if rule.is_rule and rule.now.text == text:
+            if rule.is_rule and rule.now.text == text and rule.now.state == "active":
                 return Written(rule, "unchanged")
         rules.check_room(conversation, text, place)
         evidence = [Evidence(0, "user", time.time(), conversation.id)]
@@ -249,6 +276,9 @@ def watch(conversation: Conversation, ref: str, on: bool) -> Written:
 def target(conversation: Conversation, ref: str, rule: bool) -> tuple[Note, int | None]:
     """Find the note or the rule to change. Rules have commands of their own, which ask first at a terminal."""
     note, aimed = visibility.named(conversation, ref)
+    if note.kind == PROPOSED_RULE:
+        message = tr("{id} is a proposed rule. `inbox accept` or `inbox dismiss` decides on it.", id=note.id)
+        raise MemlabError("wrong_kind", message)
     if note.is_rule and not rule:
         message = tr("{id} is a rule. `rules edit`, `rules rollback` and `rules delete` change it.", id=note.id)
         raise MemlabError("wrong_kind", message)
@@ -274,7 +304,7 @@ def check_aim(note: Note, aimed: int | None) -> None:
 
 
 def _can_conflict(note: Note) -> bool:
-    return not note.is_rule and note.now.state in ("active", "proposed")
+    return note.kind in CLASSES and note.now.state in ("active", "proposed")
 
 
 def _cleaned(conversation: Conversation, text: str) -> tuple[str, bool]:

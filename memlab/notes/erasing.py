@@ -3,11 +3,11 @@
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memlab.notes import editing, export, visibility
+from memlab.notes import editing, exchange, export, visibility
 from memlab.notes.model import Note
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
@@ -86,7 +86,7 @@ def hide(conversation: Conversation, revisions: Revisions) -> None:
                  VALUES (?, ?, ?, ?, ?, 0, 0, 1)"""
         with Notebook.of(home).write() as db:
             db.executemany(sql, rows)
-    _withdraw(home, revisions)
+    withdraw(home, revisions)
 
 
 def unhide(home: Home, revisions: Revisions) -> None:
@@ -99,6 +99,18 @@ def unhide(home: Home, revisions: Revisions) -> None:
 
 def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
     """Erase these revisions from every file. `also` are further texts for which a kept copy is deleted."""
+    exchange.leave_tombstones(home, revisions)
+    _erase(home, revisions, also, _erase_revisions)
+
+
+def remove(home: Home, revisions: Revisions) -> None:
+    """Erase revisions that their author has taken back on another machine. A note that has others stays."""
+    _erase(home, revisions, (), _remove_revisions)
+
+
+def _erase(
+    home: Home, revisions: Revisions, also: Sequence[str], delete_rows: Callable[[sqlite3.Connection, Revisions], None]
+) -> None:
     notebook = Notebook.of(home)
     # The other files come first: once the rows are gone, a second try would not know what to look for.
     staying = _staying(home, revisions)
@@ -107,7 +119,7 @@ def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
     delete_kept(home.path / NOTES, [*also, *_signs(home, staying)])
     if staying:
         with notebook.write() as db:
-            _erase_revisions(db, revisions)
+            delete_rows(db, revisions)
     if notebook.db.path.exists():
         notebook.db.scrub()  # even if nothing was found: an earlier try may have failed just here
 
@@ -122,7 +134,7 @@ def forgotten(conversation: Conversation, records: Sequence[Record], erase: bool
     revisions = made_from(home, ((conversation.id, ref) for ref in refs))
     if revisions:
         _mark_evidence(conversation, records, forgotten=True)
-        _withdraw(home, revisions)
+        withdraw(home, revisions)
     if erase:
         purge(home, revisions, also=refs)  # a note's evidence names them
 
@@ -152,7 +164,7 @@ def _outlive(conversation: Conversation) -> None:
             db.execute(sql, (conversation.id,))
 
 
-def _withdraw(home: Home, revisions: Revisions) -> None:
+def withdraw(home: Home, revisions: Revisions) -> None:
     """Take hidden revisions out of the exports, and delete the copies from which a roll back would revive them."""
     staying = _staying(home, revisions)
     if staying:
@@ -187,11 +199,18 @@ def _signs(home: Home, staying: export.Staying) -> list[str]:
 
 
 def _erase_revisions(db: sqlite3.Connection, revisions: Revisions) -> None:
-    for id, number in sorted(revisions):
+    for id, number in revisions:
         if not db.execute("SELECT 1 FROM revisions WHERE note = ? AND number > ?", (id, number)).fetchone():
             _erase_note(db, id)
+    _remove_revisions(db, revisions)
+
+
+def _remove_revisions(db: sqlite3.Connection, revisions: Revisions) -> None:
+    for id, number in revisions:
         db.execute("DELETE FROM revisions WHERE note = ? AND number = ?", (id, number))
         db.execute("DELETE FROM evidence WHERE note = ? AND revision = ?", (id, number))
+        if not db.execute("SELECT 1 FROM revisions WHERE note = ?", (id,)).fetchone():
+            _erase_note(db, id)
 
 
 def _erase_note(db: sqlite3.Connection, id: str) -> None:

@@ -8,7 +8,7 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.notes import candidates, editing, erasing, visibility
 from memlab.notes.candidates import Candidate
-from memlab.notes.model import Note
+from memlab.notes.model import PROPOSED_RULE, Note
 from memlab.notes.notebook import Notebook
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -79,7 +79,7 @@ def note_cards(conversation: Conversation) -> Iterator[Card]:
         if note.now.state == "quarantined":
             yield Card("quarantined", (note,))
         for rival in visibility.rivals(note, notes):
-            if rival.now.seq > note.now.seq:
+            if rival.now.seq > note.now.seq and PROPOSED_RULE not in (note.kind, rival.kind):
                 yield Card("conflict", (note, rival))
         if 0 < note.watched < note.now.number:
             yield Card("changed", (note,))
@@ -101,6 +101,14 @@ def short_id(card: Card, among: list[Card]) -> str:
     return f"{card.kind}:{id}"
 
 
+def proposed_rule(conversation: Conversation, ref: str) -> Note | None:
+    """Return the rule that accepting this card would put in force."""
+    note = visibility.listed(conversation).get(_Target.parse(ref).id)
+    if note and note.kind == PROPOSED_RULE:
+        return note
+    return None
+
+
 def act(conversation: Conversation, action: str, ref: str) -> Outcome:
     """Accept, resolve or dismiss a card."""
     conversation.policy.require(Write.CONTROL if action == "dismiss" else Write.CONTENT)
@@ -116,7 +124,7 @@ def act(conversation: Conversation, action: str, ref: str) -> Outcome:
         for id, aimed in target.revisions.items():
             editing.check_aim(notes[id], aimed)
         if action == "dismiss" and kind in ("proposal", "quarantined"):
-            erasing.delete(conversation, target.id)
+            erasing.purge(conversation.home, [(target.id, notes[target.id].now.number)])
             return Outcome(kind)
         note = notes.pop(target.id)
         with editing.transaction(conversation) as editor:
@@ -130,6 +138,12 @@ def _act_on_note(editor: editing.Editor, action: str, kind: Kind, note: Note, ri
         return ()
     if action == "dismiss":
         editor.keep_both(note, rivals[0])
+        return ()
+    if note.kind == PROPOSED_RULE:  # it takes the place of the rule that it changes, and that one's room
+        rivals = visibility.rivals(note, visibility.listed(editor.conversation))
+        for rival in rivals:
+            editor.overrule(note, rival)
+        editor.revise(note, "accepted")
         return ()
     if note.now.state == "proposed":
         editor.revise(note, "accepted")

@@ -22,7 +22,7 @@ _HEADINGS = {
 }
 _DISMISSED = {
     "candidate": translatable("Dismissed. It will not be suggested again."),
-    "proposal": translatable("Dismissed. The model's note is erased."),
+    "proposal": translatable("Dismissed. The proposal is erased."),
     "conflict": translatable("Dismissed. Both notes stay, no longer marked as a conflict."),
     "quarantined": translatable("Dismissed. The note is erased."),
     "changed": translatable("Dismissed. The change stays, and the note is still watched."),
@@ -76,12 +76,22 @@ def rate(conversation: Conversation, word: str) -> CommandResult:
     return CommandResult(f"{summary} {effect}", {"rating": word, "hits": [hit.ref for hit in hits]})
 
 
+def _question_on_rule(conversation: Conversation, ref: str) -> str:
+    rule = inbox.proposed_rule(conversation, ref)
+    if rule is None:
+        return ""
+    question = tr("A rule instructs every agent in its scope as if you had said it. Go on?")
+    return f"{display.as_text(conversation, rule)}\n{question}"
+
+
 def _report(conversation: Conversation, action: str, outcome: Outcome) -> str:
     note = outcome.note
     if action == "dismiss" or note is None:
         return tr(_DISMISSED[outcome.kind])
     if outcome.kind == "changed":
         return tr("Accepted revision {number} of {id}, which is still watched.", number=note.now.number, id=note.id)
+    if action == "accept" and note.is_rule:
+        return "\n".join([tr("Rule {id} is now in force.", id=note.id), display.as_text(conversation, note)])
     if action == "accept":
         summary = tr("Accepted as note {id}, for every conversation here.", id=note.id)
         return f"{summary}\n{display.as_text(conversation, note)}"
@@ -101,7 +111,10 @@ def _last_seen(card: Card) -> str | None:
 
 
 def _as_text(conversation: Conversation, card: Card, id: str) -> str:
-    lines = [tr(_HEADINGS[card.kind], id=id), *(display.as_text(conversation, note) for note in card.notes)]
+    heading = tr(_HEADINGS[card.kind], id=id)
+    if card.kind == "proposal" and card.notes[0].is_offered:
+        heading = tr("This came by sync, and holds here only if you accept it (accept or dismiss {id}):", id=id)
+    lines = [heading, *(display.as_text(conversation, note) for note in card.notes)]
     if card.candidate:
         sentences = card.candidate.sentences
         said = trn(
@@ -138,7 +151,11 @@ _change = partial(_read, changes=True)
 COMMANDS = [
     _read("inbox", show_inbox, translatable("Candidates, the model's notes, conflicts, secrets and watched notes.")),
     _change(
-        "inbox accept", partial(act, "accept"), translatable("Keep a candidate, the model's note or a change."), "<id>"
+        "inbox accept",
+        partial(act, "accept"),
+        translatable("Keep a candidate, a proposal or a change."),
+        "<id>",
+        ask=_question_on_rule,
     ),
     _change("inbox resolve", partial(act, "resolve"), translatable("End a conflict: this note holds."), "<id>"),
     _change("inbox dismiss", partial(act, "dismiss"), translatable("Take an item out of the inbox."), "<id>"),

@@ -8,6 +8,9 @@ from memlab.store.record import Record
 from memlab.types import Hit
 
 USER = "user"  # the place of what holds in every project
+ARRIVED = "(sync)"  # in place of a conversation, for what came from another machine
+PROPOSED_RULE = "proposed rule"  # the kind of a rule that came from there and is not accepted, and so is no rule yet
+GAVE_WAY = "gave way to "  # and then an id: the reason of a revision that lost a conflict
 State = Literal["active", "proposed", "quarantined", "retired"]
 
 
@@ -32,6 +35,11 @@ class Evidence(NamedTuple):
     start: int = 0
     end: int = 0
     forgotten: bool = False
+
+    @property
+    def arrived(self) -> bool:
+        """Whether it only says that the words came from another machine, which `who` names with its author."""
+        return self.conversation.startswith(f"{ARRIVED} ")
 
 
 class Period(NamedTuple):
@@ -84,6 +92,15 @@ class Note:
         """The evidence for what it says now."""
         return [one for one in self.evidence if one.revision == self.now.number]
 
+    @property
+    def is_offered(self) -> bool:
+        """Whether it came from another machine and waits for the user. The model is given nothing of it."""
+        return self.conversation == ARRIVED and self.now.state in ("proposed", "quarantined")
+
+    def sender(self, revision: Revision) -> str | None:
+        """Name the machine and the author that a revision's words came from, unless they were said here."""
+        return next((one.who for one in self.evidence if one.arrived and one.revision == revision.number), None)
+
     @cached_property
     def periods(self) -> list[Period]:
         """What held, in order. The last still holds. Only `changed` ends a period; other reasons rewrite it."""
@@ -107,4 +124,6 @@ class Note:
         if self.is_rule:
             return Record(revision.seq, ref, f"rule:{ref}", "rule", revision.at, "the user's rule", size=size)
         who = f"the {self.author}'s note ({self.kind})"
+        if self.sender(revision):
+            who = f"note ({self.kind}) from {self.sender(revision)}"
         return Record(revision.seq, ref, f"note:{ref}", "note", revision.at, who, size=size)

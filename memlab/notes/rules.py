@@ -18,7 +18,7 @@ def cost(text: str) -> int:
 
 
 def in_force(conversation: Conversation) -> list[Note]:
-    return [note for note in Notebook.of(conversation.home).notes(*places(conversation)).values() if note.is_rule]
+    return list(filter(_is_in_force, Notebook.of(conversation.home).notes(*places(conversation)).values()))
 
 
 def preface(conversation: Conversation) -> list[Hit]:
@@ -29,7 +29,7 @@ def check_room(conversation: Conversation, text: str, place: str, replacing: str
     """Require that a rule fits in every conversation that it would reach: with any project's rules and any host's."""
     used: Counter[str] = Counter()
     for note in Notebook.of(conversation.home).notes().values():
-        if note.is_rule and note.id != replacing:
+        if _is_in_force(note) and note.id != replacing:
             used[note.place] += cost(note.now.text)
     hosts = [[other] for other in used if other.startswith("host ")]
     projects = [_with_former(conversation, other) for other in used if other.startswith(("project ", "conversation "))]
@@ -47,6 +47,10 @@ def check_room(conversation: Conversation, text: str, place: str, replacing: str
             budget=BUDGET,
         )
         raise MemlabError("rule_budget", message)
+
+
+def _is_in_force(note: Note) -> bool:
+    return note.is_rule and note.now.state == "active"
 
 
 def _with_former(conversation: Conversation, place: str) -> list[str]:

@@ -23,13 +23,13 @@ def listed(conversation: Conversation) -> dict[str, Note]:
     return {
         id: note
         for id, note in in_scope(conversation).items()
-        if not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
+        if note.is_offered or not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
     }
 
 
 def recallable(conversation: Conversation, note: Note) -> bool:
     """Say whether the model may be given a note of one of this conversation's places."""
-    if note.now.state != "proposed":
+    if note.now.state != "proposed" or note.is_offered:
         return note.now.state == "active"
     if not _is_foreign_proposal(conversation, note):
         return True

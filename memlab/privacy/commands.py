@@ -13,7 +13,7 @@ from memlab.privacy.purge import purge
 from memlab.privacy.search import Scope, are_short_ids, with_notes
 from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, of_kind
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command
+from memlab.runtime.extensions import Command, Section
 from memlab.runtime.home import Home
 from memlab.runtime.policy import Write
 from memlab.store import forgetting
@@ -51,7 +51,10 @@ def apply(conversation: Conversation, _: str) -> CommandResult:
         amount=wording.amount(hidden),
         ids=" ".join(ids) if few else "all",
     )
-    return CommandResult(f"{text}\n{wording.elsewhere_remark()}", {"ids": ids, "notes": _note_ids(hidden)})
+    copies = _copies(conversation, hidden)
+    lines = [text, *(line for one in copies for line in one.lines), wording.elsewhere_remark()]
+    data = {"ids": ids, "notes": _note_ids(hidden)}
+    return CommandResult("\n".join(lines), data | {one.name: one.data for one in copies})
 
 
 def undo(conversation: Conversation, ids: str) -> CommandResult:
@@ -105,7 +108,9 @@ def status(conversation: Conversation, _: str) -> CommandResult:
 def erase(conversation: Conversation, ids: str) -> CommandResult:
     home = conversation.home
     items = _to_erase(conversation, ids)
-    data = {"ids": _record_ids(conversation, items), "notes": _note_ids(items)}
+    data: dict[str, object] = {"ids": _record_ids(conversation, items), "notes": _note_ids(items)}
+    copies = _copies(conversation, items)
+    data |= {one.name: one.data for one in copies}
     search = leftovers.Search(conversation, items)
     done = purge(home, items)
     with Journal.edit(home) as journal:
@@ -113,7 +118,7 @@ def erase(conversation: Conversation, ids: str) -> CommandResult:
         for selection in journal.hidden_by(conversation):  # another conversation may have erased some of it
             journal.close(selection.items - still_hidden(home, selection.items), only=selection)
     left = search.run(done)
-    for_good = bool(items) and left.for_good
+    for_good = bool(items) and left.for_good and not copies
 
     amounts = {"amount": wording.amount(items), "files": trn("{n} file", "{n} files", done.files_checked)}
     if not done.files_checked:
@@ -122,7 +127,7 @@ def erase(conversation: Conversation, ids: str) -> CommandResult:
         headline = tr("{amount} erased for good, and checked in {files}.", **amounts)
     else:
         headline = tr("{amount} erased, and checked in {files}.", **amounts)
-    lines = [headline, *left.lines, wording.elsewhere_remark()]
+    lines = [headline, *left.lines, *(line for one in copies for line in one.lines), wording.elsewhere_remark()]
     lines += [tr("Deleted, as it could not be edited: {path}", path=path) for path in done.deleted]
     figures = {"files_checked": done.files_checked, "deleted": list(map(str, done.deleted))}
     return CommandResult("\n".join(lines), {**data, **figures, "shared": left.shared, "for_good": for_good})
@@ -156,6 +161,12 @@ def needs_no_conversation(home: Home, name: str, rest: str) -> bool:
     if not journal.terminal_all_at:
         return False
     return time.time() - journal.terminal_all_at < _FOLLOWS_ALL or any(one.everywhere for one in journal.hidden)
+
+
+def _copies(conversation: Conversation, items: Items) -> list[Section]:
+    """Ask the plugins where else the items are kept."""
+    holders = {item.holder for item in of_kind(items, "record")}
+    return conversation.hooks.call("memlab_copies", conversations=holders, notes=_note_ids(items)).results
 
 
 def _own(conversation: Conversation, *states: str) -> Items:

@@ -52,12 +52,24 @@ def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: flo
                 return False
             records, contents = _read(conversation, relatives)
             _bar_return(conversation, records, contents)
-        conversation.hooks.call("memlab_forgotten", records=records, purge=True, deleted=True).require_success()
-        with index_of(conversation).locked(), conversation.store.db.locked():
-            remove_files(conversation)
-        remove_folder(conversation.folder)
-        _leave_journal(conversation)
+        _remove(conversation, records)
     return True
+
+
+def discard(conversation: Conversation) -> None:
+    """Remove a copy that came from another machine. It leaves no tombstones, so it can be sent again."""
+    records = [record for record, _ in forgetting.peek_all(conversation.store)]
+    if records:
+        forgetting.hide_all(conversation.store)
+    _remove(conversation, records)
+
+
+def _remove(conversation: Conversation, records: list[Record]) -> None:
+    conversation.hooks.call("memlab_forgotten", records=records, purge=True, deleted=True).require_success()
+    with index_of(conversation).locked(), conversation.store.db.locked():
+        remove_files(conversation)
+    remove_folder(conversation.folder)
+    _leave_journal(conversation)
 
 
 def _read(conversation: Conversation, relatives: Iterable[str]) -> tuple[list[Record], list[Content]]:

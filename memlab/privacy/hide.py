@@ -37,15 +37,23 @@ def hide_records(conversation: Conversation, records: Sequence[Record]) -> None:
 
 def unhide(home: Home, items: Items) -> None:
     for holder, entries in records_in(home, items):
-        records = [record for record, state in entries if state == "hidden"]
-        if records:
-            forgetting.change(holder.store, Transition.UNHIDE, records)
-            contents = _contents(holder, records)
-            for owner in _with_sources(holder):
-                tombstones.remove(owner, contents)
-            catch_up(holder)
-            holder.hooks.call("memlab_recovered", records=records).require_success()
+        unhide_records(holder, [record for record, state in entries if state == "hidden"])
     erasing.unhide(home, revisions_in(items))
+
+
+def unhide_records(conversation: Conversation, records: Sequence[Record]) -> None:
+    if records:
+        forgetting.change(conversation.store, Transition.UNHIDE, records)
+        lift_tombstones(conversation, records)
+        catch_up(conversation)
+        conversation.hooks.call("memlab_recovered", records=records).require_success()
+
+
+def lift_tombstones(conversation: Conversation, records: Sequence[Record]) -> None:
+    if records:
+        contents = _contents(conversation, records)
+        for owner in _with_sources(conversation):
+            tombstones.remove(owner, contents)
 
 
 def still_hidden(home: Home, items: Items) -> Items:
@@ -54,8 +62,10 @@ def still_hidden(home: Home, items: Items) -> Items:
 
 
 def reversible(home: Home, items: Items) -> Items:
-    """Return those of the items that are hidden and can be brought back."""
-    return _in_states(home, items, ("hidden",))
+    """Return those of the items that are hidden and can be brought back. What another machine hid is not."""
+    hidden = _in_states(home, items, ("hidden",))
+    holders = (holder for holder, _ in records_in(home, hidden))
+    return hidden - {Item("record", holder.id, ref) for holder in holders for ref in forgetting.withheld(holder.store)}
 
 
 def _in_states(home: Home, items: Items, states: tuple[str, ...]) -> Items:

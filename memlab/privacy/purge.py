@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memlab.errors import MemlabError
+from memlab.history import titles
+from memlab.history import upkeep as history
 from memlab.i18n import tr
 from memlab.index.upkeep import emptied
+from memlab.ingest import branches
 from memlab.notes import erasing
 from memlab.privacy.hide import hide_records
 from memlab.privacy.reach import records_in
@@ -90,6 +93,18 @@ def _purge_records(conversation: Conversation, entries: Sequence[Entry], done: P
     done.samples |= _samples(texts)
     done.sampled_all &= all(len(text) == record.size for record, text in zip(records, texts, strict=True))
     done.shared |= bool(shared)
+
+
+def erase_labels(conversation: Conversation, with_branches: bool) -> None:
+    """Erase a conversation's title, and perhaps its branches' names, without any of its records."""
+    store = conversation.store
+    names = with_branches and any(not name.startswith("~") for _, name in branches.noted_branches(store))
+    if store.meta("title") or names:
+        history.drop(conversation, scrub=True)
+        titles.erase_title(store)
+        if names:
+            branches.erase_names(store)
+        forgetting.scrub(store)
 
 
 def _samples(texts: Sequence[str]) -> set[str]:

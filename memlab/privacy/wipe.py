@@ -33,6 +33,10 @@ _FILES = (
     "forgetting.lock",
     reserve.NAME,
     "config.lock",
+    "sync/setup.json",
+    "sync/setup.lock",
+    "sync/run.lock",
+    "sync/last-run.json",
     IMPORT_ANSWERED,
     "projects.json",
     "projects.copy.json",
@@ -42,6 +46,7 @@ _FILES = (
 _FOLDERS = {
     "sessions/*": ("records.db", "write.lock", "control.json", "spool"),
     "banks/*": ("roster.db", "index.lock", "pending"),
+    "sync/*": ("ledger.db", "ledger.lock"),
 }
 
 

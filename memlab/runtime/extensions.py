@@ -25,6 +25,7 @@ class Command(NamedTuple):
     confirm: str | Callable[[str], str] = ""  # a question that the command line asks first; may depend on the arguments
     creates: bool = False  # `--session` may name a conversation that does not exist yet
     standalone: bool = False  # needs only the home or the project, so the command line runs it without a conversation
+    ask: Callable[[Conversation, str], str] | None = None  # like `confirm`, for a question that depends on the data
     archives: bool = False  # it is of use only in a host that can archive
 
     def question(self, rest: str) -> str:

@@ -151,6 +151,13 @@ def user_home() -> Path:
     return Path(_expand("~")).resolve()
 
 
+def user_email() -> str:
+    """Return `user.email` as the user has set it for all repositories, or an empty string."""
+    reader = Repository(user_home() / "no repository")
+    emails = [entry.value for entry in reader._config([]) if (entry.section, entry.key) == ("user", "email")]
+    return emails[-1] if emails else ""
+
+
 def address(url: str) -> str | None:
     """Return a remote's host and path in one spelling, without credentials or port. A local path gives None."""
     found = _URL.match(url)

@@ -21,7 +21,7 @@ from memlab.runtime.settings import Settings
 from memlab.store.files import folder_name, stat
 from memlab.store.tombstones import Tombstones
 
-NOTES, BANKS = "notes", "banks"  # folders of the home
+NOTES, BANKS, SYNC = "notes", "banks", "sync"  # folders of the home
 IMPORT_ANSWERED = "import-answered.txt"  # the hosts for which `install` no longer offers an import
 MOST_OPEN = 8
 IDLE_SECONDS = 600

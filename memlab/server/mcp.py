@@ -92,6 +92,7 @@ def serve(host: Host, greeting: bytes) -> NoReturn:
 
     import memlab.recall  # noqa: F401  (now, rather than in the first prompt's time)
 
+    host.lab.home.hooks.call("memlab_serving")
     gc.freeze()  # full collections would otherwise walk every imported module, in the middle of a hook
     try:
         asyncio.run(answer())

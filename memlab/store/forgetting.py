@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from memlab.store.changes import ReissueReceipts
+from memlab.store.changes import ReissueReceipts, SetMeta
 from memlab.store.database import EACH, is_disk_full
 from memlab.store.lifecycle import Forgotten, Transition, move, move_where
 from memlab.store.record import COLUMNS, Record
@@ -16,6 +16,7 @@ from memlab.store.records import Records
 
 _BATCH = 400  # records whose texts are read with one query
 _SMALL_STEP = 8  # chunks that are deleted in one transaction on a full disk: about 100 kB of log, 300 kB at most
+_WITHHELD = "withheld"
 _AUDITED = {
     Transition.HIDE: "hidden",
     Transition.UNHIDE: "undone",
@@ -121,6 +122,11 @@ def with_texts(store: Records, records: Sequence[Record]) -> Iterator[tuple[Reco
             yield record, texts.get(record.seq, "")
 
 
+def withheld(store: Records) -> set[str]:
+    """Return the refs of the records that are hidden because another machine hid them. No undo here reaches them."""
+    return set(store.meta(_WITHHELD) or ())
+
+
 def audit(store: Records) -> list[Audit]:
     """List what was hidden, brought back and purged, oldest first."""
     rows = store.db.rows("SELECT at, action, refs FROM audit ORDER BY number")
@@ -157,6 +163,16 @@ def change(store: Records, transition: Transition, records: Sequence[Record]) ->
             row = (time.time(), _AUDITED[transition], " ".join(refs[seq] for seq in moved))
             db.execute("INSERT INTO audit (at, action, refs) VALUES (?, ?, ?)", row)
             ReissueReceipts(moved).apply(db)
+
+
+def withhold(store: Records, refs: Iterable[str]) -> None:
+    with store.write():
+        store.apply([SetMeta({_WITHHELD: sorted(withheld(store).union(refs))})])
+
+
+def release(store: Records, refs: Iterable[str]) -> None:
+    with store.write():
+        store.apply([SetMeta({_WITHHELD: sorted(withheld(store).difference(refs))})])
 
 
 def hide_all(store: Records) -> None:

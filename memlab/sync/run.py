@@ -1,0 +1,145 @@
+"""Runs one sync: it lists the heads, and then reads, forgets and sends for each project."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memlab.errors import MemlabError
+from memlab.i18n import tr
+from memlab.runtime.home import SYNC, Home
+from memlab.runtime.policy import Write
+from memlab.store.locks import Lock
+from memlab.sync import following, note_outgoing, outgoing, reading
+from memlab.sync.keys import Keys
+from memlab.sync.last_run import LastRun, Problem
+from memlab.sync.objects import Listing, Objects
+from memlab.sync.remote import Remote
+from memlab.sync.replica import Replica
+from memlab.sync.setup import Link, Setup
+from memlab.sync.writing import Writer, claim_machine
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class Outcome:
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[Problem] = field(default_factory=list)
+    grown: list[Link] = field(default_factory=list)  # the projects that have received records
+
+
+def lock(home: Home) -> Lock:
+    """Return the lock that lets one process of this machine sync at a time. No hook takes it."""
+    return Lock(home.path / SYNC / "run.lock", "sync_busy")
+
+
+def read_keys(setup: Setup) -> Keys:
+    keys = Keys.read(Path(setup.key_file), setup.author)
+    if keys.file_token != setup.key_token:
+        message = tr("{path} no longer holds the key that sync was set up with.", path=setup.key_file)
+        raise MemlabError("wrong_key", message)
+    return keys
+
+
+def sync(home: Home, timeout: float, progress: Progress | None = None) -> Outcome:
+    """What fails is in the outcome, and is kept for `status`. `timeout` is how long to wait for another sync."""
+    home.policy.require(Write.CONTROL)
+    outcome = Outcome()
+    with lock(home).held(timeout):
+        setup = Setup.require(home)
+        try:
+            _sync_all(home, setup, outcome, progress)
+        except MemlabError as error:
+            outcome.problems.insert(0, Problem(error.code, str(error)))
+        outcome.problems = list(dict.fromkeys(outcome.problems))
+        LastRun.note(home, time.time(), outcome.problems)
+    return outcome
+
+
+def _sync_all(home: Home, setup: Setup, outcome: Outcome, progress: Progress | None) -> None:
+    keys, remote = read_keys(setup), Remote(setup.url)
+    try:
+        listing = Listing.of(remote)
+        listing.require_key(setup.url, keys, setup.key_file)
+        for link in setup.links:
+            with closing(Replica(home, setup, link)) as replica:
+                try:
+                    with replica.guard():
+                        _sync_one(replica, Objects(remote, keys, link.token), listing, progress)
+                finally:
+                    outcome.counts += replica.counts
+                    outcome.problems += replica.problems
+                if replica.counts["records_received"]:
+                    outcome.grown.append(link)
+    finally:
+        outcome.counts.update(remote.traffic)
+
+
+def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Progress | None) -> None:
+    """Reading comes first, so that a machine that was away knows what is forgotten before it sends anything."""
+    listed = listing.heads.get(replica.link.token, {})
+    claim_machine(replica, objects, listed)
+    following.finish_removals(replica)
+    following.take_in_deletions(replica)
+    reading.read_heads(replica, objects, listed)
+    if any(code == "missing_object" for code, _ in _read_packs(replica, objects, progress)):
+        _read_again(replica, objects, progress)
+    following.follow(replica)
+
+    survey = outgoing.Survey(replica)
+    conversations = list(survey)
+    for one in conversations:
+        replica.ledger.save_known(one.known)
+        one.forgetting.save(replica)
+        if one.behind:
+            replica.ledger.set_followed(replica.me, one.known.key, False)
+    notes = []
+    with replica.guard():
+        notes = list(note_outgoing.survey(replica))
+    for note in notes:
+        note.save(replica)
+    following.follow(replica)
+
+    writer = Writer(replica, objects)
+    writer.sweep(listed.get(replica.machine, []))
+    writer.repair()
+    writer.send_forgetting()
+    _send(replica, writer, survey, [one for one in conversations if one.records], progress)
+    for note in notes:
+        for part in note.parts:
+            writer.add_note(part)
+    writer.finish()
+    replica.ledger.save_stamps(survey.stamps)
+
+
+def _read_packs(replica: Replica, objects: Objects, progress: Progress | None) -> list[Problem]:
+    reading.PackReader(replica, objects, progress).read()
+    return replica.problems
+
+
+def _read_again(replica: Replica, objects: Objects, progress: Progress | None) -> None:
+    """An object may be missing only because its machine has replaced it since the listing."""
+    replica.problems.clear()
+    replica.unreadable.clear()
+    reading.read_heads(replica, objects, Listing.of(objects.remote).heads.get(replica.link.token, {}))
+    _read_packs(replica, objects, progress)
+
+
+def _send(
+    replica: Replica,
+    writer: Writer,
+    survey: outgoing.Survey,
+    conversations: list[outgoing.Outgoing],
+    progress: Progress | None,
+) -> None:
+    for done, one in enumerate(conversations):
+        if progress and len(conversations) > 1:
+            progress(done, len(conversations))
+        stamp = survey.stamps.pop(one.known.folder)
+        with replica.guard():
+            for part in outgoing.parts(replica, one):
+                writer.add_conversation(part)
+            survey.stamps[one.known.folder] = stamp
