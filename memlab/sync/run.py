@@ -85,9 +85,16 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
     following.finish_removals(replica)
     following.take_in_deletions(replica)
     reading.read_heads(replica, objects, listed)
+    if any(log.unread or log.skipped for log in replica.logs.values()):
+        with replica.guard():  # a change to a note that was erased here must not bring it back
+            for note in note_outgoing.survey(replica):
+                note.forgetting.save(replica)
     if any(code == "missing_object" for code, _ in _read_packs(replica, objects, progress)):
         _read_again(replica, objects, progress)
     following.follow(replica)
+    writer = Writer(replica, objects)
+    writer.sweep(listed.get(replica.machine, []))
+    writer.repair()
 
     survey = outgoing.Survey(replica)
     conversations = list(survey)
@@ -103,16 +110,14 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
         note.save(replica)
     following.follow(replica)
 
-    writer = Writer(replica, objects)
-    writer.sweep(listed.get(replica.machine, []))
-    writer.repair()
     writer.send_forgetting()
     _send(replica, writer, survey, [one for one in conversations if one.records], progress)
     for note in notes:
         for part in note.parts:
             writer.add_note(part)
     writer.finish()
-    replica.ledger.save_stamps(survey.stamps)
+    if not writer.lost_a_pack:
+        replica.ledger.save_stamps(survey.stamps)
 
 
 def _read_packs(replica: Replica, objects: Objects, progress: Progress | None) -> list[Problem]:

@@ -61,6 +61,7 @@ class Writer:
         self._obsolete: list[str] = []  # paths
         self._pack = format.empty_pack()
         self._size = 0
+        self.lost_a_pack = False
 
     def sweep(self, listed: Iterable[str]) -> None:
         """Delete what a sync that did not finish has left."""
@@ -92,6 +93,7 @@ class Writer:
     def send_forgetting(self) -> None:
         """Send the new marks, and leave none of what they name in any pack of this person's."""
         replica = self._replica
+        self._marks_of.cache_clear()
         cleaned_elsewhere = []
         for log, entry in self._obsolete_packs():
             if log.machine == self._machine:
@@ -168,6 +170,7 @@ class Writer:
             pack = format.empty_pack()
             self._ledger.set_marks_sent(self._replica.me, False)
             self._ledger.drop_stamps()
+            self.lost_a_pack = True
         self._replace([entry], pack)
 
     def _copy_other(self, log: Log, entry: PackEntry) -> Pack:

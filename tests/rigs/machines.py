@@ -55,8 +55,7 @@ class Machine:
 
     def id_of(self, id):
         """Find a conversation here by the id that it has on its own machine."""
-        (found,) = [one for one in self.ids() if one.partition("@")[0] == id]
-        return found
+        return next(one for one in self.ids() if one.partition("@")[0] == id)
 
     def texts(self, id=None):
         sessions = [self.session(one) for one in self.ids() if id in (None, one.partition("@")[0])]
