@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from rigs.events import assistant, files_holding, texts, user
+
 from memlab import Lab
 from memlab.sync.keys import Keys
 from memlab.sync.objects import Objects
 from memlab.sync.remote import Remote
 from memlab.sync.setup import Setup
-from rigs.events import assistant, files_holding, texts, user
 
 
 def clone(folder, address="https://example.com/team/shop.git"):

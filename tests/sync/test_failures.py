@@ -7,6 +7,8 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from rigs import seaweed
+from rigs.machines import Machine
 
 from memlab import Lab
 from memlab.sync import objects as objects_module
@@ -14,8 +16,6 @@ from memlab.sync.format import ERASED, empty_pack
 from memlab.sync.keys import Keys
 from memlab.sync.ledger import Ledger
 from memlab.sync.remote import Remote, _aws_profile
-from rigs import seaweed
-from rigs.machines import Machine
 
 
 def files(team, kind):

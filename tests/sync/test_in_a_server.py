@@ -3,7 +3,6 @@ import socket
 import time
 
 import pytest
-
 from rigs.server import Server, payload
 
 pytestmark = pytest.mark.slow

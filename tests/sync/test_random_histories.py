@@ -1,7 +1,6 @@
 import os
 
 import pytest
-
 from rigs.histories import History
 
 pytestmark = pytest.mark.slow
