@@ -6,6 +6,7 @@ from typing import Any
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.clock import local
 from memlab.store.record import Record
+from memlab.types import Hit
 
 _SOURCES = (translatable("default"), translatable("project"), translatable("this host"), translatable("this run"))
 _SPEAKERS = {
@@ -19,6 +20,14 @@ _SPEAKERS = {
 
 def characters(number: int) -> str:
     return trn("{n} character", "{n} characters", number)
+
+
+def size(number: int) -> str:
+    """Write a number of bytes."""
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if number >= scale:
+            return f"{number / scale:,.1f} {unit}"
+    return trn("{n} byte", "{n} bytes", number)
 
 
 def moment(at: float) -> str:
@@ -90,3 +99,7 @@ def facts(record: Record, ref: str = "") -> dict[str, Any]:
         "state": record.state,
         "pinned": bool(record.pinned),
     }
+
+
+def hit_facts(hit: Hit) -> dict[str, Any]:
+    return {**facts(hit.record, hit.ref), "text": hit.text, "relevance": hit.relevance, "notes": list(hit.notes)}

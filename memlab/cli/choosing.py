@@ -1,36 +1,51 @@
 """Chooses the conversation that a command at the terminal acts on."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from memlab.cli.terminal import say
 from memlab.errors import MemlabError
+from memlab.finding.names import ids_meant, only_id
 from memlab.i18n import tr
+from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import Home
 from memlab.transfer.sessions import manifests
 
-_SHORTEST = 6  # characters that can stand for an id
+
+def named(home: Home, name: str) -> str:
+    """Return the id of the conversation that was named by its id, the start of that, or its tag."""
+    if home.folder_of(name).is_dir():
+        return name
+    return only_id(name, ids_meant(name, manifests(home)))
 
 
-def named(home: Home, start: str) -> str:
-    """Return the id that is, or begins with, what was typed."""
-    if home.folder_of(start).is_dir():
-        return start
-    ids = [id for id in manifests(home) if id.startswith(start)]
-    if not ids or not start:
-        raise unknown(start)
-    if len(ids) > 1 or len(start) < _SHORTEST:
-        message = tr(
-            "{start!r} is too short: give more of the id, as in {id}. See `memlab sessions`.", start=start, id=ids[0]
-        )
-        raise MemlabError("unknown_session", message)
-    return ids[0]
+def holder_of(asker: Conversation, ref: str) -> str:
+    """Return the conversation that has a record: this folder's latest, or else the nearest that has the id."""
+    from memlab.finding.lookup import records_named
+    from memlab.finding.reach import Reach
 
-
-def unknown(id: str) -> MemlabError:
-    return MemlabError("unknown_session", tr("No conversation has the id {id}. See `memlab sessions`.", id=repr(id)))
+    if ":" not in ref:
+        with suppress(MemlabError):
+            latest = _latest_here(asker.home, changes=False)
+            if Conversation.of(asker.home, latest).store.by_ref(ref):
+                return _announced(latest)
+    for everything in (False, True):
+        with Reach.of_user(asker, everything) as reach:
+            for found in records_named(reach, ref):
+                return _announced(found.conversation.id) if found.conversation else asker.id
+    return latest_here(asker.home, changes=False)
 
 
 def latest_here(home: Home, changes: bool) -> str:
+    return _announced(_latest_here(home, changes))
+
+
+def _announced(id: str) -> str:
+    say(tr("Conversation {id}", id=id), error=True)
+    return id
+
+
+def _latest_here(home: Home, changes: bool) -> str:
     """Return the latest conversation of this folder. A command that `changes` one must not guess among several."""
     stored = list(home.manifests())
     if not stored:
@@ -39,9 +54,10 @@ def latest_here(home: Home, changes: bool) -> str:
             "start; `memlab import PATH` reads past transcripts."
         )
         raise MemlabError("no_session", message)
+    made_here = [(folder, manifest) for folder, manifest in stored if not manifest.get("machine")]
     cwd = Path.cwd().resolve()
     for place in (*map(str, (cwd, *cwd.parents)), None):
-        here = {folder: manifest["id"] for folder, manifest in stored if manifest.get("workspace") == place}
+        here = {folder: manifest["id"] for folder, manifest in made_here if manifest.get("workspace") == place}
         if here:
             break
     else:
@@ -58,5 +74,4 @@ def latest_here(home: Home, changes: bool) -> str:
             id=latest,
         )
         raise MemlabError("ambiguous_session", message)
-    say(tr("Conversation {id}", id=latest), error=True)
     return latest

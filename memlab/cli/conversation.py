@@ -11,10 +11,13 @@ import click
 from click.shell_completion import CompletionItem
 
 from memlab.cli import completion
-from memlab.cli.choosing import latest_here, named
+from memlab.cli.choosing import holder_of, latest_here, named
 from memlab.cli.terminal import confirm, progress_bar, say
 from memlab.commands import table
 from memlab.errors import MemlabError
+from memlab.finding import commands as finding
+from memlab.finding.commands import TERMINAL
+from memlab.finding.options import as_line
 from memlab.i18n import tr, translatable
 from memlab.lab import Lab
 from memlab.privacy import commands as forgetting
@@ -25,7 +28,6 @@ from memlab.session import Session
 from memlab.types import CommandResult
 from memlab.wording import listing
 
-TERMINAL = "(terminal)"  # stands in where a command needs only the home or this folder's project
 _SHARED = ["--session", "--json", "--yes"]
 _AT_A_TERMINAL = translatable("""At a terminal
   --session ID  The conversation, from `memlab sessions`. Default: this folder's latest.
@@ -57,6 +59,8 @@ class TableGroup(click.Group):
         if args[0] == "help" and args[1:] and args[1] in self.commands:
             args = [*args[1:], "--help"]
         _, command, rest = super().resolve_command(ctx, args)
+        if args[0] == "sessions" and args[1:2] != ["delete"]:
+            command = table_command
         ctx.meta["literal"] = _from_dashes(rest)[1:]  # click drops the `--`
         ctx.meta["programs"] = list(self.commands)
         return args[0], command, rest
@@ -103,7 +107,10 @@ def table_command(
         try:
             command, rest = table.parse(lab.home, line, also=ctx.meta["programs"])
             _refuse_mistyped_options(plain, command.options)
-            if literal and command.options and _begins_with_name([name, *plain], command):
+            if command.name in finding.BY_NAME and name.lower() == command.name:
+                arguments = [*(["--json"] if as_json else []), *plain, "--", *literal]
+                line = f"{name} {as_line(arguments, command.options)}"
+            elif literal and command.options and _begins_with_name([name, *plain], command):
                 line = " ".join([name, *plain, "--", *literal])  # such a command reads `--` itself
                 _, rest = table.parse(lab.home, line)
             session = _session_for(lab, command, rest, session_id)
@@ -125,7 +132,8 @@ def _begins_with_name(words: list[str], command: Command) -> bool:
 
 def _print(result: CommandResult, line: str, as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(result.as_dict(), indent=2))
+        is_list = result.ok and line.split()[0] == "sessions"  # which has always been printed without the rest
+        click.echo(json.dumps(result.data if is_list else result.as_dict(), indent=2))
         return
     say(result.display, error=not result.ok)
     if result.ok and line.split()[0].lower() == "help":
@@ -139,6 +147,9 @@ def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) 
         return lab.session(named(lab.home, session_id))
     if command.standalone or forgetting.needs_no_conversation(lab.home, command.name, rest):
         return lab.session(TERMINAL, Path.cwd())
+    if command.name == "read":
+        here = lab.session(TERMINAL, Path.cwd())
+        return lab.session(holder_of(here.conversation, rest.split()[0]))
     try:
         return lab.session(latest_here(lab.home, command.writes(rest)))
     except MemlabError as error:

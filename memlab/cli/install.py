@@ -10,10 +10,10 @@ import click
 from memlab.changing import change_setting
 from memlab.cli.checkup.hosts import check_version
 from memlab.cli.completion import complete_host
-from memlab.cli.conversation import TERMINAL
 from memlab.cli.importing import summary, with_progress
 from memlab.cli.terminal import at_terminal, say
 from memlab.errors import MemlabError
+from memlab.finding.commands import TERMINAL
 from memlab.host import Host
 from memlab.i18n import tr
 from memlab.lab import Lab

@@ -1,6 +1,5 @@
-"""Defines `memlab sessions` and `memlab prune`."""
+"""Defines `memlab sessions delete` and `memlab prune`. The list itself is a command of the table."""
 
-import json
 import re
 import sys
 import time
@@ -8,41 +7,23 @@ from collections.abc import Sequence
 
 import click
 
-from memlab.cli.choosing import named, unknown
 from memlab.cli.terminal import confirm, say
 from memlab.errors import MemlabError
+from memlab.finding.names import ids_meant, only_id
 from memlab.i18n import tr, trn
 from memlab.lab import Lab
 from memlab.privacy import delete as deleting
 from memlab.runtime.policy import Runtime, Write
 from memlab.transfer import exports
 from memlab.transfer.sessions import Stored, describe, listing, manifests, open_conversation
-from memlab.wording import moment
+from memlab.wording import moment, size
 
 _WIDEST_COLUMN = 48
 
 
-@click.group(invoke_without_command=True)
-@click.option("--json", "as_json", is_flag=True, help="Print the list for programs.")
-@click.pass_context
-def sessions(ctx: click.Context, as_json: bool) -> None:
-    """List the conversations, latest first, or delete one."""
-    if ctx.invoked_subcommand:
-        return
-    with Lab(runtime=Runtime.TERMINAL) as lab:
-        stored = listing(lab.home)
-    if as_json:
-        say(json.dumps({"sessions": [one._asdict() for one in stored]}, indent=2))
-    elif stored:
-        say(_table(stored))
-        say(tr("{conversations} in {home}", conversations=_total(stored), home=lab.home.path))
-    else:
-        say(
-            tr(
-                "Nothing has been recorded in {home} yet. `memlab import PATH` reads past transcripts.",
-                home=lab.home.path,
-            )
-        )
+@click.group
+def sessions() -> None:
+    """List the conversations, find one, or delete one."""
 
 
 @sessions.command()
@@ -52,15 +33,12 @@ def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
     with Lab(runtime=Runtime.TERMINAL) as lab:
         lab.home.policy.require(Write.CONTROL)
-        full_id = named(lab.home, id)
-        manifest = manifests(lab.home).get(full_id)
-        if manifest is None:
-            raise unknown(id)
-        chosen = describe(lab.home, full_id, manifest)
+        full_id = only_id(id, ids_meant(id, manifests(lab.home)))
+        chosen = describe(lab.home, full_id, manifests(lab.home)[full_id])
         _preview(lab, [chosen])
         confirm(f"{tr('Delete this conversation?')} {_warning()}", yes)
         deleting.delete(lab.home, chosen.id, deleting.families(lab.home))
-    say(tr("Deleted conversation {id} ({size}).", id=chosen.id, size=_size(chosen.bytes)))
+    say(tr("Deleted conversation {id} ({size}).", id=chosen.id, size=size(chosen.bytes)))
 
 
 @click.command()
@@ -123,7 +101,7 @@ def _table(stored: Sequence[Stored]) -> str:
     rows = [(tr("ID"), tr("LAST USE"), tr("RECORDS"), tr("SIZE"), tr("HOST"), tr("PROJECT"))]
     for one in stored:
         records = tr("unknown") if one.records is None else f"{one.records:,}"
-        rows.append((one.id, moment(one.last_use), records, _size(one.bytes), one.host or "-", one.project or "-"))
+        rows.append((one.id, moment(one.last_use), records, size(one.bytes), one.host or "-", one.project or "-"))
     widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -133,11 +111,5 @@ def _table(stored: Sequence[Stored]) -> str:
 
 
 def _total(stored: Sequence[Stored]) -> str:
-    size = _size(sum(one.bytes for one in stored))
-    return trn("{n} conversation ({size})", "{n} conversations ({size})", len(stored), size=size)
-
-
-def _size(number: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(number)
+    total = size(sum(one.bytes for one in stored))
+    return trn("{n} conversation ({size})", "{n} conversations ({size})", len(stored), size=total)

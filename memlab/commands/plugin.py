@@ -7,6 +7,7 @@ from memlab.runtime.extensions import Command, Tool, hookimpl
 # Each has a list COMMANDS, and perhaps TOOLS. This is their order in `help`.
 MODULES = [
     "commands.status",
+    "finding.commands",
     "commands.reading",
     "commands.switches",
     "commands.help",

@@ -1,25 +1,22 @@
-"""Searching and reading, for the user and for the model."""
+"""Reading a record, and explaining a packet."""
 
-import textwrap
-from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from memlab.context.inject import OUTCOMES, asked_for, is_at_failure, recalls_of_turn
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.history.moments import layout_for
 from memlab.i18n import tr, translatable, trn
-from memlab.ingest.clean import redacted
-from memlab.recall import Query, compose, explain, find, highlights
+from memlab.recall import explain, highlights
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command, Tool
+from memlab.runtime.extensions import Command
+from memlab.runtime.manifest import TAG_LENGTH, tag_of
 from memlab.sharing.isolation import unshared_count
 from memlab.store.changes import MarkRead
 from memlab.store.recalls import Recall
 from memlab.store.record import Record, Source
 from memlab.types import CommandResult, Hit, Packet
-from memlab.wording import facts, label, moment
+from memlab.wording import facts, hit_facts, label, moment
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
 _GLIMPSE = 160  # characters of a hit that `why` shows
@@ -48,57 +45,10 @@ _ROLES = {
 }
 
 
-def hit_facts(hit: Hit) -> dict[str, Any]:
-    return {**facts(hit.record, hit.ref), "text": hit.text, "relevance": hit.relevance, "notes": list(hit.notes)}
-
-
-def search(conversation: Conversation, words: str, for_model: bool = False) -> CommandResult:
-    hits = find(conversation, Query(redacted(conversation, words), explicit=True))
-    packet = compose(hits, limit=conversation.settings.limit, tools=for_model)
-    if packet and for_model:
-        lines = [packet.text]
-    elif packet:
-        lines = [_for_people(packet.hits, len(hits))]
-    elif conversation.store.position:
-        lines = [tr("No record matches. Try other words, or an exact name.")]
-    else:
-        lines = [tr("Nothing has been recorded in this conversation yet.")]
-    left_out = unshared_count(conversation)
-    if left_out:
-        lines.append(
-            trn(
-                "{n} other conversation of this project was left out, because sharing is off (`share on`).",
-                "{n} other conversations of this project were left out, because sharing is off (`share on`).",
-                left_out,
-            )
-        )
-    listed = [hit_facts(hit) for hit in packet.hits] if packet else []
-    return CommandResult("\n".join(lines), {"hits": listed, "conversations_left_out": left_out})
-
-
-def _for_people(hits: Sequence[Hit], found: int) -> str:
-    if found > len(hits):
-        summary = trn(
-            "{n} hit of {found:,}, best first. `read <id>` shows a whole record.",
-            "{n} hits of {found:,}, best first. `read <id>` shows a whole record.",
-            len(hits),
-            found=found,
-        )
-    else:
-        summary = trn(
-            "{n} hit, best first. `read <id>` shows a whole record.",
-            "{n} hits, best first. `read <id>` shows a whole record.",
-            len(hits),
-        )
-    parts = [summary]
-    for hit in hits:
-        heading = " · ".join([label(hit.record, hit.ref), *hit.notes])
-        parts.append(f"{heading}\n{textwrap.indent(hit.text.rstrip(), '    ')}")
-    return "\n\n".join(parts)
-
-
 def read(conversation: Conversation, ref: str, where: str, for_model: bool = False) -> CommandResult:
-    source, record = conversation.locate(ref)
+    origin, _, short_id = ref.strip("[]#\"'`,").partition(":")
+    has_own_tag = len(origin) >= TAG_LENGTH and tag_of(conversation.id, len(origin)) == origin.lower() and short_id
+    source, record = conversation.locate(short_id if has_own_tag else ref)
     pages = max(1, -(-record.size // PAGE))
     page = _page(source, record, where)
     if not 1 <= page <= pages:
@@ -111,7 +61,7 @@ def read(conversation: Conversation, ref: str, where: str, for_model: bool = Fal
         raise MemlabError("bad_page", message)
     text = source.text(record.seq, (page - 1) * PAGE, page * PAGE)
     if source is conversation.store:
-        ref = record.ref
+        ref = f"{origin}:{record.ref}" if has_own_tag else record.ref
         if for_model:
             conversation.writer.submit(MarkRead(record.seq))
     heading = [label(record, ref)]
@@ -231,47 +181,10 @@ def _glimpse(text: str, asked: str) -> str:
     return f"…{line}" if start else line
 
 
-def search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    if not conversation.settings.enabled:
-        raise MemlabError("off", "The user has turned memory off.")
-    return search(conversation, str(arguments["query"]), for_model=True)
-
-
-def read_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    where = str(arguments.get("page") or "")
-    if arguments.get("find"):
-        where = f'"{arguments["find"]}"'
-    return read(conversation, str(arguments["id"]), where, for_model=True)
-
-
 _command = partial(Command, group=translatable("Basics"))
 COMMANDS = [
-    _command("recall", search, translatable("Search everything that is recorded, in context or not."), "<words>"),
-    _command("search", search, translatable("The same as `recall`."), "<words>"),
     _command(
         "read", read_command, translatable("Show a record: a page, or where it holds the words."), "<id> [page|words]"
     ),
     _command("why", why, translatable("What the last packet held and why, or why there was none.")),
-]
-TOOLS = [
-    Tool(
-        "memory_search",
-        "Search this conversation's full record, including what was compacted away. Use exact names or error text.",
-        {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]},
-        search_tool,
-    ),
-    Tool(
-        "memory_read",
-        "Read a record in full, by the id in a memlab packet, receipt or search result.",
-        {
-            "type": "object",
-            "properties": {
-                "id": {"type": "string"},
-                "page": {"type": "integer", "description": "From 1."},
-                "find": {"type": "string", "description": "Open the first page that holds this text."},
-            },
-            "required": ["id"],
-        },
-        read_tool,
-    ),
 ]

@@ -65,6 +65,12 @@ def error_lines(output: str) -> list[int]:
     return checksums
 
 
+def first_error_line(output: str) -> str:
+    """Return the first line that says what went wrong, or nothing."""
+    lines = without_controls(output).split("\n")
+    return next((line for line in lines if error_lines(line)), "")
+
+
 def command_words(command: str) -> list[int]:
     """Return checksums of the words that say what a command does."""
     words = _WORD.findall(_PLACE.sub("", _PLUMBING.sub("", command[:1000].lower())))

@@ -15,7 +15,7 @@ import orjson
 from memlab.history import messages
 from memlab.history.failures import Fix, find_fixes
 from memlab.history.messages import line_key
-from memlab.history.summaries import Change, Summary, changes_in
+from memlab.history.overview import Change, Overview, changes_in
 from memlab.history.tools import Span
 from memlab.history.turns import Outline, Place, Said, Turn
 from memlab.index import cues
@@ -26,7 +26,7 @@ from memlab.store.database import EACH, Database, run_script
 from memlab.store.holders import remove
 
 # Another format gets another file, which is filled afresh. Count up when what is derived from a record changes.
-FILE_NAME = f"turns_2_{TERMS}.db"
+FILE_NAME = f"turns_3_{TERMS}.db"
 SPAN = 2**32  # a row's id is its conversation's number times this, plus its record's seq
 
 _MOST_INDEXED = {"user": 16_000, "answer": 16_000, "remark": 16_000, "tool": 1500}  # characters
@@ -80,7 +80,7 @@ def first_schema(db: sqlite3.Connection) -> None:
             PRIMARY KEY (id, path)
         ) WITHOUT ROWID;
         CREATE INDEX changes_by_name ON changes (name);
-        CREATE TABLE summaries (number INTEGER PRIMARY KEY, summary TEXT NOT NULL);
+        CREATE TABLE overviews (number INTEGER PRIMARY KEY, overview TEXT NOT NULL);
         CREATE VIRTUAL TABLE quote_terms USING {_TERMS_TABLE};
         CREATE VIRTUAL TABLE turn_terms USING {_TERMS_TABLE};
         CREATE VIRTUAL TABLE conversation_terms USING {_TERMS_TABLE};
@@ -159,11 +159,11 @@ class HistoryIndex:
                 (base, last),
             )
 
-    def keep_summaries(self, summaries: Mapping[Entry, Summary], branch_names: Mapping[Entry, dict[int, str]]) -> None:
+    def keep_overviews(self, overviews: Mapping[Entry, Overview], branch_names: Mapping[Entry, dict[int, str]]) -> None:
         """Keep what a list has read from the stores, unless a conversation was dropped or indexed again meanwhile."""
         with self.db.write() as db:
-            for entry in summaries.keys() & self.entries().values():
-                db.execute("REPLACE INTO summaries VALUES (?, ?)", (entry.number, _packed(summaries[entry])))
+            for entry in overviews.keys() & self.entries().values():
+                db.execute("REPLACE INTO overviews VALUES (?, ?)", (entry.number, _packed(overviews[entry])))
                 db.executemany("REPLACE INTO branch_names VALUES (?, ?)", branch_names[entry].items())
 
     def drop(self, id: str) -> None:
@@ -208,9 +208,9 @@ class HistoryIndex:
         rows = self.db.rows("SELECT outline FROM turns WHERE id BETWEEN ? AND ? ORDER BY id", *_ids_of(number))
         return [_outline(orjson.loads(outline)) for (outline,) in rows]
 
-    def summaries(self, numbers: Iterable[int]) -> dict[int, Summary]:
-        rows = self.db.rows(f"SELECT * FROM summaries WHERE number IN {EACH}", _packed(list(numbers)))
-        return {number: Summary._make(orjson.loads(summary)) for number, summary in rows}
+    def overviews(self, numbers: Iterable[int]) -> dict[int, Overview]:
+        rows = self.db.rows(f"SELECT * FROM overviews WHERE number IN {EACH}", _packed(list(numbers)))
+        return {number: Overview._make(orjson.loads(overview)) for number, overview in rows}
 
     def branch_names(self) -> dict[int, str]:
         """Name branches by their keys. Those of a conversation that was dropped may be missing."""
@@ -267,6 +267,10 @@ class HistoryIndex:
             *(_any_of(terms), _packed(list(left_out)), most),
         )
         return {id: score / rows[0][1] for id, score in rows}
+
+    def rows_with(self, table: str, term: str) -> list[tuple[int, float]]:
+        """List the rows of a full-text table that have a term, each with its BM25 score."""
+        return self.db.rows(f"SELECT rowid, -bm25({table}) FROM {table} WHERE {table} MATCH ?", _any_of([term]))
 
     def terms_of(self, table: str, ids: Iterable[int]) -> dict[int, set[str]]:
         rows = self.db.rows(f"SELECT rowid, terms FROM {table} WHERE rowid IN {EACH}", _packed(list(ids)))
@@ -327,7 +331,7 @@ def _delete(db: sqlite3.Connection, number: int, after: int) -> None:
     for table in ("quote_terms", "turn_terms"):
         db.execute(f"DELETE FROM {table} WHERE rowid > ? AND rowid <= ?", (base + after, last))
     db.execute("DELETE FROM conversation_terms WHERE rowid = ?", (base,))
-    db.execute("DELETE FROM summaries WHERE number = ?", (number,))
+    db.execute("DELETE FROM overviews WHERE number = ?", (number,))
 
 
 def _add_turn(db: sqlite3.Connection, base: int, turn: Turn) -> None:

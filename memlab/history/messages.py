@@ -15,6 +15,7 @@ _EDITOR_CONTEXT = re.compile(r"\A# Context from my IDE setup:.*?^## My request f
 _HOST_MESSAGE = re.compile(
     r"\s*(?:This session is being continued from a previous|Base directory for this skill:|# AGENTS\.md instructions)"
 )
+_COMMAND_PART = re.compile(r"<command-(?:name|args)>([^<]*)")
 _HOST_ANSWERS = ("No response requested.", "API Error:")
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _HEADING = re.compile(r"#+ +")
@@ -48,6 +49,11 @@ def own_spans(prompt: str) -> list[Span]:
 
 def own_words(prompt: str) -> str:
     return "\n".join(prompt[start:end] for start, end in own_spans(prompt))
+
+
+def command_named(prompt: str) -> str:
+    """Give the slash command that a host has wrapped, with its arguments. Empty if the prompt has none."""
+    return " ".join(_COMMAND_PART.findall(prompt)).strip()
 
 
 def lines(text: str) -> list[str]:

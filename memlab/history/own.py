@@ -37,7 +37,7 @@ def brief_of(other: Conversation, prompt: str, is_new: Callable[[Hit], bool], la
 def progress(conversation: Conversation, layout: Layout, room: int) -> list[Hit]:
     """List the latest edited files and commands whose calls the model no longer sees."""
     store = conversation.store
-    source = Source("", None, store, conversation.manifest.get("workspace"))
+    source = Source("", (), store, conversation.manifest.get("workspace"))
     turns = list(read_turns(store, max(0, store.position - _MOST_RECORDS)))
     edits = [edit for turn in turns for edit in turn.edits if not edit.call.record.visible]
     paths = list({edit.path: edit.call.place for edit in reversed(edits)}.values())[:_MOST_FILES]
@@ -64,7 +64,7 @@ def fixes(conversation: Conversation, lines: Sequence[int]) -> list[Known]:
     """Find the ways past these error lines that have left the context, or lie in a continued conversation."""
     sources = [Source.of(other.tag, other.manifest, other.store) for other in conversation.continued()]
     if conversation.store.context.newest_unseen():
-        sources.append(Source("", None, conversation.store))
+        sources.append(Source("", (), conversation.store))
     known = []
     for source in sources:
         store = source.store

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from memlab.history import messages
 from memlab.history.index import SPAN, HistoryIndex
 from memlab.history.turns import Place
+from memlab.runtime.manifest import provenance
 from memlab.store.records import Records
 from memlab.types import Hit, Role
 
@@ -17,13 +18,13 @@ class Source(NamedTuple):
     """A conversation that may be quoted."""
 
     origin: str  # as in `Hit`
-    host: str | None
+    provenance: tuple[str, ...]
     store: Records
     workspace: str | None = None
 
     @classmethod
     def of(cls, origin: str, manifest: Mapping[str, Any], store: Records) -> "Source":
-        return cls(origin, manifest.get("host"), store, manifest.get("workspace"))
+        return cls(origin, provenance(manifest), store, manifest.get("remote_workspace") or manifest.get("workspace"))
 
     def file(self, place: Place) -> Hit | None:
         """Read a path, without the conversation's own workspace, which may be another clone than the reader's."""
@@ -53,8 +54,7 @@ class Source(NamedTuple):
 
     def heading(self, title: Place | None, *notes: str, otherwise: Place | None = None) -> Hit | None:
         """Read a title, with the remarks that stand beside it. Without one, another place of it carries the remarks."""
-        if self.host:
-            notes = (f"from {self.host}", *notes)
+        notes = (*self.provenance, *notes)
         hit = self.quote(title, "title", notes=notes)
         if hit is None and otherwise:
             return self.quote(otherwise._replace(end=otherwise.start), "title", notes=notes)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import tantivy
+
 from memlab.index.reader import IndexReader
 from memlab.store.records import Records
 
@@ -12,6 +14,7 @@ class LeftOut(NamedTuple):
     sources: Collection[int] = ()
     visible: Collection[int] = ()  # the seqs of source 0 that the model still sees
     forgotten: Collection[int] = ()  # `record_key`s that the index may still list, whose words must count for nothing
+    within: tantivy.Query | None = None  # what the user's filters leave, where the search begins
 
 
 @dataclass(eq=False, repr=False)

@@ -126,6 +126,8 @@ def _seed_query(weighted: WeightedQuery, period: range, left_out: LeftOut) -> ta
     if weighted.author:
         by_author = tantivy.Query.const_score_query(weighted.author, weights.AUTHOR_SEED)
         query = tantivy.Query.boolean_query([(tantivy.Occur.Must, query), (tantivy.Occur.Should, by_author)])
+    if left_out.within:
+        query = match.all_of([query, tantivy.Query.const_score_query(left_out.within, 0)])
     if left_out.sources:
         query = query.and_must_not_match(match.from_sources(left_out.sources))
     return query

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def lineage(manifest: dict[str, Any]) -> set[str]:
     """A conversation's own id, with those that it was forked from or has adopted."""
     return {manifest[key] for key in ("id", "parent", "adopted_from") if manifest.get(key)}
+
+
+def provenance(manifest: Mapping[str, Any]) -> tuple[str, ...]:
+    """Give the remarks that say where a conversation's hits are from: its host, and another machine and its user."""
+    forms = {"host": "from {}", "machine": "on {}", "author": "by {}"}
+    return tuple(form.format(" ".join(str(manifest[key]).split())) for key, form in forms.items() if manifest.get(key))
 
 
 def tag_of(id: str, length: int = TAG_LENGTH) -> str:

@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from memlab.recall import Query
 from memlab.runtime.conversation import Conversation
+from memlab.runtime.manifest import provenance
 from memlab.sharing import members
 from memlab.sharing.project_index import Bank
 from memlab.sharing.upkeep import bank_of, searching
@@ -39,7 +40,7 @@ def _search(conversation: Conversation, bank: Bank, project: str, query: Query) 
     from memlab.recall.corpus import Corpus, LeftOut  # `source` does without the ranker
     from memlab.recall.index_search import search_index
 
-    hosts: dict[str, str | None] = {}
+    remarks: dict[str, tuple[str, ...]] = {}
     entry_of = cache(partial(bank.roster.find, "number"))
 
     def origin(number: int) -> str:
@@ -54,7 +55,7 @@ def _search(conversation: Conversation, bank: Bank, project: str, query: Query) 
         member = bank.member(entry.id)
         with conversation.faults.guard("bank"):  # one damaged store costs only its own hits
             if bank.may_read(member, project) and bank.read(member).position:
-                hosts[entry.origin] = member.manifest.get("host")
+                remarks[entry.origin] = provenance(member.manifest)
                 return member.store
         left_out.add(number)
         bank.closed[number] = member
@@ -69,10 +70,5 @@ def _search(conversation: Conversation, bank: Bank, project: str, query: Query) 
         if left_out == without:
             break
     copies = conversation.store.refs_of(hit.id for hit in hits)  # a fork has its parent's records too
-    return [_with_host(hit, hosts[hit.origin]) for hit in hits if copies.get(hit.id) != hit.record.ref]
-
-
-def _with_host(hit: Hit, host: str | None) -> Hit:
-    if host is None:
-        return hit
-    return replace(hit, notes=(*hit.notes, f"from {host}"))
+    hits = [hit for hit in hits if copies.get(hit.id) != hit.record.ref]
+    return [replace(hit, notes=(*hit.notes, *remarks[hit.origin])) for hit in hits]

@@ -71,7 +71,7 @@ def listing(home: Home) -> list[Stored]:
 
 def describe(home: Home, id: str, manifest: dict[str, Any]) -> Stored:
     folder = folder_of(home, id)
-    size = _size(folder)
+    size = folder_size(folder)
     store = Records(folder)
     records = None
     times: list[float | None] = []
@@ -138,10 +138,10 @@ def remove_folder(folder: Path) -> None:
             folder.rmdir()
 
 
-def _size(folder: str | Path) -> int:
+def folder_size(folder: str | Path) -> int:
     total = 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             with suppress(OSError):  # a running host has just removed it
-                total += _size(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat().st_size
+                total += folder_size(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat().st_size
     return total

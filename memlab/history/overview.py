@@ -32,7 +32,7 @@ class Change(NamedTuple):
         return self.path.rpartition("/")[2]
 
 
-class Summary(NamedTuple):
+class Overview(NamedTuple):
     started: float
     ended: float
     records: int | None  # None if its store cannot be read
@@ -54,13 +54,13 @@ def changes_in(turns: Iterable[Turn]) -> list[Change]:
     ]
 
 
-def summarize(store: Records, outlines: Sequence[Outline], changes: Sequence[Change]) -> Summary:
+def overview_of(store: Records, outlines: Sequence[Outline], changes: Sequence[Change]) -> Overview:
     adopted = store.meta("adopted") or {}
-    ended = max([outline.ended_at for outline in outlines] + [adopted.get("at", 0)])
+    ended = max([outline.ended_at for outline in outlines] + [adopted.get("at", 0.0)])
     paths = Counter(change.path for change in changes)
     branches = list(branch_names(store))
     keys = {key for outline in outlines for key in outline.branches}
-    return Summary(
+    return Overview(
         started=min((outline.at for outline in outlines), default=ended),
         ended=ended,
         records=store.position - len(store.forgotten_seqs()),
@@ -104,7 +104,7 @@ def _title(store: Records, place: Place) -> tuple[int, str]:
     text = store.text(place.seq, 0, place.start + 2000)
     line = text[text.rfind("\n", 0, place.start) + 1 :].partition("\n")[0].strip()
     lines = messages.lines(messages.own_words(text[place.start :])) or [""]
-    words = lines[0]
+    words = lines[0].removesuffix("\\")  # typed to go on in the next line
     if len(words) < _SHORT_LINE and not line.startswith("#") and not _SLASH_COMMAND.fullmatch(words):
         words = " ".join(lines[:2])
     return messages.line_key(line), one_line(words, _TITLE_LENGTH)

@@ -1,0 +1,1 @@
+"""Finding past work: `sessions`, `show`, `recall` and `about`, for the user and for the model."""

@@ -1,0 +1,210 @@
+"""Lists conversations, each with its title, time, branch and what it changed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import NamedTuple
+
+from memlab.finding.filters import Filters
+from memlab.finding.indexes import UNREADABLE, ProjectIndexes
+from memlab.finding.matching import rank_conversations
+from memlab.finding.paths import relative
+from memlab.finding.reach import Reach
+from memlab.finding.recorded import Recorded
+from memlab.history.index import Entry, HistoryIndex
+from memlab.history.overview import Overview, branch_names, changes_in, overview_of
+from memlab.history.turns import Turn, read_turns
+from memlab.history.upkeep import FOLDER, index_in
+from memlab.ingest.branches import branch_key
+from memlab.sharing.members import NO_PROJECT
+from memlab.sharing.pending import bank_folder
+from memlab.transfer.sessions import describe
+
+_MOST_READ = 40  # conversations that no index has, which are read in full. More than these are listed without titles
+
+
+class Summary(NamedTuple):
+    id: str
+    tag: str
+    title: str  # empty if it has none, or is kept out
+    started: float
+    ended: float
+    branch: str | None  # the one that it was on last
+    branches: list[str]
+    host: str | None
+    project: str | None
+    project_label: str  # short, but different for any two projects of one list
+    workspace: str | None
+    machine: str | None  # where it came from, if not from here
+    author: str | None
+    turns: int
+    records: int | None
+    changed: list[str]  # the paths that it changed most often
+    files: int
+    commits: int
+    kept_out: bool
+    damage: str  # "manifest", "store" or empty
+
+
+class Described(NamedTuple):
+    conversation: Recorded
+    overview: Overview
+    branches: list[str]
+    title: str
+
+
+def list_conversations(reach: Reach, words: str = "", filters: Filters | None = None) -> list[Summary]:
+    """List the latest first, or those that fit the words, the best first."""
+    filters = filters or Filters()
+    described = [one for one in _describe(reach, reach.listed) if _passes(one, filters)]
+    described.sort(key=lambda one: -one.overview.ended)
+    if words:
+        names = {one.conversation: f"{one.title} {' '.join(one.branches)}" for one in described}
+        times = {one.conversation: one.overview.ended for one in described}
+        by_conversation = {one.conversation: one for one in described}
+        described = [by_conversation[one] for one in rank_conversations(reach, words, names, times)]
+    return _summaries(described)
+
+
+def summaries_of(reach: Reach, conversations: Iterable[Recorded]) -> dict[str, Summary]:
+    return {one.id: one for one in _summaries(_describe(reach, list(dict.fromkeys(conversations))))}
+
+
+def summary_of_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Summary:
+    """Sum up a conversation that has been read, without waiting for any index."""
+    return _summaries([_from_turns(reach, conversation, turns)])[0]
+
+
+def _passes(described: Described, filters: Filters) -> bool:
+    overview, wanted = described.overview, filters.branch
+    if not filters.overlaps(overview.started, overview.ended):
+        return False
+    if not wanted or branch_key(wanted.lstrip("~")) in overview.unnamed_branches:
+        return True
+    return any(fnmatchcase(name, wanted) or wanted in (name, name.rpartition("/")[2]) for name in described.branches)
+
+
+def _describe(reach: Reach, conversations: Sequence[Recorded]) -> list[Described]:
+    by_project = defaultdict(list)
+    for one in conversations:
+        by_project[one.project].append(one)
+    found: dict[Recorded, Described] = {}
+    for name in by_project.keys() & reach.indexes.keys():
+        indexes = reach.indexes[name]
+        entries = {one: indexes.entries[one.id] for one in by_project[name] if one.id in indexes.entries}
+        if entries:
+            found |= indexes.read_history(partial(_from_index, indexes, entries))
+    unread = [one for one in conversations if one not in found and not one.kept_out]
+    for one in unread if len(unread) <= _MOST_READ else ():
+        with suppress(*UNREADABLE):
+            turns = list(read_turns(one.store))
+            if turns:
+                found[one] = _from_turns(reach, one, turns)
+    return [found.get(one) or _without_text(reach, one) for one in conversations]
+
+
+def _from_index(
+    indexes: ProjectIndexes, entries: dict[Recorded, Entry], index: HistoryIndex
+) -> dict[Recorded, Described]:
+    overviews = index.overviews(entry.number for entry in entries.values())
+    names = index.branch_names()
+    new, new_names = {}, {}
+    for one, entry in entries.items():
+        known = overviews.get(entry.number)
+        if known is None or not names.keys() >= set(known.branches):
+            outlines, changes = index.outlines(entry.number), index.changes(entry.number)
+            with suppress(*UNREADABLE):
+                new_names[entry] = branch_names(one.store)
+                new[entry] = overviews[entry.number] = overview_of(one.store, outlines, changes)
+                names |= new_names[entry]
+    if new and indexes.may_write():
+        with suppress(*UNREADABLE):  # the next list reads the stores again
+            index.keep_overviews(new, new_names)
+    recurring = index.recurring_keys(key for overview in overviews.values() for key, _ in overview.titles)
+    found = {}
+    for one, entry in entries.items():
+        overview = overviews.get(entry.number)
+        if overview and overview.turns:
+            branches = [names[key] for key in overview.branches if key in names]
+            found[one] = Described(one, overview, branches, _title(overview, recurring))
+    return found
+
+
+def _from_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Described:
+    overview = overview_of(conversation.store, [turn.outline() for turn in turns], changes_in(turns))
+    recurring: Collection[int] = ()
+    with suppress(*UNREADABLE):
+        index = index_in(reach.home, bank_folder(reach.home, conversation.project) / FOLDER)
+        recurring = index.recurring_keys(key for key, _ in overview.titles)
+    branches = list(branch_names(conversation.store).values())
+    return Described(conversation, overview, branches, _title(overview, recurring))
+
+
+def _without_text(reach: Reach, conversation: Recorded) -> Described:
+    stored = describe(reach.home, conversation.id, {})
+    return Described(conversation, Overview(stored.last_use, stored.last_use, stored.records), [], "")
+
+
+def _title(overview: Overview, recurring: Collection[int]) -> str:
+    """Choose the host's title, or else the first request that is not a line which many conversations have."""
+    own = [title for key, title in overview.titles if key not in recurring]
+    return overview.host_title or next(iter(own or [title for _, title in overview.titles]), "")
+
+
+def _summaries(described: Sequence[Described]) -> list[Summary]:
+    labels = project_labels(one.conversation for one in described)
+    summaries = []
+    for conversation, overview, branches, title in described:
+        damage = ""
+        if overview.records is None:
+            damage = "store"
+        elif not conversation.manifest:
+            damage = "manifest"
+        workspace = conversation.workspace
+        summaries.append(
+            Summary(
+                id=conversation.id,
+                tag=conversation.tag,
+                title=title,
+                started=overview.started,
+                ended=overview.ended,
+                branch=branches[-1] if branches else None,
+                branches=branches,
+                host=conversation.manifest.get("host"),
+                project=None if conversation.project == NO_PROJECT else conversation.project,
+                project_label=labels[conversation.project],
+                workspace=conversation.manifest.get("workspace"),
+                machine=conversation.fact("machine"),
+                author=conversation.fact("author"),
+                turns=overview.turns,
+                records=overview.records,
+                changed=[relative(path, workspace) for path in overview.changed],
+                files=overview.files,
+                commits=overview.commits,
+                kept_out=conversation.kept_out,
+                damage=damage,
+            )
+        )
+    return summaries
+
+
+def project_labels(conversations: Iterable[Recorded]) -> dict[str, str]:
+    """Give each project the shortest end of its address or folder that no other has."""
+    places: dict[str, list[str]] = {}
+    for one in conversations:
+        if one.project not in places:
+            kind, _, name = one.project.rpartition("::")
+            if kind in ("repo", "workspace"):
+                folder = name.rpartition("@")[0]
+                above, found, _ = f"{one.workspace}/".rpartition(f"/{folder}/")
+                name = f"{above}/{folder}" if found else folder
+            places[one.project] = name.split("/")
+    labels = {}
+    for project, parts in places.items():
+        others = [other for name, other in places.items() if name != project]
+        ends = (parts[-length:] for length in range(1, len(parts) + 1))
+        unique = (end for end in ends if all(other[-len(end) :] != end for other in others))
+        labels[project] = "/".join(next(unique, [project]))
+    return labels

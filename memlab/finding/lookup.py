@@ -1,0 +1,55 @@
+"""Finds a record by its id, in whichever conversation a search covers."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from memlab.errors import MemlabError
+from memlab.finding import passages
+from memlab.finding.indexes import UNREADABLE
+from memlab.finding.reach import Reach
+from memlab.finding.recorded import Recorded
+from memlab.index import snapshot as match
+from memlab.index.documents import id_tag
+from memlab.store.record import Record, Source
+
+_TAGGED = re.compile(r"([0-9a-f]{6,}):(\S+)", re.IGNORECASE)
+_MAY_BE_ID = re.compile(r"(?=.*[^\W\d_])(?=.*[\d_:-])\S{3,}")  # a plain word or a number is meant as such
+_MOST = 20  # records with one id: a fork has its parent's, and some hosts count from 1 in each conversation
+
+
+class Located(NamedTuple):
+    conversation: Recorded | None  # None for a note
+    source: Source
+    record: Record
+    origin: str
+
+
+def records_named(reach: Reach, name: str) -> list[Located]:
+    """List the records with a short id, a hit's id or a host's event id, the latest first."""
+    name = name.strip("[]#\"'`,")
+    if not _MAY_BE_ID.fullmatch(name):
+        return []
+    tagged = _TAGGED.fullmatch(name)
+    if tagged:
+        found = _in(reach.meant_by(tagged[1]), tagged[2])
+        if found:
+            return found
+    query = match.any_of(match.tag(id_tag(id)) for id in (name, name.lower()))
+    found = _in([one.conversation for one in passages.latest(reach, query, _MOST)], name)
+    if not found:
+        with suppress(MemlabError):
+            source, record = reach.asker.locate(name)
+            if record.kind in ("note", "rule"):
+                return [Located(None, source, record, record.kind)]
+    return found
+
+
+def _in(conversations: list[Recorded], ref: str) -> list[Located]:
+    found = []
+    for one in dict.fromkeys(conversations):
+        with suppress(*UNREADABLE):
+            record = one.store.by_ref(ref)
+            if record:
+                found.append(Located(one, one.store, record, one.origin))
+    return found
