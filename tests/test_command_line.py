@@ -37,7 +37,7 @@ def test_an_empty_home_says_how_to_begin(tmp_path):
 def test_a_mistyped_option_changes_no_other_conversation(built, tmp_path):
     refused = memlab("forget", "preview", "ledger_v7", "--sesion", "another", cwd=tmp_path)
     assert refused.returncode == 1 and "Did you mean --session?" in refused.stderr
-    assert memlab("recall", "--version", cwd=tmp_path).returncode == 0
+    assert "no option '--version'" in memlab("recall", "--version", cwd=tmp_path).stderr
     assert memlab("recall", "--", "--sesion", cwd=tmp_path).returncode == 0
     assert "abcdef-123" in memlab("status", "--session", "abc").stderr
 

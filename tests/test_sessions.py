@@ -38,9 +38,9 @@ def test_the_list_has_project_size_and_last_use(three):
     stored = listed()
     assert list(stored) == ["recent-one", "older-one", "ancient-one"]
     assert stored["older-one"]["last_use"] == pytest.approx(ago(40).timestamp(), abs=600)
-    head, first, *_, total = memlab("sessions").stdout.splitlines()
-    assert head.split() == ["ID", "LAST", "USE", "RECORDS", "SIZE", "HOST", "PROJECT"]
-    assert all(part in first for part in ("recent-one", " kB ", "dsh", "workspace::api"))
+    total, _, *entries = memlab("sessions").stdout.splitlines()
+    assert all(part in "\n".join(entries[:3]) for part in ("said in recent-one", "1 record", " kB", "dsh", "api"))
+    assert stored["recent-one"]["project"].startswith("workspace::api")
     assert total.startswith("3 conversations")
 
 

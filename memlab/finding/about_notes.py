@@ -71,5 +71,6 @@ def _superseded(note: Note, for_model: bool) -> Iterator[Entry]:
 
 
 def _entry(note: Note, revision: Revision, detail: str) -> Entry:
+    detail = " · ".join(filter(None, [detail, note.sender(revision)]))
     source = f"{note.origin}:{note.id}@{revision.number}"
     return Entry(one_line(revision.text, _WIDTH), detail, source, None, revision.at)

@@ -22,8 +22,8 @@ from memlab.wording import hit_facts
 
 T = TypeVar("T")
 
-_CONVERSATIONS, _BEST_FITS, _TURNS, _HITS = 15, 8, 30, 10  # on a page
-_HITS_IN_A_CONVERSATION = 16
+_CONVERSATIONS, _BEST_FITS, _TURNS, _HITS = 15, 8, 30, 12  # on a page
+_HITS_IN_A_CONVERSATION = 20
 
 
 def sessions(reach: Reach, given: Given, filters: Filters) -> CommandResult:
@@ -97,18 +97,18 @@ def show(reach: Reach, given: Given, _: Filters) -> CommandResult:
 
 def recall(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     found = search(reach, given.words, filters)
-    alone = len(reach.listed) == 1
-    per_page = _HITS_IN_A_CONVERSATION if alone else _HITS
+    per_page = _HITS if reach.is_users else _HITS_IN_A_CONVERSATION
     shown, further = _page(found, given.page, reach.asker.settings.limit or per_page)
     lines = [_recall_heading(reach, shown)]
-    groups = grouped(reach, shown)
-    for before, group in zip([None, *groups], groups, strict=False):
-        if before and before.matches[0].exact and not group.matches[0].exact:
-            lines += ["", tr("Without the exact words:")]
-        lines += ["", *display.group(group, with_project=reach.everything, whole=alone or not reach.is_users)]
     hints = [*further, *_left_out(reach, searched=True)]
-    if shown:
+    groups = []
+    if shown and (reach.is_users or len(reach.listed) > 1):
+        groups = grouped(reach, shown)
+        lines += display.groups(groups, with_project=reach.everything, whole=not reach.is_users)
         hints.append(tr("`read <id>` shows a whole record, and `show <tag>` its conversation."))
+    elif shown:
+        lines += [line for match in shown for line in ["", *display.match(match, whole=True)]]
+        hints.append(tr("`read <id>` shows a whole record."))
     conversations = {group.summary.id: group.summary._asdict() for group in groups if group.summary}
     data = {
         "hits": list(map(match_facts, shown)),

@@ -11,8 +11,7 @@ from memlab.i18n import tr, trn
 from memlab.runtime.clock import local
 from memlab.wording import moment, size, speaker
 
-MATCHING_LINE = "    > "  # begins the line of a hit that has the words
-
+_MATCHING = "  > "  # begins the line of a hit that has the words
 _LINE, _CONTEXT = 220, 140  # characters
 _MOST_PATHS = 3
 
@@ -89,27 +88,28 @@ def turn(line: TurnLine, branch_before: str | None) -> list[str]:
     return lines
 
 
-def group(one: Group, with_project: bool, whole: bool) -> list[str]:
-    """Write a conversation's hits. `whole` keeps all that was found of each, and else a line on either side."""
-    summary = one.summary
-    if summary is None:
-        lines = [tr("Notes")]
-    else:
-        lines = [
-            f"{summary.tag}  {joined(title(summary._replace(kept_out=False)), whereabouts(summary, with_project))}"
-        ]
-    for match in one.matches:
-        lines += _match(match, whole)
-    return lines
+def groups(found: Sequence[Group], with_project: bool, whole: bool) -> Iterator[str]:
+    """Write the hits under their conversations."""
+    after_exact = False
+    for summary, matches in found:
+        if after_exact and not matches[0].exact:
+            yield from ["", tr("Without the exact words:")]
+        after_exact = matches[0].exact
+        heading = tr("Notes")
+        if summary:
+            heading = f"{summary.tag}  {joined(title(summary), whereabouts(summary, with_project))}"
+        yield from ["", heading]
+        yield from (f"  {line}" for one in matches for line in match(one, whole))
 
 
-def _match(match: Match, whole: bool) -> Iterator[str]:
-    hit, found = match.hit, match.excerpt
-    remarks = [note for note in hit.notes if note not in match.provenance]
-    call = match.call
+def match(one: Match, whole: bool) -> Iterator[str]:
+    """Write a hit. `whole` keeps all that was found of it, and else a line on either side of the matching one."""
+    hit, found = one.hit, one.excerpt
+    remarks = [note for note in hit.notes if note not in one.provenance]
+    call = one.call
     if hit.record.kind == "tool_call" and not found.before:
         call = ""  # the line below is the call
-    yield f"  {joined(hit.ref, moment(hit.record.at), speaker(hit.record), call, *remarks)}"
+    yield joined(hit.ref, moment(hit.record.at), speaker(hit.record), call, *remarks)
     before, after = found.before, found.after
     if not whole:
         before = [one_line(line, _CONTEXT) for line in before[-1:]]
@@ -118,12 +118,12 @@ def _match(match: Match, whole: bool) -> Iterator[str]:
         before = before[1:]
     line = found.narrowed(4 * _LINE if whole else _LINE).line
     yield from _indented(before)
-    yield from [MATCHING_LINE + line] if found.marks else _indented([line])
+    yield from [_MATCHING + line] if found.marks else _indented([line])
     yield from _indented(after)
 
 
 def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"{' ' * len(MATCHING_LINE)}{line[: 4 * _LINE]}" for line in lines if line.strip()]
+    return [f"{' ' * len(_MATCHING)}{line[: 4 * _LINE]}" for line in lines if line.strip()]
 
 
 def section(one: Section) -> list[str]:

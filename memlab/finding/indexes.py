@@ -46,6 +46,9 @@ class _History(ProjectHistory):
     def members(self) -> Iterator[Member]:
         return self._indexes.members()
 
+    def report_unreadable(self, error: Exception) -> None:
+        """Count no fault, since the result itself tells the user."""
+
 
 class _Passages(ProjectIndex):
     def __init__(self, indexes: "ProjectIndexes") -> None:
@@ -111,7 +114,7 @@ class ProjectIndexes:
             waiting = set(self._history.pending.since())
         current = {one.id: entries[one.id] for one in self.readable if one.id in entries}
         for one in self.readable:
-            if one.folder.name in waiting or not (self.may_write() or one.id in entries):
+            if one.folder.name in waiting or one.id not in entries:
                 self.not_indexed.add(one.folder.name)
                 current.pop(one.id, None)
         return current

@@ -18,11 +18,13 @@ from memlab.history.overview import Overview, branch_names, changes_in, overview
 from memlab.history.turns import Turn, read_turns
 from memlab.history.upkeep import FOLDER, index_in
 from memlab.ingest.branches import branch_key
+from memlab.runtime.conversation import Conversation
 from memlab.sharing.members import NO_PROJECT
 from memlab.sharing.pending import bank_folder
 from memlab.transfer.sessions import describe
 
 _MOST_READ = 40  # conversations that no index has, which are read in full. More than these are listed without titles
+_OPENING = 300  # records
 
 
 class Summary(NamedTuple):
@@ -70,6 +72,13 @@ def list_conversations(reach: Reach, words: str = "", filters: Filters | None = 
 
 def summaries_of(reach: Reach, conversations: Iterable[Recorded]) -> dict[str, Summary]:
     return {one.id: one for one in _summaries(_describe(reach, list(dict.fromkeys(conversations))))}
+
+
+def title_of(asker: Conversation) -> str:
+    """Give one conversation the title that the list does, reading only its first records."""
+    with Reach.of_conversation(asker) as reach:
+        turns = list(read_turns(asker.store, limit=_OPENING))
+        return _from_turns(reach, reach.own, turns).title
 
 
 def summary_of_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Summary:

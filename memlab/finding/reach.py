@@ -95,6 +95,11 @@ class Reach:
         }
 
     @property
+    def own(self) -> Recorded:
+        """The asker itself, within `of_conversation`."""
+        return self._own[self.asker.id][0]
+
+    @property
     def kept_out(self) -> int:
         return sum(one.kept_out for one in self.listed)
 

@@ -136,6 +136,9 @@ class ProjectHistory(DerivedIndex):
     def members(self) -> Iterable[Member]:
         return members.conversations(self.home, self.project)
 
+    def report_unreadable(self, error: Exception) -> None:
+        self.home.faults.record("history", error)
+
     def _is_surveyed(self) -> bool:
         """Say whether it has looked for conversations since it was made, and since the settings last changed."""
         found = stat(self._surveyed)
@@ -173,7 +176,7 @@ class ProjectHistory(DerivedIndex):
                     return False
                 if is_damaged(self.index.db) or is_damaged(self.bank.roster.db):
                     raise
-                self.home.faults.record("history", error)
+                self.report_unreadable(error)
                 self.pending.remove(folder)
         return True
 
