@@ -14,8 +14,24 @@ window.__ModuleLoader__.load({
     const row = (...children) => h('div', { className: 'memlab-row' }, ...children)
     const button = (label, onClick, more) => h(ui.Button, { size: 'sm', variant: 'outline', onClick, ...more }, label)
 
-    /** Empty follows the global value, which is the placeholder. Saved on Enter, or on leaving the field. */
-    function Limit({ t, limit: { own, inherited, min, max }, run }) {
+    /** Marks a value that this conversation has set for itself, and takes it back. Then `control` gets the focus. */
+    function Override({ t, field, run, control }) {
+      if (field.own === null) return null
+      let value = field.inherited ?? t('limit.auto')
+      if (field.kind === 'switch') value = t(field.inherited ? 'on' : 'off')
+      if (field.kind === 'choice') value = t(`${field.key}.${field.inherited}`)
+      const label = t('override.reset', { value })
+      function onClick({ currentTarget }) {
+        currentTarget.closest('section').querySelector(control).focus()
+        run(`unset ${field.key}`)
+      }
+      const props = { type: 'button', className: 'memlab-override', title: label, 'aria-label': label, onClick }
+      return h('button', props, t('overridden'), h(ui.IconCloseOutlineRegular, { size: 10 }))
+    }
+
+    /** Empty follows the inherited value, which is the placeholder. Saved on Enter, or on leaving the field. */
+    function Limit({ t, field, run }) {
+      const { own, inherited, min, max } = field
       const saved = String(own ?? '')
       const [text, setText] = useState(saved)
       useEffect(() => setText(saved), [saved])
@@ -39,50 +55,61 @@ window.__ModuleLoader__.load({
         onKeyDown: (event) => event.key === 'Enter' && save(),
       })
       const label = h('label', { htmlFor: 'memlab-limit' }, t('limit'))
-      return h(Fragment, null, row(label, input), invalid && note(t('range', { min, max }), 'alert'))
+      const override = h(Override, { t, field, run, control: '#memlab-limit' })
+      return h(Fragment, null, row(label, override, input), invalid && note(t('range', { min, max }), 'alert'))
     }
 
     function Archive({ t, state, run, tick }) {
-      const [chosen, choose] = useState(state.mode)
-      const [queued, setQueued] = useState()
-      useEffect(() => choose(state.mode), [state.mode])
-      useEffect(() => setQueued(undefined), [tick, state.mode])
+      const { archive, fields } = state
+      const inForce = fields.mode.value
+      const [chosen, choose] = useState(inForce)
+      const [foundNone, setFoundNone] = useState(false)
+      useEffect(() => choose(inForce), [inForce])
+      useEffect(() => setFoundNone(false), [tick, inForce])
       const decide = (mode) => {
         document.getElementById(`memlab-mode-${mode}`).focus() // the buttons that hold the focus are about to go
-        if (mode === state.mode) choose(mode)
-        else run(`mode ${mode}`).then(({ ok }) => ok || choose(state.mode))
+        if (mode === inForce) choose(mode)
+        else run(`mode ${mode}`).then(({ ok }) => ok || choose(inForce))
       }
-      const saved = state.receipts
-        ? t('receipts', { count: state.receipts, chars: state.saved.toLocaleString() })
-        : t('receipts.none')
-      const outcome = queued === undefined ? saved : t(queued ? 'now.queued' : 'now.none', { count: queued })
-      const archiveNow = () => run('now').then((reply) => reply.ok && setQueued(reply.queued))
+      const archiveNow = () => run('now').then((reply) => setFoundNone(reply.ok && !reply.state?.archive?.pending))
+      const outcome = [archive?.summary, foundNone && t('now.none')].filter(Boolean).join(' ')
+      const override = h(Override, { t, field: fields.mode, run, control: '[aria-selected=true]' })
       return h(
         'section',
         null,
-        h('h2', null, t('mode')),
+        h('div', { className: 'memlab-heading' }, h('h2', null, t('mode')), override),
         h(ui.SegmentedControl, {
           id: 'memlab-mode',
           className: 'memlab-modes',
           label: t('mode'),
           value: chosen,
-          options: state.modes.map((value) => ({ value, label: t(`mode.${value}`) })),
+          options: fields.mode.choices.map((value) => ({ value, label: t(`mode.${value}`) })),
           onChange: choose,
         }),
-        chosen === state.mode
-          ? row(
-              note(outcome, 'status'),
-              button(t('now'), archiveNow, { disabled: !state.enabled || state.mode === 'recall-only' }),
-            )
+        chosen === inForce
+          ? row(note(outcome, 'status'), button(t('now'), archiveNow, { disabled: !archive || archive.blocked }))
           : row(
               note(t(`confirm.${chosen}`), 'status'),
-              button(t('cancel'), () => decide(state.mode), { key: 'cancel' }),
+              button(t('cancel'), () => decide(inForce), { key: 'cancel' }),
               button(t('confirm'), () => decide(chosen), { variant: 'primary' }),
             ),
       )
     }
 
-    function Hit({ hit: { id, who, text } }) {
+    /** The line with the prompt's words marked. `marks` count characters as Python does. */
+    function marked(line, marks) {
+      const characters = Array.from(line)
+      const piece = (start, end) => characters.slice(start, end).join('')
+      let done = 0
+      const pieces = marks.flatMap(([start, end]) => {
+        const before = piece(done, start)
+        done = end
+        return [before, h('mark', null, piece(start, end))]
+      })
+      return [...pieces, piece(done)]
+    }
+
+    function Hit({ hit: { id, who, line, marks, text } }) {
       const [whole, setWhole] = useState(false)
       const props = {
         type: 'button',
@@ -90,30 +117,35 @@ window.__ModuleLoader__.load({
         'aria-expanded': whole,
         onClick: () => setWhole(!whole),
       }
-      const line = (words) => h('span', { className: 'memlab-note' }, words)
-      return h('li', null, h('button', props, line(`${who} · ${id}`), line(text)))
+      const part = (...words) => h('span', { className: 'memlab-note' }, ...words)
+      return h('li', null, h('button', props, part(`${who} · ${id}`), whole ? part(text) : part(...marked(line, marks))))
     }
 
-    function LastPacket({ t, hits }) {
+    function LastRecall({ t, recall: { hits, when, silence } }) {
       const list = h(
         'ul',
         { className: 'memlab-hits' },
         hits.map((hit) => h(Hit, { key: hit.id, hit })),
       )
-      return h('section', null, h('h2', null, t('packet')), hits.length ? list : note(t('packet.none')))
+      return h(
+        'section',
+        null,
+        h('div', { className: 'memlab-heading' }, h('h2', null, t('packet')), when && note(when)),
+        hits.length > 0 && list,
+        !when && !silence && note(t('packet.none')),
+        when && hits.length === 0 && note(t('packet.gone')),
+        silence && note(silence),
+      )
     }
 
     function Controls({ t, state, run, tick, problem }) {
-      const toggle = (key, command, extra) =>
+      const toggle = (key, command, checked = state.fields[key].value) =>
         row(
           h('span', { title: t(`${key}.hint`) }, t(key)),
-          extra,
-          h(ui.Switch, {
-            label: t(key),
-            checked: state[key],
-            onChange: (on) => run(`${command} ${on ? 'on' : 'off'}`),
-          }),
+          h(Override, { t, field: state.fields[key], run, control: `[role=switch][aria-label="${t(key)}"]` }),
+          h(ui.Switch, { label: t(key), checked, onChange: (on) => run(`${command} ${on ? 'on' : 'off'}`) }),
         )
+      const approve = button(t('approve'), () => run('planfirst approve'))
       return h(
         Fragment,
         null,
@@ -121,15 +153,16 @@ window.__ModuleLoader__.load({
           'section',
           null,
           h('h2', null, t('title')),
-          toggle('enabled', ''),
+          toggle('enabled', '', state.enabled),
           toggle('inject', 'inject'),
-          toggle('planfirst', 'planfirst', state.paused && button(t('approve'), () => run('planfirst approve'))),
-          h(Limit, { t, limit: state.limit, run }),
+          toggle('planfirst', 'planfirst'),
+          state.enabled && state.paused && row(note(t('waiting')), approve),
+          h(Limit, { t, field: state.fields.limit, run }),
           problem && note(problem, 'alert'),
           state.held && note(t('held')),
         ),
         h(Archive, { t, state, run, tick }),
-        state.enabled && h(LastPacket, { t, hits: state.hits }),
+        state.enabled && state.recall && h(LastRecall, { t, recall: state.recall }),
       )
     }
 
@@ -174,6 +207,7 @@ window.__ModuleLoader__.load({
         if (own.gone || number < own.shown) return answer
         own.shown = number
         own.mood = moodOf(answer)
+        own.revision = answer?.revision
         lastOff = answer?.ownOff ? sessionId : undefined
         setReply((before) => (answer?.early ? { ...before, ...answer } : answer))
         if (answer?.early) refresh() // an `off` is confirmed without waiting for the server, which has the rest
@@ -192,14 +226,14 @@ window.__ModuleLoader__.load({
         own.busy = false
       }
 
-      // Another tab, a terminal or an edit of config.toml can switch memory too, and DSH pushes none of them.
+      // Another tab, a terminal or an edit of config.toml can change the state too, and DSH pushes none of them.
       useEffect(() => {
         async function poll() {
           if (own.busy || document.hidden || !own.mood) return
           own.busy = true
-          const mood = moodOf(await ask({ sessionId, chip: own.chip, action: 'poll' }))
+          const answer = await ask({ sessionId, chip: own.chip, action: 'poll' })
           own.busy = false
-          if (own.stale || mood !== own.mood) refresh()
+          if (own.stale || moodOf(answer) !== own.mood || answer.revision !== own.revision) refresh()
         }
         const timer = setInterval(poll, POLL_MS)
         document.addEventListener('visibilitychange', poll)
@@ -220,7 +254,7 @@ window.__ModuleLoader__.load({
       return reply.held ? 'held' : 'on'
     }
 
-    function ConversationChip({ t, ask, sessionId, useProjection }) {
+    function ConversationChip({ t, ask, sessionId, useProjection, pageLanguage }) {
       const tick = useProjection('memlabTick')
       const { reply, run: runLine, refresh, notice, setNotice } = useMemory(ask, sessionId)
       const [failure, setFailure] = useState()
@@ -231,7 +265,7 @@ window.__ModuleLoader__.load({
         setFailure(answer?.ok ? undefined : answer?.text)
         return answer
       }
-      useEffect(() => void refresh(), [tick, open])
+      useEffect(() => void refresh(), [tick, open, pageLanguage])
       useEffect(() => {
         if (!open) return undefined
         // Both stay until the popover has been opened and closed.
@@ -248,7 +282,7 @@ window.__ModuleLoader__.load({
       if (mood === 'on') mood = state?.paused ? 'planning' : undefined
       const label = t(mood ? `chip.${mood}` : 'chip')
       const problem = state?.problem ?? notice
-      const count = mood || !state ? 0 : state.hits.length
+      const count = mood ? 0 : (state?.recall?.hits.length ?? 0)
       const chip = h(
         'button',
         {
@@ -256,6 +290,7 @@ window.__ModuleLoader__.load({
           type: 'button',
           className: 'memlab-chip',
           'data-state': mood,
+          'data-short': mood && t(`short.${mood}`),
           'aria-label': count ? t('chip.hits', { label, count }) : label,
           'aria-haspopup': 'dialog',
           'aria-expanded': open,

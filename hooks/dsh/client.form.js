@@ -78,13 +78,13 @@ window.__ModuleLoader__.load({
       )
     }
 
-    function Form({ t, ask, scope, view }) {
+    function Form({ t, ask, scope, view, pageLanguage }) {
       const [reply, setReply] = useState()
       useEffect(() => {
         const load = () => ask({}).then(setReply)
         load()
         return scope.subscribe(load)
-      }, [scope])
+      }, [scope, pageLanguage])
       if (view === 'summary') return t('form')
       if (!reply) return null
       return reply.fields ? h(Fields, { t, scope, ...reply }) : note(reply.text, 'alert')

@@ -14,7 +14,11 @@ window.__ModuleLoader__.load({
 .memlab-count { color: var(--dsw-alias-label-tertiary) }
 .memlab-chip[data-state=unavailable] { color: var(--dsw-alias-state-error-primary) }
 .memlab-count { font-variant-numeric: tabular-nums }
-@container (width <= 460px) { .memlab-chip-label { display: none } }
+@container (width <= 460px) {
+  .memlab-chip-label, .memlab-chip[data-state] svg { display: none }
+  .memlab-chip[data-state] { padding: 0 4px }
+  .memlab-chip[data-state]::after { content: attr(data-short) }
+}
 
 .memlab-panel { position: fixed; z-index: 1100; box-sizing: border-box; width: min(340px, 100vw - 24px);
   max-height: calc(100vh - 24px); overflow-y: auto; padding: 12px 14px; border-radius: var(--dsw-radius-lg);
@@ -24,6 +28,10 @@ window.__ModuleLoader__.load({
 .memlab-panel section + section { margin-top: 8px; padding-top: 10px;
   border-top: .5px solid var(--dsw-alias-border-l2) }
 .memlab-panel h2 { margin: 0 0 4px; color: var(--dsw-alias-label-tertiary); font: inherit; font-size: 12px }
+.memlab-heading { display: flex; align-items: baseline; justify-content: space-between; gap: 8px }
+.memlab-override { display: inline-flex; align-items: center; gap: 3px; padding: 0 6px; border: 0;
+  border-radius: var(--dsw-radius-sm); background: var(--dsw-alias-interactive-bg-hover); font: inherit;
+  color: var(--dsw-alias-label-secondary); font-size: 11px; white-space: nowrap; cursor: pointer }
 .memlab-row { display: flex; align-items: center; gap: 8px; min-height: 32px }
 .memlab-row > :first-child { flex: 1; min-width: 0 }
 .memlab-row > button { flex: none }
@@ -36,13 +44,26 @@ window.__ModuleLoader__.load({
   overflow-wrap: anywhere }
 .memlab-note[role=alert] { color: var(--dsw-alias-state-error-primary) }
 .memlab-hits { max-height: 176px; margin: 0 -6px; padding: 0; overflow-y: auto; list-style: none }
+.memlab-hits + .memlab-note { margin-top: 6px }
 .memlab-hit { display: block; width: 100%; padding: 3px 6px; border: 0; border-radius: var(--dsw-radius-sm);
   background: none; font: inherit; text-align: left; cursor: pointer }
 .memlab-hit:hover { background: var(--dsw-alias-interactive-bg-hover) }
+.memlab-hit mark { background: none; color: var(--dsw-alias-label-primary); font-weight: 600 }
 .memlab-hit span { display: block }
 .memlab-hit span + span { color: var(--dsw-alias-label-secondary); white-space: pre-wrap }
 .memlab-hit[aria-expanded=false] span + span { display: -webkit-box; -webkit-box-orient: vertical;
   -webkit-line-clamp: 2; overflow: hidden; white-space: normal }
+
+.memlab-answer-title { display: flex; justify-content: space-between; color: var(--dsw-alias-label-tertiary);
+  font-size: 13px; line-height: 24px }
+.memlab-answer pre { box-sizing: border-box; max-height: min(420px, 50vh); margin: 2px 0 4px; padding: 10px 14px;
+  overflow: auto; border: .5px solid var(--dsw-alias-border-l1); border-radius: var(--dsw-radius-lg);
+  background: var(--dsw-alias-markdown-code-block); color: var(--dsw-alias-label-primary);
+  font: var(--dsw-font-markdown-code-block-small); white-space: pre-wrap; overflow-wrap: anywhere }
+.memlab-answer[data-kind=error] pre { color: var(--dsw-alias-state-error-primary) }
+.memlab-dock { box-sizing: border-box; width: 100%; max-width: var(--dsh-composer-card-max-width); margin: 0 auto;
+  padding: 0 16px }
+.memlab-dock .memlab-answer pre { max-height: 30vh }
 
 .memlab-field { display: grid; gap: 6px; padding: 12px 0; font-size: 13px; font-weight: 500; line-height: 1.5 }
 .memlab-fields > * + * { border-top: .5px solid var(--dsw-alias-border-l2) }

@@ -5,8 +5,9 @@ import { readFileSync } from 'node:fs'
 import { dshHomePath } from '@deepseek-ai/dsh-home-paths'
 import z from '@deepseek-ai/schemastery'
 import { Link } from './link.js'
-import { isBlank, swap } from './log.js'
+import { isBlank, isTitle, swap } from './log.js'
 import { within } from './server.js'
+import { TEXT } from './text.js'
 import { Watch } from './watch.js'
 
 const START_MS = 20_000 // the longest that DSH's start waits for the tool list; its SDK gives up at 30 s
@@ -32,14 +33,22 @@ const ownMessage = (text, id = randomUUID()) => ({
   content: [{ type: 'text', text }],
   source: { kind: name, form: 'recall' },
 })
-const unavailable = (error) => `memlab is unavailable: ${error.message}. Run \`memlab doctor\`. [unavailable]`
-const failed = (error) => ({ ok: false, text: unavailable(error) })
 const isOffCommand = (line) => line?.trim().toLowerCase() === 'off'
 
 export async function apply(ctx, config) {
   const form = () => Object.fromEntries(installed.fields.map(({ key }) => [key, config[key].get()]))
   const watch = new Watch(dshHomePath('dsh-memlab-watched'), () => config.enabled.get() === false)
   const link = new Link(ctx, installed.command, form, watch)
+  let spoken // the language of the server's latest answer
+  let describeCommand = () => {}
+  link.onLanguage = (language) => {
+    if (language === spoken) return
+    spoken = language
+    describeCommand()
+  }
+  const words = () => TEXT[spoken ?? link.pageLanguage] ?? TEXT.en
+  const unavailable = (error, text = words()) => text.unavailable.replace('{cause}', () => error.message)
+  const failed = (error) => ({ ok: false, text: unavailable(error) })
   const told = new Set()
   function warn(line) {
     if (!told.has(line)) ctx.logger.warn('%s', line)
@@ -75,7 +84,7 @@ export async function apply(ctx, config) {
   }
 
   /** The answer to a command or a tool call, as {ok, text}. */
-  const answer = (session, request) => within(ASKED_MS, link.send(session, request)).catch(failed)
+  const answer = (session, request) => within(ASKED_MS, link.send(session, request))
 
   // DSH compacts, and enters or leaves plan mode, inside `next()`. Recall comes after it, to know what has left.
   // In the middle of a turn a step also comes before it, so that receipts can spare DSH the compaction.
@@ -102,6 +111,8 @@ export async function apply(ctx, config) {
     watch.see(session, link.rootOf(session).id, event)
     // No step follows a turn's last answer.
     if (event.type === 'turn/end') link.send(session, { event: 'turn-end' }).catch(warnUnavailable)
+    // Nor does one follow /compact, /plan or a new title, which a terminal or the console should show at once.
+    if (event.type === 'command/done' || isTitle(event)) link.send(session, { event: 'record' }).catch(warnUnavailable)
   })
 
   ctx.on('loader/volatile-update', () => {
@@ -115,19 +126,27 @@ export async function apply(ctx, config) {
   })
 
   ctx.inject(['commands'], (scope) => {
-    scope.commands.register({
-      name: 'memory-lab',
-      description: 'Inspect and steer the memory of this conversation',
-      input: { hint: 'status | recall <words> | why | restore | help' },
-      recordInput: false, // DSH uploads its log, and the arguments may be the very words to forget
-      async handler({ agent, rawInput }) {
-        const conversation = link.rootOf(agent.session).id
-        if (isOffCommand(rawInput)) watch.switchOff(conversation)
-        const { ok, text, off } = await answer(agent.session, { event: 'command', line: rawInput })
-        if (off === false) await watch.untilNoChipReadsOff(conversation)
-        return { kind: ok ? 'success' : 'error', text }
-      },
-    })
+    async function handler({ agent, rawInput }) {
+      const conversation = link.rootOf(agent.session).id
+      if (isOffCommand(rawInput)) watch.switchOff(conversation)
+      const { ok, text, off } = await answer(agent.session, { event: 'command', line: rawInput }).catch(failed)
+      if (off === false) await watch.untilNoChipReadsOff(conversation)
+      return { kind: ok ? 'success' : 'error', text }
+    }
+    // DSH translates only its own entries of the slash menu, so ours is registered anew in each language.
+    let unregister
+    describeCommand = () => {
+      unregister?.()
+      unregister = scope.commands.register({
+        name: 'memory-lab',
+        description: words().description,
+        input: { hint: words().hint },
+        recordInput: false, // DSH uploads its log, and the arguments may be the very words to forget
+        handler,
+      })
+    }
+    describeCommand()
+    scope.effect(() => () => (describeCommand = () => {}))
   })
 
   // The chip and the form use a route of their own: a command would add a row to the chat for every click.
@@ -143,11 +162,13 @@ export async function apply(ctx, config) {
 
     /**
      * @param request.chip names one chip in one tab
-     * @param request.action `poll` asks only whether memory is off, and `leave` says that the chip is gone
+     * @param request.action `poll` asks whether memory is off or has changed, and `leave` says that the chip is gone
      * @param request.leftOff the conversation that the tab showed before, if the user had switched it off
+     * @param request.language the page's own
      */
-    async function respond({ sessionId, chip, action, line, leftOff }) {
+    async function respond({ sessionId, chip, action, line, leftOff, language }) {
       if (action === 'leave') return watch.dropChip(chip) ?? null
+      if (action !== 'poll') link.pageLanguage = language
       if (sessionId === undefined) return within(ASKED_MS, link.ask('settings'))
       const session = await sessionOf(sessionId)
       if (!session) return null // such as a finished subagent; it gets no chip
@@ -158,7 +179,7 @@ export async function apply(ctx, config) {
         link.send(session, { event: 'record' }).catch(warnUnavailable)
         return { ok: true, off: true, ownOff: true, early: true }
       }
-      const asked = action === 'poll' ? link.ask('poll', session) : link.send(session, { event: 'chip', line })
+      const asked = action === 'poll' ? link.ask('poll', session) : link.send(session, { event: 'chip', line, language })
       const reply = await watch.whileChipAsks(chip, within(ASKED_MS, asked).catch(failed))
       if (watch.isSwitchingOff(conversation)) Object.assign(reply, { off: true, ownOff: true })
       if (action === 'poll') return reply
@@ -201,7 +222,9 @@ export async function apply(ctx, config) {
           output: { schema: { type: 'string' }, render: (_input, text) => [{ type: 'text', text }] },
           async execute(input, { agent }) {
             if (!agent) throw new Error(`${tool} works only inside a conversation`)
-            const { ok, text } = await answer(agent.session, { event: 'tool', name: tool, arguments: input })
+            const request = { event: 'tool', name: tool, arguments: input }
+            const forModel = (error) => ({ ok: false, text: unavailable(error, TEXT.en) })
+            const { ok, text } = await answer(agent.session, request).catch(forModel)
             if (!ok) throw new Error(text)
             return text
           },

@@ -7,6 +7,10 @@ export class Link extends Server {
   #form
   #watch
   #cursors = new WeakMap() // session -> the first seq that the server has not confirmed
+  /** The language of the page that asked last. Without a page the server follows its locale. */
+  pageLanguage
+  /** Called with the language in which the server has answered. */
+  onLanguage = () => {}
 
   /** @param {() => object} form the values that the user saved in the settings form */
   constructor(ctx, command, form, watch) {
@@ -38,7 +42,9 @@ export class Link extends Server {
   }
 
   async #hook(payload) {
-    const reply = await this.hook({ ...payload, form: this.#form(), watched: this.#watch.folder })
+    const language = this.pageLanguage
+    const reply = await this.hook({ language, ...payload, form: this.#form(), watched: this.#watch.folder })
+    if (reply.language && language === this.pageLanguage && (payload.language ?? language) === language) this.onLanguage(reply.language)
     if (payload.root) this.#watch.learn(payload.root.id, reply)
     return reply
   }

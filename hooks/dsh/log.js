@@ -4,11 +4,14 @@ import { isDeepStrictEqual } from 'node:util'
 const BATCH_CHARS = 500_000
 const OPENING_CHARS = 200
 const MOVED = 'working-directory/change'
-const SENT_TYPES = new Set(['user/message', 'assistant/message', 'tool/result', MOVED])
+const TITLED = 'session/title'
+const SENT_TYPES = new Set(['user/message', 'assistant/message', 'tool/result', TITLED, MOVED])
 
 // DSH has deprecated this call without a synchronous successor, so it is made in one place.
 const eventAt = (session, seq) => session.eventAt(seq)
 export const messageOf = (event) => (event.type === 'user/message' ? event.data : event.data.message)
+/** Whether the model or the user has named the session. DSH's fallback only cuts the first prompt short. */
+export const isTitle = ({ type, data }) => type === TITLED && data.source.kind !== 'fallback'
 const surfaceOf = (session) => Array.from(session.surface.nodes, (seq) => eventAt(session, seq))
 
 /** The result that a chain of replacements began with. */
@@ -33,7 +36,9 @@ export function batchFrom(session, seq) {
     const { type, time, surfaceOp, data } = eventAt(session, seq)
     if (!SENT_TYPES.has(type) || (type === 'tool/result' && surfaceOp !== 'append')) continue
     const { stream, meta, ...kept } = data
-    events.push({ type, seq, time, surfaceOp, data: kept })
+    // A title comes after the batch that had the prompts that it was made of.
+    const sources = type === TITLED ? data.messageSeqs.map((at) => messageOf(eventAt(session, at)).id) : undefined
+    events.push({ type, seq, time, surfaceOp, data: kept, sources })
     size += JSON.stringify(kept).length
   }
   return { events, batchCwd, cursor: seq }

@@ -5,7 +5,7 @@ import { homedir } from 'node:os'
 const PROTOCOL_VERSION = '2025-06-18'
 // All that the child inherits. The host's API keys are in the same environment.
 const INHERITED =
-  /^(MEMLAB(_.+)?|PATH|HOME|USERPROFILE|(LOCAL)?APPDATA|XDG_.+_HOME|SYSTEMROOT|TMPDIR|TE?MP|LANG|LC_.+|TZ)$/i
+  /^(MEMLAB(_.+)?|PATH|HOME|USERPROFILE|(LOCAL)?APPDATA|XDG_.+_HOME|SYSTEMROOT|TMPDIR|TE?MP|LANG(UAGE)?|LC_.+|TZ)$/i
 
 /** Settles as `promise` does, or rejects after `ms`. The work itself goes on. */
 export function within(ms, promise) {

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from host_adapters.common.values import dump_json
-from memlab import Host, MemlabError, Session, command_description, tr
+from memlab import Host, MemlabError, Session, command_description, current_language, tr
 
 
 class ShimHost(Host):
@@ -19,7 +19,12 @@ class ShimHost(Host):
             {"name": one.name, "description": one.description, "inputSchema": one.schema} for one in self.lab.tools()
         ]
         return dump_json(
-            {"tools": tools, "deadlineMs": self.lab.settings.deadline_ms, "description": command_description()}
+            {
+                "tools": tools,
+                "deadlineMs": self.lab.settings.deadline_ms,
+                "description": command_description(),
+                "language": current_language(),
+            }
         )
 
     @abstractmethod

@@ -1,19 +1,22 @@
 """Answers the plugin's requests. Each one about a session also carries that session's new log entries."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from host_adapters.common.shim import ShimHost, run
-from host_adapters.common.values import Json
+from host_adapters.common.values import Json, text_field
 from host_adapters.dsh import panels, profiles, transcript, watched
 from host_adapters.dsh.log import SessionLog, Speaker, call_event_id, events_of, first_unread, is_compaction
-from memlab import RECEIPT_MARK, Check, Imported, MemlabError, Session, Usage, tr
+from memlab import RECEIPT_MARK, Check, Imported, MemlabError, Session, Usage, current_language, tr
 
 
 class Dsh(ShimHost):
     name = "dsh"
     title = "DeepSeek Harness"
     archives = True
+    program = "dsh"
+    oldest_version = "0.2.1"
 
     def present(self) -> bool:
         return bool(profiles.existing())
@@ -36,7 +39,21 @@ class Dsh(ShimHost):
     def import_transcript(self, path: Path) -> Imported | None:
         return transcript.read(self, path, profiles.dsh_home())
 
+    def installed_file(self) -> Path:
+        return profiles.dsh_home() / profiles.PACKAGE / "installed.json"
+
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
+        """`dsh web` cannot be started at a conversation. This reads the next prompt from the terminal."""
+        return ["dsh", "headless", "--session-id", facts["id"], "-"]
+
+    def language(self, payload: Json) -> str | None:
+        """Only DSH's page has a language."""
+        return text_field(payload, "language")
+
     def answer(self, payload: Json) -> Json:
+        return {**self._answer(payload), "language": current_language()}
+
+    def _answer(self, payload: Json) -> Json:
         event = payload["event"]
         if event == "form-saved":
             self.form_saved(payload["form"])
@@ -53,7 +70,9 @@ class Dsh(ShimHost):
             reply["cursor"] = first_unread(
                 session, payload["header"], payload["inherited"], payload.get("lastInherited")
             )
-        elif event != "poll":
+        elif event == "poll":
+            reply["revision"] = session.state.revision
+        else:
             reply = self._record_and_answer(session, payload)
         return reply | panels.switch(session)
 
@@ -62,6 +81,8 @@ class Dsh(ShimHost):
         reply: dict[str, Any] = {"stored": self._record(session, payload)}
         if payload.get("switchOff"):  # after the entries: the plugin has withheld those that came after the click
             reply["switchedOff"] = session.command("off").ok
+        if "surface" in payload and payload["event"] not in ("step", "tool") and not speaker.agent:
+            session.report(planning=_planning(payload), usage=_usage(payload))
         match payload["event"]:
             case "step" if not speaker.agent:
                 reply |= _step(session, speaker, payload)
@@ -70,7 +91,7 @@ class Dsh(ShimHost):
             case "command" | "tool":
                 reply |= run(session, payload)
             case "chip":
-                reply |= panels.chip(self.lab, session, payload.get("line"), payload["form"])
+                reply |= panels.chip(session, payload.get("line"))
         return reply
 
     def _record(self, session: Session, payload: Json) -> bool:
@@ -84,6 +105,7 @@ class Dsh(ShimHost):
             log.take(entry)
         log.next_seq = payload["cursor"]
         log.save()
+        log.note_title()
         if log.unreadable:
             self.report("dsh log", MemlabError("unreadable", tr("An entry of DSH's log could not be read.")))
         if log.lost:
@@ -102,15 +124,12 @@ def _step(session: Session, speaker: Speaker, payload: Json) -> Json:
     # These messages open the step, and reach the log only after it.
     incoming = [event for message in payload["incoming"] for event in events_of(message, speaker)]
     visible, receipts = _seen(payload["surface"])
-    planning = None
-    if payload.get("plan"):
-        planning = payload["plan"]["active"] != payload["plan"]["pending"]  # pending: the user asked for the opposite
     step = session.pre_step(
         incoming,
         visible=visible + [event.id for event in incoming],
         receipts=receipts,
-        planning=planning,
-        usage=_usage(payload.get("contextPressure", {}), payload.get("tokenUsage", {})),
+        planning=_planning(payload),
+        usage=_usage(payload),
     )
     return {
         "packet": {"id": step.packet.id, "text": step.packet.text} if step.packet else None,
@@ -140,7 +159,15 @@ def _plan_event_id(approved: set[str], surface: list[Json]) -> str | None:
     return None
 
 
-def _usage(pressure: Json, totals: Json) -> Usage:
+def _planning(payload: Json) -> bool | None:
+    plan = payload.get("plan")
+    if not plan:
+        return None
+    return bool(plan["active"] != plan["pending"])  # pending: the user asked for the opposite
+
+
+def _usage(payload: Json) -> Usage:
+    pressure, totals = payload.get("contextPressure", {}), payload.get("tokenUsage", {})
     return Usage(
         context_tokens=pressure.get("projectedTokens"),
         context_window=pressure.get("contextWindow"),

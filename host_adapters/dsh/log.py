@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from host_adapters.common import skipped
 from host_adapters.common.follower import LogFollower
 from host_adapters.common.values import Json
 from host_adapters.dsh.spill import unseen_parts
@@ -45,6 +46,8 @@ class SessionLog(LogFollower):
         self.next_seq: int | None = None
         self.cwd: str | None = None  # the folder that the agent has moved to
         self.approved_plans: set[str] = set()  # the ids of their calls
+        self._title: Json | None = None
+        self._prompt_ids: dict[int, str] = {}  # by seq
         super().__init__(host, session, path, self.speaker.agent)
 
     def load_cursor(self, saved: Any) -> None:
@@ -56,6 +59,12 @@ class SessionLog(LogFollower):
     def events_in(self, row: Json) -> list[Event]:
         if row["type"] == "working-directory/change":
             self.cwd = row["data"]["cwd"]
+        if row["type"] == "user/message":
+            self._prompt_ids[row["seq"]] = message_of(row)["id"]
+        # DSH's fallback is the first prompt cut short, and memlab makes a better title of that itself.
+        if row["type"] == "session/title" and row["data"]["source"]["kind"] != "fallback":
+            sources = row.get("sources") or [self._prompt_ids.get(seq, "") for seq in row["data"]["messageSeqs"]]
+            self._title = {"text": str(row["data"]["title"]), "sources": set(sources)}
         if is_withheld(row, self.watched):
             return []
         events = events_in(row, self.speaker, self.cwd)
@@ -63,6 +72,30 @@ class SessionLog(LogFollower):
             if event.kind == "tool_result" and event.call_id and event.text.startswith("Plan approved"):
                 self.approved_plans.add(event.call_id)
         return events
+
+    def note_title(self) -> None:
+        """Hand on the latest title that was read, unless it was made of a withheld prompt. Call it after `save`."""
+        title = self._title
+        if title and not self.agent and self.session.stored(title["sources"]) == title["sources"]:
+            self.session.set_title(title["text"])
+
+
+def kind_skipped(entry: Json) -> str | None:
+    """Name the kind of a message that gave no text to store, or return None if the entry is no message."""
+    if not entry.get("surfaceOp"):
+        return None
+    if is_compaction(entry):
+        return skipped.SUMMARY
+    if entry["surfaceOp"] != "append":
+        return skipped.COPY
+    message = message_of(entry)
+    if message["role"] == "user" and message["source"]["kind"] in _HUMAN:
+        return skipped.NO_TEXT
+    if message["role"] in ("user", "system"):
+        return skipped.HOST_TEXT
+    if message["role"] in ("assistant", "tool"):
+        return skipped.NO_TEXT
+    return skipped.UNKNOWN
 
 
 def call_event_id(message_id: str, call_id: str) -> str:

@@ -1,9 +1,10 @@
 """Describes a conversation for the composer chip, and the settings for the form."""
 
+import sqlite3
 from typing import Any
 
 from host_adapters.common.values import Json
-from memlab import SETTINGS, BaseLab, Session, tr
+from memlab import SETTINGS, BaseLab, ConversationState, Hit, MemlabError, Session, tr
 
 FORM_KEYS = ("enabled", "inject", "limit", "mode", "planfirst")
 _OWN_SOURCE = "control.json"  # where a conversation's own values come from
@@ -38,38 +39,34 @@ def switch(session: Session) -> dict[str, bool]:
     return {"off": off, "ownOff": off and settings.sources.get("enabled") == _OWN_SOURCE, "held": settings.held}
 
 
-def chip(lab: BaseLab, session: Session, line: str | None, saved_form: Json) -> Json:
+def chip(session: Session, line: str | None) -> Json:
     """Run the command behind a control, if there is one, and describe the conversation afterwards."""
-    done = session.command(line) if line else None
-    status = session.command("status")
-    shown = done or status
-    reply: dict[str, Any] = {"ok": shown.ok, "text": shown.display}
-    if done:
-        reply["queued"] = len(done.data.get("results", ()))
-    if not status.ok:
-        return reply
-    settings = session.settings
-    archive = status.data.get("archive") or {}
-    recalls = status.data.get("recalls") or {}
-    limit = {**field("limit"), "own": None, "inherited": settings.limit}
-    if settings.sources.get("limit") == _OWN_SOURCE:
-        limit |= {"own": settings.limit, "inherited": saved_form.get("limit", lab.settings.limit)}
-    reply["state"] = {
-        **{key: getattr(settings, key) for key in FORM_KEYS},
-        "limit": limit,
-        "modes": field("mode")["choices"],
-        "paused": bool(settings.enabled and recalls.get("waiting_for_plan")),
-        "receipts": archive.get("receipts"),
-        "saved": archive.get("saved"),
-        "hits": session.command("why").data.get("hits", []),
-        "problem": _problem(status.data),
+    reply: dict[str, Any] = {"ok": True}
+    if line:
+        done = session.command(line)
+        reply = {"ok": done.ok, "text": done.display}
+    state = session.state
+    shown: dict[str, Any] = {"fields": {key: field(key) | state.setting(key)._asdict() for key in FORM_KEYS}}
+    problems = list(session.settings.problems)
+    try:
+        shown |= _stored_state(state)
+    except (MemlabError, sqlite3.Error, OSError) as error:
+        problems.append(tr("The store cannot be read: {cause} `memlab doctor` says more.", cause=error))
+    return reply | {"state": shown | {"problem": " ".join(problems) or None}, "revision": state.revision}
+
+
+def _stored_state(state: ConversationState) -> Json:
+    last = state.last_recall
+    recall: dict[str, Any] = {"hits": [], "when": None, "silence": state.silence}
+    if last:
+        recall |= {"hits": [_hit(hit, last.asked) for hit in last.hits], "when": last.when}
+    archive = {
+        "summary": state.archive.summary,
+        "pending": state.archive.pending,
+        "blocked": bool(state.archive.blocked),
     }
-    return reply
+    return {"paused": state.plan.waiting, "archive": archive, "recall": recall}
 
 
-def _problem(status: Json) -> str | None:
-    problems = list(status["problems"])
-    health = (status["store"] or {}).get("health", "unknown")
-    if health not in ("ok", "empty", "behind"):
-        problems.append(tr("Store: {health}. `memlab doctor` says more.", health=health))
-    return " ".join(problems) or None
+def _hit(hit: Hit, asked: str) -> Json:
+    return {"id": hit.ref, "who": hit.record.speaker, "line": hit.text, "marks": [], "text": hit.text}

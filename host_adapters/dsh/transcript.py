@@ -13,6 +13,7 @@ from host_adapters.dsh.log import (
     first_unread,
     is_compaction,
     is_withheld,
+    kind_skipped,
     message_of,
     time_of,
 )
@@ -42,6 +43,7 @@ def read(host: Host, path: Path, dsh_home: Path) -> Imported | None:
     log.start_at(first_unread(session, header, *_inheritance(path, header)))
     log.read()
     log.save()
+    log.note_title()
     if log.agent:
         session.agent_ended(log.agent)
     elif log.surface.compacted and log.stored:
@@ -95,7 +97,11 @@ class _LogFile(SessionLog):
         seq = int(row["seq"])
         if seq == self._unbroken_to:
             self._unbroken_to += 1
-        if seq < self._start or not events:
+        if seq < self._start:
+            return []
+        if not any(event.text.strip() for event in events) and not is_withheld(row, self.watched):
+            self.skipped.update(filter(None, [kind_skipped(row)]))
+        if not events:
             return []
         self.next_seq = max(self._start, self._unbroken_to)
         return events

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any, get_args
 
+from memlab.commands import status_opening
 from memlab.context.inject import OUTCOMES
 from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
@@ -32,19 +33,21 @@ _HEALTH = {
 _UNKNOWN = {
     "records": translatable("Records: unknown [{code}]"),
     "recalls": translatable("Recalls: unknown [{code}]"),
+    "reach": translatable("Within reach: unknown [{code}]"),
+    "latest": translatable("Last recall: unknown [{code}]"),
     "settings": translatable("Settings: unknown [{code}]"),
     "store": translatable("Store: unknown [{code}]"),
     "faults": translatable("Faults: unknown [{code}]"),
 }
 
 
-def _records(conversation: Conversation) -> Section:
+def _records(conversation: Conversation, state: ConversationState) -> Section:
     store = conversation.store
     tally = store.tally()
     kinds = dict.fromkeys(get_args(Kind), 0) | {kind: one.records for kind, one in tally.items()}
     total = sum(kinds.values())
     size = sum(one.characters for one in tally.values())
-    seen = ConversationState(conversation).context.records
+    seen = state.context.records
     parts = [
         trn("{n} prompt", "{n} prompts", kinds["user"]),
         trn("{n} answer", "{n} answers", kinds["assistant"]),
@@ -66,7 +69,7 @@ def _records(conversation: Conversation) -> Section:
     return Section("records", lines, data)
 
 
-def _recalls(conversation: Conversation) -> Section:
+def _recalls(conversation: Conversation, state: ConversationState) -> Section:
     log = conversation.store.recalls
     skipped = log.outcomes()
     tried = sum(skipped.values())
@@ -85,7 +88,6 @@ def _recalls(conversation: Conversation) -> Section:
         tr("{number:,} skipped: {reason}", number=number, reason=tr(OUTCOMES[outcome]))
         for outcome, number in skipped.items()
     ]
-    state = ConversationState(conversation)
     waiting = state.plan.waiting
     if waiting:
         details.append(tr("paused: plan first is waiting for `planfirst approve`"))
@@ -182,47 +184,51 @@ def _faults(conversation: Conversation) -> Section:
 
 
 def status(conversation: Conversation, _: str) -> CommandResult:
-    settings = conversation.settings
-    project = conversation.project
-    lines = [tr("Problem: {problem}", problem=problem) for problem in settings.problems]
+    settings, project = conversation.settings, conversation.project
+    state = ConversationState(conversation)
+    opening = [tr("Problem: {problem}", problem=problem) for problem in settings.problems]
+    opening.append(status_opening.recording(conversation, state))
+    details: list[str] = []
     data: dict[str, Any] = {
         "session": conversation.id,
-        "state": ConversationState(conversation).switch,
+        "state": state.switch,
         "problems": list(settings.problems),
         "host": conversation.manifest.get("host"),
         "project": project.name if project else None,
     }
 
-    def add(section: Section) -> None:
+    def add(section: Section, lines: list[str]) -> None:
         lines.extend(section.lines)
         data[section.name] = section.data
 
-    def read(name: str, make: Callable[[Conversation], Section]) -> None:
+    def read(name: str, make: Callable[[], Section], lines: list[str] = details) -> None:
         try:
-            add(make(conversation))
+            add(make(), lines)
         except (MemlabError, sqlite3.Error, OSError) as error:
             lines.append(tr(_UNKNOWN[name], code=explain(error).code))
             data[name] = None
 
-    read("records", _records)
-    read("recalls", _recalls)
+    read("records", lambda: _records(conversation, state))
+    read("recalls", lambda: _recalls(conversation, state))
     records = tr("records unknown")
-    if data["records"]:  # else the plugins would only fail on the same database
+    if data["records"]:  # else the rest would only fail on the same database
         records = trn("{n} record", "{n} records", data["records"]["total"])
         for section in conversation.hooks.call("memlab_status").results:
-            add(section)
-    read("settings", _settings)
-    read("store", _store)
-    read("faults", _faults)
-    summary = " · ".join([tr(_STATES[data["state"]]), records, tr("conversation {id}", id=conversation.id)])
-    return CommandResult("\n".join([summary, *lines]), data)
+            add(section, details)
+        read("reach", lambda: status_opening.reach(conversation, state, data.get("bank", {})), opening)
+        read("latest", lambda: status_opening.latest(conversation, state), opening)
+    read("settings", lambda: _settings(conversation))
+    read("store", lambda: _store(conversation))
+    read("faults", lambda: _faults(conversation))
+    summary = " · ".join([tr(_STATES[state.switch]), records, tr("conversation {id}", id=conversation.id)])
+    return CommandResult("\n".join([summary, *opening, "", *details]), data)
 
 
 COMMANDS = [
     Command(
         "status",
         status,
-        translatable("Counts, health, the settings in force and the last error."),
+        translatable("Whether it records, what is within reach, what it last did, and its health."),
         group=translatable("Basics"),
     )
 ]

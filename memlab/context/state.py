@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from memlab.context import archive_plan, growth, plan_mode, usage
-from memlab.context.inject import asked_for
+from memlab.context.inject import OUTCOMES, asked_for
 from memlab.context.packets import rebuild
 from memlab.i18n import tr, trn
 from memlab.runtime.config import combine
@@ -13,7 +13,7 @@ from memlab.runtime.settings import Scope
 from memlab.store.files import digest, stat
 from memlab.store.record import Record
 from memlab.types import Hit
-from memlab.wording import characters
+from memlab.wording import characters, moment
 
 Switch = Literal["on", "off", "paused", "not storing"]  # paused: by a mistake in a settings file
 
@@ -84,6 +84,10 @@ class LastRecall(NamedTuple):
     in_context: bool
     asked: str  # the prompt
     is_latest: bool  # no recall has come up empty since
+
+    @property
+    def when(self) -> str:
+        return moment(self.at)
 
 
 class PlanState(NamedTuple):
@@ -182,6 +186,14 @@ class ConversationState:
         """The key in OUTCOMES for the latest attempt to recall, with or without a packet."""
         latest = self._store.recalls.latest()
         return latest.outcome if latest else None
+
+    @property
+    def silence(self) -> str:
+        """Say why the latest attempt to recall sent nothing. Empty if it sent a packet, or there was none."""
+        latest = self._store.recalls.latest()
+        if latest is None or latest.packet_id:
+            return ""
+        return tr("No packet at {time}: {reason}.", time=moment(latest.at), reason=tr(OUTCOMES[latest.outcome]))
 
     @cached_property
     def plan(self) -> PlanState:

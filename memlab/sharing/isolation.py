@@ -15,8 +15,16 @@ _LOOKED_AT = 200  # the latest conversations of all projects. A prompt waits for
 
 def unshared_count(conversation: Conversation) -> int:
     """Count the project's other conversations that this one could search if the project shared."""
-    settings, project = conversation.settings, conversation.project
-    if settings.share or settings.private or project is None:
+    settings = conversation.settings
+    if settings.share or settings.private:
+        return 0
+    return open_count(conversation)
+
+
+def open_count(conversation: Conversation) -> int:
+    """Count the project's other conversations that are neither off nor private, nor continued in this one."""
+    project = conversation.project
+    if project is None:
         return 0
     own = {conversation.id, *(other.id for other in conversation.continued())}
     others = members.conversations(conversation.home, project.name)

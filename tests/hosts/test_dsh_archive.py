@@ -7,8 +7,9 @@ import re
 import pytest
 from rigs.dsh import FULL, SUMMARY, blocks, installed, packets, results
 from rigs.model import Call, Reply
+from rigs.terminal import wait_until
 
-from memlab import RECEIPT_MARK
+from memlab import RECEIPT_MARK, Lab
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 ODD = 'tab\tand trailing space \r\n缓存 🙂 {{braces}} \\u0041 \u2028 "quoted"\n'
@@ -74,6 +75,25 @@ def test_step_mode_archives_inside_the_running_turn_and_status_has_dshs_figures(
     dsh.say("step", "Thanks.")
     status = dsh.command("step", "/memory-lab status")
     assert re.search(r"Context: about 123,\d+ of 1,000,000 tokens", status) and "uncached input" in status
+
+
+def test_the_figures_follow_a_swap_and_a_compaction_with_no_further_message(dsh):
+    def context():
+        with Lab(dsh.memlab_home, background=False) as lab:
+            return lab.session("figures").state.context
+
+    dsh.say("figures", "Read the logs.", *reads(dsh, 8), Reply("Read.", tokens=50_000))
+    dsh.command("figures", "/memory-lab compact")
+    whole = context()
+    assert whole.saved == 0 and whole.tokens >= 50_000
+    dsh.say("figures", "Thanks.", Reply("ok", tokens=40_000))
+    wait_until(lambda: 40_000 <= context().tokens < 41_000)
+    assert context().characters < whole.characters / 2
+
+    dsh.model.script(SUMMARY)
+    dsh.command("figures", "/compact")
+    wait_until(lambda: context().saved == 0 and (context().tokens or 40_000) < 40_000)
+    assert context().characters < 200
 
 
 def test_a_secret_or_an_image_is_never_archived_and_blocks_nothing(dsh):

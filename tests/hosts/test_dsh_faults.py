@@ -9,6 +9,8 @@ import pytest
 from rigs.dsh import KEY, installed, packets
 from rigs.terminal import wait_until
 
+from memlab import Lab
+
 ERROR = "E4471: checksum mismatch in shard amber-7"
 QUESTION = "Which shard had the checksum mismatch?"
 FILLER = "compiled without warnings\n" * 100
@@ -104,9 +106,14 @@ def test_without_python_dsh_works_on_and_the_history_is_caught_up_once_it_is_bac
     assert sum(record.kind == "tool_result" for record, _ in dsh.records("main")) == 21
 
 
-def test_a_headless_run_records_its_last_answer_and_ends(tmp_path):
+def test_a_headless_run_records_its_last_answer_and_can_be_resumed(tmp_path):
     with installed(tmp_path, "headless") as dsh:
         dsh.model.script("The only answer.")
         assert dsh.headless("The only prompt.").strip() == "The only answer."
         session = dsh.model.last.headers["x-deepseek-harness-session-id"]
         assert [text for _, text in dsh.records(session)] == ["The only prompt.", "The only answer."]
+
+        with Lab(dsh.memlab_home, background=False) as lab:
+            resume = lab.host("dsh").resume_command(lab.session(session).facts)
+        dsh.typed_into(resume, "One more.")
+        assert [text for _, text in dsh.records(session)][2:] == ["One more.", "ok"]

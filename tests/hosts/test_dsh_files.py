@@ -6,8 +6,10 @@ import json
 import pytest
 import zstandard
 
+from host_adapters.common import skipped
 from host_adapters.dsh.spill import unseen_parts
 from memlab import MemlabError
+from memlab.history.titles import host_title
 
 MANIFEST = {"name": "我的", "dependencies": {"theirs": "1.0.0"}, "dsh": {"profile": {"bundles": ["base", "theirs"]}}}
 
@@ -200,3 +202,33 @@ def test_an_imitated_spill_notice_opens_no_other_file(tmp_path):
     link.symlink_to(private)
     for name in (private, link, link.with_name("dsh-subprocess-gone.log"), "\0"):
         assert list(unseen_parts(f"[output truncated; full output: {name}]", "s")) == []
+
+
+def titled(seq, title, source, *prompts):
+    data = {"title": title, "messageSeqs": list(prompts), "source": {"kind": source}}
+    return {"type": "session/title", "seq": seq, "data": data}
+
+
+def test_import_takes_the_latest_title_that_is_more_than_the_first_prompt_cut_short(host, lab, tmp_path):
+    entries = said(0, "mend the ferry timetable"), titled(1, "Ferry", "provider", 0), titled(2, "mend", "fallback", 0)
+    host.import_transcript(write_log(tmp_path, header("s"), *entries))
+    assert host_title(lab.session("s").conversation.store) == "Ferry"
+    host.import_transcript(write_log(tmp_path, header("s"), *entries, titled(3, "Night boats", "user")))
+    assert host_title(lab.session("s").conversation.store) == "Night boats"
+
+
+def test_a_title_that_was_made_of_a_withheld_prompt_stays_out(host, lab, tmp_path):
+    (tmp_path / "dsh-memlab-watched").mkdir()
+    (tmp_path / "dsh-memlab-watched" / "since").write_text(str(said(1, "")["time"]))
+    entries = said(0, "hello"), said(1, "the merger with Okapi"), titled(2, "Okapi merger", "provider", 1)
+    host.import_transcript(write_log(tmp_path, header("s"), *entries))
+    assert texts(lab, "s") == ["hello"] and host_title(lab.session("s").conversation.store) is None
+
+
+def test_import_counts_the_messages_that_it_leaves_out(host, tmp_path):
+    notice, picture = said(1, "It is noon."), said(2, "picture")
+    notice["data"]["source"] = {"kind": "time-context"}
+    picture["data"]["content"] = [{"type": "image"}]
+    summary = {**said(3, "So far."), "surfaceOp": {"op": "replace", "startSeq": 0, "endSeq": 2}}
+    path = write_log(tmp_path, header("s"), said(0, "one"), notice, picture, summary, {"type": "turn/end", "seq": 4})
+    assert host.import_transcript(path).skipped == {skipped.HOST_TEXT: 1, skipped.NO_TEXT: 1, skipped.SUMMARY: 1}

@@ -10,7 +10,8 @@ from rigs.dsh_page import started
 from rigs.model import Call
 from rigs.terminal import wait_until
 
-from memlab import RECEIPT_MARK
+from memlab import RECEIPT_MARK, Lab
+from memlab.history.titles import host_title
 
 ERROR = "E4471: checksum mismatch in shard amber-7 <img src=x>"
 QUESTION = "Which shard had the checksum mismatch?"
@@ -94,14 +95,20 @@ def test_archive_now_then_recall_then_a_branch_that_restores_and_a_restart(app):
     app.chip.click()
     app.panel.get_by_label("Hits per packet").fill("1")
     app.panel.get_by_role("button", name="Archive now").click()
-    expect(app.panel.get_by_role("status")).to_contain_text("To be archived at the next step")
-    queued = int(app.panel.get_by_role("status").inner_text().split()[-1])
+    expect(app.panel.get_by_role("status")).to_have_text(re.compile(r"^\d results will become receipts at the next"))
+    pending = app.panel.get_by_role("status").inner_text()
+    queued = int(pending.split()[0])
+    with app.page.expect_response(lambda response: '"line":"now"' in (response.request.post_data or "")):
+        app.panel.get_by_role("button", name="Archive now").click()
+    expect(app.panel.get_by_role("status")).to_have_text(pending)
     app.page.keyboard.press("Escape")
     parent = app.say(QUESTION)
     assert len(receipts(parent)) == queued and ERROR in packets(parent)[0]
-    expect(app.chip).to_have_accessible_name("Memory, recalled last time: 1")
+    parent = app.say("Thanks.")
     app.chip.click()
-    expect(app.panel.get_by_role("status")).to_contain_text(f"Receipts: {queued} ")
+    expect(app.panel).to_contain_text("small talk")
+    expect(app.chip).to_have_accessible_name("Memory, recalled last time: 1")
+    expect(app.panel.get_by_role("status")).to_contain_text(f"{queued} receipts save ")
     expect(app.panel.get_by_role("listitem")).to_contain_text(ERROR)
     app.page.keyboard.press("Escape")
 
@@ -143,7 +150,52 @@ def test_plan_first_follows_dshs_plan_mode_and_pins_the_approved_plan(app):
     approve.click()
     expect(app.page.get_by_text("Under way.")).to_be_visible()
     expect(app.chip).to_have_text("Memory")
-    assert any("Rebuild shard" in text for record, text in app.dsh.records(session) if record.pinned)
+    [plan] = [text for record, text in app.dsh.records(session) if record.pinned]  # in the place of the first
+    assert "Rebuild shard" in plan
+
+    app.send("/plan")
+    expect(app.chip).to_have_text("Memory paused")  # with no message in between
+    app.chip.click()
+    app.panel.get_by_role("button", name="Approve plan").click()
+    expect(app.chip).to_have_text("Memory")
+    app.page.keyboard.press("Escape")
+    app.say("Go on planning.")
+    assert "planfirst approve" not in app.dsh.memlab("status", "--session", session)
+
+
+def test_a_new_conversation_shows_answers_and_a_second_tab_follows_its_overrides(app):
+    app.send("/memory-lab off")
+    answer = app.page.locator(".memlab-answer pre")
+    expect(answer).to_contain_text("is not stored, now or later")
+    app.page.set_viewport_size({"width": 420, "height": 800})
+    try:
+        expect(app.chip.locator("svg")).to_be_hidden()
+        assert app.chip.evaluate("chip => getComputedStyle(chip, '::after').content") == '"Off"'
+        assert answer.evaluate("text => text.scrollWidth <= text.clientWidth")
+    finally:
+        app.page.set_viewport_size({"width": 1200, "height": 800})
+    app.send("/memory-lab on")
+    expect(app.chip).to_have_text("Memory")
+
+    session = app.say("Hello.").headers["x-deepseek-harness-session-id"]
+    app.dsh.memlab("project", "set", "limit", "6")
+    with app.second_tab() as other:
+        other.page.get_by_role("treeitem").nth(app.selected_row()).click()
+        expect(other.page.get_by_text("Hello.", exact=True).last).to_be_visible()
+        other.chip.click()
+        limit = other.panel.get_by_label("Hits per packet")
+        expect(limit).to_have_attribute("placeholder", "6")
+        app.chip.click()
+        app.panel.get_by_label("Hits per packet").fill("2")
+        app.page.keyboard.press("Enter")
+        expect(limit).to_have_value("2")
+        other.button("Overridden in this conversation. Go back to: 6").click()
+        expect(app.panel.get_by_label("Hits per packet")).to_have_value("")
+        expect(app.panel.get_by_text("Overridden")).to_have_count(0)
+    app.dsh.memlab("project", "unset", "limit")
+
+    with Lab(app.dsh.memlab_home, background=False) as lab:  # the mock model answers DSH's request for a title so
+        wait_until(lambda: host_title(lab.session(session).conversation.store) == "ok")
 
 
 def test_the_form_shows_what_is_in_force_and_saves_only_what_was_changed(app):
@@ -193,6 +245,17 @@ def test_the_chip_follows_the_language_and_the_theme(app):
         expect(panel.get_by_role("button", name="切换")).to_be_visible()
         assert not re.search("[a-z]", panel.inner_text())
         assert brightness(page) > 180
+        page.keyboard.press("Escape")
+        page.locator("[contenteditable=true]").last.click()
+        page.keyboard.insert_text("/memory")
+        expect(page.get_by_text("查看并管理本会话的记忆")).to_be_visible()
+        page.keyboard.insert_text("-lab statsu")
+        page.keyboard.press("Enter")
+        expect(page.locator(".memlab-answer pre").last).to_contain_text("你是指")
+
+        app.dsh.configure('language = "en"')  # the setting comes before the host
+        expect(page.locator(".memlab-chip")).to_have_text("Memory")
+        app.dsh.configure()
 
 
 def test_the_chip_says_so_when_it_gets_no_answer(app):

@@ -67,6 +67,11 @@ class Dsh:
     def headless(self, prompt, **env):
         return self._run(*resolve_bundled_launch_args(), "headless", prompt, **env)
 
+    def typed_into(self, command, text):
+        """Run a `dsh ...` command line with this text on its input."""
+        arguments = [*resolve_bundled_launch_args(), *command[1:]]
+        subprocess.run(arguments, input=text.encode(), env=self.env, cwd=self.project, check=True, timeout=300)
+
     def read(self, name, text):
         """A call for the model's script that reads a new file with this text."""
         (self.project / name).write_text(text, encoding="utf-8")
