@@ -199,7 +199,8 @@ def _recognizable(code: str) -> list[tuple[str, str]]:
     listed = []
     for message in sorted(messages, key=rank, reverse=True):
         longest_part = max((fixed for fixed, _ in _parts(message)), key=len)
-        if any(map(str.isalpha, longest_part)):
+        is_vague = _fixed_size(message) < _TELLING and message.startswith("{") and not message.endswith(".")
+        if any(map(str.isalpha, longest_part)) and not is_vague:  # "{first} and {last}" would match too much
             listed.append((message, longest_part))
     return listed
 

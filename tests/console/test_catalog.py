@@ -1,6 +1,12 @@
 """The catalog must be in step with the source, or a message would appear in English without anybody noticing."""
 
+import os
+import re
 import runpy
+import subprocess
+import sys
+from gettext import GNUTranslations
+from io import BytesIO
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +21,14 @@ script = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "scrip
 def test_every_message_is_translated_and_every_translation_is_used():
     problems = script.problems(script.read(CATALOGS / "zh.po"), list(script.calls()))
     assert not problems, "Run scripts/update_catalogs.py and translate what it lists:\n" + "\n".join(problems)
+
+
+def test_the_compiled_catalog_is_that_of_the_translations():
+    def entries(compiled):
+        return {**vars(GNUTranslations(BytesIO(compiled)))["_catalog"], "": "the header names Babel's version"}
+
+    fresh = script.compiled(script.read(CATALOGS / "zh.po"))
+    assert entries((CATALOGS / "zh.mo").read_bytes()) == entries(fresh), "Run scripts/update_catalogs.py"
 
 
 @pytest.mark.parametrize(
@@ -47,3 +61,12 @@ def test_a_translated_text_can_be_had_in_english_again():
     with language("zh-CN"):
         assert text() == "遗忘 1,200 条记录？ A plugin says {0}"
         assert in_english(text()) == "Forget 1,200 records? A plugin says {0}"
+
+
+@pytest.mark.parametrize("line", ["--help", "import", "console --port x", "doctor --frobnicate", "install --help"])
+def test_the_terminal_follows_the_locale_in_clicks_own_help_and_errors(line):
+    command = [sys.executable, "-m", "memlab", *line.split()]
+    done = subprocess.run(command, env=os.environ | {"LANG": "zh_CN.UTF-8"}, capture_output=True, encoding="utf-8")
+    printed = done.stdout + done.stderr
+    assert "memlab" in printed
+    assert not re.search(r"Usage|Options|Commands|Show |Try|Error|Missing|Invalid|No such| the ", printed)
