@@ -72,7 +72,6 @@ def test_step_mode_archives_inside_the_running_turn_and_status_has_dshs_figures(
     assert calls[0].id in receipts(request) and calls[-1].id not in receipts(request)
 
     dsh.say("step", "Thanks.", Reply("ok", tokens=123_000))
-    dsh.say("step", "Thanks.")
     status = dsh.command("step", "/memory-lab status")
     assert re.search(r"Context: about 123,\d+ of 1,000,000 tokens", status) and "uncached input" in status
 

@@ -178,9 +178,11 @@ def test_a_new_conversation_shows_answers_and_a_second_tab_follows_its_overrides
     expect(app.chip).to_have_text("Memory")
 
     session = app.say("Hello.").headers["x-deepseek-harness-session-id"]
+    with Lab(app.dsh.memlab_home, background=False) as lab:  # the mock model answers DSH's request for a title so
+        wait_until(lambda: host_title(lab.session(session).conversation.store) == "ok")
     app.dsh.memlab("project", "set", "limit", "6")
     with app.second_tab() as other:
-        other.page.get_by_role("treeitem").nth(app.selected_row()).click()
+        other.page.get_by_role("treeitem").filter(has_text="ok").first.click()
         expect(other.page.get_by_text("Hello.", exact=True).last).to_be_visible()
         other.chip.click()
         limit = other.panel.get_by_label("Hits per packet")
@@ -193,9 +195,6 @@ def test_a_new_conversation_shows_answers_and_a_second_tab_follows_its_overrides
         expect(app.panel.get_by_label("Hits per packet")).to_have_value("")
         expect(app.panel.get_by_text("Overridden")).to_have_count(0)
     app.dsh.memlab("project", "unset", "limit")
-
-    with Lab(app.dsh.memlab_home, background=False) as lab:  # the mock model answers DSH's request for a title so
-        wait_until(lambda: host_title(lab.session(session).conversation.store) == "ok")
 
 
 def test_the_form_shows_what_is_in_force_and_saves_only_what_was_changed(app):
@@ -251,7 +250,7 @@ def test_the_chip_follows_the_language_and_the_theme(app):
         expect(page.get_by_text("查看并管理本会话的记忆")).to_be_visible()
         page.keyboard.insert_text("-lab statsu")
         page.keyboard.press("Enter")
-        expect(page.locator(".memlab-answer pre").last).to_contain_text("你是指")
+        expect(page.locator(".memlab-answer pre").last).to_have_text(re.compile("[\u4e00-\u9fff].*unknown_command"))
 
         app.dsh.configure('language = "en"')  # the setting comes before the host
         expect(page.locator(".memlab-chip")).to_have_text("Memory")

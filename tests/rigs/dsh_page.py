@@ -45,11 +45,6 @@ class App:
         expect(self.page.get_by_role("tab", name="Trajectory")).to_be_hidden()
         expect(self.chip).to_have_text("Memory")
 
-    def selected_row(self):
-        """The position of the open conversation among those in the sidebar."""
-        rows = self.page.get_by_role("treeitem").all()
-        return [row.get_attribute("aria-selected") for row in rows].index("true")
-
     def add_workspace(self, name):
         self.button("Add workspace").click()
         self.page.get_by_role("dialog").get_by_role("button", name=name, exact=True).click()
