@@ -5,6 +5,7 @@ from memlab.base_lab import BaseLab
 from memlab.commands.table import command_description
 from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
+from memlab.finding.glimpses import glimpse
 from memlab.host import HOOK_CLIENT, Host, Imported
 from memlab.i18n import current as current_language
 from memlab.i18n import tr, translatable, trn
@@ -79,6 +80,7 @@ __all__ = [
     "command_in",
     "current_language",
     "digest",
+    "glimpse",
     "hookimpl",
     "hookspecs",
     "is_own_tool",

@@ -118,7 +118,7 @@ window.__ModuleLoader__.load({
         onClick: () => setWhole(!whole),
       }
       const part = (...words) => h('span', { className: 'memlab-note' }, ...words)
-      return h('li', null, h('button', props, part(`${who} · ${id}`), whole ? part(text) : part(...marked(line, marks))))
+      return h('li', null, h('button', props, part(`${id} · ${who}`), whole ? part(text) : part(...marked(line, marks))))
     }
 
     function LastRecall({ t, recall: { hits, when, silence } }) {

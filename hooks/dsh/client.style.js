@@ -50,6 +50,7 @@ window.__ModuleLoader__.load({
 .memlab-hit:hover { background: var(--dsw-alias-interactive-bg-hover) }
 .memlab-hit mark { background: none; color: var(--dsw-alias-label-primary); font-weight: 600 }
 .memlab-hit span { display: block }
+.memlab-hit[aria-expanded=false] span:first-child { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
 .memlab-hit span + span { color: var(--dsw-alias-label-secondary); white-space: pre-wrap }
 .memlab-hit[aria-expanded=false] span + span { display: -webkit-box; -webkit-box-orient: vertical;
   -webkit-line-clamp: 2; overflow: hidden; white-space: normal }

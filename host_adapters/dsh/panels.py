@@ -1,13 +1,16 @@
 """Describes a conversation for the composer chip, and the settings for the form."""
 
+import re
 import sqlite3
+from dataclasses import replace
 from typing import Any
 
 from host_adapters.common.values import Json
-from memlab import SETTINGS, BaseLab, ConversationState, Hit, MemlabError, Session, tr
+from memlab import SETTINGS, BaseLab, ConversationState, Hit, MemlabError, Session, glimpse, tr
 
 FORM_KEYS = ("enabled", "inject", "limit", "mode", "planfirst")
 _OWN_SOURCE = "control.json"  # where a conversation's own values come from
+_WRAPPER = re.compile(r"^(<path>.*</path>|<type>\w+</type>|</?content>)$", re.MULTILINE)  # of DSH's file tools
 
 
 def field(key: str) -> dict[str, Any]:
@@ -49,17 +52,17 @@ def chip(session: Session, line: str | None) -> Json:
     shown: dict[str, Any] = {"fields": {key: field(key) | state.setting(key)._asdict() for key in FORM_KEYS}}
     problems = list(session.settings.problems)
     try:
-        shown |= _stored_state(state)
+        shown |= _stored_state(session, state)
     except (MemlabError, sqlite3.Error, OSError) as error:
         problems.append(tr("The store cannot be read: {cause} `memlab doctor` says more.", cause=error))
     return reply | {"state": shown | {"problem": " ".join(problems) or None}, "revision": state.revision}
 
 
-def _stored_state(state: ConversationState) -> Json:
+def _stored_state(session: Session, state: ConversationState) -> Json:
     last = state.last_recall
     recall: dict[str, Any] = {"hits": [], "when": None, "silence": state.silence}
     if last:
-        recall |= {"hits": [_hit(hit, last.asked) for hit in last.hits], "when": last.when}
+        recall |= {"hits": [_hit(session, hit, last.asked) for hit in last.hits], "when": last.when}
     archive = {
         "summary": state.archive.summary,
         "pending": state.archive.pending,
@@ -68,5 +71,7 @@ def _stored_state(state: ConversationState) -> Json:
     return {"paused": state.plan.waiting, "archive": archive, "recall": recall}
 
 
-def _hit(hit: Hit, asked: str) -> Json:
-    return {"id": hit.ref, "who": hit.record.speaker, "line": hit.text, "marks": [], "text": hit.text}
+def _hit(session: Session, hit: Hit, asked: str) -> Json:
+    if hit.record.kind == "tool_result":
+        hit = replace(hit, passages=tuple(_WRAPPER.sub("", passage) for passage in hit.passages))
+    return glimpse(session.conversation, hit, asked)._asdict()

@@ -16,7 +16,7 @@ from memlab.store.changes import MarkRead
 from memlab.store.recalls import Recall
 from memlab.store.record import Record, Source
 from memlab.types import CommandResult, Hit, Packet
-from memlab.wording import facts, hit_facts, label, moment
+from memlab.wording import facts, hit_facts, label, moment, speaker
 
 PAGE = 7500  # characters: with its label, below the size at which hosts trim a result
 _GLIMPSE = 160  # characters of a hit that `why` shows
@@ -120,7 +120,7 @@ def _explained(conversation: Conversation, recall: Recall) -> CommandResult:
     reasons += [(hit, reason_for(packet, hit, asked)) for hit in packet.hits]
     lines = [_summary(recall, len(reasons))]
     for hit, reason in reasons:
-        lines += [f"{hit.ref} · {hit.record.speaker} · {reason}", f"    {_glimpse(hit.text, asked)}"]
+        lines += [f"{hit.ref} · {speaker(hit.record)} · {reason}", f"    {_glimpse(hit.text, asked)}"]
     layout = layout_for(conversation)
     for hit in packet.history:
         if hit not in packet.hits and hit.text:

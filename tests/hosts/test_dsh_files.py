@@ -7,8 +7,9 @@ import pytest
 import zstandard
 
 from host_adapters.common import skipped
+from host_adapters.dsh import panels
 from host_adapters.dsh.spill import unseen_parts
-from memlab import MemlabError
+from memlab import Event, MemlabError
 from memlab.history.titles import host_title
 
 MANIFEST = {"name": "我的", "dependencies": {"theirs": "1.0.0"}, "dsh": {"profile": {"bundles": ["base", "theirs"]}}}
@@ -232,3 +233,25 @@ def test_import_counts_the_messages_that_it_leaves_out(host, tmp_path):
     summary = {**said(3, "So far."), "surfaceOp": {"op": "replace", "startSeq": 0, "endSeq": 2}}
     path = write_log(tmp_path, header("s"), said(0, "one"), notice, picture, summary, {"type": "turn/end", "seq": 4})
     assert host.import_transcript(path).skipped == {skipped.HOST_TEXT: 1, skipped.NO_TEXT: 1, skipped.SUMMARY: 1}
+
+
+def test_the_chip_shows_a_hits_matching_line_without_wrappers_json_or_colours(lab, tmp_path):
+    session = lab.session("s", tmp_path)
+    path = str(tmp_path.resolve() / "build.log")
+    shown = f"<path>{path}</path>\n<type>file</type>\n<content>\n1: \x1b[31mshard amber-7 is corrupt\x1b[0m\n</content>"
+    command = json.dumps({"command": "cd /srv\nfsck --shard amber-7", "description": "Check it"})
+    session.ingest(
+        [
+            Event("read", "tool_call", json.dumps({"file_path": path}), tool="read", call_id="1"),
+            Event("file", "tool_result", shown, call_id="1"),
+            Event("check", "tool_call", command, tool="bash", call_id="2"),
+        ]
+    )
+    session.command("pin file check")
+    session.compacted()
+    session.pre_step([Event("u", "user", "What about shard amber-7?")])
+    hits = {hit["who"]: hit for hit in panels.chip(session, None)["state"]["recall"]["hits"]}
+    file, call = hits["read result · read build.log"], hits["bash call"]
+    assert file["line"] == file["text"] == "1: shard amber-7 is corrupt"
+    assert (call["line"], call["text"].split("\n")[0]) == ("fsck --shard amber-7", "$ cd /srv")
+    assert "shard" in [call["line"][start:end] for start, end in call["marks"]]
