@@ -25,7 +25,7 @@ OUTLETS = {
 # These errors, and all that these functions say, are read by a programmer or by the model.
 NOT_FOR_USERS = {"bad_argument", "bad_event", "unbound", "unknown_tool", "too_many"}
 FUNCTIONS_FOR_OTHERS = re.compile(r"(^|_)tool$|for_model|^(bind|propose|__post_init__|_listed)$")
-MADE_UP = {"memlab/cli/demo.py"}  # it plays a conversation
+FILES_FOR_OTHERS = {"memlab/finding/tools.py", "memlab/cli/demo.py"}  # the model's tools, and a made-up conversation
 TWO_WORDS = re.compile(r"\b[A-Za-z]{2,},? [a-z]{2,}\b")
 SENTENCE = re.compile(r"^\s*[A-Z][a-z]+(,? [a-z]+){2}|[a-z]{2} [a-z]+[.?!]$")
 
@@ -84,7 +84,7 @@ def bypasses(source):
 def test_no_source_file_hands_a_person_untranslated_words():
     paths = [path for package in ("memlab", "host_adapters") for path in (ROOT / package).rglob("*.py")]
     sources = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in paths}
-    found = [f"{name}:{line}" for name, text in sources.items() if name not in MADE_UP for line in bypasses(text)]
+    found = [f"{name}:{line}" for name in sorted(sources.keys() - FILES_FOR_OTHERS) for line in bypasses(sources[name])]
     assert not found, "Put these through tr():\n" + "\n".join(found)
 
 
@@ -152,7 +152,7 @@ def test_every_word_that_a_command_prints_is_translated_or_is_one_that_the_user_
     commands = table.commands(lab.home)
     typed = [command.usage for command in commands.values()] + [*SETTINGS, "Bash command control.json config.toml"]
     typed += [json.dumps(list(setting.choices or ())[:5]) for setting in SETTINGS.values()]
-    typed += ["on off memlab workspace"]
+    typed += ["on off memlab workspace kB MB"]
     allowed = set(re.findall("[A-Za-z]+", " ".join(typed)))
     lines = [name for name, command in commands.items() if not command.confirm and name not in ("off", "project off")]
     lines += ["help all", "recall 缓存", "read t0", "set limit 99", "set limt 3", "about 缓存", "forget preview 缓存"]

@@ -80,10 +80,10 @@ class SessionLog(LogFollower):
             self.session.set_title(title["text"])
 
 
-def kind_skipped(entry: Json) -> str | None:
-    """Name the kind of a message that gave no text to store, or return None if the entry is no message."""
-    if not entry.get("surfaceOp"):
-        return None
+def kind_skipped(entry: Json, watched: Watched) -> str:
+    """Name the kind of a message that gave nothing to store."""
+    if is_withheld(entry, watched):
+        return skipped.WHILE_OFF
     if is_compaction(entry):
         return skipped.SUMMARY
     if entry["surfaceOp"] != "append":

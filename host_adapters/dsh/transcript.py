@@ -99,11 +99,11 @@ class _LogFile(SessionLog):
             self._unbroken_to += 1
         if seq < self._start:
             return []
-        if not any(event.text.strip() for event in events) and not is_withheld(row, self.watched):
-            self.skipped.update(filter(None, [kind_skipped(row)]))
-        if not events:
-            return []
-        self.next_seq = max(self._start, self._unbroken_to)
+        if events:
+            self.next_seq = max(self._start, self._unbroken_to)
+        events = [event for event in events if event.call_id or event.text.strip()]
+        if not events and row.get("surfaceOp"):  # only a message has one
+            self.skipped[kind_skipped(row, self.watched)] += 1
         return events
 
 
