@@ -26,9 +26,9 @@ export class Link extends Server {
   }
 
   /** What the attached programs ask for, as {word, notice}. If that cannot be found out, it is `off`. */
-  async clientsWish() {
+  async clientsWish(_sessionID, elsewhere = []) {
     if (!this.isShared) return {}
-    return within(CLIENTS_MS, this.hook({ event: 'clients', pid: process.pid })).catch((error) => ({
+    return within(CLIENTS_MS, this.hook({ event: 'clients', pid: process.pid, elsewhere })).catch((error) => ({
       word: 'off',
       notice: `This turn is not recorded: ${error.message}. Run \`memlab doctor\`.`,
     }))
@@ -39,14 +39,14 @@ export class Link extends Server {
     const { session, agent } = await this.#identify(id).catch(() => ({}))
     const inherited = agent && this.#progress.get(session.id)?.turnSwitch
     if (inherited) return { word: inherited } // a subagent's task follows the turn that started it
-    const { word, notice } = await this.clientsWish()
+    const { word, notice } = await this.clientsWish(id)
     const repeated = notice === this.#told.get(id)
     this.#told.set(id, notice)
     return repeated ? { word } : { word, notice }
   }
 
   async command(id, line) {
-    const { word = '' } = await this.clientsWish()
+    const { word = '' } = await this.clientsWish(id)
     return this.send(id, { event: 'command', line, clientsWord: word })
   }
 

@@ -7,12 +7,13 @@ import { brief, isNewer } from './messages2.js'
 
 export class Link2 extends Link {
   #context
+  #terminals
   #shellCommands = new Map() // session id -> [{ start, wish }] of the `!command`s that the server has yet to see end
-  #previous = new Map() // id of a new session -> the session that its terminal has left
 
-  constructor(context, command) {
+  constructor(context, command, terminals) {
     super(command, { env: serverEnvironment() })
     this.#context = context
+    this.#terminals = terminals
   }
 
   /** Whether other programs can attach. With `--standalone`, the server has `--stdio` and one client, its parent. */
@@ -28,14 +29,18 @@ export class Link2 extends Link {
     return { id, directory: location.directory, time, fork, metadata: { memlab: metadata?.memlab } }
   }
 
-  notePrevious(id, previous) {
-    this.#previous.set(id, previous)
+  /** All the user's terminals share the service. One with MEMLAB=off has no say in a session that it is not in. */
+  async clientsWish(id) {
+    const wish = await super.clientsWish(id)
+    if (!wish.pids?.length) return wish
+    const elsewhere = await this.#terminals.elsewhere(id, wish.pids)
+    return elsewhere.length ? super.clientsWish(id, elsewhere) : wish
   }
 
   /** A `!command` passes no hook that could mark its message, so its time is barred. */
   shellStarted(id, start) {
     if (!this.isShared) return
-    this.#shellCommands.set(id, [...(this.#shellCommands.get(id) ?? []), { start, wish: this.clientsWish() }])
+    this.#shellCommands.set(id, [...(this.#shellCommands.get(id) ?? []), { start, wish: this.clientsWish(id) }])
   }
 
   async shellEnded(id) {
@@ -60,7 +65,7 @@ export class Link2 extends Link {
     }
     // The plugin cannot read back past a compaction, nor see the marks that version 1 saved. The server can.
     const gap = !this.knows(id) || fresh[0]?.type === 'compaction'
-    const previous = this.#previous.get(id)
+    const previous = this.#terminals.previous.get(id)
     return { messages: fresh.map(brief), barred, gap, database: process.env.OPENCODE_DB, previous }
   }
 }

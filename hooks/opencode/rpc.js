@@ -3,9 +3,12 @@ const object = { type: 'object' }
 
 export const RPC = {
   id: 'memlab',
-  events: { message: { schema: object } }, // { sessionID, text, variant, id }: for the terminal that shows the session
+  events: {
+    message: { schema: object }, // { sessionID, text, variant, id }: for the terminal that is in this session to show
+    where: { schema: object }, // { sessionID, id }: asks each terminal whether it is in this session
+  },
   methods: {
-    shown: { input: object, output: object }, // { id }: a terminal has shown that message
+    reply: { input: object, output: object }, // { id, pid, here }: to an event with an id
     created: { input: object, output: object }, // { sessionID, previous }: a terminal has gone on in a new session
   },
 }

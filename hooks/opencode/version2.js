@@ -1,12 +1,9 @@
 // The hooks of OpenCode 2. They run in its server, once for each folder that is open there.
-import { randomUUID } from 'node:crypto'
 import { COMMAND, commandAnswer, start, toolText } from '../shared/rewriting.js'
-import { within } from '../shared/server.js'
 import { Link2 } from './link2.js'
 import { apply, brief, contextTokens, outline, placesOf } from './messages2.js'
-import { RPC } from './rpc.js'
+import { Terminals } from './terminals.js'
 
-const SHOWN_MS = 2_000
 // `opencode run` sends a command as a prompt, and puts quotes around an argument that has a space.
 const TYPED_COMMAND = new RegExp(`^\\s*("?)/${COMMAND}(?:\\s+(.*?))?\\1\\s*$`, 'is')
 const ENDINGS = ['session.execution.succeeded', 'session.execution.failed', 'session.execution.interrupted']
@@ -17,19 +14,9 @@ function refuse(prompt, reason = 'The command has been answered.') {
 }
 
 export async function setup(context, command) {
-  const link = new Link2(context, command)
-  const unshown = new Map() // id of a command's answer -> what to call once a terminal has shown it
-  const terminals = await context.rpc.register(RPC, {
-    shown: async ({ id }) => {
-      unshown.get(id)?.()
-      return {}
-    },
-    created: async ({ sessionID, previous }) => {
-      link.notePrevious(sessionID, previous)
-      return {}
-    },
-  })
-  const tell = (message) => terminals.events.emit('message', message).catch(() => {})
+  const terminals = await Terminals.connect(context)
+  const link = new Link2(context, command, terminals)
+  const tell = (message) => terminals.tell(message)
   const { tools, description, warn, soon } = await start(link, (text) => tell({ text, variant: 'warning' }))
 
   async function contextWindow({ id, providerID }) {
@@ -62,12 +49,8 @@ export async function setup(context, command) {
   /** Returns the answer if no terminal has shown it. Other clients show nothing of a plugin's but its errors. */
   async function answer(sessionID, line) {
     const { ok, text } = await commandAnswer(link.command(sessionID, line))
-    const id = randomUUID()
-    const shown = new Promise((resolve) => unshown.set(id, resolve))
-    await tell({ id, sessionID, text, variant: ok ? 'info' : 'error' })
-    return within(SHOWN_MS, shown)
-      .catch(() => text)
-      .finally(() => unshown.delete(id))
+    const shown = await terminals.show({ sessionID, text, variant: ok ? 'info' : 'error' })
+    return shown ? undefined : text
   }
 
   async function prompted(event) {

@@ -26,7 +26,7 @@ const command = $command
 export default { id: 'memlab', server: (input) => memlab(input, command), setup: (context) => setup(context, command) }
 """
 _TERMINAL_PLUGIN = """\
-import { setup } from $hooks/terminal.js
+import { setup } from $hooks/tui.js
 
 export default { id: 'memlab-terminal', setup }
 """
@@ -80,7 +80,7 @@ class OpenCode(RewritingHost):
         if event == "clients":
             from host_adapters.opencode import clients  # only a shared server pays for importing psutil
 
-            return clients.strictest_wish(payload["pid"], _own_word())._asdict()
+            return clients.strictest_wish(payload["pid"], _own_word(), payload.get("elsewhere", ()))._asdict()
         info, agent = payload["session"], payload.get("agent")
         session = self.session(info["id"], info.get("directory"))
         if event == "open" and agent:

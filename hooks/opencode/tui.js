@@ -27,7 +27,14 @@ export function setup({ client, data, renderer, ui }) {
     if (sessionID && sessionID !== current()) return
     if (fitsToast(text, 10)) ui.toast.show(toastOf(text, variant))
     else showInPages(text)
-    if (id) server.shown({ id }, { location }).catch(() => {})
+    if (id) server.reply({ id, pid: process.pid }, { location }).catch(() => {})
+  }
+
+  /** A prompt that this terminal has sent is pending here, even if the user has since gone to another session. */
+  function where({ data: { id, sessionID }, location }) {
+    const shown = current() && data.session.root(current()) === data.session.root(sessionID)
+    const here = Boolean(shown) || data.session.pending.list(sessionID).length > 0
+    server.reply({ id, pid: process.pid, here }, { location }).catch(() => {})
   }
 
   function created({ data: { sessionID, location } }) {
@@ -42,6 +49,7 @@ export function setup({ client, data, renderer, ui }) {
 
   const stops = [
     data.on(`rpc.${RPC.id}.message`, show),
+    data.on(`rpc.${RPC.id}.where`, where),
     data.on('session.created', created),
     data.on('session.execution.started', started),
   ]
