@@ -26,10 +26,20 @@ def bash(command):
     return Call("bash", {"command": command, "description": "Run it"})
 
 
+def shell(command):
+    """The same for version 2."""
+    return Call("shell", {"command": command})
+
+
+def _plainest(programs):
+    """npm also installs the builds for other processors and C libraries, which have longer names."""
+    return min(programs, key=lambda path: len(str(path)))
+
+
 class OpenCode(Scratch):
     def __init__(self, root, model):
         super().__init__(root, model)
-        self.command = [str(min(self.programs(), key=lambda path: len(str(path))))]
+        self.command = [str(self.program())]
         self.database = self.home / ".local" / "share" / "opencode" / "opencode.db"
         self.folder = self.home / ".config" / "opencode"
         self.folder.mkdir(parents=True)
@@ -53,8 +63,9 @@ class OpenCode(Scratch):
         off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE", "CLAUDE_CODE")
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {"npm_config_offline": "true"}
 
-    def programs(self):
-        return npm.install("opencode-ai", VERSION).glob("opencode-*-*/bin/opencode*")
+    @staticmethod
+    def program():
+        return _plainest(npm.install("opencode-ai", VERSION).glob("opencode-*-*/bin/opencode*"))
 
     def transcript(self, session):
         return self.database
@@ -93,8 +104,9 @@ class OpenCode2(OpenCode):
         self.env["OPENCODE_DISABLE_FREE_MODELS"] = "1"
         self.server = ["--standalone"]
 
-    def programs(self):
-        return npm.install("@opencode/cli", VERSION_2).glob("@opencode/cli-*-*/bin/opencode*")
+    @staticmethod
+    def program():
+        return _plainest(npm.install("@opencode/cli", VERSION_2).glob("@opencode/cli-*-*/bin/opencode*"))
 
     @contextmanager
     def service(self):
