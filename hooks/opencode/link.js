@@ -26,7 +26,12 @@ export class Link extends Server {
   }
 
   /** What the attached programs ask for, as {word, notice}. If that cannot be found out, it is `off`. */
-  async clientsWish(_sessionID, elsewhere = []) {
+  clientsWish() {
+    return this.wishOfAllBut([])
+  }
+
+  /** The same without the processes that have these ids. */
+  async wishOfAllBut(elsewhere) {
     if (!this.isShared) return {}
     return within(CLIENTS_MS, this.hook({ event: 'clients', pid: process.pid, elsewhere })).catch((error) => ({
       word: 'off',
@@ -34,19 +39,19 @@ export class Link extends Server {
     }))
   }
 
-  /** The same for a new prompt, without the notice that the session has just had. */
-  async promptWish(id) {
+  /** The clients' wish for a new prompt, without the notice that the session has just had. */
+  async promptWish(id, messageID) {
     const { session, agent } = await this.#identify(id).catch(() => ({}))
     const inherited = agent && this.#progress.get(session.id)?.turnSwitch
     if (inherited) return { word: inherited } // a subagent's task follows the turn that started it
-    const { word, notice } = await this.clientsWish(id)
+    const { word, notice } = await this.clientsWish({ sessionID: id, messageID })
     const repeated = notice === this.#told.get(id)
     this.#told.set(id, notice)
     return repeated ? { word } : { word, notice }
   }
 
   async command(id, line) {
-    const { word = '' } = await this.clientsWish(id)
+    const { word = '' } = await this.clientsWish({ sessionID: id })
     return this.send(id, { event: 'command', line, clientsWord: word })
   }
 

@@ -30,17 +30,18 @@ export class Link2 extends Link {
   }
 
   /** All the user's terminals share the service. One with MEMLAB=off has no say in a session that it is not in. */
-  async clientsWish(id) {
-    const wish = await super.clientsWish(id)
+  async clientsWish(origin) {
+    const wish = await this.wishOfAllBut([])
     if (!wish.pids?.length) return wish
-    const elsewhere = await this.#terminals.elsewhere(id, wish.pids)
-    return elsewhere.length ? super.clientsWish(id, elsewhere) : wish
+    const elsewhere = await this.#terminals.elsewhere(origin, wish.pids)
+    return elsewhere.length ? this.wishOfAllBut(elsewhere) : wish
   }
 
   /** A `!command` passes no hook that could mark its message, so its time is barred. */
   shellStarted(id, start) {
     if (!this.isShared) return
-    this.#shellCommands.set(id, [...(this.#shellCommands.get(id) ?? []), { start, wish: this.clientsWish(id) }])
+    const wish = this.clientsWish({ sessionID: id })
+    this.#shellCommands.set(id, [...(this.#shellCommands.get(id) ?? []), { start, wish }])
   }
 
   async shellEnded(id) {

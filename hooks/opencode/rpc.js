@@ -5,7 +5,7 @@ export const RPC = {
   id: 'memlab',
   events: {
     message: { schema: object }, // { sessionID, text, variant, id }: for the terminal that is in this session to show
-    where: { schema: object }, // { sessionID, id }: asks each terminal whether it is in this session
+    where: { schema: object }, // { sessionID, messageID, id }: asks each terminal whether it is in this session
   },
   methods: {
     reply: { input: object, output: object }, // { id, pid, here }: to an event with an id

@@ -28,7 +28,7 @@ export class Terminals {
   }
 
   tell(message) {
-    this.#events.emit('message', message).catch(() => {})
+    this.#emit('message', message).catch(() => {})
   }
 
   /** Does the same, and says whether a terminal has shown the message. */
@@ -37,11 +37,15 @@ export class Terminals {
     return replies.length > 0
   }
 
-  /** Picks the processes that are terminals in another session than this one. */
-  async elsewhere(sessionID, pids) {
+  /** Picks the processes that are terminals in another session than that of `origin`: { sessionID, messageID }. */
+  async elsewhere(origin, pids) {
     const allReplied = (replies) => pids.every((pid) => replies.some((reply) => reply.pid === pid))
-    const replies = await this.#ask('where', { sessionID }, allReplied)
+    const replies = await this.#ask('where', origin, allReplied)
     return replies.filter(({ pid, here }) => !here && pids.includes(pid)).map(({ pid }) => pid)
+  }
+
+  #emit(name, data) {
+    return this.#events.emit(name, JSON.parse(JSON.stringify(data))) // an event must be JSON, which has no undefined
   }
 
   /** Collects the replies to an event, until they are enough or the time is up. */
@@ -53,7 +57,7 @@ export class Terminals {
         replies.push(reply)
         if (enough(replies)) resolve()
       })
-      this.#events.emit(name, { ...data, id }).catch(reject)
+      this.#emit(name, { ...data, id }).catch(reject)
     })
     await within(REPLY_MS, complete).catch(() => {})
     this.#listeners.delete(id)

@@ -30,10 +30,10 @@ export function setup({ client, data, renderer, ui }) {
     if (id) server.reply({ id, pid: process.pid }, { location }).catch(() => {})
   }
 
-  /** A prompt that this terminal has sent is pending here, even if the user has since gone to another session. */
-  function where({ data: { id, sessionID }, location }) {
+  /** A new prompt is pending only in the terminal that sent it, even if that has since gone to another session. */
+  function where({ data: { id, sessionID, messageID }, location }) {
     const shown = current() && data.session.root(current()) === data.session.root(sessionID)
-    const here = Boolean(shown) || data.session.pending.list(sessionID).length > 0
+    const here = Boolean(shown) || data.session.pending.list(sessionID).some((one) => one.id === messageID)
     server.reply({ id, pid: process.pid, here }, { location }).catch(() => {})
   }
 

@@ -56,7 +56,7 @@ export async function setup(context, command) {
   async function prompted(event) {
     const typed = TYPED_COMMAND.exec(event.prompt.text)
     if (typed) return refuse(event.prompt, await answer(event.sessionID, typed[2] ?? ''))
-    const { word, notice } = await link.promptWish(event.sessionID)
+    const { word, notice } = await link.promptWish(event.sessionID, event.messageID)
     if (word) event.metadata = { ...event.metadata, memlab: word }
     if (notice) tell({ sessionID: event.sessionID, text: notice, variant: 'warning' })
   }

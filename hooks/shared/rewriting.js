@@ -2,7 +2,7 @@
 import { within } from './server.js'
 
 export const COMMAND = 'memory-lab'
-const START_MS = 10_000
+const START_MS = 30_000 // a busy machine can take over 10 s, and the run would then have no tools
 const SLACK_MS = 2_000 // beyond the server's own deadline, for reading the session's messages
 
 /**

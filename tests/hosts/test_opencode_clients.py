@@ -88,11 +88,11 @@ def test_a_server_that_cannot_ask_about_its_clients_is_not_caught_up(opencode):
 
 
 def test_a_client_whose_environment_cannot_be_seen_is_recorded_only_if_the_server_says_on(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
-        with server.accept()[0]:
-            monkeypatch.setattr(clients, "_local_connections", list)  # as for a client on another machine
-            assert clients.strictest_wish(os.getpid(), "").word == "off"
-            assert clients.strictest_wish(os.getpid(), "on").word == ""
+    monkeypatch.setattr(clients, "_local_connections", list)  # as for a client on another machine
+    listening = socket.create_server(("127.0.0.1", 0))
+    with listening, socket.create_connection(listening.getsockname()), listening.accept()[0]:
+        assert clients.strictest_wish(os.getpid(), "").word == "off"
+        assert clients.strictest_wish(os.getpid(), "on").word == ""
 
 
 def test_a_fork_follows_its_own_parent_and_not_a_sibling_that_was_used_later(opencode):
