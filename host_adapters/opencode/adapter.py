@@ -43,7 +43,7 @@ class OpenCode(RewritingHost):
     name = "opencode"
     title = "OpenCode"
     program = "opencode"
-    oldest_version = "1.19.5"
+    oldest_version = "1.18.33"
     loaders = {"plugins/memlab.js": _PLUGIN, "plugins/memlab-terminal/tui.js": _TERMINAL_PLUGIN}  # noqa: RUF012
     probe = _PROBE
 

@@ -29,7 +29,7 @@ class Pi(RewritingHost):
     name = "pi"
     title = "pi"
     program = "pi"
-    oldest_version = "1.0.0"
+    oldest_version = "1.0.3"
     loaders = {"extensions/memlab.js": _EXTENSION}  # noqa: RUF012
     probe = _PROBE
 

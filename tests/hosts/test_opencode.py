@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 from rigs.model import MockModel, Reply
 from rigs.moments import REFUSAL, check_the_refusal_is_the_users_word
-from rigs.opencode import FULL, OpenCode, bash
+from rigs.opencode import FULL, READY, OpenCode, bash
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
 
@@ -59,7 +59,7 @@ def test_feedback_on_a_refused_call_is_the_users_word(opencode):
 def test_the_command_and_a_new_session_in_the_terminal(opencode):
     model = opencode.model
     with opencode.terminal() as terminal:
-        terminal.wait_for("Ask anything")
+        terminal.wait_for(READY, 120)
         model.script(bash("cat build.log"), "The build fails.")
         terminal.submit("Run the build")
         wait_until(lambda: opencode.holds("The build fails."), lambda: terminal.screen)

@@ -5,11 +5,9 @@ import json
 import pytest
 from rigs.model import MockModel, Reply
 from rigs.moments import REFUSAL
-from rigs.opencode import FULL, SUMMARY, OpenCode, OpenCode2, bash, shell
+from rigs.opencode import FULL, READY, SUMMARY, OpenCode, OpenCode2, bash, shell
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
-
-READY = "m mock"  # the terminal takes no prompt until it shows the model
 
 
 @pytest.fixture

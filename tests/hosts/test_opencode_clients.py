@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from rigs.model import Call, MockModel, Reply
-from rigs.opencode import OpenCode, bash
+from rigs.opencode import READY, OpenCode, bash
 from rigs.terminal import Terminal, wait_until
 
 from host_adapters.opencode import clients
@@ -65,6 +65,7 @@ def test_an_attached_terminal_with_memlab_off_is_told_and_its_shell_commands_sta
         command = [*opencode.command, "attach", url, "--session", session]
         with Terminal(command, env=opencode.env | {"MEMLAB": "off"}, cwd=opencode.project) as terminal:
             terminal.wait_for("Before")
+            terminal.wait_for(READY)
             terminal.press("!")
             terminal.submit("echo walrus$((40+2))")
             terminal.wait_for("walrus42")

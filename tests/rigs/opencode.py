@@ -13,6 +13,7 @@ from rigs.terminal import wait_until
 
 VERSION = "1.19.5"
 VERSION_2 = "2.2.5"
+READY = "m mock"  # the terminal takes no prompt until it shows the model
 SUMMARY = "## Objective\nGo on."  # version 2 offers its summariser tools, and wants one of its headings back
 FULL = 199_000  # a token count that makes OpenCode compact before its next request
 
