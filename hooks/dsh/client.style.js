@@ -15,8 +15,8 @@ window.__ModuleLoader__.load({
 .memlab-chip[data-state=unavailable] { color: var(--dsw-alias-state-error-primary) }
 .memlab-count { font-variant-numeric: tabular-nums }
 @container (width <= 460px) {
-  .memlab-chip-label, .memlab-chip[data-state] svg { display: none }
-  .memlab-chip[data-state] { padding: 0 4px }
+  .memlab-chip-label { display: none }
+  .memlab-chip[data-state] { gap: 2px; padding: 0 4px }
   .memlab-chip[data-state]::after { content: attr(data-short) }
 }
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from memlab.i18n import tr
 from memlab.index.passages import readable
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit
@@ -14,7 +15,7 @@ _AROUND = 8  # lines on each side of the matching one, of a call that may hold a
 
 class Glimpse(NamedTuple):
     id: str
-    who: str  # of a result, with the call that it answers
+    who: str  # the speaker, or the tool call
     line: str  # the one that matches best
     marks: list[tuple[int, int]]  # the prompt's words within `line`
     text: str  # all that was recalled
@@ -34,8 +35,14 @@ def glimpse(conversation: Conversation, hit: Hit, asked: str) -> Glimpse:
         found = excerpt("\n…\n".join(readable(passage, json=is_call) for passage in hit.passages), asked)
         text = "\n".join([*found.before, found.line, *found.after])
     who = speaker(record)
-    call = store.call_of(record) if source is store and record.kind == "tool_result" else None
-    if call:
-        who = f"{who} · {call_line(call.tool, store.text(call.seq, 0, _CALL_READ), workspace)}"
+    call = record if is_call else None
+    if source is store and record.kind == "tool_result":
+        call = store.call_of(record)
+    if source and call and not record.agent:
+        who = call_line(call.tool, source.text(call.seq, 0, _CALL_READ), workspace)
+        if record.is_error:
+            who = tr("error of {call}", call=who)
+        elif not is_call:
+            who = tr("result of {call}", call=who)
     short = found.narrowed(_LINE)
     return Glimpse(hit.ref, who, short.line, short.marks, text)

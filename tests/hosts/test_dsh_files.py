@@ -251,7 +251,7 @@ def test_the_chip_shows_a_hits_matching_line_without_wrappers_json_or_colours(la
     session.compacted()
     session.pre_step([Event("u", "user", "What about shard amber-7?")])
     hits = {hit["who"]: hit for hit in panels.chip(session, None)["state"]["recall"]["hits"]}
-    file, call = hits["read result · read build.log"], hits["bash call"]
+    file, call = hits["result of read build.log"], hits["$ cd /srv fsck --shard amber-7"]
     assert file["line"] == file["text"] == "1: shard amber-7 is corrupt"
     assert (call["line"], call["text"].split("\n")[0]) == ("fsck --shard amber-7", "$ cd /srv")
     assert "shard" in [call["line"][start:end] for start, end in call["marks"]]

@@ -169,7 +169,7 @@ def test_a_new_conversation_shows_answers_and_a_second_tab_follows_its_overrides
     expect(answer).to_contain_text("is not stored, now or later")
     app.page.set_viewport_size({"width": 420, "height": 800})
     try:
-        expect(app.chip.locator("svg")).to_be_hidden()
+        expect(app.chip.get_by_text("Memory off")).to_be_hidden()
         assert app.chip.evaluate("chip => getComputedStyle(chip, '::after').content") == '"Off"'
         assert answer.evaluate("text => text.scrollWidth <= text.clientWidth")
     finally:
