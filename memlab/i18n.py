@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
@@ -132,9 +132,11 @@ def language(tag: str | None) -> Iterator[None]:
         _host_tag.reset(token)
 
 
-def english() -> AbstractContextManager[None]:
+@contextmanager
+def english() -> Iterator[None]:
     """Translate nothing within the block. It is for what the model reads, and for what is stored or cached."""
-    return language(_FOR_MODEL)
+    with language(_FOR_MODEL):
+        yield
 
 
 @contextmanager

@@ -27,8 +27,7 @@ def open_count(conversation: Conversation) -> int:
     if project is None:
         return 0
     own = {conversation.id, *(other.id for other in conversation.continued())}
-    others = members.conversations(conversation.home, project.name)
-    return sum(member.id not in own and member.is_open(project.name) for member in others)
+    return len(members.open_ids(conversation.home, project.name) - own)
 
 
 def tell_once(conversation: Conversation) -> None:

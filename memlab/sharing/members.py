@@ -79,6 +79,22 @@ def conversations(home: Home, project: str) -> Iterator[Member]:
             yield Member(home, manifest["id"])
 
 
+def open_ids(home: Home, project: str) -> set[str]:
+    """List the project's conversations that are open. Most have no settings of their own, and share one answer."""
+    projects, config = Projects(home), home.config.layer
+    usually_open = combine(config, *config.of_project(home.projects.named(project))).enabled
+    found = set()
+    for folder, manifest in home.manifests():
+        if projects.of(manifest) != project:
+            continue
+        is_open = usually_open
+        if stat(f"{folder}/control.json"):
+            is_open = Member(home, manifest["id"]).is_open(project)
+        if is_open:
+            found.add(manifest["id"])
+    return found
+
+
 def project_of(conversation: Conversation) -> str:
     """Name the project whose indexes hold a conversation."""
     return conversation.project.name if conversation.project else NO_PROJECT
