@@ -23,6 +23,8 @@ def install(host: Host, codex: Path) -> list[str]:
         "env_vars": ["MEMLAB", "MEMLAB_HOME"],  # Codex passes on only the variables that are named
         "startup_timeout_sec": 30,
         "default_tools_approval_mode": "approve",
+        # In code mode the model would otherwise not be told of our tools, and could call them only from a script.
+        "omit_tools_from": ["code_mode", "deferred"],
     }
     for folder in (marketplace / "memlab", _loaded(codex)):
         for name in _FILES:

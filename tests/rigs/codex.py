@@ -8,14 +8,16 @@ import uuid
 from contextlib import contextmanager
 
 from rigs import npm
-from rigs.model import DIALECTS
+from rigs.model import DIALECTS, Call
 from rigs.scratch import Scratch
 from rigs.terminal import wait_until
 
 VERSION = "0.177.4"
+CODE_MODE = "gpt-6.3-astra"  # like all but one of Codex's models, it calls tools from a script
+DIRECT = "gpt-5.5"
 CONFIG = """\
 # My own settings.
-model = "mock-model"
+model = "{model}"
 model_provider = "mock"   # on loopback
 check_for_update_on_startup = false
 approval_policy = "never"
@@ -46,6 +48,21 @@ trust_level = "trusted"
 FULL = 990_000  # a token count that makes Codex compact before its next request
 
 
+def script(source):
+    """A call of code mode's one tool."""
+    return Call("exec", source)
+
+
+def _call_item(call, code_mode):
+    if code_mode and call.name == "exec_command":
+        call = Call("exec", f"text(await tools.exec_command({json.dumps(call.input)}))", call.id)
+    if isinstance(call.input, str):
+        return {"type": "custom_tool_call", "call_id": call.id, "name": call.name, "input": call.input}
+    namespace, _, name = call.name.rpartition(".")
+    item = {"type": "function_call", "call_id": call.id, "name": name, "arguments": json.dumps(call.input)}
+    return item | ({"namespace": namespace} if namespace else {})
+
+
 def responses(request, reply, tokens):
     id = uuid.uuid4().hex[:20]
     yield {"type": "response.created", "response": {"id": id}}
@@ -53,10 +70,7 @@ def responses(request, reply, tokens):
     if reply.text:
         content = [{"type": "output_text", "text": reply.text}]
         items.append({"type": "message", "role": "assistant", "id": f"msg_{id}", "content": content})
-    for call in reply.calls:
-        namespace, _, name = call.name.rpartition(".")
-        item = {"type": "function_call", "call_id": call.id, "name": name, "arguments": json.dumps(call.input)}
-        items.append(item | ({"namespace": namespace} if namespace else {}))
+    items += [_call_item(call, code_mode=request.body["model"] != DIRECT) for call in reply.calls]
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
     usage = {"input_tokens": tokens, "output_tokens": 5, "total_tokens": tokens + 5}
@@ -75,14 +89,14 @@ def trust_hooks(terminal):
 
 
 class Codex(Scratch):
-    def __init__(self, root, model):
+    def __init__(self, root, model, model_name=CODE_MODE, version=VERSION):
         super().__init__(root, model)
-        packages = npm.install("@openai/codex", VERSION) / "@openai"
+        packages = npm.install("@openai/codex", version) / "@openai"
         binary = next(path for path in packages.glob("codex-*/vendor/*/bin/codex*") if path.stem == "codex")
         self.command = [str(binary)]
         self.config = self.home / ".codex" / "config.toml"
         self.config.parent.mkdir()
-        self.config.write_text(CONFIG.format(url=model.url, project=json.dumps(str(self.project))))
+        self.config.write_text(CONFIG.format(model=model_name, url=model.url, project=json.dumps(str(self.project))))
         self.env |= {"MOCK_KEY": "dummy", "PATH": os.pathsep.join([str(binary.parent), os.defpath])}
 
     def ask(self, prompt, *options, trusted=True, **env):

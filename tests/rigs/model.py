@@ -42,7 +42,14 @@ class Request:
 
     @property
     def messages(self):
-        return self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        listed = self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+        return [message for message in listed if message.get("type") != "additional_tools"]
+
+    @property
+    def offered(self):
+        """The tools' definitions. Codex's code mode sends them as an item of the input."""
+        items = [item for item in self.body.get("input", ()) if item.get("type") == "additional_tools"]
+        return self.body.get("tools") or [tool for item in items for tool in item["tools"]]
 
     @property
     def text(self):
@@ -51,7 +58,7 @@ class Request:
 
     @property
     def tools(self):
-        return [tool.get("name") for tool in self.body.get("tools") or []]
+        return [tool.get("name") for tool in self.offered]
 
 
 def strings(value):
@@ -124,7 +131,7 @@ class MockModel(ThreadingHTTPServer):
     @property
     def steps(self):
         """The requests of the agent's loop: those that offer tools."""
-        return [request for request in self.requests if request.body.get("tools")]
+        return [request for request in self.requests if request.offered]
 
     @property
     def last(self):
@@ -133,7 +140,7 @@ class MockModel(ThreadingHTTPServer):
     def answer(self, request):
         with self._lock:
             self.requests.append(request)
-            if request.body.get("tools"):
+            if request.offered:
                 text = request.text
                 for index, reply in enumerate(self._script):
                     if reply.when in text and not (reply.unless and reply.unless in text):
