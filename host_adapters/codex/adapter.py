@@ -3,16 +3,21 @@
 import os
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from host_adapters.codex import plugin
-from host_adapters.codex.rollout import Rollout, agent_of, header_of
+from host_adapters.codex.reader import Reader
+from host_adapters.codex.rollout import Rollout
 from host_adapters.codex.runs import EPHEMERAL, Run, Runs
+from host_adapters.codex.threads import agent_of, header_of, is_helper, name_of, root_of
+from host_adapters.common import skipped
 from host_adapters.common.clearing import UNKNOWN_TERMINAL, left_in
+from host_adapters.common.jsonl import Rows
 from host_adapters.common.processes import reopened
 from host_adapters.common.replies import block, for_step, reply
-from host_adapters.common.values import Json, as_text, session_id, text_field
+from host_adapters.common.values import MALFORMED, Json, as_text, session_id, text_field
 from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, tr
 
 _OPENS_TURN = ("SessionStart", "UserPromptSubmit")
@@ -53,6 +58,8 @@ class Codex(Host):
             return _refuse_command(payload, tr("This conversation is ephemeral, so memlab does not record it."))
         path = Path(payload.get("agent_transcript_path") or payload.get("transcript_path") or "")
         header = header_of(path) if path.is_file() else {}
+        if is_helper(header):
+            return ""
         agent = payload.get("agent_id") or agent_of(header)
         run = self._run(id, payload, agent)
         if run.undecided:  # the rollout keeps it all until then
@@ -92,6 +99,9 @@ class Codex(Host):
     def doctor(self) -> list[Check]:
         return plugin.doctor(self, codex_home())
 
+    def installed_file(self) -> Path:
+        return plugin.server_file(codex_home())
+
     def transcripts(self) -> list[Path]:
         return [codex_home() / "sessions", codex_home() / "archived_sessions"]
 
@@ -99,13 +109,19 @@ class Codex(Host):
         header = header_of(path)
         if not header:
             return None
-        session = self.session(header.get("session_id") or header["id"], text_field(header, "cwd"))
+        if is_helper(header):
+            return Imported(root_of(header), 0, 0, skipped={skipped.OWN_REQUEST: _count_events(path, header)})
+        session = self.session(root_of(header), text_field(header, "cwd"))
         log = Rollout(self, session, path, agent_of(header))
-        log.read()
-        log.save()
+        log.read_to_end()
         if log.agent:
             session.agent_ended(log.agent)
+        else:
+            _note_title(log)
         return log.imported
+
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
+        return ["codex", "resume", facts["id"]]
 
     def _run(self, id: str, payload: Json, agent: str | None) -> Run:
         """Look at the terminals when a turn opens. That holds for the whole turn, even if its terminal quits."""
@@ -153,6 +169,8 @@ class Codex(Host):
         if event == "PostToolUse" and (log.path is None or any(one.is_error for one in log.pending)):
             return _step(log, event)
         log.save()
+        if event == "Stop":
+            _note_title(log)
         if event == "SessionStart":
             return reply(event, notice=self._offer_continue(session, run))
         return ""
@@ -191,6 +209,22 @@ def _refuse_command(payload: Json, reason: str) -> str:
     return block("UserPromptSubmit", reason)
 
 
+def _note_title(log: Rollout) -> None:
+    if log.path is None:
+        return
+    name = name_of(log.path, log.session.id)
+    if name:
+        log.session.set_title(name)
+
+
+def _count_events(path: Path, header: Json) -> int:
+    reader, count = Reader({}, header["id"]), 0
+    for row in Rows(path):
+        with suppress(*MALFORMED):
+            count += len(list(reader.read(row)))
+    return count + len(list(reader.finish()))
+
+
 def _step(log: Rollout, event: str, *events: Event) -> str:
     return for_step(event, log.step(*events, planning=log.state.get("planning")))
 
@@ -203,8 +237,8 @@ def _heard(log: Rollout, payload: Json) -> list[Event]:
         case "PostToolUse":
             id, name = payload["tool_use_id"], payload["tool_name"]
             return [
-                log.reader.tool("tool_call", id, as_text(payload["tool_input"]), tool=name),
-                log.reader.tool("tool_result", id, as_text(payload["tool_response"]), tool=name),
+                log.reader.tools.event("tool_call", id, as_text(payload["tool_input"]), tool=name),
+                log.reader.tools.event("tool_result", id, as_text(payload["tool_response"]), tool=name),
             ]
         case "Stop" | "SubagentStop":
             return [log.reader.message("assistant", payload.get("last_assistant_message") or "")]

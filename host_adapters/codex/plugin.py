@@ -64,12 +64,16 @@ def doctor(host: Host, codex: Path) -> list[Check]:
     folder, again = _loaded(codex), f"memlab install {host.name}"
     if not folder.exists() and not (codex / MARKETPLACE).exists():
         return []
-    server = read_json(folder / ".mcp.json").get("mcpServers", {}).get("memlab")
+    server = read_json(server_file(codex)).get("mcpServers", {}).get("memlab")
     if not server or any(read_json(folder / name) != read_json(hook_files("codex") / name) for name in _FILES):
         return [Check(False, tr("{host}: {folder} is damaged or out of date", host=host.title, folder=folder), again)]
     if not settings.read(codex / "config.toml").get("plugins", {}).get(PLUGIN, {}).get("enabled"):
         return [Check(False, tr("Codex: the plugin is not enabled in {path}", path=codex / "config.toml"), again)]
     return [check_server(host, [server["command"], *server["args"]], _PROBE), trust.check(codex)]
+
+
+def server_file(codex: Path) -> Path:
+    return _loaded(codex) / ".mcp.json"
 
 
 def _loaded(codex: Path) -> Path:
