@@ -16,7 +16,7 @@ from host_adapters.common import skipped
 from host_adapters.common.clearing import UNKNOWN_TERMINAL, left_in
 from host_adapters.common.jsonl import Rows
 from host_adapters.common.processes import reopened
-from host_adapters.common.replies import block, for_step, reply
+from host_adapters.common.replies import block, for_step, reply, unanswered_command
 from host_adapters.common.values import MALFORMED, Json, as_text, session_id, text_field
 from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, tr
 
@@ -77,6 +77,9 @@ class Codex(Host):
             else:
                 log.pending += _heard(log, payload)
             return self._answer(log, run, payload)
+
+    def fallback_answer(self, payload: Mapping[str, Any]) -> str:
+        return _refuse_command(payload, unanswered_command())
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         """`sessionId` is the root's also in a subagent's thread."""

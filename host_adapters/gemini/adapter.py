@@ -1,4 +1,4 @@
-"""Answers Gemini CLI's hooks. Each is a new process, so whatever a hook does not need is imported late."""
+"""Answers Gemini CLI's hooks. One may be a new process, so whatever a hook does not need is imported late."""
 
 import os
 import time
@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from host_adapters.common.clearing import left_in, own_terminal
-from host_adapters.common.jsonl import Rows, first_row
-from host_adapters.common.processes import reopened
-from host_adapters.common.replies import block, for_step, reply
+from host_adapters.common.processes import host_process, reopened
+from host_adapters.common.replies import for_step, reply, unanswered_command
 from host_adapters.common.values import Json, session_id, text_field
-from host_adapters.gemini import messages
+from host_adapters.gemini import commands, messages
 from host_adapters.gemini.environment import hidden_variables
 from host_adapters.gemini.follower import Chat
-from memlab import BaseLab, Check, Event, Host, Imported, Session, command_in, digest, is_own_tool
+from host_adapters.gemini.run import Run
+from memlab import BaseLab, Check, Event, Host, Imported, Runtime, Session, command_in, digest, is_own_tool
 
 SEAL = "MEMLAB_SEAL"  # a secret that the extension gives to its hooks and its server
 _TICKET = "conversation"
@@ -27,6 +27,8 @@ def gemini_folder() -> Path:
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
+    program = "gemini"
+    oldest_version = "0.61.0"
     starts_hook_processes = True
 
     def __init__(self, lab: BaseLab) -> None:
@@ -37,8 +39,13 @@ class Gemini(Host):
         super().__init__(lab)
 
     def hook(self, payload: Mapping[str, Any]) -> str:
-        session = self.session(session_id(payload), text_field(payload, "cwd"))
         event = payload.get("hook_event_name", "")
+        if event == "BeforeModel":
+            line = commands.waiting_in(payload)
+            if line is None:
+                return ""
+            return commands.in_place_of_model(self._session_of(payload).command(line).display)
+        session = self._session_of(payload)
         match event:
             case "BeforeTool" if is_own_tool(payload["tool_name"]):
                 return reply(event, tool_input={**payload["tool_input"], _TICKET: _ticket(session.id)})
@@ -50,11 +57,19 @@ class Gemini(Host):
                     return reply(event, notice=session.offer_continue(left))
                 return ""
             case "BeforeAgent":
-                return _prompt(self._read(session, payload), messages.without_hooks(payload["prompt"]))
+                return self._prompt(self._read(session, payload), payload)
             case "AfterTool":
                 return _tool(self._read(session, payload), payload)
             case "AfterAgent":
                 _answered(self._read(session, payload), payload)
+        return ""
+
+    def fallback_answer(self, payload: Mapping[str, Any]) -> str:
+        prompt = messages.without_hooks(text_field(payload, "prompt") or "")
+        if payload.get("hook_event_name") == "BeforeAgent" and command_in(prompt) is not None:
+            return commands.refusal(unanswered_command())
+        if commands.waiting_in(payload) is not None:
+            return commands.in_place_of_model(unanswered_command())
         return ""
 
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
@@ -85,28 +100,51 @@ class Gemini(Host):
 
         return extension.doctor(self, gemini_folder())
 
+    def installed_file(self) -> Path:
+        from host_adapters.gemini import extension
+
+        return extension.manifest_file(gemini_folder())
+
     def transcripts(self) -> list[Path]:
         return sorted(gemini_folder().glob("tmp/*/chats"))
 
+    def resume_command(self, facts: Mapping[str, Any]) -> list[str]:
+        return ["gemini", "--resume", facts["id"]]
+
     def import_transcript(self, path: Path) -> Imported | None:
-        header = first_row(path)
-        id = text_field(header, "sessionId")
-        if id is None or "projectHash" not in header:
+        from host_adapters.gemini import importing
+
+        return importing.read(self, path)
+
+    def _run(self, payload: Json) -> Run | None:
+        process = host_process()
+        if process is None or not self.lab.runtime.in_host:
             return None
-        if header.get("kind") == "subagent":
-            log = Chat(self, self.session(path.parent.name))
-            log.read_agent(Chat(self, log.session, path, id))
-            return log.imported
-        marker = path.parent.with_name(".project_root")
-        workspace = None
-        if marker.is_file():
-            workspace = marker.read_text("utf-8").strip()
-        log = Chat(self, self.session(id, workspace), path)
-        if log.offset and not any(row.get("model") for row in Rows(path)):
-            return log.imported  # the empty file that a resume leaves beside the real one
-        log.read()
-        _end_turn(log)
-        return log.imported
+        folders = [Path(payload.get("cwd") or "") / ".gemini", gemini_folder()]
+        return Run(process, [folder / "settings.json" for folder in folders])
+
+    def _has_tools(self, run: Run) -> bool:
+        """Where hooks can be handed to the server, one that does its own work shows that the run has no server."""
+        has_server = self.lab.runtime is Runtime.SERVER or os.name != "posix"
+        return has_server and run.may_call_tools
+
+    def _prompt(self, log: Chat, payload: Json) -> str:
+        text = messages.without_hooks(payload["prompt"])
+        log.end_turn()
+        line = command_in(text)
+        if line is None:
+            return for_step("BeforeAgent", log.step(*messages.prompt_events(log.reader.prompt_id(text), text)))
+        run = self._run(payload)
+        if run and log.path and commands.may_pass(payload["prompt"], run):
+            return ""
+        return commands.refusal(log.session.command(line).display)
+
+    def _session_of(self, payload: Json) -> Session:
+        session = self.session(session_id(payload), text_field(payload, "cwd"))
+        run = self._run(payload)
+        if run and not self._has_tools(run):
+            session.set_run_tools(False)
+        return session
 
     def _read(self, session: Session, payload: Json) -> Chat:
         log = Chat(self, session, Path(payload.get("transcript_path") or ""))
@@ -118,19 +156,6 @@ def _ticket(id: str) -> str:
     import hmac
 
     return f"{id}.{hmac.new(os.environ.get(SEAL, '').encode(), id.encode(), 'sha256').hexdigest()[:32]}"
-
-
-def _end_turn(log: Chat, *events: Event) -> None:
-    log.follow_context(between_turns=True)
-    log.save(*events)
-
-
-def _prompt(log: Chat, text: str) -> str:
-    _end_turn(log)
-    line = command_in(text)
-    if line is not None:
-        return block("BeforeAgent", messages.verbatim(log.session.command(line).display), decision="deny")
-    return for_step("BeforeAgent", log.step(*messages.prompt_events(log.reader.prompt_id(text), text)))
 
 
 def _tool(log: Chat, payload: Json) -> str:
@@ -149,10 +174,10 @@ def _tool(log: Chat, payload: Json) -> str:
 
 def _answered(log: Chat, payload: Json) -> None:
     if log.path:
-        _end_turn(log)
+        log.end_turn()
     else:
         log.state["turn"] = id = _own_id(payload)
-        _end_turn(log, Event(f"assistant-{id}", "assistant", payload["prompt_response"]))
+        log.end_turn(Event(f"assistant-{id}", "assistant", payload["prompt_response"]))
 
 
 def _own_id(payload: Json) -> str:

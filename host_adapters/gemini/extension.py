@@ -2,13 +2,16 @@
 
 import re
 import secrets
+import tomllib
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from host_adapters.common.hook_line import client_command, shell_line
 from host_adapters.common.installing import hook_files, read_json, remove, serve_command, write_json
 from host_adapters.common.probing import check_hook
-from memlab import Check, Host, replace_file, tr
+from memlab import Check, Host, command_description, replace_file, tr
 
 _MANIFEST, _HOOKS, _COMMAND = "gemini-extension.json", "hooks/hooks.json", "commands/memory-lab.toml"
 _PROBE = {"hook_event_name": "BeforeAgent", "session_id": "doctor", "prompt": "Does this get recorded?"}
@@ -25,7 +28,8 @@ def install(host: Host, gemini: Path, seal_name: str) -> list[str]:
     program, *arguments = serve_command(host)
     manifest["mcpServers"] = {"memlab": {"command": program, "args": arguments, "env": {seal_name: seal}}}
     write_json(folder / _HOOKS, _hooks(client_command(host), {seal_name: seal}))
-    replace_file(folder / _COMMAND, (hook_files("gemini") / _COMMAND).read_text("utf-8"))
+    command = tomllib.loads((hook_files("gemini") / _COMMAND).read_text("utf-8"))
+    replace_file(folder / _COMMAND, tomli_w.dumps({"description": command_description(), **command}))
     write_json(folder / _MANIFEST, manifest)
     return [tr("Wrote the extension {folder}.", folder=folder)]
 
@@ -64,6 +68,10 @@ def _obstacles(gemini: Path) -> list[Check]:
         advice = tr("take `enabled: false` and `memlab` out of its hooksConfig")
         checks.append(Check(False, tr("Gemini CLI: {path} turns memlab's hooks off", path=settings), advice))
     return checks
+
+
+def manifest_file(gemini: Path) -> Path:
+    return _folder(gemini) / _MANIFEST
 
 
 def _folder(gemini: Path) -> Path:

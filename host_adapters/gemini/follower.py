@@ -9,7 +9,8 @@ from host_adapters.common.follower import LogFollower
 from host_adapters.common.jsonl import first_row
 from host_adapters.common.values import Json, time_field
 from host_adapters.gemini import forks
-from host_adapters.gemini.transcript import Reader, Replay
+from host_adapters.gemini.replay import Replay
+from host_adapters.gemini.transcript import Reader
 from memlab import Event, tr
 
 
@@ -21,6 +22,7 @@ class Chat(LogFollower):
     def load_cursor(self, saved: Any) -> None:
         super().load_cursor(saved)
         self.reader = Reader(self.state, self.session.id, self.agent, self._knows)
+        self.skipped = self.reader.skipped
 
     def events_in(self, row: Json) -> Iterator[Event]:
         return self.reader.read(row)
@@ -46,6 +48,14 @@ class Chat(LogFollower):
         if between_turns and self.state.get("trimmed"):
             self.save()
             self.session.compacted(self.state.pop("trimmed"))
+
+    def end_turn(self, *events: Event) -> None:
+        """Store all that was read. A prompt that has had no answer by now gets none."""
+        self.pending += self.reader.finish()
+        self.follow_context(between_turns=True)
+        self.save(*events)
+        if self.reader.title:
+            self.session.set_title(self.reader.title)
 
     def _knows(self, event_id: str) -> bool:
         return bool(self.session.stored([event_id]))

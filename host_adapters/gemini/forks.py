@@ -10,7 +10,8 @@ from typing import NamedTuple
 from host_adapters.common.jsonl import Rows, first_row
 from host_adapters.common.values import MALFORMED, as_object, parse_json, text_field
 from host_adapters.gemini import messages
-from host_adapters.gemini.transcript import Reader, Replay, message_key
+from host_adapters.gemini.replay import Replay, message_key
+from host_adapters.gemini.transcript import Reader
 
 _IMPORTED = "Imported session from "
 _MOST_ANCESTORS = 20
@@ -68,7 +69,7 @@ def _checkpoint_keys(checkpoint: Path) -> Iterator[str]:
     saved = parse_json(checkpoint.read_bytes())
     for message in saved if isinstance(saved, list) else saved["history"]:
         text = messages.text_of(message.get("parts"))
-        if text and not messages.is_hosts_own(text):
+        if text and not messages.written_by_host(text):
             yield message_key("user" if message["role"] == "user" else "gemini", text)
 
 

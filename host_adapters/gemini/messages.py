@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from host_adapters.common import skipped
 from host_adapters.common.values import Json, as_text
 from memlab import Event
 
@@ -13,7 +14,7 @@ _ATTACHED = "--- Content from referenced files ---"
 _UNTRUSTED = "<untrusted_context>\n", "\n</untrusted_context>"
 _HOST_WORDS = (
     "<session_context>",
-    "<state_snapshot>",
+    "This is the Gemini CLI. We are setting up the context",
     "System: ",
     "[System",
     "Here is the user's editor context",
@@ -50,14 +51,18 @@ def verbatim(text: str) -> str:
     return "\n".join(f"{fence} {line} {fence}" if line.strip() else "" for line in text.splitlines())
 
 
-def is_hosts_own(text: str) -> bool:
-    """Whether Gemini CLI has written this message in the user's name."""
-    return text.startswith(_HOST_WORDS) or text == "Please continue."
+def written_by_host(text: str) -> str | None:
+    """Return the kind of a message that Gemini CLI has written in the user's name, or None for the user's own."""
+    if text.startswith("<state_snapshot>"):
+        return skipped.SUMMARY
+    if text.startswith(_HOST_WORDS) or text == "Please continue.":
+        return skipped.HOST_TEXT
+    return None
 
 
 def prompt_events(id: str, text: str, at: datetime | None = None, agent: str | None = None) -> Iterator[Event]:
     """The files that `@path` attaches are not the human's words."""
-    if text and not is_hosts_own(text):
+    if text and not written_by_host(text):
         typed, _, attached = text.partition(_ATTACHED)
         yield Event(id, "user", typed.strip(), at, agent=agent)
         if attached:

@@ -1,28 +1,30 @@
-"""Reads a chat file. It is a journal: a row repeats to change, and `$patch` and `$rewindTo` rows rewrite the history.
+"""Reads a chat file. It is a journal: a row repeats to change, and other rows rewrite the history.
 
 A compression writes its summary, and the messages that it keeps, as new rows that nothing marks as copies. So a user's
-row counts as a prompt only once a row of the real model, which names that model, answers it.
+row counts as a prompt only once the next row shows that it is not among such copies. The real model's rows name it.
 """
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
-from host_adapters.common.jsonl import Rows
-from host_adapters.common.values import MALFORMED, Json
+from host_adapters.common import skipped
+from host_adapters.common.values import Json, as_object, text_field, time_field
 from host_adapters.gemini import messages
 from memlab import Event, digest
 
 _SHELL = "I ran the following shell command:"  # the user's own `!command`
+_NOTICES = ("info", "warning", "error")
+_AT_ONCE = 0.1  # seconds within which two rows are written by a program, not typed
 
 
 class Reader:
     """Turns rows into events.
 
     `state` has `turn` (the row that the next prompt follows), `open` (the calls that wait for their results),
+    `through` (the time and id of the latest answer), `copying` (whether copies are being written),
     `rewritten` and `trimmed` (what the store has yet to hear of), and for a copy of another chat its `origin`.
     """
 
@@ -38,6 +40,8 @@ class Reader:
         self.chat = chat
         self.agent = agent
         self.unanswered: Json | None = None
+        self.title: str | None = None
+        self.skipped: Counter[str] = Counter()
         self._knows = knows
 
     def prompt_id(self, text: str) -> str:
@@ -50,23 +54,39 @@ class Reader:
         return next((id for id, found in self.state.get("open", {}).items() if found == wanted), None)
 
     def read(self, row: Json) -> Iterator[Event]:
+        history = history_in(row)
         if "projectHash" in row:  # the top of a file
+            yield from self.finish()
             self.state.pop("turn", None)
+        if history is not None:
+            yield from self._replace(history)
         elif "$rewindTo" in row:
+            yield from self.finish()
             self.state |= {"rewritten": True, "turn": f"{row['$rewindTo']}-again"}
-            self.unanswered = None
         elif "$patch" in row:
-            self._patch(row["$patch"])
-        elif row.get("type") == "user":
-            text = messages.text_of(row["content"])
-            self.unanswered = row
-            if text.startswith(_SHELL):
-                self.unanswered = None
-                yield Event(self._shell_id(text), "tool_result", text, _time(row), tool="shell")
-        elif row.get("type") == "gemini":
-            asked, self.unanswered = self.unanswered, None
-            if row.get("model"):
-                yield from self._answer(asked, row)
+            yield from self._patch(row["$patch"])
+        elif "type" in row:
+            yield from self._message(row)
+        self.title = text_field(as_object(row.get("$set", row)), "summary") or self.title
+
+    def finish(self) -> Iterator[Event]:
+        """Yield the prompt that was waiting for an answer, now that none has come."""
+        if self.state.get("copying"):
+            self._drop_unanswered()
+        else:
+            yield from self._prompt()
+
+    def unread_in(self, history: list[Json]) -> list[Json]:
+        """Pick the messages of a rewritten history that have had no row of their own: those around new answers."""
+        time, last = self.state.get("through", ("", ""))
+        if "open" in self.state and not last:  # memlab 0.1.0 has read so far
+            return []
+        answers = [number for number, row in enumerate(history) if row.get("model")]
+        old = [number for number in answers if history[number]["timestamp"] < time or history[number]["id"] == last]
+        start = max(old, default=-1) + 1
+        if not answers or answers[-1] < start:
+            return []
+        return history[start:]
 
     @property
     def _origin(self) -> str:
@@ -80,18 +100,83 @@ class Reader:
             return unscoped
         return f"{unscoped}-{self._origin}"
 
-    def _patch(self, patch: Json) -> None:
-        for update in patch.get("updates", ()):
-            for id in messages.trimmed_in(update.get("content")):
-                self.state.setdefault("trimmed", []).append(id)
-        if patch.get("removeIds"):
-            self.state["rewritten"] = True
-            self.unanswered = None
+    def _message(self, row: Json) -> Iterator[Event]:
+        if row["type"] == "user":
+            yield from self._asked(row)
+        elif row["type"] == "gemini" and row.get("model"):
+            self.state.pop("copying", None)
+            yield from self._prompt()
+            yield from self._answer(row)
+        elif row["type"] == "gemini":
+            if self.unanswered:  # a summary and its acknowledgement, or a checkpoint's first exchange
+                self.state["copying"] = True
+            self._drop_unanswered()
+            self.skipped[skipped.COPY] += 1
+        else:
+            yield from self.finish()
+            self.state.pop("copying", None)
+            self.skipped[skipped.HOST_TEXT if row["type"] in _NOTICES else skipped.UNKNOWN] += 1
 
-    def _answer(self, asked: Json | None, row: Json) -> Iterator[Event]:
-        if asked:
-            prompt = messages.text_of(asked["content"])
-            yield from messages.prompt_events(self.prompt_id(prompt), prompt, _time(asked), self.agent)
+    def _asked(self, row: Json) -> Iterator[Event]:
+        text = messages.text_of(row["content"])
+        if any(messages.responses_in(row["content"])) and not text:
+            self._drop_unanswered()  # results follow a call, so this is in a run of copies
+            return
+        if self.unanswered and self.unanswered["id"] == row["id"]:
+            self.unanswered = None
+        elif self.unanswered and _is_at_once(self.unanswered, row):
+            self._drop_unanswered()
+        yield from self.finish()
+        if text.startswith(_SHELL):
+            yield Event(self._shell_id(text), "tool_result", text, _time(row), tool="shell")
+        else:
+            self.unanswered = row
+
+    def _drop_unanswered(self) -> None:
+        if self.unanswered:
+            text = messages.text_of(self.unanswered["content"])
+            self.skipped[messages.written_by_host(text) or skipped.COPY] += 1
+        self.unanswered = None
+
+    def _prompt(self) -> Iterator[Event]:
+        asked, self.unanswered = self.unanswered, None
+        if asked is None:
+            return
+        text = messages.text_of(asked["content"])
+        if not text or messages.written_by_host(text):
+            self.skipped[messages.written_by_host(text) or skipped.NO_TEXT] += 1
+        else:
+            yield from messages.prompt_events(self.prompt_id(text), text, _time(asked), self.agent)
+
+    def _patch(self, patch: Json) -> Iterator[Event]:
+        self._note_trimmed(patch.get("updates", ()))
+        if patch.get("removeIds"):
+            yield from self.finish()
+            self.state.pop("copying", None)
+            self.state["rewritten"] = True
+
+    def _replace(self, history: list[Json]) -> Iterator[Event]:
+        unread = self.unread_in(history)
+        if unread and self.unanswered and self.unanswered["id"] == unread[0]["id"]:
+            self.unanswered = None
+        yield from self.finish()
+        for row in unread:
+            yield from self._message(row)
+        self.state.pop("copying", None)
+        self._note_trimmed(history)
+        said = [row for row in history if not messages.written_by_host(messages.text_of(row["content"]))]
+        if len(said) > len(unread):
+            self.skipped[skipped.COPY] += len(said) - len(unread)
+        if said or self.state.get("turn"):
+            self.state["rewritten"] = True
+
+    def _note_trimmed(self, rows: Iterable[Json]) -> None:
+        for row in rows:
+            for id in messages.trimmed_in(row.get("content")):
+                if id not in self.state.setdefault("trimmed", []):
+                    self.state["trimmed"].append(id)
+
+    def _answer(self, row: Json) -> Iterator[Event]:
         answer = messages.text_of(row["content"])
         if answer:
             yield Event(f"assistant-{row['id']}", "assistant", answer, _time(row), agent=self.agent)
@@ -99,62 +184,23 @@ class Reader:
         for call in calls:
             yield messages.call_event(call, _time(row), self.agent)
             for id, text in messages.responses_in(call.get("result")):
-                if id == call["id"]:
-                    yield messages.result_event(call, text, call["status"] != "success", _time(call), self.agent)
+                if id in (call["id"], ""):
+                    at = time_field(call, "timestamp") or _time(row)
+                    yield messages.result_event(call, text, call["status"] != "success", at, self.agent)
         waiting = {call["id"]: _signature(call["name"], call["args"]) for call in calls if not call.get("result")}
-        self.state |= {"turn": row["id"], "open": waiting}
+        self.state |= {"turn": row["id"], "open": waiting, "through": [row["timestamp"], row["id"]]}
 
 
-class Replay:
-    """Works out, from the top of a file, which events the model still sees. Stores nothing."""
-
-    def __init__(self, path: Path, reader: Reader) -> None:
-        self.known: set[str] = set()
-        self.by_text: dict[str, set[str]] = {}  # the events of each prompt and answer, by `message_key`
-        self.foreign: set[str] = set()  # the keys of messages that were put into the history, not said in this chat
-        self._reader = reader
-        self._rows: dict[str, set[str]] = {}  # the history, in order: each row's events
-        for row in Rows(path):
-            with suppress(*MALFORMED):
-                self._follow(row)
-        self.foreign -= self.by_text.keys()
-
-    @property
-    def in_context(self) -> set[str]:
-        return set().union(*self._rows.values())
-
-    def _follow(self, row: Json) -> None:
-        asked = self._reader.unanswered
-        ids = {event.id for event in self._reader.read(row)}
-        self.known |= ids
-        if "$rewindTo" in row:
-            order = list(self._rows)
-            kept = order[: order.index(row["$rewindTo"])] if row["$rewindTo"] in self._rows else []
-            self._rows = {id: self._rows[id] for id in kept}
-        elif "$patch" in row:
-            for id in row["$patch"].get("removeIds", ()):
-                self._rows.pop(id, None)
-        elif row.get("model"):
-            prompt = {id for id in ids if id.startswith("user-")}
-            if asked and prompt:
-                self._rows[asked["id"]] = self.by_text[_key(asked)] = prompt
-            self._rows[row["id"]] = (ids - prompt) | set(map(messages.result_id, self._reader.state["open"]))
-            self.by_text[_key(row)] = {id for id in ids if id.startswith("assistant-")}
-        elif "id" in row:  # perhaps a copy: it shows whatever it repeats
-            calls = [part["functionCall"] for part in messages.parts_of(row["content"]) if "functionCall" in part]
-            ids |= {messages.call_event(call).id for call in calls}
-            ids |= {messages.result_id(id) for id, _ in messages.responses_in(row["content"])}
-            self._rows[row["id"]] = ids | self.by_text.get(_key(row), set())
-            self.foreign.add(_key(row))
+def history_in(row: Json) -> list[Json] | None:
+    """Return the messages of a row that replaces the whole history, as versions without `$patch` write it."""
+    history = as_object(row.get("$set", row)).get("messages")
+    if isinstance(history, list):
+        return history
+    return None
 
 
-def message_key(speaker: str, content: Any) -> str:
-    """Name a message by its words. `speaker` is a row's type: user or gemini."""
-    return f"{speaker} {digest(messages.text_of(content), 12)}"
-
-
-def _key(row: Json) -> str:
-    return message_key(row["type"], row["content"])
+def _is_at_once(earlier: Json, later: Json) -> bool:
+    return (_time(later) - _time(earlier)).total_seconds() < _AT_ONCE
 
 
 def _signature(tool: str, arguments: object) -> str:
