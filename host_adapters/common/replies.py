@@ -3,7 +3,7 @@
 from typing import Any
 
 from host_adapters.common.values import dump_json
-from memlab import Step
+from memlab import Step, tr
 
 
 def reply(event: str, *, context: str | None = None, notice: str | None = None, **specific: Any) -> str:
@@ -30,3 +30,8 @@ def block(event: str, reason: str, *, decision: str = "block", **specific: Any) 
     if specific:
         answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
     return dump_json(answer)
+
+
+def unanswered_command() -> str:
+    """Return what a `fallback_answer` tells the user of their command."""
+    return tr("The command gave no answer in time, and may still be running. `status` shows any fault.")
