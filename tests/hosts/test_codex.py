@@ -3,10 +3,12 @@
 import json
 
 import pytest
-from rigs.codex import FULL, Codex, trust_hooks
+from rigs.codex import DIRECT, FULL, Codex, script, trust_hooks
 from rigs.model import Call, MockModel, Reply
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
+
+from memlab import PACKET_MARK
 
 
 @pytest.fixture
@@ -38,6 +40,7 @@ def test_a_fact_lost_to_compaction_comes_back_after_a_resume_and_in_a_fork(codex
     assert ERROR in packet
     assert "Run the build" not in packet, "Codex keeps the prompts"
     assert model.last.text.count(ERROR) == 1
+    assert "mcp__memlab" in model.last.tools
 
     codex.ask(QUESTION, "resume", thread)
     assert model.last.text.count(ERROR) == 1, "the second compaction dropped the packet, so it is sent again"
@@ -54,11 +57,32 @@ def test_a_fact_lost_to_compaction_comes_back_after_a_resume_and_in_a_fork(codex
     assert json.loads((codex.memlab_home / "sessions" / fork / "control.json").read_text()) == {"inject": False}
 
 
-def test_a_compaction_in_mid_turn_gets_a_packet_for_the_task(codex):
-    codex.model.script(shell("cat build.log"), shell("echo clean", tokens=FULL))
-    codex.ask("Find out why the ledger_v7 migration fails")
-    (packet,) = packets(codex.model.last)
+def test_in_code_mode_an_output_is_stored_once_so_that_a_purge_of_its_id_leaves_nothing(codex):
+    filtered = """
+        const log = await tools.exec_command({cmd: "cat build.log"})
+        await tools.exec_command({cmd: "true"})
+        text(log.output.split("\\n").filter((line) => line.includes("failed")).map((line) => `found: ${line}`))
+    """
+    codex.model.script(script(filtered), search("settled_at"), Reply("It fails.", tokens=FULL))
+    thread = codex.ask("Run the build")
+    assert ERROR in str(codex.model.last.messages[-1])
+    assert [ERROR in text for _, text in codex.records(thread)].count(True) == 1
+    assert not codex.holds(PACKET_MARK)
+
+    (hit,) = json.loads(codex.memlab("recall", "settled_at", "--session", thread, "--json").stdout)["data"]["hits"]
+    codex.memlab("forget", "purge", hit["id"], "--session", thread, "--yes")
+    codex.memlab("import", codex.rollout(thread))
+    assert not codex.holds("settled_at")
+
+
+def test_in_direct_mode_a_compaction_in_mid_turn_gets_a_packet_and_the_tools_answer(codex):
+    codex.model.script(shell("cat build.log"), shell("echo clean", tokens=FULL), search("compiling module"))
+    thread = codex.ask("Find out why the ledger_v7 migration fails", "--model", DIRECT)
+    compacted, searched = codex.model.steps[-2:]
+    (packet,) = packets(compacted)
     assert ERROR in packet
+    assert "compiling module" in str(searched.messages[-1])
+    assert [ERROR in text for _, text in codex.records(thread)].count(True) == 1
 
 
 def test_a_full_packet_in_chinese_arrives_whole(codex):
@@ -78,22 +102,23 @@ def test_a_full_packet_in_chinese_arrives_whole(codex):
 def test_a_subagents_work_is_recalled_in_its_root(codex):
     model = codex.model
     model.script(
-        Reply(calls=[Call("multi_agent_v1.spawn_agent", {"message": "SUBTASK read the log"})], when="Delegate"),
-        *[shell("until grep -rqs 'task_complet[e]' ~/.codex/sessions; do sleep 0.1; done", when="agent_id")] * 6,
-        shell("cat build.log", when="SUBTASK", unless="agent_id"),
-        search("platypus", when="SUBTASK", unless="agent_id"),
+        shell("echo the-root | tr - _"),
+        Call("collaboration.spawn_agent", {"task_name": "reader", "message": "Read the log"}),
+        Reply(calls=[Call("collaboration.wait_agent", {"timeout_ms": 120_000})], unless="NEW_TASK"),
+        shell("cat build.log", when="NEW_TASK"),
+        search("platypus", when="NEW_TASK"),
     )
     thread = codex.ask("Delegate the platypus job")
-    assert any("Delegate the platypus job" in request.text and ERROR in request.text for request in model.steps)
+    assert any("platypus job" in "".join(packets(request)) for request in model.steps), "it searches its root"
+    assert ["the_root" in text for _, text in codex.records(thread)].count(True) == 1, "its rollout has a copy"
     codex.ask(QUESTION, "resume", thread)
     assert ERROR in packets(model.last)[0]
 
 
-def test_nothing_is_kept_of_a_run_that_is_off_or_ephemeral(codex):
+def test_nothing_is_kept_of_a_run_that_is_off(codex):
     thread = codex.ask("Hello")
     codex.ask("The okapi is secret", "resume", thread, MEMLAB="off")
     codex.ask("Hello again", "resume", thread)
-    codex.ask("The okapi is ephemeral", "--ephemeral")
     assert [text for kind, text in codex.records(thread)] == ["Hello", "ok", "Hello again", "ok"]
     assert not codex.holds("okapi")
 
@@ -109,7 +134,13 @@ def test_trust_the_command_clear_and_uninstall_in_the_terminal(codex):
         model.script(shell("cat build.log"), "The build fails.")
         terminal.submit("Run the build")
         terminal.wait_for("The build fails.")
-        wait_until(lambda: codex.holds("The build fails."))
+        wait_until(lambda: codex.holds("The build fails.") and "to interrupt" not in terminal.screen)
+        terminal.submit("/rename The ledger build")
+        names = codex.config.with_name("session_index.jsonl")
+        wait_until(lambda: names.exists() and "The ledger build" in names.read_text(), lambda: terminal.screen)
+        model.script("Welcome.")
+        terminal.submit("Thanks")
+        wait_until(lambda: codex.holds("The ledger build") and "to interrupt" not in terminal.screen)
         terminal.submit("/clear")
         wait_until(lambda: "The build fails." not in terminal.screen)
         terminal.submit("Hello")
@@ -124,7 +155,8 @@ def test_trust_the_command_clear_and_uninstall_in_the_terminal(codex):
     assert "memory-lab continue" not in model.last.text
 
     codex.memlab("install", "codex")
-    assert "hooks are trusted" in codex.memlab("doctor").stdout
+    doctor = codex.memlab("doctor").stdout
+    assert "hooks are trusted" in doctor and "last called memlab at" in doctor
     codex.memlab_home = codex.memlab_home.with_name("elsewhere")
     codex.memlab("install", "codex")
     assert "changed since they were trusted" in codex.memlab("doctor", check=False).stdout

@@ -1,17 +1,15 @@
 """Rollouts and payloads that a quick run of the real host does not give."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
+from rigs.rollouts import rollout, row
 from rigs.scratch import ERROR, QUESTION
 from rigs.terminal import wait_until
 
+from host_adapters.common import skipped
 from memlab import Lab, MemlabError
-
-
-def row(kind, **payload):
-    return {"timestamp": datetime.now(UTC).isoformat(), "type": kind, "payload": payload}
+from memlab.server.hook_run import HookRun
 
 
 def turn(id, prompt, output):
@@ -23,14 +21,6 @@ def turn(id, prompt, output):
         row("response_item", type="function_call_output", call_id="call_0", output=output),
         row("event_msg", type="task_complete"),
     ]
-
-
-def rollout(folder, name, id, rows, **header):
-    path = folder / "sessions" / f"rollout-{name}-{id}.jsonl"
-    path.parent.mkdir(exist_ok=True)
-    rows = [{"type": "session_meta", "timestamp": "2025-01-01", "payload": {"id": id, **header}}, *rows]
-    path.write_text("".join(json.dumps(one | {"ordinal": number}) + "\n" for number, one in enumerate(rows)))
-    return path
 
 
 def texts(lab, id):
@@ -47,7 +37,7 @@ def test_import_reads_old_rows_repeats_and_reused_call_ids_and_counts_bad_rows(l
     old = [row("event_msg", type=kind, message="again") for kind in ("user_message", "user_message", "agent_message")]
     rows = [*turn("1", "Go", "first"), row("event_msg", type="item_completed"), *turn("2", "Go", "second"), *old]
     path = rollout(tmp_path, "1", "old", rows)
-    assert lab.host("codex").import_transcript(path) == ("old", 9, 1, 0)
+    assert lab.host("codex").import_transcript(path)[:4] == ("old", 9, 1, 0)
     assert texts(lab, "old") == ["Go", "first", "Go", "second", "again", "again", "again"]
     assert lab.host("codex").import_transcript(path).stored == 0
 
@@ -107,3 +97,76 @@ def test_with_plan_first_recall_waits_until_plan_mode_is_left(lab, tmp_path):
     for mode, recalled in (("plan", False), ("default", True)):
         rows.append(row("event_msg", type="task_started", turn_id=mode, collaboration_mode_kind=mode))
         assert (ERROR in ask(codex, "s", rollout(tmp_path, "1", "s", rows), turn=mode)) == recalled
+
+
+def sent(role, *texts):
+    return row("response_item", type="message", role=role, content=[{"text": text} for text in texts])
+
+
+def shown(role, text):
+    return row("event_msg", type={"user": "user_message", "assistant": "agent_message"}[role], message=text)
+
+
+CONTEXT = "<environment_context>\n<cwd>/here</cwd>\n</environment_context>"
+RULES = "# AGENTS.md instructions for /here\n\n<INSTRUCTIONS>\nBe brief.\n</INSTRUCTIONS>"
+TALK = [("user", "Go"), ("assistant", "Done."), ("user", "Go"), ("assistant", "<b>Done</b>")]
+
+
+@pytest.mark.parametrize("forms", [[sent], [shown], [sent, shown], [shown, sent]])
+def test_a_message_is_stored_once_whichever_of_its_rows_the_file_has(lab, tmp_path, forms):
+    rows = [sent("developer", "Be safe."), sent("user", RULES, CONTEXT), shown("user", CONTEXT)]
+    rows += [form(*message) for message in TALK for form in forms]
+    rows += [sent("assistant", "So far."), row("compacted", message="A summary follows. So far.")]
+    imported = lab.host("codex").import_transcript(rollout(tmp_path, "1", "t", rows))
+    assert texts(lab, "t") == [text for _, text in TALK]
+    assert imported.skipped == {skipped.HOST_TEXT: 3, skipped.SUMMARY: 1}
+
+
+def test_the_oldest_rollouts_and_their_wrapped_results_are_read(lab, tmp_path):
+    wrapped = json.dumps({"output": f"{ERROR}\n", "metadata": {"exit_code": 2}})
+    rows = [
+        {"id": "t", "timestamp": "2025-06-01T10:00:00Z", "instructions": None},
+        {"record_type": "state"},
+        sent("user", "Build")["payload"],
+        {"type": "local_shell_call", "call_id": "c", "action": {"command": ["make"]}},
+        {"type": "function_call_output", "call_id": "c", "output": wrapped},
+        sent("assistant", "It fails.")["payload"],
+    ]
+    path = tmp_path / "rollout.jsonl"
+    path.write_text("".join(json.dumps(one) + "\n" for one in rows))
+    assert lab.host("codex").import_transcript(path).unreadable == 0
+    assert texts(lab, "t") == ["Build", f"{ERROR}\nProcess exited with code 2", "It fails."]
+    assert [bool(record.is_error) for record in lab.session("t").conversation.store.after(0)][2]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"source": {"subagent": {"other": "guardian"}}, "session_id": "root"},
+        {"source": {"subagent": "memory_consolidation"}},
+        {"source": {"subagent": "review"}},
+        {"thread_source": "subagent"},
+    ],
+)
+def test_a_thread_of_codexs_own_is_left_out_and_counted(lab, tmp_path, header):
+    path = rollout(tmp_path, "1", "t", [shown("user", "Judge this."), shown("assistant", "Fine.")], **header)
+    assert lab.host("codex").import_transcript(path).skipped == {skipped.OWN_REQUEST: 2}
+    assert ask(lab.host("codex"), "t", path) == ""
+    assert lab.conversations() == []
+
+
+def test_a_subagent_that_only_its_source_ties_to_its_parent_is_stored_there(lab, tmp_path):
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": "root"}}}
+    lab.host("codex").import_transcript(rollout(tmp_path, "1", "t", [shown("user", "Read the log")], source=source))
+    assert [record.agent for record in lab.session("root").conversation.store.after(0)] == ["t"]
+
+
+@pytest.mark.faults("internal_error")
+@pytest.mark.parametrize(("host", "event"), [("codex", "UserPromptSubmit"), ("gemini", "BeforeAgent")])
+def test_a_command_whose_hook_gives_no_answer_is_still_kept_from_the_model(lab, host, event):
+    for prompt, kept in (("$memory-lab forget preview okapi", True), ("Hello", False)):
+        run = HookRun(
+            lab.host(host), {"hook_event_name": event, "session_id": "s", "prompt": prompt, "transcript_path": 1}
+        )
+        run()
+        assert ("gave no answer" in run.answer) == kept

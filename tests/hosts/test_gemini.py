@@ -1,7 +1,7 @@
 """The real Gemini CLI. Each `ask` is a new process, so every later one of a conversation is a restart and a resume."""
 
 import pytest
-from rigs.gemini import FULL, Gemini
+from rigs.gemini import FULL, Gemini, submit_until
 from rigs.model import Call, MockModel, Reply
 from rigs.scratch import ERROR, QUESTION, packets
 from rigs.terminal import wait_until
@@ -62,7 +62,7 @@ def test_a_subagents_work_and_the_middle_of_a_long_result_are_recorded(gemini):
     assert ERROR in packets(model.last)[0]
 
 
-def test_the_command_compress_clear_and_uninstall_in_the_terminal(gemini):
+def test_the_command_compress_clear_a_checkpoint_and_uninstall_in_the_terminal(gemini):
     model = gemini.model
 
     def say(line, *replies):
@@ -71,32 +71,42 @@ def test_the_command_compress_clear_and_uninstall_in_the_terminal(gemini):
         terminal.wait_for(replies[-1])
         wait_until(lambda: gemini.holds(replies[-1]) and "esc to cancel" not in terminal.screen)
 
+    def command(line, answer):
+        submit_until(terminal, line, lambda screen: answer in screen)
+
     with gemini.terminal() as terminal:
         terminal.wait_for("Type your message")
         say("Run the build", shell("cat build.log"), "The build fails.")
         model.tokens = 100_000
         say("Thanks", "Welcome.")
-        terminal.submit("/compress")
-        terminal.wait_for("compressed")
+        command("/compress", "compressed")
         model.tokens = None
         say(QUESTION, "A column exists.")
         assert ERROR in packets(model.last)[0]
         assert model.last.text.count(ERROR) == 1
 
         say(r"Pass **a** to C:\alpha", "Passed.")
-        terminal.submit("/memory-lab recall pass alpha")
-        terminal.wait_for(r"    Pass **a** to C:\alpha")
+        command("/memory-lab recall pass alpha", r"    Pass **a** to C:\alpha")
+        command("/chat save build", "checkpoint saved")
+        (saver,) = (folder.name for folder in gemini.memlab_home.glob("sessions/*"))
 
-        terminal.submit("/clear")
-        terminal.wait_for("/memory-lab continue")
+        command("/clear", "/memory-lab continue")
         requests = len(model.steps)
-        terminal.submit("/memory-lab continue")
-        terminal.wait_for("Agent execution blocked")
+        command("/memory-lab continue", "Agent execution blocked")
         assert len(model.steps) == requests
         say(QUESTION, "Still that column.")
         assert ERROR in packets(model.last)[0]
+        assert "memory_read" in model.last.text
 
-    assert "records it" in gemini.memlab("doctor").stdout
+        gemini.memlab("off", "--session", saver)
+        submit_until(terminal, "/clear", lambda screen: "Still that column." not in screen)
+        command("/chat resume build", "Passed.")
+        terminal.submit("The okapi is secret")
+        terminal.wait_for("memory is now off here")
+        wait_until(lambda: "okapi" in model.last.text)
+    assert not gemini.holds("okapi")
+
+    assert "it has loaded memlab, and last called at" in gemini.memlab("doctor").stdout
     gemini.memlab("uninstall", "gemini")
     assert not (gemini.folder / "extensions" / "memlab").exists()
 
@@ -114,23 +124,17 @@ def test_a_chat_started_from_a_session_file_is_a_fork(gemini):
     assert not gemini.holds("okapi")
 
 
-def test_a_checkpoint_brings_the_records_and_the_off_of_the_chat_that_saved_it(gemini):
-    def say(line, answer):
-        gemini.model.script(answer)
-        terminal.submit(line)
-        wait_until(lambda: answer in terminal.screen and "esc to cancel" not in terminal.screen)
+def test_a_headless_command_is_an_answer_and_a_run_without_approval_is_not_pointed_to_tools(gemini):
+    model = gemini.model
+    model.script(shell("cat build.log"), shell("echo one", tokens=FULL), "The build fails.")
+    session = gemini.ask("Run the build")
 
-    gemini.model.script(shell("cat build.log"), "The build fails.")
-    saver = gemini.ask("Run the build")
-    with gemini.terminal("--resume", saver) as terminal:
-        terminal.wait_for("Type your message")
-        terminal.submit("/chat save build")
-        terminal.wait_for("checkpoint saved")
-        gemini.memlab("off", "--session", saver)
-        terminal.submit("/clear")
-        wait_until(lambda: "The build fails." not in terminal.screen)
-        terminal.submit("/chat resume build")
-        terminal.wait_for("The build fails.")
-        say("The okapi is secret", "Understood.")
-        terminal.wait_for("memory is now off here")
-    assert not gemini.holds("okapi")
+    requests = len(model.requests)
+    done = gemini.run(*gemini.command, "--resume", session, "-p", "/memory-lab recall ledger_v7")
+    assert ERROR in done.stdout and len(model.requests) == requests
+
+    gemini.command.remove("--yolo")
+    gemini.ask(QUESTION, "--resume", session)
+    assert ERROR in packets(model.last)[0]
+    assert "memory_read" not in str(model.last.body)
+    assert "memory-lab recall" not in model.last.text

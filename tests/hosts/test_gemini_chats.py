@@ -3,12 +3,17 @@
 import json
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from rigs.scratch import ERROR, QUESTION
 
+from host_adapters.common import skipped
+from host_adapters.common.processes import Process
+from host_adapters.gemini import commands
+from host_adapters.gemini.run import Run
 from memlab import Event, MemlabError, digest
+from memlab.history.titles import host_title
 
 
 class Chat:
@@ -130,3 +135,69 @@ def test_a_shell_command_is_stored_once_in_each_chat_and_under_the_id_of_an_earl
     copies = [{"id": id, "type": "user", "content": text} for id in ("2", "copied by a compression")]
     chat.write({"sessionId": "another", "projectHash": "0"}, *copies)
     assert chat.host.import_transcript(chat.path).stored == 1
+
+
+def said(number, type, content, **fields):
+    at = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
+    return {"id": f"m{number}", "timestamp": at.isoformat(), "type": type, "content": content, **fields}
+
+
+def test_a_history_that_is_written_whole_shows_what_has_left(chat):
+    """As version 0.61 writes a resume, and then a compression."""
+    chat.turn("1", "Build", ERROR)
+    context = said(0, "user", "<session_context>…")
+    copies = [said(1, "user", "Build") | {"id": "1u"}, said(2, "gemini", "") | {"id": "1g"}]
+    chat.write({"$set": {"messages": [context]}}, {"$set": {"messages": [context, *copies]}})
+    assert chat.turn("2", QUESTION) == ""
+    chat.write({"$set": {"messages": [context, said(3, "user", "A summary."), said(4, "gemini", "Got it.")]}})
+    assert ERROR in chat.turn("3", QUESTION)
+    assert chat.prompts == ["Build", QUESTION, QUESTION]
+
+
+def test_messages_that_only_a_whole_history_has_are_imported_once(chat):
+    rows = [said(1, "user", "Go"), said(2, "gemini", "Done.", model="m")]
+    later = [said(3, "user", "Go on"), said(4, "gemini", "All done.", model="m")]
+    chat.write(*rows, {"$set": {"messages": rows + later}}, {"$set": {"messages": later}})
+    assert chat.host.import_transcript(chat.path).stored == 4
+    assert chat.prompts == ["Go", "Go on"]
+
+
+def test_a_prompt_without_an_answer_is_imported_and_a_copy_is_counted(chat):
+    chat.write(said(1, "user", "Cancelled"), said(2, "info", "Request cancelled."), said(3, "user", "Killed"))
+    chat.write(said(4, "user", "Rolled back"), {"$patch": {"removeIds": ["m4"]}})
+    copies = [said(5, "user", "A summary."), said(6, "gemini", "Got it."), said(7, "user", "A copy")]
+    chat.write(*copies, {"$patch": {"removeIds": ["m1"]}}, said(8, "user", "The last"))
+    assert chat.host.import_transcript(chat.path).skipped == {skipped.HOST_TEXT: 1, skipped.COPY: 3}
+    assert chat.prompts == ["Cancelled", "Killed", "Rolled back", "The last"]
+
+
+def test_an_older_chat_is_imported_with_its_project_and_title_and_not_again_as_a_journal(chat, lab, tmp_path):
+    lab.session("known", tmp_path).ingest([Event("1", "user", "Hello")])
+    call = {"id": "c", "name": "tool", "args": {}, "status": "success"} | result("c", ERROR)
+    rows = [said(1, "user", "Build"), said(2, "gemini", "It fails.", toolCalls=[call])]
+    header = {"sessionId": "s", "projectHash": digest(str(tmp_path), 64), "summary": "The build"}
+    path = tmp_path / "session.json"
+    path.write_text(json.dumps(header | {"messages": rows}, indent=2))
+    assert [chat.host.import_transcript(path).stored for _ in range(2)] == [4, 0]
+    assert lab.session("s").facts["workspace"] == str(tmp_path)
+    assert host_title(lab.session("s").conversation.store) == "The build"
+    chat.write(rows[0], rows[1] | {"model": "m"})
+    assert chat.host.import_transcript(chat.path).stored == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "prompt", "passes"),
+    [
+        ("-m flash -p x", "/memory-lab ", True),
+        ("--model=flash -p x", "/memory-lab recall the ledger error", True),
+        ("-m flash -p x", "/memory-lab forget okapi", False),
+        ("-m flash -p x", "/memory-lab set redact_patterns okapi", False),
+        ("-m flash -p x", "$memory-lab status", False),
+        ("-m flash -i x", "/memory-lab status", False),
+        ("-m auto -p x", "/memory-lab status", False),
+        ("-p x", "/memory-lab status", False),
+    ],
+)
+def test_a_command_waits_for_the_models_hook_only_where_no_model_can_see_it(monkeypatch, arguments, prompt, passes):
+    monkeypatch.delenv("GEMINI_MODEL", raising=False)
+    assert commands.may_pass(prompt, Run(Process(0, 0, arguments.split(), {}), [])) == passes

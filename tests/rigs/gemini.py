@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import time
 
 from rigs import npm
 from rigs.model import DIALECTS, Reply
 from rigs.scratch import Scratch
+from rigs.terminal import wait_until
 
 VERSION = "0.72.0"
 SETTINGS = """\
@@ -34,6 +36,15 @@ def gemini(request, reply, tokens):
 DIALECTS[":streamGenerateContent"] = gemini
 
 
+def submit_until(terminal, line, done):
+    """Gemini CLI leaves a slash command in its composer while it is busy, and its completion menu may take an Enter.
+
+    An Enter in an empty composer does nothing.
+    """
+    terminal.submit(line)
+    wait_until(lambda: done(terminal.screen) or time.sleep(1) or terminal.press("Enter"), lambda: terminal.screen)
+
+
 class Summaries:
     """A compression's requests are the only ones that do not stream."""
 
@@ -48,10 +59,10 @@ class Summaries:
 
 
 class Gemini(Scratch):
-    def __init__(self, root, model):
+    def __init__(self, root, model, version=VERSION):
         super().__init__(root, model)
         model.RequestHandlerClass = type("Handler", (Summaries, model.RequestHandlerClass), {})
-        program = npm.install("@google/gemini-cli", VERSION) / "@google" / "gemini-cli" / "bundle" / "gemini.js"
+        program = npm.install("@google/gemini-cli", version) / "@google" / "gemini-cli" / "bundle" / "gemini.js"
         self.command = [shutil.which("node"), str(program), "--yolo"]
         self.folder = self.home / ".gemini"
         self.folder.mkdir()
