@@ -11,7 +11,7 @@ from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.runtime import host_calls, pauses
-from memlab.runtime.policy import Write
+from memlab.runtime.policy import Runtime, Write
 from memlab.session import Session
 from memlab.types import Budget, Check
 
@@ -43,6 +43,8 @@ class Host(ABC):
 
     def __init__(self, lab: BaseLab) -> None:
         self.lab = lab
+        # A server lists its tools once, so a later `tools on` does not give them to this run.
+        self._lists_no_tools = lab.runtime is Runtime.SERVER and not lab.settings.tools
 
     def configure(self, options: Mapping[str, str]) -> None:
         """Take the further options of `memlab serve`, before it starts."""
@@ -57,6 +59,8 @@ class Host(ABC):
         manifest = session.conversation.manifest
         manifest.describe(archives=self.archives_in(manifest))
         session.conversation.budget = self.budget
+        if self._lists_no_tools:
+            session.set_run_tools(False)
         host_calls.serve(session.conversation)
         return session
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from host_adapters.common.plugin import ADAPTERS
-from memlab import Check, Event, Host
+from memlab import Check, Event, Host, Lab, Runtime
 from memlab.cli.doctor import doctor
 from memlab.cli.install import install
 from memlab.privacy.wipe import wipe
@@ -106,3 +106,11 @@ def test_a_packet_names_no_tool_in_a_run_that_has_none(session):
     assert "memory_read" in session.recall(question).text
     session.set_run_tools(False)
     assert "memory_read" not in session.recall(question).text
+
+
+def test_tools_that_are_turned_on_after_the_server_has_listed_none_do_not_count(toy, home, session):
+    assert session.command("config set tools off").ok
+    with Lab(home, runtime=Runtime.SERVER) as served:
+        host = toy(served)
+        assert session.command("config set tools on").ok
+        assert not host.session("one").settings.tools

@@ -126,7 +126,7 @@ def test_a_chat_started_from_a_session_file_is_a_fork(gemini):
 
 def test_a_headless_command_is_an_answer_and_a_run_without_approval_is_not_pointed_to_tools(gemini):
     model = gemini.model
-    model.script(shell("cat build.log"), shell("echo one", tokens=FULL), "The build fails.")
+    model.script(shell("cat build.log"), "The build fails.")
     session = gemini.ask("Run the build")
 
     requests = len(model.requests)
@@ -134,7 +134,8 @@ def test_a_headless_command_is_an_answer_and_a_run_without_approval_is_not_point
     assert ERROR in done.stdout and len(model.requests) == requests
 
     gemini.command.remove("--yolo")
+    gemini.memlab("rule", "Never drop a column", "--session", session, "--yes")
     gemini.ask(QUESTION, "--resume", session)
-    assert ERROR in packets(model.last)[0]
+    assert "Never drop a column" in packets(model.last)[0]
     assert "memory_read" not in str(model.last.body)
     assert "memory-lab recall" not in model.last.text
