@@ -22,6 +22,7 @@ def install(host: Host, codex: Path) -> list[str]:
         "args": arguments,
         "env_vars": ["MEMLAB", "MEMLAB_HOME"],  # Codex passes on only the variables that are named
         "startup_timeout_sec": 30,
+        "tool_timeout_sec": 180,  # hooks are tool calls, and a command may take two minutes
         "default_tools_approval_mode": "approve",
         # In code mode the model would otherwise not be told of our tools, and could call them only from a script.
         "omit_tools_from": ["code_mode", "deferred"],
