@@ -16,9 +16,9 @@ from host_adapters.claude_code.hooks import Hook, is_compaction
 from host_adapters.claude_code.payload import Payload
 from host_adapters.common.clearing import left_in, own_terminal
 from host_adapters.common.processes import host_process
-from host_adapters.common.replies import block, reply
+from host_adapters.common.replies import block, reply, unanswered_command
 from host_adapters.common.values import as_object, dump_json, parse_json, session_id, text_field
-from memlab import BaseLab, Check, Host, Imported, Runtime, Session, command_in, is_own_tool, tr
+from memlab import BaseLab, Check, Host, Imported, Runtime, Session, command_in, is_own_tool
 
 _NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _NO_HISTORY_OPTION = "--no-session-persistence"
@@ -98,7 +98,7 @@ class ClaudeCode(Host):
         fields = Payload(payload)
         if command_in(fields.text("prompt")) is None and "command" not in payload:
             return ""
-        text = tr("The command gave no answer in time, and may still be running. `status` shows any fault.")
+        text = unanswered_command()
         if fields.event == _MOD_EVENT:
             return dump_json({"text": text, "ok": False})
         return block(fields.event, text, suppressOriginalPrompt=True)

@@ -11,7 +11,7 @@ from host_adapters.codex import plugin
 from host_adapters.codex.reader import Reader
 from host_adapters.codex.rollout import Rollout
 from host_adapters.codex.runs import EPHEMERAL, Run, Runs
-from host_adapters.codex.threads import agent_of, header_of, is_helper, name_of, root_of
+from host_adapters.codex.threads import agent_of, header_of, is_helper, name_of, repository_of, root_of
 from host_adapters.common import skipped
 from host_adapters.common.clearing import UNKNOWN_TERMINAL, left_in
 from host_adapters.common.jsonl import Rows
@@ -115,6 +115,7 @@ class Codex(Host):
         if is_helper(header):
             return Imported(root_of(header), 0, 0, skipped={skipped.OWN_REQUEST: _count_events(path, header)})
         session = self.session(root_of(header), text_field(header, "cwd"))
+        session.set_facts(repository=repository_of(header))
         log = Rollout(self, session, path, agent_of(header))
         log.read_to_end()
         if log.agent:

@@ -1,11 +1,13 @@
 """What Codex records about a thread: whose it is, from the first row of its rollout, and its name."""
 
+import re
 from pathlib import Path
 
 from host_adapters.common.jsonl import Rows, first_row
 from host_adapters.common.values import Json, as_object, text_field
 
 _WORKING_SUBAGENTS = {"thread_spawn", "review"}  # the other kinds judge, summarise or memorise another thread
+_CREDENTIALS = re.compile(r"(?<=://).*@|[?#].*")
 
 
 def header_of(path: Path) -> Json:
@@ -52,6 +54,14 @@ def is_helper(header: Json) -> bool:
         return True
     is_subagent = bool(kind) or header.get("thread_source") == "subagent"
     return is_subagent and agent_of(header) is None
+
+
+def repository_of(header: Json) -> str | None:
+    """Return the address of the workspace's remote, without any user name, password or query."""
+    address = text_field(as_object(header.get("git")), "repository_url")
+    if address:
+        return _CREDENTIALS.sub("", address)
+    return None
 
 
 def home_of(rollout: Path) -> Path | None:

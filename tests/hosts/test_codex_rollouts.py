@@ -170,3 +170,9 @@ def test_a_command_whose_hook_gives_no_answer_is_still_kept_from_the_model(lab, 
         )
         run()
         assert ("gave no answer" in run.answer) == kept
+
+
+def test_a_rollout_names_its_remote_without_the_password(lab, tmp_path):
+    git = {"repository_url": "https://me:hunter2@example.com/shop/ledger.git"}
+    lab.host("codex").import_transcript(rollout(tmp_path, "1", "t", [shown("user", "Go")], git=git))
+    assert lab.session("t").facts["repository"] == "https://example.com/shop/ledger.git"

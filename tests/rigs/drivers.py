@@ -84,9 +84,8 @@ class Codex(Driver):
         return Call("exec_command", {"cmd": command})
 
     def delegate(self, task):
-        ended = "until grep -rls 'thread_spaw[n]' ~/.codex/sessions | xargs -r grep -s 'task_complet[e]' >&-"
-        waits = [Reply(calls=[self.shell(f"{ended}; do sleep 0.1; done")], when="agent_id") for _ in range(6)]
-        return [Call("multi_agent_v1.spawn_agent", {"message": task}), *waits]
+        spawn = Call("collaboration.spawn_agent", {"task_name": "reader", "message": task, "fork_turns": "none"})
+        return [spawn, Reply(calls=[Call("collaboration.wait_agent", {"timeout_ms": 120_000})], unless="NEW_TASK")]
 
     def fork(self, prompt, parent):
         return self.run(prompt, "fork", parent)
