@@ -50,7 +50,7 @@ class Fix(NamedTuple):
 def error_lines(output: str) -> list[int]:
     """Return checksums of the lines that say what went wrong, in order, without the paths and numbers that vary."""
     found: dict[int, None] = {}
-    lines = _TROUBLE_HINTS.findall(without_controls(output).lower())
+    lines = _TROUBLE_HINTS.findall(without_controls(output).lower().removeprefix("output: "))  # as Gemini CLI begins
     for line in dict.fromkeys(lines):
         plain = _RUNNER.sub("", line[:300].strip())
         if "no such file" not in plain and "conflict in" not in plain:  # there the path is the cause

@@ -170,7 +170,9 @@ class Story:
         fork = self.host.fork(QUESTION, self.second)
         assert fork != self.second
         assert ERROR in said(self.model.last)
-        assert self.model.last.text.count(ERROR) == 1
+        # A fork does not know which of its parent's packets it still sees, so one of those may hold the line too.
+        assert self.model.last.text.count(ERROR) == said(self.model.last).count(ERROR)
+        assert packets(self.model.last)[-1].count(ERROR) == 1
         assert self.limit(fork) == 7
         assert (
             Counter(self.records(fork)) - Counter([("user", False, QUESTION), ("assistant", False, FORKS_ANSWER)])
