@@ -229,9 +229,7 @@ def report(name, transcripts):
     print(f"passes: {len(freed)}, each freeing a median {median(freed):.0%} of the context")
     for figure in ("sent", "cost"):
         ours, theirs = (sum(getattr(run, figure) for run in some) for some in (runs, plain))
-        print(
-            f"{figure}: {ours / theirs:.3f} of that without memlab ({ours / 1e6:.1f}M and {theirs / 1e6:.1f}M characters)"
-        )
+        print(f"{figure}: {ours / theirs:.3f} of that without memlab ({ours / 1e6:.0f}M against {theirs / 1e6:.0f}M)")
     print(
         f"a pass: median {median(wall) * 1000:.0f} ms, slowest {max(wall) * 1000:.0f} ms (CPU {max(cpu) * 1000:.0f} ms)"
     )

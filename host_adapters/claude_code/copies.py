@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from host_adapters.claude_code.cursor import Cursor
-from host_adapters.claude_code.tools import blocks, result_id, result_text, text_of
+from host_adapters.claude_code.messages import LOCAL_COMMAND
+from host_adapters.claude_code.tools import blocks, call_event_id, result_event_id, result_text, text_of
 from host_adapters.claude_code.transcript import Boundary, Reader, is_boundary, seconds_of
 from host_adapters.common.jsonl import Rows
 from host_adapters.common.values import MALFORMED, Json, as_object
@@ -113,19 +114,19 @@ class Copies:
 
     def _take_copy(self, row: Json) -> bool:
         """Note what the row keeps in context, if all of it has been read before."""
-        if any(f"call:{id}" not in self._tool_events for id in _tool_ids(row)):
+        if any(call_event_id(id) not in self._tool_events for id in _tool_ids(row)):
             return False
         original = self._original_of(row)
         results = [block for block in _content(row) if block.get("type") == "tool_result"]
         if original is None and (text_of(_content(row)) or not _tool_ids(row)):
             return False
-        if any(result_id(block["tool_use_id"]) not in self._tool_events for block in results):
+        if any(result_event_id(block["tool_use_id"]) not in self._tool_events for block in results):
             return False
         if original:
             self.whole.update(original.ids)
-        self.whole.update(f"call:{id}" for id in _tool_ids(row))
+        self.whole.update(call_event_id(id) for id in _tool_ids(row))
         for block in results:
-            id, text = result_id(block["tool_use_id"]), result_text(block.get("content"))
+            id, text = result_event_id(block["tool_use_id"]), result_text(block.get("content"))
             if text.startswith(RECEIPT_MARK):
                 self.receipts.add(id)
             elif hash(text) == self._tool_events[id]:
@@ -162,5 +163,4 @@ def _tool_ids(row: Json) -> list[str]:
 
 def comes_with_a_summary(row: Json) -> bool:
     """The summary and the rows of `/compact` itself are older than their boundary too."""
-    is_command = text_of(_content(row)).startswith(("<command-name>", "<local-command-"))
-    return bool(row.get("isCompactSummary") or row.get("isMeta")) or is_command
+    return bool(row.get("isCompactSummary") or row.get("isMeta") or LOCAL_COMMAND.match(text_of(_content(row))))

@@ -94,6 +94,10 @@ def _words() -> dict[str, str]:
         "argument": tr("[command]"),
         "notRunning": tr("memlab not running"),
         "noAnswer": tr("No answer ({cause}). Run `memlab doctor`.", cause="{cause}"),
+        "strict": tr(
+            "Under --strict-mcp-config, memlab works without its server and its tools. "
+            "Claude Code will still report that the server's hooks failed."
+        ),
         "noSummary": tr("memlab has left the conversation as it is"),
     }
 

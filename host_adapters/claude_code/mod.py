@@ -3,7 +3,7 @@
 from typing import Any
 
 from host_adapters.claude_code.payload import Payload
-from host_adapters.claude_code.tools import CLEARED, blocks, result_id
+from host_adapters.claude_code.tools import CLEARED, blocks, result_event_id
 from host_adapters.common.values import as_object
 from memlab import RECEIPT_MARK, Session, Shown, Usage, tr, trn
 
@@ -12,7 +12,7 @@ def compare(session: Session, payload: Payload) -> Shown:
     """Tell the store which results the model sees. The mod gives each one's id, size and first characters."""
     results, receipts, cleared = {}, set(), []
     # Just after a compaction, the terminal lists the rows from before it too.
-    latest = {result_id(result["id"]): result for result in blocks(payload.value("results"))}
+    latest = {result_event_id(result["id"]): result for result in blocks(payload.value("results"))}
     for id, result in latest.items():
         if result["start"].startswith(RECEIPT_MARK):
             receipts.add(id)
@@ -37,7 +37,7 @@ def answer_compaction(session: Session, payload: Payload, shown: Shown) -> dict[
     step = session.archive(shown, _context_size(payload) if trigger == "auto" else None)
     if step is None:
         return {}
-    replacements = {id.removeprefix(result_id("")): text for id, text in step.replacements.items()}
+    replacements = {id.removeprefix(result_event_id("")): text for id, text in step.replacements.items()}
     return {"replacements": replacements, "messages": step.messages}
 
 

@@ -15,12 +15,16 @@ _FAILED = re.compile(r"Exit code [1-9]|<tool_use_error>|The user doesn't want to
 _REMINDER, _REMINDER_END = "\n<system-reminder>", "</system-reminder>"
 
 
+def call_event_id(call_id: str) -> str:
+    return f"call:{call_id}"
+
+
 def call_event(call_id: str, tool: str, arguments: Any, agent: str | None, at: datetime | None = None) -> Event:
     text = as_text(arguments or {})
-    return Event(f"call:{call_id}", "tool_call", text, at, tool=tool, call_id=call_id, agent=agent)
+    return Event(call_event_id(call_id), "tool_call", text, at, tool=tool, call_id=call_id, agent=agent)
 
 
-def result_id(call_id: str) -> str:
+def result_event_id(call_id: str) -> str:
     return f"result:{call_id}"
 
 
@@ -48,7 +52,7 @@ def result_event(
         with suppress(OSError):  # the host has cleaned it up, and the preview is all there is
             text = spill.read_text(encoding="utf-8", errors="replace")
     image = isinstance(content, list) and any(block.get("type") != "text" for block in blocks(content))
-    return Event(result_id(call_id), "tool_result", text, at, None, tool, call_id, is_error, agent, image)
+    return Event(result_event_id(call_id), "tool_result", text, at, None, tool, call_id, is_error, agent, image)
 
 
 def blocks(content: Any) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from host_adapters.claude_code import messages
 from host_adapters.claude_code.cursor import Cursor, keep_latest, row_key
 from host_adapters.claude_code.messages import Message, tagged
-from host_adapters.claude_code.tools import blocks, call_event, result_event, result_id, text_of
+from host_adapters.claude_code.tools import blocks, call_event, result_event, result_event_id, text_of
 from host_adapters.common import skipped
 from host_adapters.common.jsonl import plain_name
 from host_adapters.common.values import Json, as_object, text_field, time_field
@@ -51,7 +51,7 @@ def cleared_by(row: Json) -> list[str]:
         calls = as_object(row.get("microcompactMetadata")).get("compactedToolIds") or []
     elif row.get("type") == "content-replacement":
         calls = [replacement.get("toolUseId") for replacement in blocks(row.get("replacements"))]
-    return [result_id(call) for call in calls if isinstance(call, str)]
+    return [result_event_id(call) for call in calls if isinstance(call, str)]
 
 
 def copied_from(row: Json) -> str | None:
@@ -286,7 +286,7 @@ def _by_human(row: Json) -> bool:
 def _kind_left_out(row: Json, text: str) -> str:
     if row.get("isCompactSummary") or text.startswith(messages.SUMMARY):
         return skipped.SUMMARY
-    if not row.get("isMeta") and (messages.command(text) or text.startswith(messages.LOCAL_COMMAND)):
+    if not row.get("isMeta") and (messages.command(text) or messages.LOCAL_COMMAND.match(text)):
         return skipped.LOCAL_COMMAND
     if text.strip():
         return skipped.HOST_TEXT

@@ -174,6 +174,8 @@ def test_the_hosts_own_helpers_leave_no_records(host, tmp_path, agent, task):
         ("<bash-notification>The build has ended</bash-notification>", None),
         ("Unknown skill: deploy", None),
         ("Tool loaded.", None),
+        ("/compact keep the plan", None),
+        ("/compaction-notes", "/compaction-notes"),
     ],
 )
 def test_only_what_was_typed_is_the_users(host, claude, text, typed):

@@ -8,7 +8,7 @@ const READ_TOOL = 'mcp__plugin_memlab_memlab__memory_read'
 const HUMAN_ORIGINS = ['composer', 'bridge', 'sdk', 'unclassified']
 const PASS = 'memlab: archive or restore tool results' // what follows the /compact that memlab itself runs
 const IMAGE_SIZE = 6000 // the characters that cost as many tokens as an image
-const LOG_LINE = 2000 // the characters that the terminal draws of one
+const LOG_LINES = /[^\n]{1,2000}/g // the terminal draws no more of one, and no line break
 const byMachine = new Set()
 let chip = ''
 let interactive = false
@@ -88,10 +88,14 @@ async function runHooks($, e, next) {
   const result = await next(e)
   if (!isStrict(await serverUp($))) return result
   const answer = JSON.parse((await runProcess($, { ...e, memlab_tools: 'no' })) || '{}')
-  if (answer.systemMessage) $.ui.log(answer.systemMessage)
+  if (answer.systemMessage) $.ui.log(answer.systemMessage.replace(/^memlab: /, '')) // the log names the plugin
   if (answer.decision === 'block') return { ...result, block: answer.reason, suppressOriginalPrompt: true }
   const packet = answer.hookSpecificOutput?.additionalContext
   return packet ? { ...result, additionalContext: [...(result.additionalContext ?? []), packet] } : result
+}
+
+async function explainFailures($) {
+  if (isStrict(await serverUp($))) $.ui.log(words.strict)
 }
 
 async function watchForPacket($, e, next) {
@@ -204,7 +208,7 @@ async function runCommand($, e) {
   if (!interactive) return { text: answer.text, isTextDisplayOnly: true, exitCode: answer.ok ? 0 : 1 }
   if (answer.due) $.clock.after(100, () => runPass($)) // refused while this hook runs
   if (!(await sendsOutputToModel($))) return { text: verbatim(answer.text), isTextDisplayOnly: true }
-  for (let start = 0; start < answer.text.length; start += LOG_LINE) $.ui.log(answer.text.slice(start, start + LOG_LINE))
+  for (const line of answer.text.match(LOG_LINES) ?? []) $.ui.log(line)
   return {}
 }
 
@@ -218,12 +222,16 @@ export function register(on) {
     interactive = e.isInteractive
     await $.command.register({ name: 'memory-lab', description: words.description, argumentHint: words.argument })
     const result = await next(e)
-    if (interactive) void startPassIfDue($)
+    if (interactive) void Promise.all([startPassIfDue($), explainFailures($)])
     else if (resumed) await startPassIfDue($) // a headless run ends with its turn, so its pass comes ahead of the prompt
     return result
   })
 
   on('command.run', { command: 'memory-lab' }, runCommand)
+  on('command.run', { command: 'clear' }, async ($, e, next) => {
+    await serverUp($) // here, since the hooks at a conversation's end have too little time for it
+    return next(e)
+  })
   on('session.compact', compact)
 
   on('turn.complete', async ($, e, next) => {
@@ -272,11 +280,6 @@ export function register(on) {
     return result
   })
 
-  on('classic.SessionEnd', async ($, e, next) => {
-    if (e.reason !== 'clear') return next(e)
-    await serverUp($)
-    return runHooks($, e, next)
-  })
   on('classic.PostToolBatch', watchForPacket)
   on('classic.PostToolUseFailure', watchForPacket)
   on('classic.Stop', runHooks)
