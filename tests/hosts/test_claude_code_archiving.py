@@ -104,8 +104,10 @@ def test_commands_and_a_mode_start_passes_in_the_terminal(tmp_path):
         terminal.wait_for("memlab on · saves 3")
         wait_for_passes(1)
         first, _ = receipts(turn("Thanks"))
-        terminal.submit(f"/memory-lab restore {first}")
+        claude.memlab("restore", first, "--session", ONE)
+        terminal.press("x")  # the start of a prompt
         wait_for_passes(2)
+        terminal.press("BSpace")
         terminal.submit("/memory-lab mode turn")
         terminal.wait_for("mode turn (")
         request = turn("Look again", printing("three"), printing("four"), echo(), echo(), echo(), echo())

@@ -25,7 +25,8 @@ let connecting
 
 // The terminal takes input before the server is up, and a hook that finds it down is dropped. Waits once at most.
 function serverUp($) {
-  return (connecting ??= Promise.race([$.mcp.connect('memlab'), $.clock.sleep(interactive ? 5000 : 9000)]))
+  connecting ??= interactive ? Promise.race([$.mcp.connect('memlab'), $.clock.sleep(5000)]) : $.mcp.connect('memlab')
+  return connecting
 }
 
 // That option leaves out the plugin's server, but not its hooks. Any other refusal is someone's wish not to run memlab.
@@ -65,7 +66,6 @@ async function ask($, fields = {}) {
   const number = ++asked
   let answer
   try {
-    await serverUp($)
     const [session_id, cwd, connection] = await Promise.all([$.session.id(), $.session.cwd(), $.mcp.connect('memlab')])
     const [transcript_path, memlab_tools] = await Promise.all([transcriptPath($, session_id), hasTools($)])
     const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path, memlab_tools, ...fields }
@@ -76,7 +76,7 @@ async function ask($, fields = {}) {
   } catch (error) {
     answer = { ok: false, chip: words.notRunning, text: words.noAnswer.replace('{cause}', () => error.message) }
   }
-  if (number === asked && answer.chip) {
+  if (interactive && number === asked && answer.chip) {
     chip = answer.chip
     $.ui.invalidate('ui.render')
   }
@@ -238,6 +238,12 @@ export function register(on) {
     const result = await next(e)
     if (interactive && !e.agentId) $.clock.after(100, () => startPassIfDue($))
     return result
+  })
+
+  // The command line or the console may have asked for a pass, and a prompt that has been sent cannot wait for one.
+  on('prompt.edit', ($, e, next) => {
+    if (!e.text && e.inputText) $.clock.after(0, () => startPassIfDue($))
+    return next(e)
   })
 
   // The hook's `source` would tell a timer's or another agent's prompt from the user's, but the host leaves it out.
