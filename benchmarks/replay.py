@@ -24,7 +24,7 @@ from memlab.redact import redact
 
 Row = dict[str, Any]
 Key = tuple[str, str]  # a kind, and a call's id or a message's text
-NOT_TYPED = re.compile(r"<(command-name|local-command|bash-|task-notification)|\[Request interrupted")
+NOT_TYPED = re.compile(r"<(command-name|local-command|bash-|task-notification)|\[Request interrupted|Operation stopped")
 
 
 def parts(row: Row, kind: str) -> list[Row]:
@@ -65,8 +65,14 @@ def said(rows: list[Row]) -> Iterator[tuple[int, Key]]:
 
 
 def refusals(rows: list[Row]) -> Iterator[Key]:
-    """What the user typed to refuse a tool call. No hook brings it."""
+    """What the user typed to refuse a tool call, or to answer a question. No hook brings it."""
     for row in rows:
+        asked = row.get("toolUseResult")
+        if isinstance(asked, dict) and asked.get("answers"):
+            labels = {option["label"] for question in asked["questions"] for option in question["options"]}
+            own = [text for text in asked["answers"].values() if text not in labels and set(text.split(", ")) - labels]
+            if own:
+                yield "user", "\n".join(own).strip()
         for part in parts(row, "tool_result"):
             typed = str(part.get("content")).partition("the user said:\n")[2].strip()
             if part.get("is_error") and typed and not typed.startswith("The user wants"):

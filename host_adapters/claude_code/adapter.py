@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from host_adapters.claude_code import mod
-from host_adapters.claude_code.binding import Calls
+from host_adapters.claude_code.binding import TOOL_PREFIX, Calls
 from host_adapters.claude_code.follower import Transcript, import_transcript
 from host_adapters.claude_code.forks import Origin, possible_parents
 from host_adapters.claude_code.hooks import Hook, is_compaction
@@ -70,6 +70,8 @@ class ClaudeCode(Host):
         if "workspace_roots" in payload:  # Cursor and TRAE can run these hooks too, and have adapters of their own
             return ""
         fields = Payload(payload)
+        if fields.text("tool_name") == f"{TOOL_PREFIX}hook":  # the mod's own requests raise tool hooks too
+            return ""
         session = self.session(session_id(payload), fields.text("cwd") or None)
         previous, self._latest = self._latest, session.id
         self._note_mod(session, fields)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from host_adapters.claude_code.cursor import Cursor
 from host_adapters.claude_code.messages import LOCAL_COMMAND
@@ -146,7 +146,7 @@ class Copies:
         return None
 
 
-def _content(row: Json) -> list[dict[str, object]]:
+def _content(row: Json) -> list[dict[str, Any]]:
     if row.get("type") == "attachment":
         return blocks(as_object(row.get("attachment")).get("prompt"))
     return blocks(as_object(row.get("message")).get("content"))

@@ -46,7 +46,7 @@ def seconds_of(row: Json) -> float:
 
 def cleared_by(row: Json) -> list[str]:
     """List the results that the host has emptied or cut short since the model first saw them, if the row says so."""
-    calls = []
+    calls: list[object] = []
     if row.get("subtype") == "microcompact_boundary":
         calls = as_object(row.get("microcompactMetadata")).get("compactedToolIds") or []
     elif row.get("type") == "content-replacement":

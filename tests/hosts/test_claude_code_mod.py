@@ -73,6 +73,14 @@ def test_a_restored_result_whose_place_was_summarised_comes_as_a_message(claude)
     assert "line 3" in message
 
 
+def test_a_failed_request_of_the_mod_is_no_record(claude):
+    ask(claude)
+    before = claude.records
+    call = {"tool_name": "mcp__plugin_memlab_memlab__hook", "tool_input": {"command": "forget preview zebra"}}
+    claude.hook("PostToolUseFailure", **call, tool_use_id="toolu_plugin_1", error="Interrupted")
+    assert claude.records == before
+
+
 def test_a_command_is_kept_from_the_model_while_it_runs(home):
     started, release = threading.Event(), threading.Event()
 

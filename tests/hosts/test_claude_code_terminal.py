@@ -72,7 +72,7 @@ def test_the_command_and_the_chip(claude, data):
 
         requests = len(claude.model.steps)
         terminal.submit("/memory-lab recall build of")
-        wait_until(lambda: "    Run the build of __init__" in terminal.screen, lambda: terminal.screen)
+        wait_until(lambda: "> Run the build of __init__" in terminal.screen, lambda: terminal.screen)
         terminal.submit("/memory-lab off")
         assert "failed\n" not in terminal.wait_for("memlab off")
         assert len(claude.model.steps) == requests

@@ -25,8 +25,13 @@ let connecting
 
 // The terminal takes input before the server is up, and a hook that finds it down is dropped. Waits once at most.
 function serverUp($) {
-  connecting ??= interactive ? Promise.race([$.mcp.connect('memlab'), $.clock.sleep(5000)]) : $.mcp.connect('memlab')
-  return connecting
+  return (connecting ??= interactive ? connectInTerminal($) : $.mcp.connect('memlab'))
+}
+
+// If `connect` comes before the terminal has started the server by itself, the session never gets the server's tools.
+async function connectInTerminal($) {
+  for (let tries = 0; tries < 20 && (await hasTools($)) === 'no'; tries++) await $.clock.sleep(200)
+  return Promise.race([$.mcp.connect('memlab'), $.clock.sleep(4000)])
 }
 
 // That option leaves out the plugin's server, but not its hooks. Any other refusal is someone's wish not to run memlab.
@@ -40,14 +45,13 @@ async function runProcess($, payload) {
   return stdout
 }
 
+// Older versions cannot call a tool for apps, and the user's own rules or hooks may refuse the call.
 async function send($, connection, payload) {
-  if (!connection.isConnected) return runProcess($, payload)
-  try {
-    return (await $.mcp.call(connection.server, 'hook', payload, { asApp: true })).content[0]?.text
-  } catch (error) {
-    if (!error.message.includes('no connected MCP tool')) throw error // the command may have run
-    return runProcess($, payload) // older versions cannot call a tool for apps
+  if (connection.isConnected) {
+    const result = await $.mcp.call(connection.server, 'hook', payload, { asApp: true }).catch(() => undefined)
+    if (result && !result.isError) return result.content[0]?.text
   }
+  return runProcess($, payload)
 }
 
 async function transcriptPath($, id) {
@@ -66,6 +70,7 @@ async function ask($, fields = {}) {
   const number = ++asked
   let answer
   try {
+    await serverUp($)
     const [session_id, cwd, connection] = await Promise.all([$.session.id(), $.session.cwd(), $.mcp.connect('memlab')])
     const [transcript_path, memlab_tools] = await Promise.all([transcriptPath($, session_id), hasTools($)])
     const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path, memlab_tools, ...fields }
@@ -85,8 +90,9 @@ async function ask($, fields = {}) {
 
 // Runs the hooks of hooks.json. Where they have no server, a process answers in its place.
 async function runHooks($, e, next) {
+  const connection = await serverUp($)
   const result = await next(e)
-  if (!isStrict(await serverUp($))) return result
+  if (!isStrict(connection)) return result
   const answer = JSON.parse((await runProcess($, { ...e, memlab_tools: 'no' })) || '{}')
   if (answer.systemMessage) $.ui.log(answer.systemMessage.replace(/^memlab: /, '')) // the log names the plugin
   if (answer.decision === 'block') return { ...result, block: answer.reason, suppressOriginalPrompt: true }
@@ -228,10 +234,6 @@ export function register(on) {
   })
 
   on('command.run', { command: 'memory-lab' }, runCommand)
-  on('command.run', { command: 'clear' }, async ($, e, next) => {
-    await serverUp($) // here, since the hooks at a conversation's end have too little time for it
-    return next(e)
-  })
   on('session.compact', compact)
 
   on('turn.complete', async ($, e, next) => {
@@ -282,7 +284,7 @@ export function register(on) {
     }
     resumed = e.source === 'resume' || e.source === 'fork'
     const result = e.source === 'clear' ? await runHooks($, e, next) : await next(e)
-    if (interactive) void ask($, { session_id: e.session_id, transcript_path: e.transcript_path })
+    if (interactive && e.source !== 'startup') void ask($, { session_id: e.session_id, transcript_path: e.transcript_path })
     return result
   })
 
