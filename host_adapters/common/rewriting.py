@@ -13,7 +13,7 @@ from typing import Any
 from host_adapters.common.loader import LoaderHost
 from host_adapters.common.spill import unseen
 from host_adapters.common.values import Json, as_text
-from memlab import Event, Step, Usage
+from memlab import Event, Host, Session, Step, Usage
 
 _RESULT = "result-"  # then the shim's key for the call
 
@@ -51,6 +51,13 @@ def cut_from(result: Event, saved: Path) -> list[Event]:
         return []
     text = unseen(whole, set(result.text.splitlines()))
     return [replace(result, id=f"cut-{result.call_id}", text=text, image=False)]
+
+
+def fork(host: Host, session: Session, parent: str, inherited: Sequence[str], at: datetime) -> None:
+    """Copy the parent's records up to the last inherited event that it has. Later ones may have been said while off."""
+    stored = host.lab.session(parent).stored(inherited) or set()
+    last = next((id for id in reversed(inherited) if id in stored), "none")
+    session.fork_from(parent, last, at=at)
 
 
 def step_options(payload: Json, also_visible: Iterable[str] = ()) -> dict[str, Any]:

@@ -6,7 +6,7 @@ OpenCode 1 names no parent, but copies a session's metadata into its forks. So t
 from contextlib import suppress
 from datetime import timedelta
 
-from host_adapters.common.rewriting import time_of
+from host_adapters.common.rewriting import fork, time_of
 from host_adapters.common.values import MALFORMED, Json, as_object, text_field
 from host_adapters.opencode.messages import created, events_in
 from memlab import Event, Host, Session
@@ -26,7 +26,7 @@ def begin(host: Host, session: Session, info: Json, messages: list[Json]) -> boo
             events += events_in(message)
     parent = text_field(as_object(info.get("fork")), "sessionID") or _stamped_parent(info)
     if parent:
-        session.fork_from(parent, events[-1].id if events else "none", at=time_of(info["time"]["created"]))
+        fork(host, session, parent, [event.id for event in events], time_of(info["time"]["created"]))
     elif inherited:
         for facts in host.lab.conversations(host=host.name, began=began):
             if facts["id"] != session.id:
@@ -41,7 +41,7 @@ def _stamped_parent(info: Json) -> str | None:
     return text_field(stamp, "id")
 
 
-def _keep_restrictions(fork: Session, relative: Session, inherited: list[Event]) -> None:
+def _keep_restrictions(session: Session, relative: Session, inherited: list[Event]) -> None:
     """The plugin never met the parent, which may be any conversation that begins as the fork does.
 
     Nothing is copied from any of them, and what one of them keeps out stays out.
@@ -49,8 +49,8 @@ def _keep_restrictions(fork: Session, relative: Session, inherited: list[Event])
     refused = relative.refused(inherited)
     for event in inherited:
         if event.at and event.id in refused:
-            fork.exclude(event.at, event.at + timedelta(milliseconds=0.5))
+            session.exclude(event.at, event.at + timedelta(milliseconds=0.5))
     if relative.settings.private:
-        fork.command("share here off")
+        session.command("share here off")
     if not relative.settings.enabled and relative.settings.sources.get("enabled") == "control.json":
-        fork.command("off")
+        session.command("off")

@@ -80,7 +80,7 @@ class Pi(RewritingHost):
         if session.id != header["id"]:
             session.set_facts(pi_id=header["id"])
         if not session.cursor:
-            inherit(session, header, path)
+            inherit(self, session, header, path)
         return session
 
 

@@ -5,9 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from host_adapters.common.jsonl import Rows, first_row
+from host_adapters.common.rewriting import fork
 from host_adapters.common.values import MALFORMED, Json, text_field, time_field
 from host_adapters.pi.transcript import Messages
-from memlab import Session, digest
+from memlab import Host, Session, digest
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -32,15 +33,14 @@ def conversation_in(file: str | None) -> str | None:
     return found[0] if found else None
 
 
-def inherit(session: Session, header: Json, path: Path | None) -> None:
+def inherit(host: Host, session: Session, header: Json, path: Path | None) -> None:
     """A fork's file begins with copies of its parent's entries, which are older than its header."""
     parent, forked = conversation_in(text_field(header, "parentSession")), time_field(header, "timestamp")
     if parent is None or forked is None:
         return
-    messages, last = Messages({}), "none"
+    messages = Messages({})
+    inherited: list[str] = []
     for row in Rows(path) if path and path.is_file() else ():
         with suppress(*MALFORMED):
-            for event in messages.events_in(row["message"]):
-                if event.at and event.at <= forked:
-                    last = event.id
-    session.fork_from(parent, last, at=forked)
+            inherited += [event.id for event in messages.events_in(row["message"]) if event.at and event.at <= forked]
+    fork(host, session, parent, inherited, forked)

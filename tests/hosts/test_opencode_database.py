@@ -118,6 +118,21 @@ def test_a_turn_that_version_1_marked_off_stays_out_of_the_copy_in_version_2_its
         assert host_title(lab.session(session).conversation.store) is None
 
 
+def test_a_fork_after_a_turn_that_was_off_still_has_its_parents_subagents(lab, history):
+    history.session_2("s")
+    history.add("session_v2", "child", "p", "s", "/p", None, START, None)
+    history.message_2("child", "user", 2, text="A task")
+    history.message_2("s", "user", 1, text="Delegate")
+    lab.host("opencode").import_transcript(history.path)
+    history.session_2("fork", at=10, fork_of="s")
+    history.message_2("fork", "user", 1, text="Delegate")
+    for session in ("s", "fork"):
+        history.message_2(session, "user", 3, text="Thanks")
+        history.message_2(session, "user", 4, text="The walrus is private", metadata={"memlab": "off"})
+    lab.host("opencode").import_transcript(history.path)
+    assert records(lab, "fork") == [("user", "Delegate"), ("child", "A task"), ("user", "Thanks")]
+
+
 def test_the_database_and_its_folder_are_left_as_they_were(lab, history):
     history.session_1("s")
     history.message_1("s", "user", 1, "Hello")
