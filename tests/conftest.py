@@ -25,6 +25,10 @@ def home(tmp_path, monkeypatch):
     # `memlab doctor` and `install` must never meet the hosts of whoever runs the tests.
     for name in ("MEMLAB", "CLAUDE_CONFIG_DIR", "DSH_HOME", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("XDG_DATA_HOME", "OPENCODE_DB", "OPENCODE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("COPILOT_HOME", "QWEN_HOME", "QWEN_RUNTIME_DIR", "APPDATA"):
         monkeypatch.delenv(name, raising=False)
     for name in ("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "GITHUB_SHA", "SURFACE"):  # each changes what a host records

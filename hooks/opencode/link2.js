@@ -74,10 +74,11 @@ export class Link2 extends Link {
 /** The background service inherits MEMLAB from whichever client started it. Only what is set for the service counts. */
 function serverEnvironment() {
   if (!process.argv.includes('--service')) return process.env
-  const folder = process.env.XDG_CONFIG_HOME || join(homedir(), '.config')
+  const { OPENCODE_CONFIG_DIR, XDG_CONFIG_HOME } = process.env
+  const folder = OPENCODE_CONFIG_DIR || join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'opencode')
   let settings
   try {
-    settings = JSON.parse(readFileSync(join(folder, 'opencode', 'service.json'), 'utf8'))
+    settings = JSON.parse(readFileSync(join(folder, 'service.json'), 'utf8'))
   } catch {
     return process.env // it may have been set there
   }

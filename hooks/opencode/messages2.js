@@ -2,7 +2,8 @@
 // A request's messages are made from the stored ones, whose ids they keep. A fork copies `time.created`, but no id.
 
 /** A `!command` may end after later messages have. */
-export const isNewer = ({ type, time }, cursor) => time.created > cursor || (type === 'shell' && time.completed > cursor)
+export const isNewer = ({ type, time }, cursor) =>
+  time.created > cursor || (type === 'shell' && time.completed > cursor)
 
 /** A stored message without its attachments, reasoning and summary. */
 export function brief({ type, time, metadata, text, status, content, shellID, command, exit, output }) {

@@ -17,6 +17,7 @@ from host_adapters.opencode.messages import Messages, events_in, finished
 from host_adapters.opencode.version2 import converted
 from memlab import BaseLab, Imported, MemlabError, Session, tr
 
+_MAIN_FILE = "plugins/memlab.js"
 _PLUGIN = """\
 import { memlab, setup } from $hooks/index.js
 
@@ -44,7 +45,7 @@ class OpenCode(RewritingHost):
     title = "OpenCode"
     program = "opencode"
     oldest_version = "1.18.33"
-    loaders = {"plugins/memlab.js": _PLUGIN, "plugins/memlab-terminal/tui.js": _TERMINAL_PLUGIN}  # noqa: RUF012
+    loaders = {_MAIN_FILE: _PLUGIN, "plugins/memlab-terminal/tui.js": _TERMINAL_PLUGIN}  # noqa: RUF012
     probe = _PROBE
 
     def __init__(self, lab: BaseLab) -> None:
@@ -52,7 +53,12 @@ class OpenCode(RewritingHost):
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)  # by conversation
 
     def config_folder(self) -> Path:
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+        """Version 2 reads only the folder that OPENCODE_CONFIG_DIR names. Version 1 reads both, so one gets memlab."""
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+        chosen = os.environ.get("OPENCODE_CONFIG_DIR")
+        if chosen and not (usual / _MAIN_FILE).exists():
+            return Path(chosen)
+        return usual
 
     def resume_command(self, facts: Json) -> list[str]:
         return ["opencode", "--session", facts["id"]]
