@@ -77,7 +77,7 @@ def _entry(subject: Subject, conversation: Recorded, summary: Summary) -> Iterat
     seqs = [change.seq for change in changes] or [said.record.seq for said in mentions] or [opening.seq]
     position = Counter(subject.turn_of(conversation, seq) for seq in seqs).most_common(1)[0][0]
     turn = outlines[position]
-    requests = [one.request for one in outlines[: position + 1] if one.title] or [turn.request]
+    requests = [_request(one) for one in outlines[: position + 1] if one.title] or [turn.request]
     endings = [one.answer or one.report for one in outlines if one.answer or one.report]
     quotes = [
         *_quoted(conversation, tr("Asked"), requests[-1], is_answer=False),
@@ -93,6 +93,13 @@ def _entry(subject: Subject, conversation: Recorded, summary: Summary) -> Iterat
     facts = [place, summary.branch, summary.host, summary.machine, summary.author, ", ".join(list(paths)[:3])]
     detail = " · ".join(filter(None, facts))
     yield Entry(summary.title, detail, conversation.ref(record.ref), conversation.id, record.at, _once(quotes))
+
+
+def _request(turn: Outline) -> Place | None:
+    """Find a request from its title on, which leaves out a line such as "Implement the following plan:"."""
+    if turn.title and turn.request:
+        return turn.request._replace(start=turn.title.start)
+    return turn.request
 
 
 def _said(subject: Subject, mentions: Sequence[Found], turn: Outline, later: Sequence[Outline]) -> Iterator[Quote]:

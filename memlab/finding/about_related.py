@@ -46,7 +46,8 @@ def _changed_with(subject: Subject) -> Iterator[_Sighting]:
     for conversation in sorted(seqs, key=lambda one: -times.get(one, 0))[:_LATEST]:
         by_turn = defaultdict(list)
         for change in subject.changes_of(conversation):
-            by_turn[change.turn].append(change)
+            if not change.is_scratch:
+                by_turn[change.turn].append(change)
         turns = {change.turn for change in subject.changes.get(conversation, ())}
         if not turns and by_turn:
             outlines = subject.outlines_of(conversation)

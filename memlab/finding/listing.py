@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memlab.finding.filters import Filters
 from memlab.finding.indexes import UNREADABLE, ProjectIndexes
-from memlab.finding.matching import rank_conversations
+from memlab.finding.matching import Candidate, rank_conversations
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded
@@ -63,10 +63,9 @@ def list_conversations(reach: Reach, words: str = "", filters: Filters | None = 
     described = [one for one in _describe(reach, reach.listed) if _passes(one, filters)]
     described.sort(key=lambda one: -one.overview.ended)
     if words:
-        names = {one.conversation: f"{one.title} {' '.join(one.branches)}" for one in described}
-        times = {one.conversation: one.overview.ended for one in described}
+        candidates = [Candidate(one.conversation, " ".join([one.title, *one.branches]), one.overview) for one in described]
         by_conversation = {one.conversation: one for one in described}
-        described = [by_conversation[one] for one in rank_conversations(reach, words, names, times)]
+        described = [by_conversation[one] for one in rank_conversations(reach, words, candidates)]
     return _summaries(described)
 
 

@@ -53,8 +53,12 @@ class Subject:
         seqs = defaultdict(set)
         for one in self.find(edits):
             seqs[one.conversation].add(one.record.seq)
-        changes = {one: [change for change in self.changes_of(one) if change.seq in seqs[one]] for one in seqs}
-        return {one: made for one, made in changes.items() if made}
+        changes = defaultdict(list)
+        for one, own in seqs.items():
+            for change in self.changes_of(one):
+                if change.seq in own and not change.is_scratch:
+                    changes[one].append(change)
+        return dict(changes)
 
     @cached_property
     def mentions(self) -> dict[Recorded, list[Found]]:

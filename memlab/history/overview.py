@@ -16,6 +16,7 @@ _TITLE_LENGTH = 80
 _MOST_TITLES = 4
 _MOST_PATHS = 5
 _SHORT_LINE = 24  # characters. Such a line, as "fix this:", goes on in the next
+_SCRATCH = re.compile(r"(?:/|[A-Za-z]:/)(?:Users/[^/]+|home/[^/]+|root)/\.\w+/(?:plans|projects|tmp)/")
 _SLASH_COMMAND = re.compile(r"[/$][\w:-]+")
 
 
@@ -30,6 +31,11 @@ class Change(NamedTuple):
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def is_scratch(self) -> bool:
+        """Whether it is to a file that a host keeps for itself, such as a plan, and no part of the project."""
+        return _SCRATCH.match(self.path) is not None
 
 
 class Overview(NamedTuple):
@@ -57,7 +63,7 @@ def changes_in(turns: Iterable[Turn]) -> list[Change]:
 def overview_of(store: Records, outlines: Sequence[Outline], changes: Sequence[Change]) -> Overview:
     adopted = store.meta("adopted") or {}
     ended = max([outline.ended_at for outline in outlines] + [adopted.get("at", 0.0)])
-    paths = Counter(change.path for change in changes)
+    paths = Counter(change.path for change in changes if not change.is_scratch)
     branches = list(branch_names(store))
     keys = {key for outline in outlines for key in outline.branches}
     return Overview(
