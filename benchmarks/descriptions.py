@@ -2,9 +2,9 @@
 
 usage: python benchmarks/descriptions.py FOLDER --cache CACHE [--misses]
 
-FOLDER holds projects.jsonl.xz, which is stored in CACHE on the first run. descriptions.tsv has a project, a conversation
-and a description on each line. They are model-labelled: written from the first requests and the last answer of
-conversations that were drawn at random. Tune on the odd lines only; `--misses` shows no others.
+FOLDER holds projects.jsonl.xz, which is stored in CACHE on the first run. descriptions.tsv has a project, a
+conversation and a description on each line. They are model-labelled: written from the first requests and the last
+answer of conversations that were drawn at random. Tune on the odd lines only; `--misses` shows no others.
 """
 
 import argparse

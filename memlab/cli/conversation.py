@@ -132,8 +132,10 @@ def _begins_with_name(words: list[str], command: Command) -> bool:
 
 def _print(result: CommandResult, line: str, as_json: bool) -> None:
     if as_json:
-        is_list = result.ok and line.split()[0] == "sessions"  # which has always been printed without the rest
-        click.echo(json.dumps(result.data if is_list else result.as_dict(), indent=2))
+        if result.ok and line.split()[0] == "sessions":  # only the data, and unindented, since it may be long
+            click.echo(json.dumps(result.data))
+        else:
+            click.echo(json.dumps(result.as_dict(), indent=2))
         return
     say(result.display, error=not result.ok)
     if result.ok and line.split()[0].lower() == "help":

@@ -19,7 +19,8 @@ _WIDTH = 300  # characters
 
 def sections(subject: Subject, for_model: bool) -> list[Section]:
     notes = _notes(subject, for_model)
-    holding, superseded = [], []
+    holding: list[Entry] = []
+    superseded: list[Entry] = []
     for note in notes.values():
         if not any(_is_about(subject, revision.text) for revision in note.revisions):
             continue

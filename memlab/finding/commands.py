@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from memlab.errors import MemlabError
@@ -17,7 +18,6 @@ TERMINAL = "(terminal)"  # the id that stands in where a command needs only the 
 
 
 def _run(name: str, conversation: Conversation, rest: str) -> CommandResult:
-    from memlab.finding import answers
     from memlab.finding.filters import Filters
     from memlab.finding.reach import Reach
 
@@ -32,9 +32,9 @@ def _run(name: str, conversation: Conversation, rest: str) -> CommandResult:
         reach = Reach.of_user(conversation, everything or is_bare)
     else:
         reach = Reach.of_conversation(conversation)
-    answer = {"sessions": answers.sessions, "show": answers.show, "about": answers.about_name}.get(name, answers.recall)
     with reach:
-        result = answer(reach, given, filters)
+        module = import_module(f"memlab.finding.answers.{'recall' if name == 'search' else name}")
+        result: CommandResult = module.answer(reach, given, filters)
     if everything and not reach.is_users:
         remark = tr(
             "Here only what this conversation may read is covered. At a terminal, `--all` covers every project."

@@ -1,18 +1,14 @@
-"""Writes lists, outlines, hits and sections as lines of text."""
+"""Writes conversations, turns and sections as lines of text, for people and for the model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from memlab.finding.listing import Summary
 from memlab.finding.outline import Outline, TurnLine
-from memlab.finding.search import Group, Match
 from memlab.finding.sections import Section
-from memlab.history.overview import one_line
 from memlab.i18n import tr, trn
 from memlab.runtime.clock import local
-from memlab.wording import moment, size, speaker
+from memlab.wording import moment, size
 
-_MATCHING = "  > "  # begins the line of a hit that has the words
-_LINE, _CONTEXT = 220, 140  # characters
 _MOST_PATHS = 3
 
 
@@ -86,44 +82,6 @@ def turn(line: TurnLine, branch_before: str | None) -> list[str]:
     if line.answer:
         lines.append(f"   [{line.answer_id}] {line.answer}")
     return lines
-
-
-def groups(found: Sequence[Group], with_project: bool, whole: bool) -> Iterator[str]:
-    """Write the hits under their conversations."""
-    after_exact = False
-    for summary, matches in found:
-        if after_exact and not matches[0].exact:
-            yield from ["", tr("Without the exact words:")]
-        after_exact = matches[0].exact
-        heading = tr("Notes")
-        if summary:
-            heading = f"{summary.tag}  {joined(title(summary), whereabouts(summary, with_project))}"
-        yield from ["", heading]
-        yield from (f"  {line}" for one in matches for line in match(one, whole))
-
-
-def match(one: Match, whole: bool) -> Iterator[str]:
-    """Write a hit. `whole` keeps all that was found of it, and else a line on either side of the matching one."""
-    hit, found = one.hit, one.excerpt
-    remarks = [note for note in hit.notes if note not in one.provenance]
-    call = one.call
-    if hit.record.kind == "tool_call" and not found.before:
-        call = ""  # the line below is the call
-    yield joined(hit.ref, moment(hit.record.at), speaker(hit.record), call, *remarks)
-    before, after = found.before, found.after
-    if not whole:
-        before = [one_line(line, _CONTEXT) for line in before[-1:]]
-        after = [one_line(line, _CONTEXT) for line in after[:1]]
-    if before[:1] and call.startswith(before[0].strip()[:_CONTEXT].rstrip("…")):
-        before = before[1:]
-    line = found.narrowed(4 * _LINE if whole else _LINE).line
-    yield from _indented(before)
-    yield from [_MATCHING + line] if found.marks else _indented([line])
-    yield from _indented(after)
-
-
-def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"{' ' * len(_MATCHING)}{line[: 4 * _LINE]}" for line in lines if line.strip()]
 
 
 def section(one: Section) -> list[str]:

@@ -103,7 +103,7 @@ class ProjectIndexes:
     @cached_property
     def entries(self) -> dict[str, Entry]:
         """The readable conversations that the history index has all of, by their ids."""
-        waiting = {one.folder.name for one in self.readable}
+        waiting = {one.folder_name for one in self.readable}
         entries: dict[str, Entry] = {}
         with self._without_room():
             self._catch_up(self._history)
@@ -114,8 +114,8 @@ class ProjectIndexes:
             waiting = set(self._history.pending.since())
         current = {one.id: entries[one.id] for one in self.readable if one.id in entries}
         for one in self.readable:
-            if one.folder.name in waiting or one.id not in entries:
-                self.not_indexed.add(one.folder.name)
+            if one.folder_name in waiting or one.id not in entries:
+                self.not_indexed.add(one.folder_name)
                 current.pop(one.id, None)
         return current
 
@@ -145,8 +145,8 @@ class ProjectIndexes:
         for one in self.readable:
             if one.id in without:
                 continue
-            if one.folder.name in waiting or not (surveyed or one.id in roster):
-                self.not_indexed.add(one.folder.name)
+            if one.folder_name in waiting or not (surveyed or one.id in roster):
+                self.not_indexed.add(one.folder_name)
             if one.id in roster:
                 one.label = roster[one.id].origin
                 conversations[roster[one.id].number] = one
@@ -161,11 +161,12 @@ class ProjectIndexes:
     def _mark_missing(self, entries: Collection[str]) -> bool:
         """Mark the conversations that no hook did, such as those of a folder that has joined the project."""
         waiting = self._history.pending.since()
-        missing = [one for one in self.readable if one.id not in entries and one.folder.name not in waiting]
+        missing = [one for one in self.readable if one.id not in entries and one.folder_name not in waiting]
         missing = list(filter(_can_be_read, missing))
         for one in missing:
-            self._history.pending.add(one.folder)
-            self._passages.bank.pending.add(one.folder)
+            folder = self.asker.home.sessions / one.folder_name
+            self._history.pending.add(folder)
+            self._passages.bank.pending.add(folder)
         return bool(missing)
 
     @contextmanager

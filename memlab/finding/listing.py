@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from memlab.finding.filters import Filters
 from memlab.finding.indexes import UNREADABLE, ProjectIndexes
-from memlab.finding.matching import Candidate, rank_conversations
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded
@@ -63,7 +62,11 @@ def list_conversations(reach: Reach, words: str = "", filters: Filters | None = 
     described = [one for one in _describe(reach, reach.listed) if _passes(one, filters)]
     described.sort(key=lambda one: -one.overview.ended)
     if words:
-        candidates = [Candidate(one.conversation, " ".join([one.title, *one.branches]), one.overview) for one in described]
+        from memlab.finding.matching import Candidate, rank_conversations
+
+        candidates = [
+            Candidate(one.conversation, " ".join([one.title, *one.branches]), one.overview) for one in described
+        ]
         by_conversation = {one.conversation: one for one in described}
         described = [by_conversation[one] for one in rank_conversations(reach, words, candidates)]
     return _summaries(described)
@@ -82,12 +85,13 @@ def title_of(asker: Conversation) -> str:
 
 def summary_of_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Summary:
     """Sum up a conversation that has been read, without waiting for any index."""
-    return _summaries([_from_turns(reach, conversation, turns)])[0]
+    described = _from_turns(reach, conversation, turns) if turns else _without_text(reach, conversation)
+    return _summaries([described])[0]
 
 
 def _passes(described: Described, filters: Filters) -> bool:
     overview, wanted = described.overview, filters.branch
-    if not filters.overlaps(overview.started, overview.ended):
+    if not (overview.ended and filters.overlaps(overview.started, overview.ended)):
         return False
     if not wanted or branch_key(wanted.lstrip("~")) in overview.unnamed_branches:
         return True

@@ -68,8 +68,12 @@ class Wording:
         """List the queries for passages that may have the words in a row, the likeliest first."""
         if self.begun or not self.parts or any(map(is_unspaced, self.terms)):
             return [self.anywhere()]
-        rows = dict.fromkeys([tuple(self.terms), tuple(self.parts)])
-        return [match.phrase(row) for row in rows]
+        parts = match.phrase(self.parts)
+        if self.terms == self.parts:
+            return [parts]
+        # The term of a whole name stands before those of its word, and so apart from its own parts in a longer path.
+        wholes = [match.term(term) for term in self.terms if term not in self.parts]
+        return [match.any_of([match.phrase(self.terms), match.all_of([*wholes, parts])]), parts]
 
     def anywhere(self) -> tantivy.Query:
         """Match the passages that have all the words. Without any that the index keeps, that is all of them."""

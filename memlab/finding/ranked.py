@@ -1,6 +1,6 @@
 """Asks the ranker of packets, which also finds what answers a question without having all its words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import tantivy
@@ -16,6 +16,7 @@ from memlab.recall.corpus import Corpus, LeftOut
 from memlab.recall.fusion import fuse
 from memlab.recall.index_search import search_index
 from memlab.recall.parsing import term_weights
+from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import provenance
 from memlab.sharing import members
 from memlab.store.records import Records
@@ -35,11 +36,23 @@ def ranked_hits(
     if reach.is_users:
         offered = [hit for hit in offered if hit.origin in by_origin or not _is_record(hit)]
     rankings = [offered]
+    if reach.is_users and reach.asker.settings.t2 and not has_enough:
+        rankings.append(_by_meaning(reach, query, by_origin))
     if (reach.is_users or is_narrowed) and not has_enough:
         covered = reach.indexes.get(members.project_of(reach.asker)) if members.shares(reach.asker) else None
         skipped = set(covered.readable) if covered and not is_narrowed else set()
         rankings += _from_indexes(reach, query, filters, only, skipped)
     return [(hit, by_origin.get(hit.origin)) for hit in fuse(rankings)]
+
+
+def _by_meaning(reach: Reach, query: Query, by_origin: Mapping[str, Recorded]) -> list[Hit]:
+    """Ask the further retrievers for the project's latest conversation. They cover its others only if those share."""
+    here = [one for one in by_origin.values() if one.project == reach.project and one.manifest]
+    if not here:
+        return []
+    latest = max(here, key=lambda one: reach.home.last_use(reach.home.sessions / one.folder_name))
+    offered = Conversation.of(reach.home, latest.id).hooks.call("memlab_retrieve", query=query).results
+    return [replace(hit, origin=latest.origin) for hits in offered for hit in hits if not hit.origin]
 
 
 def _is_record(hit: Hit) -> bool:

@@ -10,13 +10,13 @@ from memlab.finding.indexes import PassageIndex, ProjectIndexes
 from memlab.finding.names import ids_meant, only_id, stored_ids
 from memlab.finding.recorded import Recorded
 from memlab.index.reader import TimeLimit
-from memlab.index.upkeep import OWN, index_of, searching
+from memlab.index.upkeep import OWN, coverage, index_of, searching
 from memlab.runtime.config import Control, combine
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import read_manifest
 from memlab.sharing import members
 from memlab.sharing.members import NO_PROJECT, Member, Projects
-from memlab.store.files import stat
+from memlab.store.files import folder_name, stat
 from memlab.store.records import Records
 from memlab.transfer.sessions import folder_of, manifests
 
@@ -37,8 +37,10 @@ class Reach:
         self._project = project
         self._wait = None if wait is None else TimeLimit(wait)
         self._projects = Projects(self.home)
-        self._stores: dict[Path, Records] = {}  # the one used last comes last
-        self._off: dict[str, bool] = {}
+        self._stores: dict[str, Records] = {}  # the one used last comes last
+        self._behind: set[Recorded] = set()  # those whose own index was searched while it lacked records
+        self._off: dict[str, bool] = {}  # by project
+        self._names: dict[tuple[object, object], str] = {}  # of projects, by what a manifest says
 
     @classmethod
     def of_user(
@@ -104,10 +106,18 @@ class Reach:
         return sum(one.kept_out for one in self.listed)
 
     @property
+    def unshared(self) -> int:
+        """How many more conversations the asker could read if its project shared."""
+        settings = self.asker.settings
+        if self.is_users or settings.share or settings.private or self.asker.project is None:
+            return 0
+        return sum(one.project == self.project and not one.kept_out and one.id not in self._own for one in self._stored)
+
+    @property
     def not_indexed(self) -> int:
         """How many conversations the searches so far have not covered in full."""
-        own = {one.folder.name for one, _ in self._own.values()}
-        return sum(len(indexes.not_indexed - own) for indexes in self.indexes.values())
+        own = {one.folder_name for one, _ in self._own.values()}
+        return len(self._behind) + sum(len(indexes.not_indexed - own) for indexes in self.indexes.values())
 
     @property
     def elsewhere(self) -> int:
@@ -119,7 +129,10 @@ class Reach:
         found: list[T] = []
         for recorded, conversation in self._own.values():
             index = PassageIndex(index_of(conversation), {OWN: recorded})
-            found += searching(conversation, conversation.store.position, partial(_read, index, action))
+            position = conversation.store.position
+            found += searching(conversation, position, partial(_read, index, action))
+            if (coverage(conversation) or 0) < position:
+                self._behind.add(recorded)
         for indexes in self.indexes.values():
             found += indexes.read_passages(lambda index: list(action(index)), self._own)
         return found
@@ -138,8 +151,8 @@ class Reach:
         if not self.is_users:
             listed = {one.id: one for one in self.listed}
             return [listed[id] for id in ids_meant(name, listed)]
-        folders = {id: folder_of(self.home, id) for id in ids_meant(name, stored_ids(self.home))}
-        return [self._recorded(id, folder, read_manifest(folder)) for id, folder in folders.items()]
+        ids = ids_meant(name, stored_ids(self.home))
+        return [self._recorded(id, read_manifest(folder_of(self.home, id))) for id in ids]
 
     @cached_property
     def _own(self) -> dict[str, tuple[Recorded, Conversation]]:
@@ -147,22 +160,27 @@ class Reach:
         own = {}
         for one in () if self.is_users else (self.asker, *self.asker.continued()):
             label = "" if one is self.asker else one.tag
-            recorded = Recorded(one.id, one.folder, one.manifest, members.project_of(one), self._store, label=label)
+            recorded = Recorded(
+                one.id, one.folder.name, one.manifest, members.project_of(one), self._store, label=label
+            )
             own[one.id] = recorded, one
         return own
 
     @cached_property
     def _stored(self) -> list[Recorded]:
-        found = manifests(self.home).items()
-        return [self._recorded(id, folder_of(self.home, id), manifest) for id, manifest in found]
+        return [self._recorded(id, manifest) for id, manifest in manifests(self.home).items()]
 
-    def _recorded(self, id: str, folder: Path, manifest: dict[str, Any]) -> Recorded:
-        project = self._projects.of(manifest) or NO_PROJECT
-        return Recorded(id, folder, manifest, project, self._store, self._is_kept_out(id, folder, project))
+    def _recorded(self, id: str, manifest: dict[str, Any]) -> Recorded:
+        place = manifest.get("workspace"), manifest.get("project")
+        if place not in self._names:
+            self._names[place] = self._projects.of(manifest) or NO_PROJECT
+        project, name = self._names[place], folder_name(id) if manifest else id
+        return Recorded(id, name, manifest, project, self._store, self._is_kept_out(id, name, project))
 
-    def _is_kept_out(self, id: str, folder: Path, project: str) -> bool:
+    def _is_kept_out(self, id: str, name: str, project: str) -> bool:
         """Tell whether it is private or off. Memory that is off everywhere keeps nothing from the user."""
-        has_switches = stat(f"{folder}/control.json") is not None
+        switches = f"{self.home.sessions}/{name}/control.json"
+        has_switches = stat(switches) is not None
         if has_switches and not self.is_users:
             return not Member(self.home, id).is_open(project)
         if project not in self._off:
@@ -171,12 +189,12 @@ class Reach:
             self._off[project] = settings.project_off if self.is_users else not settings.enabled
         if not has_switches:
             return self._off[project]
-        own = combine(Control(folder / "control.json").layer)
+        own = combine(Control(Path(switches)).layer)
         return self._off[project] or own.private or not own.enabled
 
-    def _store(self, folder: Path) -> Records:
-        store = self._stores.pop(folder, None) or Records(folder)
-        self._stores[folder] = store
+    def _store(self, name: str) -> Records:
+        store = self._stores.pop(name, None) or Records(self.home.sessions / name)
+        self._stores[name] = store
         if len(self._stores) > _MOST_OPEN:
             self._stores.pop(next(iter(self._stores))).db.close()
         return store

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from memlab.history.overview import one_line
@@ -13,16 +12,16 @@ from memlab.store.records import Records
 @dataclass(eq=False)
 class Recorded:
     id: str
-    folder: Path
+    folder_name: str
     manifest: Mapping[str, Any]  # empty if it is lost
     project: str
-    open_store: Callable[[Path], Records] = field(repr=False)
+    open_store: Callable[[str], Records] = field(repr=False)
     kept_out: bool = False  # of sharing, or off. It is searched only when it is named
     label: str | None = None  # the origin of its hits, if that is not its tag
 
     @property
     def store(self) -> Records:
-        return self.open_store(self.folder)
+        return self.open_store(self.folder_name)
 
     @property
     def tag(self) -> str:

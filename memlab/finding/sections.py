@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     at: float
     quotes: Sequence[Quote] = ()
     kind: str = ""  # of a thing that comes up with the subject: file, symbol or name
-    count: int = 1  # the conversations that have it
+    count: int = 1  # type: ignore[assignment]  # the conversations that have it
 
 
 class Section(NamedTuple):

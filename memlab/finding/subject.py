@@ -54,10 +54,10 @@ class Subject:
         for one in self.find(edits):
             seqs[one.conversation].add(one.record.seq)
         changes = defaultdict(list)
-        for one, own in seqs.items():
-            for change in self.changes_of(one):
+        for conversation, own in seqs.items():
+            for change in self.changes_of(conversation):
                 if change.seq in own and not change.is_scratch:
-                    changes[one].append(change)
+                    changes[conversation].append(change)
         return dict(changes)
 
     @cached_property
@@ -126,7 +126,8 @@ class Subject:
         """The end of its path is enough, unless the conversation changed only another file that ends so."""
         conversation = found.conversation
         paths = list(self.file.paths_in(found.text))
-        if any(self.file.matches(path, conversation.workspace) for path in paths):
+        whole = [path for path in paths if len(path) >= len(self.file.path)]
+        if any(self.file.matches(path, conversation.workspace) for path in whole):
             return True
         if conversation not in self._file_changes and any(one is conversation for one, _ in self._changes_by_name):
             return False

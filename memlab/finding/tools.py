@@ -7,7 +7,7 @@ from memlab.commands.reading import read
 from memlab.errors import MemlabError
 from memlab.finding import display
 from memlab.finding.about import about
-from memlab.finding.answers import unshared_lines
+from memlab.finding.answers.pages import unshared_lines
 from memlab.finding.filters import Filters
 from memlab.finding.listing import list_conversations
 from memlab.finding.outline import outline_of
@@ -15,7 +15,6 @@ from memlab.finding.reach import Reach
 from memlab.finding.search import search
 from memlab.recall.packet import FULL, compose, defused
 from memlab.runtime.conversation import Conversation
-from memlab.sharing.isolation import unshared_count
 from memlab.types import PACKET_END, PACKET_MARK, CommandResult
 from memlab.wording import hit_facts, moment
 
@@ -39,7 +38,7 @@ def search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> Com
         else:
             result = _conversations(reach, filters)
         text = "\n".join([result.text, *unshared_lines(reach)])
-    return CommandResult(text, {"hits": [], **result.data, "conversations_left_out": unshared_count(conversation)})
+        return CommandResult(text, {"hits": [], **result.data, "conversations_left_out": reach.unshared})
 
 
 def _hits(reach: Reach, query: str, filters: Filters) -> CommandResult:

@@ -46,10 +46,10 @@ class Manifest(dict[str, Any]):
             self._on_disk = {}
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path | str) -> dict[str, Any]:
     """Empty if it is missing or damaged. The conversation's next write makes it anew."""
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(read_file(folder / MANIFEST)))
+        return dict(json.loads(read_file(Path(f"{folder}/{MANIFEST}"))))
     return {}
 
 

@@ -33,13 +33,22 @@ class Stored(NamedTuple):
 def manifests(home: Home) -> dict[str, dict[str, Any]]:
     """Map each stored conversation's id to its manifest. If that is lost, it is empty and the folder's name serves."""
     found = {}
-    for folder in sorted(home.sessions.glob("*")):
+    for name in folder_names(home):
+        folder = f"{home.sessions}/{name}"
         manifest = read_manifest(folder)
         if isinstance(manifest.get("id"), str):
             found[manifest["id"]] = manifest
-        elif (folder / "records.db").exists() or (folder / "spool").exists():
-            found[folder.name] = {}
+        elif any((home.sessions / name / part).exists() for part in ("records.db", "spool")):
+            found[name] = {}
     return found
+
+
+def folder_names(home: Home) -> list[str]:
+    """List the conversations' folders by name. Making and sorting thousands of paths is slow."""
+    try:
+        return sorted(os.listdir(home.sessions))  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def folder_of(home: Home, id: str) -> Path:

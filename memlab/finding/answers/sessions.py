@@ -1,0 +1,70 @@
+"""`sessions`: a page of conversations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memlab.errors import MemlabError
+from memlab.finding import display
+from memlab.finding.answers.pages import left_out, page, text_of
+from memlab.finding.filters import Filters
+from memlab.finding.listing import Summary, list_conversations
+from memlab.finding.options import Given
+from memlab.finding.reach import Reach
+from memlab.i18n import tr, trn
+from memlab.runtime.manifest import TAG_LENGTH
+from memlab.sharing.members import NO_PROJECT
+from memlab.transfer.sessions import folder_of, folder_size
+from memlab.types import CommandResult
+
+_LATEST, _BEST_FITS = 15, 8  # on a page
+
+
+def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
+    """With `--json` the data has every page, unless one is asked for."""
+    first, _, rest = given.words.partition(" ")
+    if first == "delete" and len(rest) >= TAG_LENGTH and reach.meant_by(rest):
+        raise MemlabError("usage", tr("`memlab sessions delete <id>`, at a terminal, deletes a conversation."))
+    found = list_conversations(reach, given.words, filters)
+    if "all" not in given.options:
+        found.sort(key=lambda one: (one.project or NO_PROJECT) != reach.project)
+    per_page = _BEST_FITS if given.words else _LATEST
+    shown, further = page(found, given.page, per_page)
+    in_data = shown if "page" in given.options or "json" not in given.options else found
+    listed = {one.id: summary_facts(reach, one) for one in in_data}
+    several = len({one.project for one in found}) > 1 or any(one.project != reach.project for one in shown)
+    lines = [_sessions_heading(reach, given, filters, found)]
+    if shown:
+        lines.append("")
+    for one in shown:
+        lines += display.conversation(one, listed[one.id]["bytes"], with_project=several)
+    hints = [*further, *left_out(reach, searched=bool(given.words))]
+    if shown:
+        hints.append(tr("`show <id>` gives a conversation's outline, and the command that resumes it."))
+    data = {"sessions": list(listed.values()), "total": len(found), "pages": -(-len(found) // per_page)}
+    return CommandResult(text_of(lines, hints), data)
+
+
+def _sessions_heading(reach: Reach, given: Given, filters: Filters, found: Sequence[Summary]) -> str:
+    here = sum(one.project == reach.project for one in found)
+    if not found and reach.is_users and not (reach.listed or reach.elsewhere):
+        return tr(
+            "Nothing has been recorded in {home} yet. `memlab import PATH` reads past transcripts.",
+            home=reach.home.path,
+        )
+    if not found and (given.words or filters != Filters()):
+        return tr("No conversation matches.")
+    if given.words:
+        return trn("{n} conversation matches, best first.", "{n} conversations match, best first.", len(found))
+    if "all" in given.options or here in (0, len(found)):
+        return trn("{n} conversation, latest first.", "{n} conversations, latest first.", len(found))
+    return trn(
+        "{n} conversation of this project, latest first, and then {others:,} of others.",
+        "{n} conversations of this project, latest first, and then {others:,} of others.",
+        here,
+        others=len(found) - here,
+    )
+
+
+def summary_facts(reach: Reach, summary: Summary) -> dict[str, Any]:
+    stored_bytes = folder_size(folder_of(reach.home, summary.id))
+    return {**summary._asdict(), "bytes": stored_bytes, "last_use": summary.ended}
