@@ -32,8 +32,9 @@ def answer(visit: Visit, line: str) -> Answer:
         command, rest = table.parse(visit.lab.home, line)
         if not visit.id and _needs_conversation(command, rest):
             raise MemlabError("no_session", tr("Choose a conversation first."))
-        if command.question(rest) and "confirmed" not in visit.query:
-            return Answer(False, dialog=_question(visit, command, rest, line))
+        question = None if "confirmed" in visit.query else questions.ask(visit, command, rest)
+        if question:
+            return Answer(False, dialog=render("dialogs/question", visit, question=question, line=line))
         _check_unchanged(visit, command, rest)
         result = visit.session.command(line)
         if command.name in ("forget apply", "forget purge"):
@@ -55,10 +56,6 @@ def _needs_conversation(command: Command, rest: str) -> bool:
     if command.name == "forget preview":
         return not split_all(rest)[0]
     return not command.standalone and not command.name.startswith("forget ")
-
-
-def _question(visit: Visit, command: Command, rest: str, line: str) -> str:
-    return render("dialogs/question", visit, question=questions.ask(visit, command, rest), line=line)
 
 
 def _check_unchanged(visit: Visit, command: Command, rest: str) -> None:

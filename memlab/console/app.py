@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memlab.console import actions, changes, downloads, pages
+from memlab.console import actions, changes, downloads, health, overview, pages
 from memlab.console.render import compile_all, render
 from memlab.console.searches import Searches
 from memlab.console.visit import Visit
@@ -26,6 +26,7 @@ from memlab.runtime.faults import explain
 from memlab.transfer.sessions import folder_of
 
 _STATUS = {"unknown_session": 404, "not_found": 404, "bad_page": 404, "usage": 400, "too_long": 400}
+_EXAMINE_AFTER = 3  # seconds, so that the first page comes first
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -34,8 +35,9 @@ def make_app(lab: Lab, prefix: str) -> Starlette:
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
     lab.home.background.later("templates", compile_all)  # while the browser starts
+    lab.home.background.later("examine", partial(health.Examiner.of(lab.home).findings, seconds=None), _EXAMINE_AFTER)
     routes = [
-        Route("/", partial(_show, "conversations", pages.conversations)),
+        Route("/", partial(_show, "conversations", overview.gather)),
         *(Route(f"/{name}", partial(_show, name, view)) for name, view in (pages.PAGES | pages.OF_A_THING).items()),
         Route("/export", partial(_show, "controls", downloads.conversation_export)),
         Route("/changed", _changed),
@@ -57,6 +59,7 @@ def _show(page: str, view: Callable[[Visit], pages.Values | Response], request: 
         "theme": request.cookies.get("memlab-theme", ""),
         "heading": None,
         "follow": visit.link("changed", c=watched, since=int(time.time() * 1000)),
+        "pending": 0,  # conversations that it has not covered yet
     }
     template, status = page, 200
     with _language(request, visit):

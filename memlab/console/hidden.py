@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from memlab.console import overview, timeline
+from memlab.console import naming, timeline
 from memlab.console.record import Opened, Part
 from memlab.console.timeline import Row
 from memlab.console.visit import Visit
@@ -73,7 +73,7 @@ def listing(visit: Visit, records: Sequence[Facts], notes: Sequence[Facts], file
     entries = []
     for id, members in groupby(sorted(chosen, key=itemgetter("conversation")), itemgetter("conversation")):
         conversation = open_conversation(home, id)
-        title, store = overview.title(conversation), conversation.store
+        title, store = naming.title(conversation), conversation.store
         ids = {one["id"].rpartition(":")[2]: one["id"] for one in members}
         for record, state in forgetting.by_refs(store, ids):
             text = "" if state else timeline.row(store, record).text

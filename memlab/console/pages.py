@@ -4,19 +4,24 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from memlab.console import growth, hidden, overview, search, timeline, turns
+from memlab.console import about, growth, health, hidden, naming, overview, search, timeline, turns
 from memlab.console.record import open_record
 from memlab.console.visit import Visit
 from memlab.context.inject import OUTCOMES
+from memlab.finding.outline import outline_of
+from memlab.finding.reach import Reach
 from memlab.index.upkeep import catch_up
 from memlab.runtime.settings import SCHEMA, keys
 from memlab.store.record import Record
 from memlab.store.records import Records
 from memlab.store.timeline import PLACES
-from memlab.transfer.sessions import listing
+from memlab.transfer.sessions import open_conversation
 
 Values = dict[str, Any]
 View = Callable[[Visit], Values]
+
+_TURNS = 40  # on one page of an outline
+_TROUBLES = 50  # conversations that the Health page lists
 
 
 def heading(visit: Visit) -> Values:
@@ -24,19 +29,22 @@ def heading(visit: Visit) -> Values:
     conversation = visit.session.conversation
     project = conversation.project
     return {
-        "title": overview.title(conversation),
-        "host": conversation.manifest.get("host"),
-        "project": overview.project_name(project.name) if project else None,
+        "title": naming.title(conversation),
+        "facts": conversation.manifest,
+        "project": naming.project_name(project.name) if project else None,
         "settings": conversation.settings,
         "workspace": conversation.workspace,
-        "damaged": bool(visit.id) and overview.has_damaged_manifest(conversation.folder),
+        "damaged": bool(visit.id) and health.has_damaged_manifest(conversation.folder),
     }
 
 
-def conversations(visit: Visit) -> Values:
-    home = visit.lab.home
-    stored = listing(home)
-    return {"stored": stored, "groups": overview.groups(home, stored, visit.query.get("project"))}
+def _outline(visit: Visit) -> Values:
+    if visit.words:
+        return _timeline(visit)
+    with Reach.of_user(visit.outsider.conversation) as reach:
+        outline = outline_of(reach, visit.id)
+    shown, paging = overview.paged(visit, outline.turns, _TURNS)
+    return {"outline": outline, "turns": shown, **paging}
 
 
 def _timeline(visit: Visit) -> Values:
@@ -53,7 +61,7 @@ def _timeline(visit: Visit) -> Values:
         "marked": marked,
         "bands": bands,
         "counts": {place: sum(band.counts[place] for band in bands) for place in PLACES},
-        "listed": timeline.page(store, show, start, visit.number("reach")),
+        "listed": timeline.page(store, show, start, visit.number("reach"), naming.folder_of_paths(conversation)),
     }
 
 
@@ -75,10 +83,10 @@ def _record(visit: Visit) -> Values:
     if source is conversation.store:
         values["row"] = timeline.Row(record, timeline.place_of(source, record), ref=record.ref)
     else:
-        holder = overview.holder_of(visit.lab.home, source)
+        holder = naming.holder_of(visit.lab.home, source)
         values["origin"] = ref.partition(":")[0] + ":"
     return values | {
-        "holder": {"id": holder.id, "title": overview.title(holder)},
+        "holder": {"id": holder.id, "title": naming.title(holder)},
         "partner": _partner_row(source, record, values["origin"]),
         "neighbours": source.timeline.neighbours(record.seq),
     }
@@ -148,23 +156,29 @@ def _settings(visit: Visit) -> Values:
 
 def _health(visit: Visit) -> Values:
     home = visit.lab.home
+    findings = health.Examiner.of(home).findings()
+    troubles = sorted(findings.troubles, key=lambda one: not one.is_damaged)
     values: Values = {
         "status": None,
         "home": {
             "path": home.path,
             "problems": home.config.layer.all_problems,
-            "faults": overview.by_kind(home.faults),
+            "faults": health.by_kind(home.faults),
         },
-        "troubles": overview.troubles(home),
+        "troubles": [(one, naming.title(open_conversation(home, one.id))) for one in troubles[:_TROUBLES]],
+        "more": max(0, len(troubles) - _TROUBLES),
+        "pending": findings.unexamined,
+        "size": findings.size,
         "version": version("memlab"),
     }
     if visit.id:
         values["status"] = visit.session.command("status")
-        values["faults"] = overview.by_kind(visit.session.conversation.faults)
+        values["faults"] = health.by_kind(visit.session.conversation.faults)
     return values
 
 
 OF_A_CONVERSATION: dict[str, View] = {
+    "outline": _outline,
     "timeline": _timeline,
     "record": _record,
     "packets": _packets,
@@ -179,5 +193,5 @@ PAGES = {
     "settings": _settings,
     "health": _health,
 }
-OF_A_THING: dict[str, View] = {"hidden": _hidden}
-OF_ONE_FOLDER = ("timeline", "record", "context", "controls")  # the others may change with any conversation
+OF_A_THING: dict[str, View] = {"hidden": _hidden, "about": about.gather}
+OF_ONE_FOLDER = ("outline", "timeline", "record", "context", "controls")  # the others may change with any conversation

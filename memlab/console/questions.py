@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memlab.console import hidden
-from memlab.console.overview import project_name, title
+from memlab.console.naming import project_name, title
 from memlab.console.visit import Visit
-from memlab.i18n import tr
-from memlab.notes import display, visibility
+from memlab.i18n import tr, translatable
+from memlab.notes import display, inbox, visibility
 from memlab.notes.commands import split_options
 from memlab.privacy import commands as forgetting
 from memlab.runtime.extensions import Command
+
+_INSTRUCTS = translatable("A rule instructs every agent in its scope as if you had said it.")
 
 
 class Question(NamedTuple):
@@ -22,15 +24,17 @@ class Question(NamedTuple):
     is_final: bool = False
 
 
-def ask(visit: Visit, command: Command, rest: str) -> Question:
+def ask(visit: Visit, command: Command, rest: str) -> Question | None:
+    """Return None if the command asks nothing."""
     asked = Question(command.question(rest))
+    if not asked.title:
+        return _about_the_data(visit, command, rest)
     if command.name == "forget purge":
         return _erase(visit, rest)
     if command.name in ("notes delete", "rules delete"):
         return _delete(visit, rest)
     if command.name in ("rule", "rules edit", "rules rollback"):
-        detail = tr("A rule instructs every agent in its scope as if you had said it.")
-        return _instruct(visit, command.name, rest)._replace(detail=detail)
+        return _instruct(visit, command.name, rest)._replace(detail=tr(_INSTRUCTS))
     if command.name in ("set", "project set", "config set"):
         return asked._replace(quotes=_place(visit, command.name))
     if command.name == "share on":
@@ -38,6 +42,19 @@ def ask(visit: Visit, command: Command, rest: str) -> Question:
     if command.name == "adopt-allow on":
         return asked._replace(quotes=_place(visit, "set"))
     return asked._replace(detail=tr(command.help), quotes=[("", rest)] if rest else [])
+
+
+def _about_the_data(visit: Visit, command: Command, rest: str) -> Question | None:
+    conversation = visit.session.conversation
+    lines = command.ask(conversation, rest) if command.ask else ""
+    if not lines:
+        return None
+    rule = inbox.proposed_rule(conversation, rest) if command.name == "inbox accept" else None
+    if rule:
+        label = tr("From {sender}", sender=rule.sender(rule.now))
+        return Question(tr("Add this rule?"), tr(_INSTRUCTS), [(label, rule.now.text)])
+    facts, _, question = lines.rpartition("\n")
+    return Question(question, quotes=[("", facts)] if facts else [])
 
 
 def _erase(visit: Visit, ids: str) -> Question:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memlab.commands.reading import PAGE
 from memlab.errors import MemlabError
+from memlab.finding.excerpts import phrase_pattern
 from memlab.i18n import trn
 from memlab.index.passages import LONGEST, is_json, unescaped, without_controls
 from memlab.recall import highlights
@@ -36,13 +37,19 @@ class Opened(NamedTuple):
 def open_record(source: Source, record: Record, words: str, page: int | None, at: int | None) -> Opened:
     """Open the page with this number, or else the one that holds the offset `at` of the stored text."""
     if page or at is None or at >= record.size:
-        at = None
+        at = None if page else _first_place(source, record, words)
     if record.kind == "tool_call" and record.size <= _LONGEST_CALL:
         opened = _call(source.text(record.seq), page, at)
     else:
         opened = _text(source, record, page, at)
     parts = [part._replace(marks=highlights(part.text, words, typing=True)) for part in opened.parts]
     return opened._replace(parts=parts)
+
+
+def _first_place(source: Source, record: Record, words: str) -> int | None:
+    """Find the words in a row, for a link that gives no offset."""
+    found = phrase_pattern(words).search(source.text(record.seq, 0, _LONGEST_CALL)) if words else None
+    return found.start() if found else None
 
 
 def _text(source: Source, record: Record, page: int | None, at: int | None) -> Opened:

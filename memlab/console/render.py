@@ -5,8 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from memlab.console.labels import setting_label, value_label
 from memlab.console.launcher import program
+from memlab.console.naming import project_name
 from memlab.console.visit import Visit
+from memlab.finding.excerpts import phrase_pattern
 from memlab.i18n import current, tr, translatable, trn
 from memlab.notes import display
 from memlab.runtime.clock import local
@@ -28,6 +31,8 @@ _REMARKS = (
     translatable("conflicts with {id}"),
     translatable("since corrected, see {id}"),
     translatable("from {host}"),
+    translatable("on {machine}"),
+    translatable("by {author}"),
 )
 
 
@@ -83,6 +88,11 @@ templates.filters |= {
     "characters": characters,
     "remark": remark,
     "source": source,
+    "setting_label": setting_label,
+    "value_label": value_label,
+    "project_name": project_name,
+    "places_of": lambda text, words: [found.span() for found in phrase_pattern(words).finditer(text)],
+    "file_name": lambda path: path.rpartition("/")[2],
     "note_label": display.label,
     "pieces": pieces,
     "slug": lambda words: "-".join(words.split()),

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from memlab.console.timeline import PREVIEW, Row, one_line, place_of, row, shortened
+from memlab.finding import excerpts
 from memlab.index.passages import LONGEST, cut
 from memlab.ingest.clean import redacted
-from memlab.recall import Query, find, highlights
+from memlab.recall import Query, find
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
 from memlab.store.records import Records
@@ -23,24 +24,25 @@ def results(conversation: Conversation, words: str, show: str) -> list[Row]:
     skip = conversation.store.timeline.outside(show)
     query = Query(redacted(conversation, words), explicit=True, room=_ROOM, typing=True, skip=skip)
     hits = [hit for hit in find(conversation, query) if not (show and (hit.origin or hit.record.seq in skip))]
-    rows = (excerpt(conversation, hit, words, typing=True) for hit in hits)
-    return [found for found in rows if found.marks]
+    phrase = excerpts.phrase_pattern(words.strip('"'), typing=True)
+    rows = [placed(conversation, hit, words.strip('"'), typing=True) for hit in hits]
+    return sorted((found for found in rows if found.marks), key=lambda found: not phrase.search(found.text))
 
 
-def excerpt(conversation: Conversation, hit: Hit, words: str, typing: bool = False) -> Row:
-    """Show a hit from its line that has the words as a phrase, or else the most of them."""
-    is_call = hit.record.kind == "tool_call"
-
-    def rank(candidate: tuple[int, str, str]) -> tuple[bool, int]:
-        line = one_line(candidate[1], is_call)
-        found = {line[start:end].lower() for start, end in highlights(line, words, typing)}
-        return words.strip('"').lower() in line.lower(), len(found)
-
-    at, _, onward = max(_lines(hit, is_call), key=rank, default=(0, "", ""))
-    text = one_line(onward, is_call)
-    text = _around(text, min((start for start, _ in highlights(text, words, typing)), default=0))
+def placed(conversation: Conversation, hit: Hit, words: str, typing: bool = False) -> Row:
     place = "" if hit.origin else place_of(conversation.store, hit.record)
-    return Row(hit.record, place, text, highlights(text, words, typing), hit.ref, at, hit.notes)
+    return excerpt(hit, words, typing)._replace(place=place)
+
+
+def excerpt(hit: Hit, words: str, typing: bool = False) -> Row:
+    """Show a hit from its best line on, and note where in the record that line is."""
+    is_call = hit.record.kind == "tool_call"
+    lines = [(at, one_line(line, is_call), onward) for at, line, onward in _lines(hit, is_call)]
+    lines = [line for line in lines if line[1]] or [(0, "", "")]
+    best = excerpts.excerpt("\n".join(line for _, line, _ in lines), words, typing)
+    at, _, onward = lines[len(best.before)]
+    text = _around(one_line(onward, is_call), min((start for start, _ in best.marks), default=0))
+    return Row(hit.record, "", text, excerpts.excerpt(text, words, typing).marks, hit.ref, at, hit.notes)
 
 
 def _lines(hit: Hit, is_call: bool) -> Iterator[tuple[int, str, str]]:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memlab.finding.excerpts import call_line
+from memlab.history.messages import own_words
 from memlab.index.passages import readable, without_controls
-from memlab.runtime.calls import target
 from memlab.store.record import Record
 from memlab.store.records import Records
 from memlab.store.timeline import Band
@@ -13,6 +14,8 @@ from memlab.store.timeline import Band
 PAGE = 50
 PREVIEW = 360  # characters
 _BANDS = 120
+_MOST_READ = 200_000  # characters of a call or a prompt, to find its target or the user's own words
+_ERROR_TAG = re.compile(r"</?tool_use_error>")
 _JSON_SYNTAX = re.compile(
     r'(\\.)|(?:[\[{,] ?)*"[\w-]+": ?[\[{]*|"[\]}]*,?'
 )  # an escape, which stays, or a name or a quote
@@ -40,11 +43,18 @@ def place_of(store: Records, record: Record) -> str:
     return store.timeline.place_of(record.seq)
 
 
-def row(store: Records, record: Record) -> Row:
-    is_call = record.kind == "tool_call"
-    text = one_line(target(store, record)[: 2 * PREVIEW], False) if is_call else ""
-    if not text:
-        text = one_line(store.text(record.seq, 0, 2 * PREVIEW), is_call)
+def row(store: Records, record: Record, workspace: str = "") -> Row:
+    """Paths within `workspace` are shown without it."""
+    if record.kind == "tool_call":
+        text = call_line(record.tool, store.text(record.seq, 0, _MOST_READ), workspace)
+        text = text.removeprefix(f"{record.tool} ")
+    elif record.kind == "user":
+        whole = store.text(record.seq, 0, _MOST_READ)
+        text = one_line((own_words(whole) or whole)[: 2 * PREVIEW], False)
+    else:
+        text = one_line(store.text(record.seq, 0, 2 * PREVIEW), False)
+        if workspace and record.kind == "tool_result":
+            text = text.replace(f"{workspace}/", "")
     return Row(record, place_of(store, record), shortened(text, PREVIEW), ref=record.ref)
 
 
@@ -52,7 +62,7 @@ def one_line(stored: str, is_call: bool) -> str:
     """Give a stretch of a record as its words alone. That of a call may begin and end anywhere in its JSON."""
     if is_call:
         stored = _JSON_SYNTAX.sub(lambda found: found[1] or " ", stored).replace("\\u001b", "\x1b")
-    return " ".join(without_controls(readable(stored, json=is_call)).split())
+    return " ".join(without_controls(readable(_ERROR_TAG.sub("", stored), json=is_call)).split())
 
 
 def shortened(text: str, length: int) -> str:
@@ -61,7 +71,7 @@ def shortened(text: str, length: int) -> str:
     return text[:length] + "…"
 
 
-def page(store: Records, show: str, start: int | None, reach: int | None = None) -> Page:
+def page(store: Records, show: str, start: int | None, reach: int | None, workspace: str) -> Page:
     """List the records that pass the filter `show`, backwards from `start` or from the latest.
 
     `reach` is the oldest record that the browser shows already, which stays on the page when new ones arrive.
@@ -74,7 +84,7 @@ def page(store: Records, show: str, start: int | None, reach: int | None = None)
         if forgotten:
             rows.append(Row(record, "forgotten", ref=record.ref, forgotten=forgotten))
         else:
-            rows.append(row(store, record))
+            rows.append(row(store, record, workspace))
     older = next((record.seq for record, _ in found[length:]), None)
     return Page(rows, store.timeline.ahead_of(start, PAGE, show), older)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from memlab.console.labels import setting_label, value_label
 from memlab.console.timeline import shortened
 from memlab.i18n import tr, translatable
 from memlab.types import CommandResult
@@ -38,6 +39,11 @@ def message(name: str, result: CommandResult) -> str:
         return result.text
     if name in _FIXED:
         return tr(_FIXED[name])
+    if name in ("set", "unset"):
+        return _setting(*next(iter(result.data.items())))
+    if name in ("config set", "config unset", "project set", "project unset"):
+        remarks = [line.strip() for line in result.text.split("\n")[1:]]
+        return "\n".join([_setting(result.data["key"], result.data["value"]), *remarks])
     if name not in _ABOUT_A_NOTE or "text" not in note:
         return _without_hints(result.text)
     if note["state"] == "quarantined":
@@ -49,6 +55,10 @@ def message(name: str, result: CommandResult) -> str:
     if note["conflicts"]:
         lines.append(tr("It conflicts with another note. The inbox asks which one holds."))
     return "\n".join(lines)
+
+
+def _setting(key: str, value: object) -> str:
+    return tr("{setting} is now: {value}", setting=setting_label(key), value=value_label(value))
 
 
 def _without_hints(text: str) -> str:

@@ -95,5 +95,5 @@ def _turn(conversation: Conversation, recall: Recall) -> Turn:
 def _explained(conversation: Conversation, packet: Packet, prompt: str) -> Explained:
     ranked = [(hit, "") for hit in packet.preface]
     ranked += [(hit, reason_for(packet, hit, prompt)) for hit in packet.hits]
-    reasons = [Reason(search.excerpt(conversation, hit, prompt), hit.relevance, why) for hit, why in ranked]
+    reasons = [Reason(search.placed(conversation, hit, prompt), hit.relevance, why) for hit, why in ranked]
     return Explained(packet.text, reasons)

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from memlab.console.health import is_conversation
 from memlab.console.searches import Searches
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.lab import Lab
-from memlab.runtime.manifest import MANIFEST
 from memlab.session import Session
 from memlab.transfer.sessions import folder_of, open_conversation
 
 _STAND_IN = "(console)"  # for commands that need only the home, or the project of the folder we were started in
 _MOST_DIGITS = 15
-_SIGNS_OF_A_CONVERSATION = (MANIFEST, "records.db", "spool")
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,16 @@ class Visit:
         """The key that carries the search over to another address."""
         return self.searches.key(self.typed)
 
+    @property
+    def outsider(self) -> Session:
+        """Stands for the user, who is in no conversation."""
+        return self.lab.session(_STAND_IN, Path.cwd())
+
     @cached_property
     def session(self) -> Session:
         if not self.id:
-            return self.lab.session(_STAND_IN, Path.cwd())
-        folder = folder_of(self.lab.home, self.id)
-        if not any((folder / name).exists() for name in _SIGNS_OF_A_CONVERSATION):
+            return self.outsider
+        if not is_conversation(folder_of(self.lab.home, self.id)):
             raise MemlabError("unknown_session", tr("There is no such conversation. It may have been deleted."))
         conversation = open_conversation(self.lab.home, self.id)
         conversation.writer.flush()

@@ -1,6 +1,7 @@
 """A click in the inbox acts on its own card, once."""
 
 from playwright.sync_api import expect
+from rigs.machines import Machine, Team
 
 
 def texts(session):
@@ -42,3 +43,24 @@ def test_a_double_click_acts_on_one_card(visit, ferry):
     cards.last.get_by_role("button", name="Accept").click()
     expect(cards).to_have_count(1)
     assert len(sent) == 2 and len(texts(ferry)) == 2
+
+
+def test_another_persons_rule_is_shown_with_its_sender_and_asks_first(visit, lab, tmp_path):
+    team = Team(tmp_path)
+    ours = Machine(tmp_path, "desk", "ada")
+    ours.lab = lab
+    team.key_files["ada"] = tmp_path / "ada.key"
+    team.machines.append(ours.join(team.url, team.key_files["ada"]))
+    theirs = team.add("tower", "bob")
+    ours.say("own", "Hello.")
+    theirs.run("rule Deploy on Fridays only.")
+    team.sync()
+    theirs.lab.close()
+    page = visit("inbox?c=own")
+    expect(page.locator(".waiting")).to_contain_text("From tower (bob)")
+    page.get_by_role("button", name="Accept").click()
+    expect(page.locator("#dialog blockquote")).to_have_text("Deploy on Fridays only.")
+    assert ours.rules() == {}
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_role("heading", name="The inbox is empty")).to_be_visible()
+    assert list(ours.rules()) == ["Deploy on Fridays only."]

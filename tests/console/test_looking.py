@@ -21,7 +21,7 @@ def test_conversations_are_grouped_by_project(visit, ferry, lab, tmp_path):
     expect(page.locator("section", has_text="timetable").locator(".title")).to_have_text(
         ["Deploy the ferry timetable app to staging, please."]
     )
-    expect(page.locator("section", has_text="harbour").locator(".title")).to_have_count(6)
+    expect(page.locator("section", has_text="harbour").locator(".title")).to_have_count(5)
     page.get_by_role("link", name="Show all 8").click()
     page.get_by_role("link", name="Berth 0").click()
     expect(page.locator(".row .text")).to_have_text(["Berth 0"])
@@ -149,6 +149,14 @@ def test_recorded_markup_stays_text_on_every_page(visit, lab, tmp_path):
     for name in PAGES.keys() - {"settings"}:
         page.goto(f"{start}{name}?c=one&id=u")
         stays_text()
+    for path in (
+        "?q=onerror",
+        "about?q=onerror",
+        "hidden?c=one&id=" + session.conversation.store.refs_of(["gone"])["gone"],
+    ):
+        page.goto(start + path)
+        assert page.locator("body script, body img:not(.brand img)").count() == 0
+        expect(page.locator("#results .group, #record").first).to_be_visible()
     page.goto(f"{start}timeline?c=one")
     page.get_by_role("searchbox").fill("<img onerror")
     page.locator(".row.tool_call:has(mark)").click()
@@ -168,7 +176,7 @@ def test_every_page_fits_a_phone_and_is_helpful_when_empty(visit, lab, ferry):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
     for name in PAGES.keys() - {"record"}:
         assert page.goto(f"{start}{name}?c=empty").ok, name
-        if name in ("timeline", "packets", "context", "forget", "inbox"):
+        if name in ("outline", "timeline", "packets", "context", "forget", "inbox"):
             expect(page.locator(".empty p")).not_to_be_empty()
 
 
@@ -191,8 +199,7 @@ def test_health_names_a_damaged_store_and_the_rest_stays_usable(visit, ferry, la
     broken.conversation.close()
     broken.conversation.store.db.path.write_bytes(b"not a database" * 100)
     page = visit()
-    expect(page.locator(".row", has_text="Cannot be read")).to_have_count(1)
-    page.get_by_role("link", name="Cannot be read").click()
+    page.locator("#damaged").get_by_role("link", name="Cannot be read").click()
     expect(page.locator(".empty")).to_contain_text("memlab doctor")
     page.get_by_role("link", name="Health").click()
     expect(page.locator(".tile", has_text="Packets sent")).to_contain_text("Unknown")

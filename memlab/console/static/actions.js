@@ -42,13 +42,21 @@ function prefer({ dataset, value }) {
   else refresh()
 }
 
+/** Where the browser keeps the clipboard to itself, the text is left selected. */
+function copy({ dataset }) {
+  const source = byId(dataset.copy)
+  getSelection().selectAllChildren(source)
+  navigator.clipboard?.writeText(source.textContent).then(() => toast(dataset.done), () => {})
+}
+
 document.addEventListener('click', (event) => {
-  const control = event.target.closest('button[data-run], button[data-preference], a[data-drawer]')
+  const control = event.target.closest('button[data-run], button[data-preference], button[data-copy], a[data-drawer]')
   // By the second click of a double click, another card's button or a dialog's may be under the pointer.
   if (event.detail > 1 && event.target.closest('button[data-run], form[data-run] button')) event.preventDefault()
   else if (event.target === drawer) drawer.close()
   else if (control?.matches('[data-run]')) run(control, control.dataset.run)
   else if (control?.matches('[data-preference]')) prefer(control)
+  else if (control?.matches('[data-copy]')) copy(control)
   else if (control && !event.ctrlKey && !event.metaKey && !event.shiftKey && !control.closest('main #record')) {
     event.preventDefault()
     if (!drawer.open) opener = control

@@ -7,7 +7,7 @@ const IDLE_SHARE = 5 // a slow page pauses this many times as long as it took, s
 async function hasChanged() {
   const response = await fetch(byId('main').dataset.follow).catch(() => null)
   byId('ended').hidden = Boolean(response?.ok)
-  return response?.ok && response.json()
+  return response?.ok && ('pending' in byId('main').dataset || response.json())
 }
 
 async function follow() {
