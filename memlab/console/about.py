@@ -11,7 +11,7 @@ from memlab.finding.listing import list_conversations
 from memlab.finding.sections import Entry
 from memlab.sharing.members import project_of
 
-_SUGGESTED = 18  # files
+_SUGGESTED = 12  # files
 _THICKEST = 5  # pixels
 
 
@@ -35,7 +35,7 @@ def gather(visit: Visit) -> dict[str, Any]:
             values["sides"] = sides(related)
         else:
             changed = Counter(path for one in list_conversations(reach) for path in one.changed)
-            values["suggested"] = changed.most_common(_SUGGESTED)
+            values["suggested"] = [path for path, _ in changed.most_common(_SUGGESTED)]
         return values | {"pending": reach.not_indexed}
 
 

@@ -13,6 +13,7 @@ from memlab.finding.listing import Summary, list_conversations
 from memlab.finding.reach import Reach
 from memlab.finding.search import Match
 from memlab.i18n import tr
+from memlab.recall import highlights
 from memlab.sharing.members import NO_PROJECT
 from memlab.transfer.sessions import open_conversation
 
@@ -21,7 +22,7 @@ T = TypeVar("T")
 PAGE = 30  # conversations
 FILTERS = ("project", "since", "branch", "host", "kind", "file")
 _OF_A_PROJECT = 5  # conversations, until the user asks for all
-_NAMED = 4  # conversations that are listed above the records of a search
+_NAMED = 3  # conversations that are listed above the records of a search
 _GROUPS = 8  # conversations on one page of a search
 _HITS = 3  # of each of those
 _WAIT = 0.1  # seconds of indexing that a page waits for. The page follows the rest
@@ -130,6 +131,8 @@ def _found(visit: Visit, reach: Reach, filters: Filters, passing: Sequence[Summa
     named: list[Summary] = []
     if paging["number"] == 1 and not (filters.kind or filters.file):
         named = [one for one in list_conversations(reach, words) if one.id in summaries][:_NAMED]
+    if any(matches[0].exact for matches in by_conversation.values()):  # only a fitting title goes ahead of those
+        named = [one for one in named if highlights(one.title, words)]
     return paging | {
         "named": named,
         "groups": [_group(summaries.get(id or ""), matches) for id, matches in shown],
@@ -140,10 +143,11 @@ def _found(visit: Visit, reach: Reach, filters: Filters, passing: Sequence[Summa
 
 
 def _group(summary: Summary | None, matches: Sequence[Match]) -> Group:
+    """Looser matches do not fill up a conversation that has the very words."""
     hits = []
-    for match in matches[:_HITS]:
+    for match in [one for one in matches if one.exact == matches[0].exact][:_HITS]:
         row = search.excerpt(match.hit, match.words, match.typing)._replace(notes=())
         if summary:
             row = row._replace(ref=match.hit.record.ref)
         hits.append((row, match.call))
-    return Group(summary, hits, max(0, len(matches) - _HITS))
+    return Group(summary, hits, len(matches) - len(hits))
