@@ -18,7 +18,7 @@ def any_since(home: Home, since: float, folder: Path | None) -> bool:
     return any(since - _SLACK < at < now + _SLACK for at in _times(home, folder))
 
 
-def last_write(folder: Path) -> float:
+def last_write(folder: os.PathLike[str]) -> float:
     """Return when a file in the folder, or its spool, was last written. An empty log only shows that somebody read."""
     latest = 0.0
     with suppress(OSError), os.scandir(folder) as entries:
@@ -39,4 +39,5 @@ def _times(home: Home, folder: Path | None) -> Iterator[float]:
         if folder:
             yield last_write(folder)
             return
-        yield from map(last_write, home.sessions.iterdir())
+        with os.scandir(home.sessions) as entries:
+            yield from map(last_write, entries)

@@ -1,6 +1,6 @@
 """Gathers the first page: all conversations by project, those that pass its filters, or what a search finds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,8 +9,9 @@ from memlab.console.timeline import Row
 from memlab.console.visit import Visit
 from memlab.finding import search as finding
 from memlab.finding.filters import Filters
-from memlab.finding.listing import Summary, list_conversations
+from memlab.finding.listing import Summary, list_conversations, project_labels, summaries_of
 from memlab.finding.reach import Reach
+from memlab.finding.recorded import Recorded
 from memlab.finding.search import Match
 from memlab.i18n import tr
 from memlab.recall import highlights
@@ -53,24 +54,22 @@ def gather(visit: Visit) -> dict[str, Any]:
     chosen = {name: visit.query.get(name, "").strip() for name in FILTERS}
     filters = Filters.read(chosen["since"], "", chosen["branch"], chosen["kind"], chosen["file"])
     with reaching(visit) as reach:
-        listed = list_conversations(reach)
-        passing = [one for one in listed if _passes(one, chosen, filters)]
+        labels = project_labels(reach.listed)
+        if NO_PROJECT in labels:
+            labels[NO_PROJECT] = tr("Without a folder")
         values: dict[str, Any] = {
             "chosen_filters": chosen,
-            "listed": listed,
-            "menus": _menus(listed, chosen["project"]),
+            "conversations": len(reach.listed),
+            "project_count": len(labels.keys() - {NO_PROJECT}),
+            "project_labels": dict(sorted(labels.items(), key=lambda item: item[1].lower())),
+            "hosts": sorted({str(one.manifest["host"]) for one in reach.listed if one.manifest.get("host")}),
         }
-        if visit.words and chosen["project"]:
-            with reaching(visit, chosen["project"]) as narrower:
-                return values | _found(visit, narrower, filters, passing)
-        if visit.words:
-            return values | _found(visit, reach, filters, passing)
-        if any(chosen[name] for name in ("project", "since", "branch", "host")):
-            shown, paging = paged(visit, passing, PAGE)
-            values |= paging | {"shown": _with_titles(visit, shown), "total": len(passing)}
-        else:
-            values["projects"] = _by_project(visit, reach.project, listed)
-        return values | {"pending": reach.not_indexed, "damaged": [one for one in listed if one.damage]}
+        if not visit.words:
+            return values | _listed(visit, reach, chosen, filters, labels)
+        if not chosen["project"]:
+            return values | _found(visit, reach, chosen["host"], filters)
+    with reaching(visit, chosen["project"]) as reach:
+        return values | _found(visit, reach, chosen["host"], filters)
 
 
 def paged(visit: Visit, things: Sequence[T], size: int) -> tuple[Sequence[T], dict[str, int]]:
@@ -80,38 +79,37 @@ def paged(visit: Visit, things: Sequence[T], size: int) -> tuple[Sequence[T], di
     return things[(number - 1) * size : number * size], {"number": number, "pages": pages}
 
 
-def _passes(one: Summary, chosen: dict[str, str], filters: Filters) -> bool:
-    return (
-        chosen["project"] in ("", one.project or NO_PROJECT)
-        and chosen["host"] in ("", one.host)
+def _listed(
+    visit: Visit, reach: Reach, chosen: dict[str, str], filters: Filters, labels: dict[str, str]
+) -> dict[str, Any]:
+    listed = [one for one in list_conversations(reach) if chosen["project"] in ("", one.project or NO_PROJECT)]
+    values: dict[str, Any] = {"branches": _branches(listed), "pending": reach.not_indexed}
+    if not any(chosen[name] for name in ("project", "since", "branch", "host")):
+        projects = _by_project(visit, reach.project, listed, labels)
+        return values | {"projects": projects, "damaged": [one for one in listed if one.damage][:PAGE]}
+    passing = [
+        one
+        for one in listed
+        if chosen["host"] in ("", one.host)
         and chosen["branch"] in ("", *one.branches)
         and filters.overlaps(one.started, one.ended)
-    )
+    ]
+    shown, paging = paged(visit, passing, PAGE)
+    return values | paging | {"shown": _with_titles(visit, shown), "total": len(passing)}
 
 
-def _menus(listed: Sequence[Summary], project: str) -> dict[str, dict[str, str]]:
-    """List each filter's values with their labels, the one used last first."""
-    within = [one for one in listed if project in ("", one.project or NO_PROJECT)]
-    return {
-        "project": {one.project or NO_PROJECT: _label(one) for one in listed},
-        "branch": {branch: branch for one in within for branch in one.branches},
-        "host": {one.host: one.host for one in listed if one.host},
-    }
+def _branches(summaries: Iterable[Summary]) -> list[str]:
+    return list(dict.fromkeys(branch for one in summaries for branch in one.branches))
 
 
-def _label(one: Summary) -> str:
-    return one.project_label if one.project else tr("Without a folder")
-
-
-def _by_project(visit: Visit, first: str, listed: Sequence[Summary]) -> list[Project]:
+def _by_project(visit: Visit, first: str, listed: Sequence[Summary], labels: dict[str, str]) -> list[Project]:
     """The project that the console was started in comes first, and then the one used last."""
     members: dict[str, list[Summary]] = {}
     for one in listed:
         members.setdefault(one.project or NO_PROJECT, []).append(one)
-    names = sorted(members, key=lambda name: name != first or name == NO_PROJECT)
     return [
-        Project(name, _label(members[name][0]), _with_titles(visit, members[name][:_OF_A_PROJECT]), len(members[name]))
-        for name in names
+        Project(name, labels[name], _with_titles(visit, members[name][:_OF_A_PROJECT]), len(members[name]))
+        for name in sorted(members, key=lambda name: name != first or name == NO_PROJECT)
     ]
 
 
@@ -121,22 +119,24 @@ def _with_titles(visit: Visit, summaries: Sequence[Summary]) -> list[Summary]:
     return [one._replace(title=one.title or naming.title(open_conversation(home, one.id))) for one in summaries]
 
 
-def _found(visit: Visit, reach: Reach, filters: Filters, passing: Sequence[Summary]) -> dict[str, Any]:
-    words, summaries = visit.words, {one.id: one for one in passing}
-    by_conversation: dict[str | None, list[Match]] = {}
+def _found(visit: Visit, reach: Reach, host: str, filters: Filters) -> dict[str, Any]:
+    words = visit.words
+    by_conversation: dict[Recorded | None, list[Match]] = {}
     for match in finding.search(reach, words, filters, typing=True):
-        if match.conversation is None or match.conversation in summaries:
-            by_conversation.setdefault(match.conversation, []).append(match)
+        if not host or (match.recorded and match.recorded.manifest.get("host") == host):
+            by_conversation.setdefault(match.recorded, []).append(match)
+    summaries = summaries_of(reach, filter(None, by_conversation))
     shown, paging = paged(visit, list(by_conversation.items()), _GROUPS)
     named: list[Summary] = []
     if paging["number"] == 1 and not (filters.kind or filters.file):
-        named = [one for one in list_conversations(reach, words) if one.id in summaries][:_NAMED]
+        named = [one for one in list_conversations(reach, words, filters) if host in ("", one.host)][:_NAMED]
     if any(matches[0].exact for matches in by_conversation.values()):  # only a fitting title goes ahead of those
         named = [one for one in named if highlights(one.title, words)]
     return paging | {
         "named": named,
-        "groups": [_group(summaries.get(id or ""), matches) for id, matches in shown],
-        "total": len(by_conversation),
+        "groups": [_group(summaries[one.id] if one else None, matches) for one, matches in shown],
+        "total": len(summaries),
+        "branches": _branches([*named, *summaries.values()]),
         "pending": reach.not_indexed,
         "kept_out": reach.kept_out,
     }

@@ -88,6 +88,7 @@ templates.filters |= {
     "characters": characters,
     "remark": remark,
     "source": source,
+    "as_menu": lambda values: {value: value for value in values},
     "setting_label": setting_label,
     "value_label": value_label,
     "project_name": project_name,

@@ -16,6 +16,7 @@ from memlab.types import Hit
 _ROOM = 24_000  # characters of passages: about fifty results
 _LEAD = 48  # characters shown before the first match
 _LINE = re.compile(r"[^\n]+")
+_REST_OF_WORD = re.compile(r"(?<=[A-Za-z])[a-z]+")
 _JSON_LINE = re.compile(r"(?:[^\\\n]|\\[^n])+|(\\n)")
 
 
@@ -42,7 +43,14 @@ def excerpt(hit: Hit, words: str, typing: bool = False) -> Row:
     best = excerpts.excerpt("\n".join(line for _, line, _ in lines), words, typing)
     at, _, onward = lines[len(best.before)]
     text = _around(one_line(onward, is_call), min((start for start, _ in best.marks), default=0))
-    return Row(hit.record, "", text, excerpts.excerpt(text, words, typing).marks, hit.ref, at, hit.notes)
+    marks = [(start, _word_end(text, end)) for start, end in excerpts.excerpt(text, words, typing).marks]
+    return Row(hit.record, "", text, marks, hit.ref, at, hit.notes)
+
+
+def _word_end(text: str, at: int) -> int:
+    """Go on to the end of a word that has been typed only in part."""
+    rest = _REST_OF_WORD.match(text, at)
+    return rest.end() if rest else at
 
 
 def _lines(hit: Hit, is_call: bool) -> Iterator[tuple[int, str, str]]:
