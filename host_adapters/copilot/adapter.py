@@ -88,8 +88,10 @@ class Copilot(HookHost):
                 return _for_step(log.step(*log.urgent_result(payload, text)))
             case {"prompt": str(prompt)}:
                 return _prompt(log, payload, prompt)
-            case {"stopReason": _}:  # the answer is in no payload
-                log.wait_for(lambda: log.state.get("stopped") == payload["timestamp"])
+            case {"stopReason": _} | {"reason": _}:  # the answer is in no payload, and the session's end tries again
+                if "stopReason" in payload:
+                    log.state["awaited"] = payload["timestamp"]
+                log.wait_for(lambda: log.state.get("stopped", 0) >= log.state.get("awaited", 0))
             case {"source": "new"}:
                 left = left_in(own_terminal(self.lab), self, log.session)
                 if left:

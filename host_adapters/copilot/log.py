@@ -9,6 +9,7 @@ from typing import Any
 from host_adapters.common import skipped
 from host_adapters.common.events import call_event, result_event
 from host_adapters.common.follower import LogFollower
+from host_adapters.common.forks import inherit
 from host_adapters.common.jsonl import Rows
 from host_adapters.common.spill import spilled
 from host_adapters.common.values import Json, as_object, time_field
@@ -28,13 +29,14 @@ def prompt_id(hook_input: Json) -> str:
 
 class EventLog(LogFollower):
     """`state` has `calls` (the tool and checksum of each that has no result yet), `prompt` (the id for the next one),
-    `command` (the next answer is memlab's own), `stopped` (the time of the last stop hook), `branch` and, during a
+    `command` (the next answer is memlab's own), `stopped` and `awaited` (the times of the last stop hook in the log,
+    and of the last one that ran), `branch` and, during a
     compaction, `kept`.
     """
 
     def read(self, limit: float = math.inf) -> None:
         if self.path and self.offset is None:
-            self._inherit(Rows(self.path))
+            self._find_parent(Rows(self.path))
         super().read(limit)
 
     def restart(self) -> None:
@@ -124,17 +126,17 @@ class EventLog(LogFollower):
             case "session.compaction_complete", _:
                 self.state.pop("kept", None)
 
-    def _inherit(self, rows: Rows) -> None:
+    def _find_parent(self, rows: Rows) -> None:
         """A fork names its parent only after the rows that it has copied."""
-        last_answer = "none"  # no record has this id, so that only the settings are taken over
+        answers = []
         for row in rows:
             match row:
-                case {"type": "assistant.message", "data": {"messageId": str(id), "content": text}} if text:
-                    last_answer = id
+                case {"type": "assistant.message", "data": {"messageId": str(id)}}:
+                    answers.append(id)
                 case {"type": "session.info", "data": {"infoType": "fork", "message": str(message)}}:
                     forked = _FORKED.match(message)
                     if forked and forked[2] == self.session.id:
-                        self.session.fork_from(forked[1], last_answer, time_field(row, "timestamp"))
+                        inherit(self.host, self.session, forked[1], answers, time_field(row, "timestamp"))
                         return
 
 

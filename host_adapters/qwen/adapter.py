@@ -74,7 +74,7 @@ class Qwen(HookHost):
         event, agent = payload["hook_event_name"], text_field(payload, "agent_id")
         match event:
             case "SubagentStop" if agent:
-                log.read_subagent(agent)
+                log.read_subagent(agent, payload.get("last_assistant_message", "").strip())
             case "PostToolBatch" if agent:
                 log.save(*batch_events(payload["tool_calls"], agent))
             case "PostToolBatch":
@@ -89,9 +89,7 @@ class Qwen(HookHost):
                 self._hold(log, log.session.offer_continue(payload["prompt_id"].partition("#")[0]))
             case "Stop":
                 self.announcements.end_turn(log.session)
-                if log.path and payload.get("last_assistant_message"):
-                    log.wait_for(lambda: log.state.get("answered"))
-                log.save()
+                log.save(*log.hear_answer(payload.get("last_assistant_message") or ""))
                 return reply(event, notice=self._notices.pop(log.session.id, None))
         log.save()
         return ""

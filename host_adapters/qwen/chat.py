@@ -8,6 +8,7 @@ from typing import Any
 from host_adapters.common import skipped
 from host_adapters.common.events import call_event, result_event, result_id, without_packet
 from host_adapters.common.follower import LogFollower
+from host_adapters.common.forks import inherit
 from host_adapters.common.jsonl import Rows
 from host_adapters.common.spill import spilled
 from host_adapters.common.values import Json, as_text, time_field
@@ -15,19 +16,20 @@ from memlab import Event, digest
 
 _FROM_HOOKS = "<qwen:user-prompt-submit-context>"
 _ATTACHED = "--- Content from referenced files ---"
+_NO_ANSWER = "[no response text]"
 _CLEARED = {"output": "[Old tool result content cleared]"}
 _SPILLED = re.compile(r"Tool output was too large.*\n.* saved to: (.+[/\\]tmp[/\\][0-9a-f]{64}[/\\][\w-]+\.output)\n")
 _SHELL = re.compile(r"Command: .*?\nDirectory: [^\n]*\nOutput: (.*)\nError: (.*)\n(Exit Code: [^\n]*)\nSignal: ", re.S)
 
 
 class Chat(LogFollower):
-    """`state` has `prompts` (how many the file holds), `turn` (the latest prompt hook's), `answered` (the file ends
-    with a final answer) and `unanswered` (the ids since the model last spoke, which outlast a compression).
+    """`state` has `prompts` (how many the file holds), `turn` and `heard` (the latest prompt hook's id and
+    number) and `unanswered` (the ids since the model last spoke, which outlast a compression).
     """
 
     def read(self, limit: float = math.inf) -> None:
         if self.path and self.offset is None and not self.agent:
-            self._inherit(Rows(self.path))
+            self._find_parent(Rows(self.path))
         super().read(limit)
 
     def events_in(self, row: Json) -> list[Event]:
@@ -41,8 +43,9 @@ class Chat(LogFollower):
             case "assistant", _:
                 parts = row["message"]["parts"]
                 calls = [part["functionCall"] for part in parts if "functionCall" in part]
-                self.state.update(answered=bool(_text(parts)) and not calls, unanswered=[])
-                said = Event(row["uuid"], "assistant", _text(parts), **fields)
+                self.state["unanswered"] = []
+                id = row["uuid"] if calls else _answer_id(self.agent or self.state.get("prompts", 0), _text(parts))
+                said = Event(id, "assistant", _text(parts), **fields)
                 return [said, *(call_event(call["id"], call["name"], call["args"], **fields) for call in calls)]
             case "user", _:
                 self.skipped[skipped.HOST_TEXT] += 1
@@ -52,7 +55,6 @@ class Chat(LogFollower):
                 self.save()
                 self.session.set_title(row["systemPayload"]["customTitle"])
         if events:
-            self.state["answered"] = False
             self.state.setdefault("unanswered", []).extend(event.id for event in events)
         return events
 
@@ -64,17 +66,24 @@ class Chat(LogFollower):
 
     def hear(self, prompt: str) -> list[Event]:
         """Return a hook's prompt with the id that its row will get. That is unknown until the file has been read."""
-        self.state["answered"] = False
         if self.behind:
             return []
-        return list(_prompt_events(f"prompt-{self.state.get('prompts', 0) + 1}", prompt))
+        self.state["heard"] = self.state.get("prompts", 0) + 1
+        return list(_prompt_events(f"prompt-{self.state['heard']}", prompt))
 
-    def read_subagent(self, agent: str) -> None:
+    def hear_answer(self, text: str) -> list[Event]:
+        """Do the same for a turn's final answer, whose row may be written seconds after the hook."""
+        if self.behind or text == _NO_ANSWER:
+            return []
+        prompts = max(self.state.get("heard", 0), self.state.get("prompts", 0))
+        return [Event(_answer_id(prompts, text.strip()), "assistant", text.strip())]
+
+    def read_subagent(self, agent: str, answer: str) -> None:
         if self.path:
             path = self.path.parents[1] / "subagents" / self.session.id / f"agent-{agent}.jsonl"
             log = Chat(self.host, self.session, path, agent)
             self.save()
-            self.read_agent(log)
+            self.read_agent(log, Event(_answer_id(agent, answer), "assistant", answer, agent=agent))
 
     def _prompt(self, row: Json, **fields: Any) -> Iterator[Event]:
         id = row["uuid"]
@@ -99,19 +108,21 @@ class Chat(LogFollower):
             calls = [f"call-{part['functionCall']['id']}" for part in parts if "functionCall" in part]
             self.compacted([*calls, *self.state.get("unanswered", [])])
 
-    def _inherit(self, rows: Rows) -> None:
+    def _find_parent(self, rows: Rows) -> None:
         """A fork begins with copies of its parent's rows, each marked as such."""
         parent = None
-        last_answer = "none"  # no record has this id, so that only the settings are taken over
+        prompts = 0
+        answers = []
         for row in rows:
             if "forkedFrom" in row:
                 parent = row["forkedFrom"]["sessionId"]
-                if row["type"] == "assistant" and _text(row["message"]["parts"]):
-                    last_answer = row["uuid"]
+                prompts += row["type"] == "user" and "subtype" not in row
+                if row["type"] == "assistant":
+                    answers.append(_answer_id(prompts, _text(row["message"]["parts"])))
             elif "message" in row:
                 break
         if parent:
-            self.session.fork_from(parent, last_answer)
+            inherit(self.host, self.session, parent, answers)
 
 
 def batch_events(calls: list[Json], agent: str | None = None) -> Iterator[Event]:
@@ -123,6 +134,11 @@ def batch_events(calls: list[Json], agent: str | None = None) -> Iterator[Event]
 def _text(parts: list[Json]) -> str:
     texts = [part["text"] for part in parts if "text" in part and not part.get("thought")]
     return "".join(text for text in texts if not text.startswith(_FROM_HOOKS)).strip()
+
+
+def _answer_id(turn: int | str, text: str) -> str:
+    """A turn is named by its prompt's number, or by its subagent."""
+    return f"answer-{turn}-{digest(text, 4)}"
 
 
 def _prompt_events(number: str, text: str, **fields: Any) -> Iterator[Event]:

@@ -28,13 +28,14 @@ def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
         copilot.memlab("install", "copilot")
         with copilot.terminal() as terminal:
             terminal.wait_for("/ commands")
-            build = Call("bash", {"command": "seq 9000; cat build.log; seq 9000", "description": "Build"})
-            say(r"Pass **a** to C:\alpha", build, "The build fails.")
-            assert ERROR not in model.last.text
-
+            say(r"Pass **a** to C:\alpha", "It is done.")
             terminal.submit("/memory-lab recall pass alpha")
             wait_until(lambda: terminal.screen.count(r"**a** to C:\alpha") > 1, lambda: terminal.screen)
             terminal.wait_for("Answered by memlab")
+
+            build = Call("bash", {"command": "seq 9000; cat build.log; seq 9000", "description": "Build"})
+            say("Run the build", build, "The build fails.")
+            assert ERROR not in model.last.text
             terminal.submit("/clear")
             terminal.wait_for("fresh session")
             say("Hello", "Hello to you.")
@@ -45,7 +46,7 @@ def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
             say(QUESTION, "A column exists.")
         assert ERROR in packets(model.last)[0]
         assert "can now be recalled" not in model.last.text, "the answer was for the user alone"
-        assert len(model.steps) == 4
+        assert len(model.steps) == 5
         assert not copilot.holds("Answered by memlab")
 
 

@@ -26,12 +26,13 @@ def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
         qwen.memlab("install", "qwen")
         with qwen.terminal() as terminal:
             terminal.wait_for("Type your message")
-            build = Call("run_shell_command", {"command": "seq 9000; cat build.log; seq 9000"})
-            say(r"Pass **a** to <C:\alpha>", build, "The build fails.")
-            assert ERROR not in model.last.text
-
+            say(r"Pass **a** to <C:\alpha>", "It is done.")
             terminal.submit("/memory-lab recall pass alpha")
             wait_until(lambda: terminal.screen.count(r"**a** to <C:\alpha>") > 1, lambda: terminal.screen)
+
+            build = Call("run_shell_command", {"command": "seq 9000; cat build.log; seq 9000"})
+            say("Run the build", build, "The build fails.")
+            assert ERROR not in model.last.text
             terminal.submit("/clear")
             wait_until(lambda: "The build fails." not in terminal.screen)
             say("Hello", "Hello to you.")
@@ -41,7 +42,7 @@ def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
             say(QUESTION, "A column exists.")
         assert ERROR in packets(model.last)[0]
         assert "memory-lab continue" not in model.last.text
-        assert len(model.steps) == 4
+        assert len(model.steps) == 5
 
         qwen.ask("The okapi is secret", "--no-chat-recording")
         assert not qwen.holds("okapi")
@@ -109,6 +110,16 @@ def test_a_prompt_that_another_hook_refused_does_not_take_the_next_ones_place(ch
     chat.prompt("Accepted")
     chat.hook("SessionEnd")
     assert texts(chat.session) == ["Refused", "Accepted"]
+
+
+def test_an_answer_whose_row_comes_after_the_hook_is_stored_at_once_and_once(chat):
+    chat.hook("UserPromptSubmit", prompt="Hello")
+    chat.hook("Stop", last_assistant_message="Hello to you.")
+    assert texts(chat.session) == ["Hello", "Hello to you."]
+    chat.row("user", {"text": "Hello"})
+    chat.row("assistant", {"text": "A greeting.", "thought": True}, {"text": "Hello to you."})
+    chat.hook("SessionEnd")
+    assert texts(chat.session) == ["Hello", "Hello to you."]
 
 
 def test_a_summary_keeps_the_round_that_is_running(chat):
