@@ -65,6 +65,10 @@ class Story:
             store = lab.session(session).conversation.store
             return [(record.kind, bool(record.agent), store.text(record.seq)) for record in store.after(0)]
 
+    def own_records(self, session):
+        """Count the records that are not a subagent's."""
+        return Counter((kind, text) for kind, agent, text in self.records(session) if not agent)
+
     def is_on_disk(self, text):
         return any(text.encode() in path.read_bytes() for path in self.data.rglob("*") if path.is_file())
 
@@ -164,7 +168,7 @@ class Story:
             return lab.session(session).settings.limit
 
     def brings_back_what_left_the_context_in_a_fork_but_nothing_said_while_off(self):
-        past = Counter(self.records(self.second))
+        past = self.own_records(self.second)
         self.turn(self.host, "The okapi is secret", session=self.second, MEMLAB="off")
         self.model.script(FORKS_ANSWER)
         fork = self.host.fork(QUESTION, self.second)
@@ -174,10 +178,7 @@ class Story:
         assert self.model.last.text.count(ERROR) == said(self.model.last).count(ERROR)
         assert packets(self.model.last)[-1].count(ERROR) == 1
         assert self.limit(fork) == 7
-        assert (
-            Counter(self.records(fork)) - Counter([("user", False, QUESTION), ("assistant", False, FORKS_ANSWER)])
-            == past
-        )
+        assert self.own_records(fork) == past + Counter([("user", QUESTION), ("assistant", FORKS_ANSWER)])
         assert not self.is_on_disk("okapi")
 
     def passes_doctor_and_uninstalls(self):
