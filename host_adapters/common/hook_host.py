@@ -11,6 +11,7 @@ from host_adapters.common.announcing import Announcements
 from host_adapters.common.hook_line import client_command, shell_line
 from host_adapters.common.host_files import OwnFile
 from host_adapters.common.installing import read_json, serve_command
+from host_adapters.common.processes import host_process
 from host_adapters.common.values import Json, as_object
 from memlab import BaseLab, Check, Host, Session, command_description, replace_file, tr
 
@@ -18,6 +19,7 @@ from memlab import BaseLab, Check, Host, Session, command_description, replace_f
 class HookHost(Host):
     starts_hook_processes = True
     sample_prompt: ClassVar[Json]  # a prompt's hook, which `doctor` sends to the installed command
+    without_server: ClassVar[str] = ""  # a pattern for `was_started_with`: the options that leave memlab's server out
 
     def __init__(self, lab: BaseLab) -> None:
         super().__init__(lab)
@@ -30,6 +32,19 @@ class HookHost(Host):
     @abstractmethod
     def files(self) -> Sequence[OwnFile]:
         """List what `install` writes. The first file has the hooks."""
+
+    def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
+        session = super().session(id, workspace, form)
+        if self.without_server and self.was_started_with(self.without_server):
+            session.set_run_tools(False)
+        return session
+
+    def was_started_with(self, pattern: str) -> bool:
+        """Match the pattern at each of the host's own arguments. In it, \\0 stands for the end of an argument."""
+        if not self.lab.runtime.in_host:
+            return False
+        process = host_process()
+        return bool(process and re.search(rf"\0(?:{pattern})", "\0".join(["", *process.arguments, ""])))
 
     def obstacles(self) -> list[Check]:
         """List the user's own settings that keep memlab from running. They are reported, never changed."""

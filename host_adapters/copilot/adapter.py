@@ -24,7 +24,8 @@ class Copilot(HookHost):
     name = "copilot"
     title = "GitHub Copilot CLI"
     program = "copilot"
-    oldest_version = "1.0.81"
+    oldest_version = "1.0.102"
+    without_server = r"--disable-mcp-server[=\0]memlab\0|--available-tools(?!((?!\0-).)*memlab)"
     sample_prompt: ClassVar[Json] = {"sessionId": "doctor", "timestamp": 0, "prompt": "Does this get recorded?"}
 
     def folder(self) -> Path:

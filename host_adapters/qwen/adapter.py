@@ -1,7 +1,6 @@
 """Answers Qwen Code's hooks."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,20 +8,18 @@ from typing import Any, ClassVar
 from host_adapters.common.hook_host import HookHost, setting_in
 from host_adapters.common.host_files import OwnFile
 from host_adapters.common.jsonl import first_row
-from host_adapters.common.processes import host_process
 from host_adapters.common.replies import block, reply
 from host_adapters.common.values import Json, session_id, text_field
 from host_adapters.qwen.chat import Chat, batch_events
 from memlab import BaseLab, Event, Imported, command_in
-
-_NO_RECORDING = re.compile("\0(--no-chat-recording|--chat-recording[=\0]false)\0")
 
 
 class Qwen(HookHost):
     name = "qwen"
     title = "Qwen Code"
     program = "qwen"
-    oldest_version = "0.24.0"
+    oldest_version = "0.24.4"
+    without_server = r"--allowed-mcp-server-names(?!((?!\0-).)*memlab)"
     sample_prompt: ClassVar[Json] = {"hook_event_name": "UserPromptSubmit", "session_id": "doctor", "prompt": "Hello."}
 
     def __init__(self, lab: BaseLab) -> None:
@@ -105,8 +102,7 @@ class Qwen(HookHost):
 
     def _records_no_chat(self, workspace: str) -> bool:
         """Tell whether the user has asked Qwen Code itself not to save the conversation."""
-        process = host_process() if self.lab.runtime.in_host else None
-        if process and _NO_RECORDING.search("\0".join(["", *process.arguments, ""])):
+        if self.was_started_with(r"--no-chat-recording\0|--chat-recording[=\0]false\0"):
             return True
         return (
             setting_in(Path(workspace, ".qwen"), "chatRecording") or setting_in(self.folder(), "chatRecording")
