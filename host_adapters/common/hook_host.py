@@ -12,8 +12,9 @@ from host_adapters.common.hook_line import client_command, shell_line
 from host_adapters.common.host_files import OwnFile
 from host_adapters.common.installing import read_json, serve_command
 from host_adapters.common.processes import host_process
-from host_adapters.common.values import Json, as_object
-from memlab import BaseLab, Check, Host, Session, command_description, replace_file, tr
+from host_adapters.common.replies import block
+from host_adapters.common.values import Json, as_object, text_field
+from memlab import BaseLab, Check, Host, Session, command_description, command_in, replace_file, tr
 
 
 class HookHost(Host):
@@ -32,6 +33,20 @@ class HookHost(Host):
     @abstractmethod
     def files(self) -> Sequence[OwnFile]:
         """List what `install` writes. The first file has the hooks."""
+
+    def command_reply(self, text: str) -> str:
+        """Return the answer that shows the user this text, and keeps their prompt from the model."""
+        return block("UserPromptSubmit", text)
+
+    def typed_command(self, payload: Json) -> str | None:
+        """Return what follows `/memory-lab`, if the hook's prompt is one of our commands."""
+        return command_in(text_field(payload, "prompt") or "")
+
+    def fallback_answer(self, payload: Mapping[str, Any]) -> str:
+        if self.typed_command(payload) is None:
+            return ""
+        text = tr("The command gave no answer in time, and may still be running. `status` shows any fault.")
+        return self.command_reply(text)
 
     def session(self, id: str, workspace: str | None = None, form: Mapping[str, Any] | None = None) -> Session:
         session = super().session(id, workspace, form)

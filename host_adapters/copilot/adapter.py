@@ -54,6 +54,16 @@ class Copilot(HookHost):
             log.catch_up()
             return self._answer(log, payload)
 
+    def typed_command(self, payload: Json) -> str | None:
+        prompt = text_field(payload, "prompt") or ""
+        skill = _OUR_SKILL.match(prompt)
+        return command_in(skill[1] if skill else prompt)
+
+    def command_reply(self, text: str) -> str:
+        """Not `decision: block`, after which the terminal keeps waiting. The model later sees `responseContent`."""
+        handled = {"handled": True, "handledBy": "memlab", "responseContent": tr("Answered by memlab.")}
+        return _shown(code_block(text)) + dump_json(handled)
+
     def bind(self, tool: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> Session:
         if _CALLER in meta:
             return self.session(meta[_CALLER])
@@ -88,7 +98,7 @@ class Copilot(HookHost):
             case {"toolResult": {"textResultForLlm": str(text)}}:
                 return _for_step(log.step(*log.urgent_result(payload, text)))
             case {"prompt": str(prompt)}:
-                return _prompt(log, payload, prompt)
+                return self._prompt(log, payload, prompt)
             case {"stopReason": _} | {"reason": _}:  # the answer is in no payload, and the session's end tries again
                 if "stopReason" in payload:
                     log.state["awaited"] = payload["timestamp"]
@@ -101,18 +111,14 @@ class Copilot(HookHost):
         log.note_title()
         return _shown(notice)
 
-
-def _prompt(log: EventLog, payload: Json, prompt: str) -> str:
-    skill = _OUR_SKILL.match(prompt)
-    line = command_in(skill[1] if skill else prompt)
-    if line is not None:
-        log.save()
-        # Not `decision: block`, after which the terminal keeps waiting. The model later sees `responseContent`.
-        handled = {"handled": True, "handledBy": "memlab", "responseContent": tr("Answered by memlab.")}
-        return _shown(code_block(log.session.command(line).display)) + dump_json(handled)
-    if prompt.startswith(_HOST_PROMPTS):
-        return _for_step(log.step())
-    return _for_step(log.step(Event(prompt_id(payload), "user", prompt)))
+    def _prompt(self, log: EventLog, payload: Json, prompt: str) -> str:
+        line = self.typed_command(payload)
+        if line is not None:
+            log.save()
+            return self.command_reply(log.session.command(line).display)
+        if prompt.startswith(_HOST_PROMPTS):
+            return _for_step(log.step())
+        return _for_step(log.step(Event(prompt_id(payload), "user", prompt)))
 
 
 def _for_step(step: Step) -> str:

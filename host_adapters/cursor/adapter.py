@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from host_adapters.common.editor import EditorHost, message_event, tool_events, unquoted
 from host_adapters.common.host_files import OwnFile, SharedFile
 from host_adapters.common.values import Json, dump_json, text_field
-from memlab import MemlabError, Session, Step, command_in, digest, is_own_tool, tr
+from memlab import MemlabError, Session, Step, digest, is_own_tool, tr
 
 
 class Cursor(EditorHost):
@@ -35,7 +35,7 @@ class Cursor(EditorHost):
         match payload["hook_event_name"]:
             case "beforeSubmitPrompt":
                 self.announcements.end_turn(session)
-                return _prompt(session, payload)
+                return self._prompt(session, payload)
             case "preToolUse" if is_own_tool(tool):
                 self.announcements.announce(session, tool, unquoted(payload["tool_input"]))
             case "postToolUse":
@@ -49,14 +49,15 @@ class Cursor(EditorHost):
                 session.compacted()
         return ""
 
+    def command_reply(self, text: str) -> str:
+        return dump_json({"continue": False, "user_message": text})
 
-def _prompt(session: Session, payload: Json) -> str:
-    prompt = payload["prompt"]
-    line = command_in(prompt)
-    if line is not None:
-        return dump_json({"continue": False, "user_message": session.command(line).display})
-    step = session.pre_step([message_event("user", prompt, _message_id(payload, prompt))])
-    return dump_json({"continue": True, **_context(step)})
+    def _prompt(self, session: Session, payload: Json) -> str:
+        line = self.typed_command(payload)
+        if line is not None:
+            return self.command_reply(session.command(line).display)
+        step = session.pre_step([message_event("user", payload["prompt"], _message_id(payload, payload["prompt"]))])
+        return dump_json({"continue": True, **_context(step)})
 
 
 def _message_id(payload: Json, text: str) -> str | None:

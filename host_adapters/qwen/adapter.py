@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 from host_adapters.common.hook_host import HookHost, setting_in
 from host_adapters.common.host_files import OwnFile
 from host_adapters.common.jsonl import first_row
-from host_adapters.common.replies import block, reply
+from host_adapters.common.replies import reply
 from host_adapters.common.values import Json, session_id, text_field
 from host_adapters.qwen.chat import Chat, batch_events
-from memlab import BaseLab, Event, Imported, command_in
+from memlab import BaseLab, Event, Imported
 
 
 class Qwen(HookHost):
@@ -77,11 +77,11 @@ class Qwen(HookHost):
             case "PostToolBatch":
                 return self._step(log, payload, *batch_events(payload["tool_calls"]))
             case "UserPromptSubmit" if not agent and log.begins_turn(payload):
-                line = command_in(payload["prompt"])
+                line = self.typed_command(payload)
                 if line is None:
                     return self._step(log, payload, *log.hear(payload["prompt"]))
                 log.save()
-                return block(event, log.session.command(line).display)
+                return self.command_reply(log.session.command(line).display)
             case "SessionStart" if "#" in payload.get("prompt_id", ""):  # of /clear, in the conversation that it left
                 self._hold(log, log.session.offer_continue(payload["prompt_id"].partition("#")[0]))
             case "Stop":

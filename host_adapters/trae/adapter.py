@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 from host_adapters.common.editor import EditorHost, message_event, tool_events, unquoted
 from host_adapters.common.host_files import OwnFile, SharedFile
-from host_adapters.common.replies import block, reply
+from host_adapters.common.replies import reply
 from host_adapters.common.values import Json, session_id, text_field
-from memlab import Event, Session, command_in, is_own_tool, tr
+from memlab import Event, Session, is_own_tool, tr
 
 _EDITIONS = {".trae": "Trae", ".trae-cn": "Trae CN"}  # the folder in the user's home, and that of its settings
 
@@ -43,9 +43,9 @@ class Trae(EditorHost):
         match event:
             case "UserPromptSubmit":
                 self.announcements.end_turn(session)
-                line = command_in(payload["prompt"])
+                line = self.typed_command(payload)
                 if line is not None:
-                    return block(event, session.command(line).display)
+                    return self.command_reply(session.command(line).display)
                 return _step(session, event, [message_event("user", payload["prompt"])])
             case "PreToolUse" if is_own_tool(payload["tool_name"]):
                 self.announcements.announce(session, payload["tool_name"], unquoted(payload["tool_input"]))

@@ -185,3 +185,12 @@ def test_in_trae_only_a_search_brings_back_the_conversations_own_past(lab, tmp_p
     one.shell("make", ERROR)
     assert one.prompt(QUESTION) == ""
     assert ERROR in one.session.tool("memory_search", {"query": "ledger_v7 migration"}).text
+
+
+@pytest.mark.parametrize(
+    ("name", "held_back"),
+    [("cursor", '"continue":false'), ("trae", '"block"'), ("qwen", '"block"'), ("copilot", '"handled":true')],
+)
+def test_a_command_that_fails_or_is_late_is_still_kept_from_the_model(name, held_back, lab):
+    assert held_back in lab.host(name).fallback_answer({"prompt": "$memory-lab forget preview okapi"})
+    assert lab.host(name).fallback_answer({"prompt": "Hello"}) == ""

@@ -13,7 +13,7 @@ import pytest
 from rigs import drivers
 from rigs.model import Call, MockModel, Reply
 from rigs.opencode import SUMMARY
-from rigs.scratch import ERROR, QUESTION, packets, run_in
+from rigs.scratch import ERROR, QUESTION, holds, packets, run_in
 from rigs.server import MEMLAB
 
 from memlab import RECEIPT_MARK, Lab
@@ -69,9 +69,6 @@ class Story:
         """Count the records that are not a subagent's."""
         return Counter((kind, text) for kind, agent, text in self.records(session) if not agent)
 
-    def is_on_disk(self, text):
-        return any(text.encode() in path.read_bytes() for path in self.data.rglob("*") if path.is_file())
-
     def turn(self, host, prompt, *replies, session=None, **env):
         """Return the conversation's id, and the requests of the turn."""
         before = len(host.model.steps)
@@ -117,7 +114,7 @@ class Story:
         ]
         assert sum(OURS.failure in text for _, _, text in records) == 1
         assert not any(THEIRS.failure in text or THEIRS.ending in text for _, _, text in records), "its own words"
-        assert not self.is_on_disk(PASSWORD)
+        assert not holds(self.data, PASSWORD)
 
     def imports_what_it_recorded(self):
         elsewhere = self.data.with_name("imported")
@@ -179,7 +176,7 @@ class Story:
         assert packets(self.model.last)[-1].count(ERROR) == 1
         assert self.limit(fork) == 7
         assert self.own_records(fork) == past + Counter([("user", QUESTION), ("assistant", FORKS_ANSWER)])
-        assert not self.is_on_disk("okapi")
+        assert not holds(self.data, "okapi")
 
     def passes_doctor_and_uninstalls(self):
         assert re.search("has loaded memlab", self.memlab("doctor"))

@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from rigs.terminal import Terminal
 
@@ -35,6 +37,20 @@ def run_in(folder, command, env, check=True):
     )
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
+
+
+def files_in(folder):
+    contents = {}
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            with suppress(FileNotFoundError):  # a running server makes and removes temporary files
+                if path.is_file():
+                    contents[path.relative_to(folder)] = path.read_bytes()
+    return contents
+
+
+def holds(folder, text):
+    return any(text.encode() in content for content in files_in(folder).values())
 
 
 class Scratch:
@@ -77,10 +93,10 @@ class Scratch:
         return self.records(session, other)
 
     def holds(self, text):
-        return any(text.encode() in content for content in self.files(self.memlab_home).values())
+        return holds(self.memlab_home, text)
 
     def faults(self):
         return [line for log in self.memlab_home.rglob("faults.jsonl") for line in log.read_text().splitlines() if line]
 
     def files(self, folder):
-        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        return files_in(folder)
