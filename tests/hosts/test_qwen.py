@@ -35,6 +35,7 @@ def test_a_long_result_the_command_and_clear_in_the_terminal(tmp_path):
             assert ERROR not in model.last.text
             terminal.submit("/clear")
             wait_until(lambda: "The build fails." not in terminal.screen)
+            terminal.wait_for("Type your message")  # keys are dropped until the command has ended
             say("Hello", "Hello to you.")
             terminal.wait_for("/memory-lab continue")
             terminal.submit("/memory-lab continue")
