@@ -56,9 +56,9 @@ class Story:
         self.row = {"tested": host.version}
         self.first = self.second = None
 
-    def memlab(self, *arguments, data=None):
+    def memlab(self, *arguments, data=None, check=True):
         env = self.host.rig.env | {"MEMLAB_HOME": str(data or self.data)}
-        return run_in(self.project, [*MEMLAB, *arguments], env).stdout
+        return run_in(self.project, [*MEMLAB, *arguments], env, check).stdout
 
     def records(self, session, data=None):
         with Lab(data or self.data, background=False) as lab:
@@ -179,7 +179,9 @@ class Story:
         assert not holds(self.data, "okapi")
 
     def passes_doctor_and_uninstalls(self):
-        assert re.search("has loaded memlab", self.memlab("doctor"))
+        report = self.memlab("doctor", check=False)
+        assert "has loaded memlab" in report
+        assert re.findall(r"(?m)^FAIL +([^,\n]*)", report) == list(self.host.doctor_finds), report
         self.host.stop()
         self.memlab("uninstall", self.host.name)
         assert "has loaded memlab" not in self.memlab("doctor")

@@ -22,6 +22,7 @@ class Driver:
     command_word = "/memory-lab"
     resume_option = "--resume"
     fork_options = None  # follow those that resume
+    doctor_finds = ()  # what is rightly wrong with the rig's way of running the host
 
     def __init__(self, root, model):
         self.model = model
@@ -79,6 +80,7 @@ class Codex(Driver):
     search_tool = "mcp__memlab.memory_search"
     command_word = "$memory-lab"
     resume_option = "resume"
+    doctor_finds = ("Codex: memlab's hooks are not trusted",)  # each run bypasses the question
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command})
