@@ -37,17 +37,16 @@ def ancestors(path: Path, workspace: Path) -> list[str]:
     return found
 
 
-def last_copied_event(path: Path, reader: Reader) -> str:
+def copied_events(path: Path, reader: Reader) -> list[str]:
     """The copied rows are those that are older than the file."""
     began = first_row(path).get("startTime", "")
-    last = "none"
+    copied = []
     for row in Rows(path):
         if row.get("model") and row.get("timestamp", "") >= began:
             break
         with suppress(*MALFORMED):
-            for event in reader.read(row):
-                last = event.id
-    return last
+            copied += [event.id for event in reader.read(row)]
+    return copied
 
 
 def savers_of(path: Path, foreign: Set[str]) -> list[Parent]:
