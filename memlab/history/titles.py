@@ -10,10 +10,12 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.pauses import conversation_scope
 from memlab.runtime.policy import Write
 from memlab.store.changes import SetMeta
+from memlab.store.lifecycle import Forgotten
 from memlab.store.records import Records
 from memlab.store.tombstones import EVERYWHERE
 
 _KEY = "title"
+_STATE = "title_forgotten"
 _LONGEST = 200  # characters
 _MESSAGES_CHECKED = 200
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]{4,5}|[^\W\x00-\u2fff]")  # enough of a word to find its other forms
@@ -21,7 +23,7 @@ _WORD_START = re.compile(r"(?<![^\W_])[^\W_]{4,5}|[^\W\x00-\u2fff]")  # enough o
 
 def host_title(store: Records) -> str | None:
     title: str | None = store.meta(_KEY)
-    if title and not store.forgotten_seqs():
+    if title and not (store.forgotten_seqs() or state(store)):
         return title
     return None
 
@@ -32,11 +34,28 @@ def note_title(conversation: Conversation, given: str) -> bool:
     if not (conversation.policy.allows(Write.CONTENT) and store.position):
         return False
     title = " ".join(redacted(conversation, well_formed(given)).split())[:_LONGEST]
-    if title in ("", WITHHELD, conversation.writer.meta(_KEY)) or store.forgotten_seqs():
+    if title in ("", WITHHELD, conversation.writer.meta(_KEY)) or store.forgotten_seqs() or state(store):
         return False
     if _may_lack_events(conversation) and not _only_repeats(store, title):
         return False
     return conversation.writer.set_meta({_KEY: title}) == "stored"
+
+
+def stored_title(store: Records) -> str | None:
+    """Return the title even if it is hidden."""
+    title: str | None = store.meta(_KEY)
+    return title
+
+
+def state(store: Records) -> Forgotten | None:
+    """Tell whether the title was forgotten by itself. The host's later ones are then refused."""
+    forgotten: Forgotten | None = store.meta(_STATE)
+    return forgotten
+
+
+def set_state(store: Records, forgotten: Forgotten | None) -> None:
+    if state(store) not in (forgotten, "purged"):
+        store.apply([SetMeta({_STATE: forgotten})])
 
 
 def erase_title(store: Records) -> None:

@@ -97,14 +97,19 @@ class Notebook:
         """
         if self._writing:
             return self._load_places(places)
-        self.db.refresh()
-        version = self.db.value("SELECT value FROM version")
+        version = self.version()
         if version != self._cache[0] or len(self._cache[1]) > _MOST_CACHED:
             self._cache = version, {}
         cached = self._cache[1]
         if places not in cached:
             cached[places] = self._load_places(places)
         return cached[places]
+
+    def version(self) -> int | None:
+        """Return a value that changes with each write."""
+        self.db.refresh()
+        version: int | None = self.db.value("SELECT value FROM version")
+        return version
 
     def get(self, id: str) -> Note:
         return self._load("id = ?", id)[id]

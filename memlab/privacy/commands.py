@@ -165,7 +165,7 @@ def needs_no_conversation(home: Home, name: str, rest: str) -> bool:
 
 def _copies(conversation: Conversation, items: Items) -> list[Section]:
     """Ask the plugins where else the items are kept."""
-    holders = {item.holder for item in of_kind(items, "record")}
+    holders = {item.holder for item in items if item.kind in ("record", "title")}
     return conversation.hooks.call("memlab_copies", conversations=holders, notes=_note_ids(items)).results
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
+from memlab.history import titles
+from memlab.history import upkeep as history
 from memlab.index.upkeep import catch_up
 from memlab.ingest import tombstones
 from memlab.notes import erasing
-from memlab.privacy.reach import first_id, records_in
+from memlab.privacy.reach import first_id, records_in, titles_in
 from memlab.privacy.selection import Item, Items, note_items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import Home
 from memlab.runtime.manifest import lineage
 from memlab.store import forgetting, traces
-from memlab.store.lifecycle import Transition
+from memlab.store.lifecycle import Forgotten, Transition
 from memlab.store.record import Record
 from memlab.store.tombstones import Content
 
@@ -24,6 +26,7 @@ def hide(conversation: Conversation, items: Items) -> None:
         # Going back to a copy from before a migration would bring the records back.
         traces.delete_kept(holder.folder, [record.ref for record in records], traces.OLDER_FORMATS)
         holder.hooks.call("memlab_forgotten", records=records, purge=False, deleted=False).require_success()
+    _set_titles(conversation.home, items, "hidden")
     erasing.hide(conversation, revisions_in(items))
 
 
@@ -38,6 +41,7 @@ def hide_records(conversation: Conversation, records: Sequence[Record]) -> None:
 def unhide(home: Home, items: Items) -> None:
     for holder, entries in records_in(home, items):
         unhide_records(holder, [record for record, state in entries if state == "hidden"])
+    _set_titles(home, items, None)
     erasing.unhide(home, revisions_in(items))
 
 
@@ -72,8 +76,15 @@ def _in_states(home: Home, items: Items, states: tuple[str, ...]) -> Items:
     found = {item for item in of_kind(items, "file") if (home.path / item.holder).exists()}
     for holder, entries in records_in(home, items):
         found |= {Item("record", holder.id, record.ref) for record, state in entries if state in states}
+    found |= {Item("title", one.id) for one in titles_in(home, items) if titles.state(one.store) in states}
     hidden_revisions = note_items((one.note, one.number) for one in erasing.all_revisions(home) if one.hidden)
     return (items & hidden_revisions) | found
+
+
+def _set_titles(home: Home, items: Items, state: Forgotten | None) -> None:
+    for conversation in titles_in(home, items):
+        titles.set_state(conversation.store, state)
+        history.drop(conversation)
 
 
 def _with_sources(conversation: Conversation) -> list[Conversation]:

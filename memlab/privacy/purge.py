@@ -13,7 +13,7 @@ from memlab.index.upkeep import emptied
 from memlab.ingest import branches
 from memlab.notes import erasing
 from memlab.privacy.hide import hide_records
-from memlab.privacy.reach import records_in
+from memlab.privacy.reach import records_in, titles_in
 from memlab.privacy.selection import Items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Faults
@@ -48,6 +48,11 @@ def purge(home: Home, items: Items) -> Purged:
     for conversation, entries in records_in(home, items):
         _purge_records(conversation, entries, done)
         conversation.close()  # there may be hundreds
+    for conversation in titles_in(home, items):
+        titles.set_state(conversation.store, "purging")
+        erase_labels(conversation, with_branches=False)
+        forgetting.scrub(conversation.store)  # even if it was gone: an earlier try may have failed just here
+        titles.set_state(conversation.store, "purged")
     erasing.purge(home, revisions)
     for item in of_kind(items, "file"):
         path = home.path / item.holder
@@ -98,8 +103,8 @@ def _purge_records(conversation: Conversation, entries: Sequence[Entry], done: P
 def erase_labels(conversation: Conversation, with_branches: bool) -> None:
     """Erase a conversation's title, and perhaps its branches' names, without any of its records."""
     store = conversation.store
-    names = with_branches and any(not name.startswith("~") for _, name in branches.noted_branches(store))
-    if store.meta("title") or names:
+    names = with_branches and any(not branches.is_erased(name) for _, name in branches.noted_branches(store))
+    if titles.stored_title(store) or names:
         history.drop(conversation, scrub=True)
         titles.erase_title(store)
         if names:

@@ -53,6 +53,12 @@ def records_in(home: Home, items: Iterable[Item]) -> Iterator[tuple[Conversation
             yield conversation, entries
 
 
+def titles_in(home: Home, items: Iterable[Item]) -> Iterator[Conversation]:
+    """Yield the conversations whose titles these are, of those that still exist."""
+    conversations = (open_conversation(home, item.holder) for item in of_kind(items, "title"))
+    return (one for one in conversations if one.store.position)
+
+
 def flushed_store(home: Home, id: str) -> Records:
     """Return a store of its own for reading the conversation, with nothing left waiting in the spool."""
     store = Records(folder_of(home, id))

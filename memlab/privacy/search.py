@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from memlab.errors import MemlabError
+from memlab.history import titles
 from memlab.i18n import tr
 from memlab.ingest.tombstones import is_unique_id
 from memlab.notes import erasing, visibility
@@ -104,7 +105,8 @@ class Scope:
     def holding(self, words: Words) -> Found:
         found = Found()
         for id in self.conversations:
-            for item, text, hidden in _matches(self.home, id, words, required=True):
+            matches = list(_matches(self.home, id, words, required=True))
+            for item, text, hidden in matches or _title_matches(self.home, id, words):  # a title goes with any record
                 found.add(item, hidden)
                 found.note_quote(item, text, words)
         for saved in self._revisions:
@@ -135,7 +137,7 @@ class Scope:
         for id in self.conversations:
             store = Records(folder_of(self.home, id))
             with suppress(*reach.UNREADABLE):
-                if any(map(words.found_in, forgetting.peek_values(store))):
+                if any(map(words.found_in, forgetting.peek_values(store, but="title"))):
                     found.append(store.db.path)
         return found
 
@@ -216,15 +218,15 @@ class Scope:
 
 
 def are_short_ids(request: str) -> bool:
-    return all(_SHORT_ID.fullmatch(name.lower()) or name.startswith("file:") for name in _names(request))
+    return all(_SHORT_ID.fullmatch(name.lower()) or name.startswith(("file:", "title:")) for name in _names(request))
 
 
 def shown_id(conversation: Conversation, item: Item) -> str:
     """Return the item's id as this conversation's packets show it."""
     if item.kind == "note":
         return f"note:{item.holder}@{item.name}"
-    if item.kind == "file":
-        return f"file:{digest(item.holder, 8)}"
+    if item.kind in ("file", "title"):
+        return f"{item.kind}:{digest(item.holder, 8)}"
     if item.holder == conversation.id:
         return item.name
     return f"{tag_of(item.holder)}:{item.name}"
@@ -242,6 +244,8 @@ def quoted_words(home: Home, quote: Quote) -> Words | None:
     if item.kind == "note":
         wanted = (item.holder, int(item.name))
         texts = [one.text for one in erasing.all_revisions(home) if (one.note, one.number) == wanted]
+    elif item.kind == "title":
+        texts = list(filter(None, [titles.stored_title(open_conversation(home, item.holder).store)]))
     else:
         store = open_conversation(home, item.holder).store
         records = [record for record, state in forgetting.by_refs(store, [item.name]) if state in (None, "hidden")]
@@ -265,6 +269,15 @@ def _matches(home: Home, id: str, words: Words, required: bool) -> Iterator[tupl
         if required:
             raise reach.unreadable(id, error) from None
         yield Item("record", id), "", False
+
+
+def _title_matches(home: Home, id: str, words: Words) -> Iterator[tuple[Item, str, bool]]:
+    store = Records(folder_of(home, id))
+    with suppress(*reach.UNREADABLE), closing(store.db):
+        if any(map(words.found_in, forgetting.peek_values(store))):  # which is quick, and rules out most
+            title = titles.stored_title(store)
+            if title and words.found_in(title):
+                yield Item("title", id), title, titles.state(store) is not None
 
 
 def _labelled(author: str | None, text: str) -> str:

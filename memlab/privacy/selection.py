@@ -24,8 +24,8 @@ _STAND_INS = ("(terminal)", "(console)")
 class Item(NamedTuple):
     """One thing to forget."""
 
-    kind: Literal["record", "note", "file"]
-    holder: str  # a record's conversation, a note's id, or a file's path within the data folder
+    kind: Literal["record", "note", "file", "title"]
+    holder: str  # a record's or title's conversation, a note's id, or a file's path within the data folder
     name: str = ""  # a record's short id, or the number of a note's revision
 
 

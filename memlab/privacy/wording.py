@@ -26,6 +26,7 @@ def amount(items: Iterable[Item]) -> str:
     records = len(of_kind(items, "record"))
     notes = len({item.holder for item in of_kind(items, "note")})
     files = len(of_kind(items, "file"))
+    titles = len(of_kind(items, "title"))
     parts = []
     if records or not items:
         parts.append(trn("{n} record", "{n} records", records))
@@ -33,6 +34,8 @@ def amount(items: Iterable[Item]) -> str:
         parts.append(trn("{n} note", "{n} notes", notes))
     if files:
         parts.append(trn("{n} file", "{n} files", files))
+    if titles:
+        parts.append(trn("{n} title", "{n} titles", titles))
     if len(parts) == 1:
         return parts[0]
     return tr("{some} and {last}", some=", ".join(parts[:-1]), last=parts[-1])
@@ -88,7 +91,12 @@ def note_lines(conversation: Conversation, items: Items) -> list[Line]:
 
 
 def file_lines(conversation: Conversation, items: Items) -> list[Line]:
+    """Describe the files, and the titles with the folders that hold them."""
     lines = []
+    for item in of_kind(items, "title"):
+        id = shown_id(conversation, item)
+        text = tr("{id} · the title of conversation {conversation}", id=id, conversation=item.holder)
+        lines.append(Line(text, {"id": id, "path": str(conversation.home.folder_of(item.holder))}))
     for item in of_kind(items, "file"):
         id = shown_id(conversation, item)
         path = str(conversation.home.path / item.holder)

@@ -73,6 +73,14 @@ def store(replica: Replica, sender: Head, part: ConversationPart) -> None:
     conversation.hooks.call("memlab_stored", records=records)
 
 
+def find_copies(replica: Replica) -> None:
+    """Enter the conversations that have arrived in a new ledger, so that forgetting reaches them after its loss."""
+    for folder, manifest in replica.home.manifests():
+        token, member, key = manifest.get("synced_as") or ("", "", "")
+        if token == replica.link.token:
+            replica.ledger.save_known(Known(manifest["id"], folder.name, member, key, shared=True))
+
+
 def _copy_of(replica: Replica, member: str, part: ConversationPart) -> Known:
     """Find or name the copy of a conversation. Its id is never that of another, whatever the sender calls it."""
     name = plain_name(replica.redacted(part["id"])).replace(" ", "-") or "conversation"
@@ -108,6 +116,7 @@ def _describe(replica: Replica, conversation: Conversation, sender: Head, part: 
     manifest.describe(workspace=replica.link.workspace, project=replica.project, archives=False)
     if not manifest.saved:
         manifest.describe(
+            synced_as=[replica.link.token, sender["member"], part["key"]],
             machine=sender["machine"],
             author=sender["author"],
             host=plain_name(replica.redacted(part["host"] or "")) or None,
@@ -141,7 +150,8 @@ def _events(conversation: Conversation, items: list[SentRecord]) -> list[Event]:
         taken.add(id)
         at = _EPOCH + timedelta(seconds=item["at"])
         names = item["author"], item["tool"], item["call_id"]
-        more = {"is_error": item["is_error"], "agent": item["agent"], "branch": item["branch"]}
+        branch = (item["branch"] or "").replace("~", "")  # git allows none, and it stands for an erased name
+        more = {"is_error": item["is_error"], "agent": item["agent"], "branch": branch}
         events.append(Event(id, item["kind"], item["text"], at, *names, **more))  # type: ignore[arg-type]
     return events
 

@@ -21,14 +21,18 @@ def follow(replica: Replica) -> None:
     waiting = replica.ledger.unfollowed()
     if not waiting:
         return
-    with reserve.released(replica.home), replica.guard():
-        note_following.follow(replica, {key for _, key in waiting})
+    notes_done = False
+    with reserve.released(replica.home):
+        with replica.guard():
+            note_following.follow(replica, {key for _, key in waiting})
+            notes_done = True
         for member, key in waiting:
             with replica.guard():
                 for known in replica.ledger.with_key(key):
                     if (known.member or replica.me) == member:
+                        replica.ledger.save_stamps({known.folder: ""})  # this machine may have to answer the marks
                         _follow_conversation(replica, known, replica.ledger.marks(member, key))
-                replica.ledger.set_followed(member, key, True)
+                replica.ledger.set_followed(member, key, notes_done)
     take_in_deletions(replica)
 
 
@@ -42,7 +46,7 @@ def take_in_deletions(replica: Replica) -> None:
                 if known.member in ("", replica.me) and (known.shared or ledger.holdings(known.key)):
                     ledger.raise_marks(replica.me, [(known.key, WHOLE, ERASED)], sent=False)
                 ledger.set_hidden_here(known.id, {})
-                ledger.save_known(Known(known.id, folder, known.member, "", deletions=known.deletions + 1))
+                ledger.save_known(Known(known.id, folder, known.member, ""))
         deleted.remove(replica.home.sessions / folder)
 
 

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict  # pydantic refuses Python 3.11's own
 
 VERSION = 1
 ERASED = 2**31 - 1
+EARLIEST, LATEST = -2208902400.0, 32503593600.0  # within the years 1900 to 2999, as for any event
 WHOLE = ""  # in place of an item's ref: the whole conversation or note
 # A conversation's title and its branches' names may repeat forgotten words, so they have marks as items do.
 TITLE, BRANCHES = "title", "branches"
@@ -26,7 +27,7 @@ def _is_plain(name: str) -> bool:
 Plain = Annotated[str, Len(1, 100), Predicate(_is_plain)]  # safe in a path
 Short = Annotated[str, Len(0, 2048)]
 Number = Annotated[int, Interval(ge=0, le=ERASED)]
-Time = Annotated[float, Interval(ge=-2208902400, le=32503593600)]  # the years 1900 to 2999, as for any event
+Time = Annotated[float, Interval(ge=EARLIEST, le=LATEST)]
 
 
 class SentRecord(TypedDict):

@@ -40,8 +40,7 @@ def first_schema(db: sqlite3.Connection) -> None:
             folder TEXT NOT NULL,
             member TEXT NOT NULL,
             key TEXT NOT NULL,
-            shared INTEGER NOT NULL,
-            deletions INTEGER NOT NULL
+            shared INTEGER NOT NULL
         );
         CREATE INDEX conversations_by_key ON conversations (key);
         CREATE TABLE hidden_here (holder TEXT PRIMARY KEY, marks BLOB NOT NULL);
@@ -88,7 +87,6 @@ class Known:
     member: str  # whose it is, if it arrived. Empty if it was recorded here
     key: str  # empty once it is deleted
     shared: bool = False  # the remote has had some of it
-    deletions: int = 0  # a conversation that is resumed after its deletion is a new one
 
 
 class KnownRevision(NamedTuple):
@@ -126,9 +124,10 @@ class Ledger:
     def save_log(self, log: Log) -> None:
         self._write("REPLACE INTO logs VALUES (?, ?)", log.machine, orjson.dumps(log))
 
-    def forget_remote(self) -> None:
-        """Have everything read again, and whatever the remote then lacks sent again."""
+    def forget_remote(self, member: str) -> None:
+        """Have everything read again, and whatever the remote then lacks of this person's sent again."""
         with self.db.write() as db:
+            self.set_marks_sent(member, False)
             for table in ("logs", "holdings", "stamps"):
                 db.execute(f"DELETE FROM {table}")
 
@@ -140,6 +139,10 @@ class Ledger:
     def whole_marks(self, key: str) -> dict[str, int]:
         """Return each member's mark on a whole note."""
         return dict(self.db.rows("SELECT member, value FROM marks WHERE key = ? AND ref = ?", key, format.WHOLE))
+
+    def sum_of_marks(self) -> int:
+        """Return a number that grows whenever a mark does."""
+        return self.db.value("SELECT sum(value) FROM marks") or 0
 
     def marked_keys(self, member: str) -> list[str]:
         return [key for (key,) in self.db.rows("SELECT DISTINCT key FROM marks WHERE member = ?", member)]
@@ -208,7 +211,7 @@ class Ledger:
 
     def save_known(self, known: Known) -> None:
         if known != self.known(known.id):
-            self._write("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?)", *astuple(known))
+            self._write("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)", *astuple(known))
 
     def revisions(self) -> dict[str, KnownRevision]:
         rows = self.db.rows("SELECT * FROM revisions")

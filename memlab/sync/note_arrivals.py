@@ -37,7 +37,10 @@ def save(replica: Replica, sender: Head, part: NotePart) -> None:
         if is_forgotten(marks.get(item["ref"], 0)):
             continue
         text = replica.redacted(item["text"]).strip()[: editing.LONGEST]
-        replica.ledger.save_revisions([KnownRevision(item["ref"], key, member, item["ancestors"])])
+        revision = KnownRevision(item["ref"], key, member, item["ancestors"])
+        replica.ledger.save_revisions([revision])
+        if replica.ledger.revisions()[revision.ref][:3] != revision[:3]:  # it poses as somebody else's
+            continue
         if text and not exchange.erased_among(replica.home, [item["ref"]]):
             with editing.transaction(replica.place) as editor:
                 _Arrival(replica, editor, sender, part, item, text).save()

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 from memlab.notes import exchange
 from memlab.notes.exchange import StoredNote
 from memlab.notes.model import GAVE_WAY, PROPOSED_RULE
+from memlab.notes.notebook import Notebook
 from memlab.sync import changes
 from memlab.sync.changes import Forgetting
 from memlab.sync.format import ERASED, WHOLE, NotePart, SentRevision, is_forgotten
 from memlab.sync.ledger import KnownRevision
 from memlab.sync.note_view import NoteView, is_creator, is_hidden_by_user
 from memlab.sync.replica import Replica
+
+_STAMP = "(notes)"  # in place of a conversation's folder
 
 
 class OutgoingNote(NamedTuple):
@@ -29,7 +32,15 @@ class OutgoingNote(NamedTuple):
         replica.ledger.save_revisions(known)
 
 
+def stamp(replica: Replica) -> dict[str, str]:
+    """Return what changes with any note, and with the marks. Save it once all that `survey` found has been sent."""
+    circumstances = replica.project, replica.exchanges_content, replica.ledger.sum_of_marks()
+    return {_STAMP: repr([Notebook.of(replica.home).version(), *circumstances])}
+
+
 def survey(replica: Replica) -> Iterator[OutgoingNote]:
+    if stamp(replica).items() <= replica.ledger.stamps().items():
+        return
     view, sends = NoteView(replica), replica.exchanges_content
     present = {one.ref for notes in view.by_key.values() for note in notes for one in note.revisions}
     erased = defaultdict(list)
@@ -106,7 +117,7 @@ def _parts(replica: Replica, view: NoteView, change: Forgetting) -> Iterator[Not
             "key": change.key,
             "mark": change.marks.get(WHOLE, 0),
             "kind": kind,
-            "host": note.place.removeprefix("host ") if note.place.startswith("host ") else None,
+            "host": note.place.removeprefix("host ")[:100] if note.place.startswith("host ") else None,
             "by_model": note.author == "model",
             "items": [_revision(replica, view, change, note, index)],
         }

@@ -8,22 +8,34 @@ from contextlib import closing, suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from memlab.history.titles import host_title
+from memlab.history import titles
 from memlab.ingest import branches
 from memlab.ingest.rows import calls_of, row_for
 from memlab.ingest.tombstones import is_unique_id
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import MANIFEST, read_manifest
+from memlab.runtime.pauses import conversation_scope
 from memlab.sharing.members import Projects
 from memlab.store import forgetting
 from memlab.store.files import digest
 from memlab.store.forgetting import Entry
 from memlab.store.record import Record
+from memlab.store.tombstones import BEGINNING
 from memlab.sync import changes, deletions
 from memlab.sync.changes import Forgetting
-from memlab.sync.format import BRANCHES, ERASED, TITLE, WHOLE, ConversationPart, SentRecord, is_forgotten
+from memlab.sync.format import (
+    BRANCHES,
+    EARLIEST,
+    ERASED,
+    LATEST,
+    TITLE,
+    WHOLE,
+    ConversationPart,
+    SentRecord,
+    is_forgotten,
+)
 from memlab.sync.ledger import Known
-from memlab.sync.replica import Replica, require_redacted
+from memlab.sync.replica import Replica, require_redacted, utf8
 from memlab.types import Event
 
 _STAMPED = ("records.db", "records.db-wal", "control.json", MANIFEST)
@@ -97,7 +109,7 @@ class Survey:
         erased = {record.ref for record, state in entries} - shown - hidden
         if erased:
             erased.add(BRANCHES)
-        if hidden or erased:
+        if hidden or erased or titles.state(conversation.store):
             erased.add(TITLE)
             hidden -= forgetting.withheld(conversation.store)
         if not known.member and _is_withdrawn(conversation):
@@ -123,7 +135,10 @@ def key_for(replica: Replica, conversation: Conversation, first: Record) -> Know
     """Give a conversation that was recorded here its key. Another machine with the same transcript finds the same."""
     known = replica.ledger.known(conversation.id) or Known(conversation.id, conversation.folder.name, "", "")
     if not known.key:
-        identity = [conversation.id, known.deletions]
+        scope = conversation_scope(conversation.id)
+        # Each deletion leaves such a pause. A conversation that is resumed after one is a new one.
+        deleted = sum(span.start == BEGINNING for span in replica.home.tombstones.pauses(scope)[scope])
+        identity = [conversation.id, deleted]
         if not is_unique_id(conversation.id):  # another machine may use this id for something else
             identity += [first.ref, first.at]
         known.key = digest(repr(identity), 32)
@@ -136,6 +151,7 @@ def parts(replica: Replica, outgoing: Outgoing) -> Iterator[ConversationPart]:
     with closing(Conversation(replica.home, outgoing.known.id)) as conversation:
         manifest = conversation.manifest
         parent = replica.ledger.known(manifest.get("parent") or "")
+        id = _ARRIVED_ID.sub("", conversation.id) if outgoing.known.member else conversation.id
         for batch in _batches(outgoing.records):
             items = _items(conversation, batch, marks)
             if conversation.settings.private or not conversation.settings.enabled:
@@ -144,11 +160,11 @@ def parts(replica: Replica, outgoing: Outgoing) -> Iterator[ConversationPart]:
                 yield {
                     "key": outgoing.known.key,
                     "mark": marks.get(WHOLE, 0),
-                    "id": _ARRIVED_ID.sub("", conversation.id) if outgoing.known.member else conversation.id,
+                    "id": utf8(id),
                     "host": manifest.get("host"),
-                    "workspace": _utf8(manifest.get("remote_workspace") or manifest["workspace"]),
+                    "workspace": utf8(manifest.get("remote_workspace") or manifest["workspace"]),
                     "parent": parent.key if parent and parent.key else None,
-                    "title": None if TITLE in marks else host_title(conversation.store),
+                    "title": None if TITLE in marks else titles.host_title(conversation.store),
                     "after": outgoing.previous.get(batch[0].seq),
                     "position": batch[0].seq,
                     "items": items,
@@ -175,7 +191,7 @@ def _items(conversation: Conversation, records: Sequence[Record], marks: dict[st
                 "mark": marks.get(record.ref, 0),
                 "id": record.event_id,
                 "kind": event.kind,
-                "at": record.at,
+                "at": min(max(record.at, EARLIEST), LATEST),
                 "author": row["author"],
                 "tool": record.tool,
                 "call_id": record.call_id,
@@ -220,10 +236,6 @@ def _first_own_seq(conversation: Conversation) -> int:
         adopted = conversation.store.meta("adopted") or {"through": 0}
         return int(adopted["through"]) + 1
     return 0
-
-
-def _utf8(path: str) -> str:
-    return path.encode(errors="replace").decode()
 
 
 def _stamp(folder: str, circumstances: str) -> str:

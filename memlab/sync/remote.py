@@ -10,7 +10,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
-from urllib.request import url2pathname
 
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import LocalStore, ObjectStore, from_url
@@ -38,6 +37,8 @@ def normal_url(written: str, folder: Path) -> str:
         return str((folder / Path(written).expanduser()).resolve())
     parts = urlsplit(written)
     if parts.scheme == "file" and parts.netloc in ("", "localhost"):
+        from urllib.request import url2pathname  # it loads an HTTP client, which each sync would wait for
+
         return str(Path(url2pathname(parts.path)).resolve())
     if parts.scheme not in _OPTIONS or not parts.netloc:
         message = tr("A remote is s3://BUCKET/PATH, gs://BUCKET/PATH, az://CONTAINER/PATH or a folder.")

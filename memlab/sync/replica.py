@@ -28,6 +28,11 @@ def plain_name(name: str) -> str:
     return " ".join(_UNFIT_FOR_A_NAME.sub(" ", name).split())[:_LONGEST_NAME]
 
 
+def utf8(name: str) -> str:
+    """Replace what stands for the bytes of a file's name that are not UTF-8."""
+    return name.encode(errors="replace").decode()
+
+
 class Replica:
     def __init__(self, home: Home, setup: Setup, link: Link) -> None:
         self.home = home
@@ -96,7 +101,9 @@ class Replica:
             yield
         except RemoteError:
             raise
-        except (MemlabError, sqlite3.Error, OSError) as error:
+        except Exception as error:  # noqa: BLE001
+            if not isinstance(error, MemlabError | sqlite3.Error | OSError):
+                self.home.faults.record("sync", error)
             self.report(error)
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from memlab.sync.replica import Replica
 from memlab.sync.setup import Link, Setup
 from memlab.sync.waiting import Waiting
 from memlab.types import CommandResult
-from memlab.wording import listing, moment
+from memlab.wording import characters, listing, moment
 
 
 def link_of(conversation: Conversation, setup: Setup) -> Link | None:
@@ -28,7 +28,8 @@ def amounts(found: Waiting) -> str:
     if found.records:
         records = trn("{n} record", "{n} records", found.records)
         conversations = trn("{n} conversation", "{n} conversations", found.conversations)
-        parts.append(tr("{records} of {conversations}", records=records, conversations=conversations))
+        values = {"records": records, "conversations": conversations, "size": characters(found.characters)}
+        parts.append(tr("{records} of {conversations} ({size})", **values))
     if found.notes:
         parts.append(trn("{n} note", "{n} notes", found.notes))
     if found.rules:
@@ -46,7 +47,7 @@ def full_status(conversation: Conversation, setup: Setup) -> CommandResult:
     lines = [
         _switch_line(here),
         tr("Remote: {url}", url=setup.url),
-        tr("This machine: {machine} ({author})", machine=setup.machine, author=setup.author),
+        tr("This machine: {machine} ({author})", machine=setup.machine_name, author=setup.author),
         _last_line(last),
         *listing([tr("Failed: {problem} [{code}]", problem=message, code=code) for code, message in last.problems], 10),
     ]
@@ -55,7 +56,7 @@ def full_status(conversation: Conversation, setup: Setup) -> CommandResult:
         found = waiting.waiting(replica)
         lines += _project_lines(replica, found)
         projects.append(_project_data(replica, found))
-    data = {**_data(setup, here, last), "machine": setup.machine, "author": setup.author, "projects": projects}
+    data = {**_data(setup, here, last), "machine": setup.machine_name, "author": setup.author, "projects": projects}
     return CommandResult("\n".join(lines), data)
 
 

@@ -80,6 +80,8 @@ def _sync_all(home: Home, setup: Setup, outcome: Outcome, progress: Progress | N
 
 def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Progress | None) -> None:
     """Reading comes first, so that a machine that was away knows what is forgotten before it sends anything."""
+    if not (replica.machine or replica.exchanges_content):  # it was turned off again before its first sync
+        return
     listed = listing.heads.get(replica.link.token, {})
     claim_machine(replica, objects, listed)
     following.finish_removals(replica)
@@ -105,7 +107,10 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
             replica.ledger.set_followed(replica.me, one.known.key, False)
     notes = []
     with replica.guard():
+        stamp, problems = note_outgoing.stamp(replica), len(replica.problems)
         notes = list(note_outgoing.survey(replica))
+        if len(replica.problems) == problems:
+            survey.stamps |= stamp
     for note in notes:
         note.save(replica)
     following.follow(replica)
@@ -117,7 +122,7 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
             writer.add_note(part)
     writer.finish()
     if not writer.lost_a_pack:
-        replica.ledger.save_stamps(survey.stamps)
+        replica.ledger.save_stamps(dict(survey.stamps.items() - replica.ledger.stamps().items()))
 
 
 def _read_packs(replica: Replica, objects: Objects, progress: Progress | None) -> list[Problem]:

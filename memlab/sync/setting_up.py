@@ -12,7 +12,7 @@ from memlab.i18n import tr
 from memlab.runtime import git
 from memlab.runtime.conversation import Conversation
 from memlab.store.locks import TIMEOUT
-from memlab.sync import run
+from memlab.sync import run, waiting
 from memlab.sync.keys import Keys
 from memlab.sync.objects import Listing, put_marker
 from memlab.sync.remote import Remote, folder_of, normal_url
@@ -32,17 +32,21 @@ def set_up(conversation: Conversation, rest: str) -> CommandResult:
     old = Setup.read(home)
     author = plain_name(options.get("author") or (old.author if old else git.user_email()))
     named = bool(author)
-    machine = plain_name(options.get("machine") or (old.machine if old else socket.gethostname())) or "machine"
+    chosen = plain_name(options.get("machine") or (old.machine if old else ""))
+    machine = chosen or socket.gethostname()
     author = author or _unique_name(machine)
     new_key = not key_file.exists()
     keys = Keys.generate(author) if new_key else Keys.read(key_file, author)
     joined = _connect(url, keys, key_file, new_key)
 
     everywhere = Link(_EVERYWHERE, keys.token(_EVERYWHERE), on=False)
-    setup = Setup(url, str(key_file), keys.file_token, keys.member, author, machine, everywhere)
+    setup = Setup(url, str(key_file), keys.file_token, keys.member, author, chosen, everywhere)
     with run.lock(home).held(TIMEOUT):
         if old and (old.url, old.everywhere.token) == (url, everywhere.token):  # consent was for that remote alone
             setup.projects, setup.everywhere = old.projects, old.everywhere
+        elif old:
+            for replica in waiting.replicas(home, old, old.links):
+                replica.ledger.forget_remote(old.member)
         setup.save(home)
 
     lines = [tr("Sync is set up with {url}, for {machine} ({author}).", url=url, machine=machine, author=author)]
@@ -57,6 +61,8 @@ def set_up(conversation: Conversation, rest: str) -> CommandResult:
                 "To have your machines count as one, set each up with the same --author NAME."
             )
         )
+    if old and old.projects and not setup.projects:
+        lines.append(tr("What was sent to {url} stays there, and forgetting no longer reaches it.", url=old.url))
     if not setup.projects:
         lines.append(tr("Nothing is sent until you run `sync on` in a project."))
     data = {"remote": url, "key_file": str(key_file), "new_key": new_key, "machine": machine, "author": author}

@@ -1,6 +1,7 @@
 """Reads and writes sync/setup.json, which names the remote, the key file and the projects. It holds no secret."""
 
 import json
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -31,7 +32,7 @@ class Setup:
     key_token: str  # tells whether the file still holds the same key
     member: str  # the public key of the person
     author: str
-    machine: str
+    machine: str  # empty unless the user has chosen a name
     everywhere: Link
     projects: list[Link] = field(default_factory=list)
 
@@ -66,6 +67,10 @@ class Setup:
 
     def save(self, home: Home) -> None:
         replace_file(_path(home), json.dumps(asdict(self), indent=2) + "\n")
+
+    @property
+    def machine_name(self) -> str:
+        return self.machine or socket.gethostname()
 
     @property
     def links(self) -> list[Link]:

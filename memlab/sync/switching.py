@@ -14,10 +14,9 @@ from memlab.sync import background, report, run, waiting
 from memlab.sync.last_run import RemoteError
 from memlab.sync.objects import BadObject, Listing, Objects
 from memlab.sync.remote import Remote
-from memlab.sync.replica import plain_name
+from memlab.sync.replica import plain_name, utf8
 from memlab.sync.setup import Link, Setup
 from memlab.types import CommandResult
-from memlab.wording import characters
 
 _LOCAL_NAME = re.compile(r"(?:repo|workspace)::(.*)@[0-9a-f]+", re.DOTALL)
 _YES = "--yes"
@@ -90,7 +89,7 @@ def _link(conversation: Conversation, setup: Setup, chosen: str) -> Link:
         raise MemlabError("usage", tr("This project is synced as {name}, and keeps that name.", name=linked.name))
     local = _LOCAL_NAME.fullmatch(project.name)
     name = chosen or (local[1] if local else project.name)
-    name = name.encode(errors="replace").decode()[:200]
+    name = utf8(name)[:200]
     for other in setup.projects:
         if other.name == name:
             message = tr(
@@ -116,11 +115,7 @@ def _preview(conversation: Conversation, setup: Setup, link: Link) -> _Preview:
             name=link.name,
             url=setup.url,
         ),
-        tr(
-            "To be sent: {amounts} ({size}), and all that follows.",
-            amounts=report.amounts(own),
-            size=characters(own.characters),
-        ),
+        tr("To be sent now: {amounts}. What is recorded from then on follows.", amounts=report.amounts(own)),
     ]
     if everywhere.notes or everywhere.rules:
         lines.append(tr("Also, of what holds in every project: {amounts}.", amounts=report.amounts(everywhere)))

@@ -28,12 +28,14 @@ def sync_now(conversation: Conversation, _: str) -> CommandResult:
         lines += listing([tr("Also: {problem}", problem=message) for _code, message in outcome.problems[1:]], 10)
     elif not setup.projects:
         lines = [tr("Nothing was synced, since no project has `sync on`.")]
-    unconfirmed: list[str] = []
+    remarks: list[str] = []
     for replica in waiting.replicas(home, setup, setup.links):
-        unconfirmed += report.unconfirmed_lines(replica)
+        remarks += report.unconfirmed_lines(replica)
+        if replica.link.workspace and not replica.exchanges_content:
+            remarks.append(tr("{name} is off, so only its forgetting was exchanged.", name=replica.link.name))
         if replica.link in outcome.grown and not home.background.enabled:
             _index(replica.place)
-    lines = [*(lines or [tr("Nothing is new.")]), *dict.fromkeys(unconfirmed)]
+    lines = [*(lines or [tr("Nothing is new.")]), *dict.fromkeys(remarks)]
     data = {name: outcome.counts[name] for name in _COUNTED}
     problems = [problem._asdict() for problem in outcome.problems]
     code = outcome.problems[0].code if outcome.problems else "ok"
@@ -77,7 +79,7 @@ def _summary(counts: Counter[str]) -> list[str]:
         amounts = ", ".join(text for text, number in zip(forgotten, numbers, strict=True) if number)
         lines.append(tr("Forgotten here, as on another machine: {amounts}.", amounts=amounts))
     if counts["for_inbox"]:
-        lines.append(trn("{n} of them waits in `inbox`.", "{n} of them wait in `inbox`.", counts["for_inbox"]))
+        lines.append(trn("{n} item waits in `inbox`.", "{n} items wait in `inbox`.", counts["for_inbox"]))
     return lines
 
 

@@ -4,7 +4,6 @@ The order is always: new packs, then the head that names them, then the ledger, 
 in between leaves either a head that the next one reads like any other, or packs that no head names, which it deletes.
 """
 
-import socket
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -12,7 +11,7 @@ from copy import deepcopy
 from functools import cache
 
 from memlab.runtime.fingerprint import Fingerprint
-from memlab.sync import format, packs
+from memlab.sync import arrivals, format, packs
 from memlab.sync.format import ConversationPart, Head, NotePart, Pack, PackEntry
 from memlab.sync.ledger import Log, within
 from memlab.sync.objects import BadObject, Objects, new_name
@@ -29,7 +28,7 @@ def claim_machine(replica: Replica, objects: Objects, listed: Mapping[str, list[
     noticed by their heads. The old id is then just another of the person's machines.
     """
     ledger, machine = replica.ledger, replica.machine
-    place = [socket.gethostname(), *Fingerprint.of(replica.folder.parent)[:2], replica.me]
+    place = [*Fingerprint.of(replica.folder.parent)[:2], replica.me]
     heads, written = listed.get(machine, []), ledger.meta("heads") or []
     own = replica.logs.get(machine)
     strangers = set(heads) - set(written)
@@ -41,8 +40,9 @@ def claim_machine(replica: Replica, objects: Objects, listed: Mapping[str, list[
     if strangers and own and own.name in heads:
         forked.append(machine)
     with ledger.db.write():
-        ledger.forget_remote()
-        ledger.set_marks_sent(replica.me, False)
+        ledger.forget_remote(replica.me)
+        if not machine:
+            arrivals.find_copies(replica)
         ledger.set_meta(machine=objects.keys.new_machine(), place=place, heads=[], forked=forked, unfinished=False)
     replica.logs.clear()
 
@@ -258,7 +258,7 @@ class Writer:
         head: Head = {
             "member": setup.member,
             "author": setup.author,
-            "machine": setup.machine,
+            "machine": setup.machine_name,
             "project": self._replica.link.name,
             "at": 0.0,
             "generation": 1,
@@ -271,7 +271,7 @@ class Writer:
         if own:
             head = deepcopy(own.head)
             head["generation"] += 1
-            head["machine"] = setup.machine
+            head["machine"] = setup.machine_name
         return head
 
     def _has_changed(self) -> bool:

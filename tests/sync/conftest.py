@@ -6,12 +6,20 @@ import pytest
 from rigs import seaweed
 from rigs.machines import Team
 
+from memlab.sync import outgoing
+
 
 @pytest.fixture(autouse=True)
 def dummy_credentials():
     with patch.dict(os.environ):
         seaweed.use_dummy_credentials(os.environ)
         yield
+
+
+@pytest.fixture(autouse=True)
+def stamps_count_soon(monkeypatch):
+    """No test lasts long enough for its files to count as unchanged otherwise."""
+    monkeypatch.setattr(outgoing, "_COARSEST_CLOCK", 20_000_000)
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,17 @@
 import json
+import math
+import os
+import select
 import shutil
+import socket
+import socketserver
 import subprocess
 import sys
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from rigs import seaweed
@@ -226,3 +233,42 @@ def test_the_keys_of_an_aws_profile_are_found(tmp_path, monkeypatch):
     assert _aws_profile() == {}  # the environment's come first
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     assert _aws_profile() == {"aws_access_key_id": "a", "aws_secret_access_key": "b%c"}
+
+
+@contextmanager
+def relay(endpoint, allowance):
+    """Pass connections on to the server, and drop each once `allowance[0]` bytes have gone through in all."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", urlsplit(endpoint).port)) as server:
+                other = {self.request: server, server: self.request}
+                while True:
+                    source = select.select(list(other), [], [])[0][0]
+                    data = source.recv(1024)
+                    allowance[0] -= len(data)
+                    if not data or allowance[0] < 0:
+                        return
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+@pytest.mark.slow
+def test_a_dropped_connection_loses_and_doubles_nothing(s3_team, endpoint):
+    allowance = [math.inf]
+    with relay(endpoint, allowance) as nearer:
+        s3_team.url = s3_team.url.replace(endpoint, nearer)
+        laptop, bob = s3_team.add("laptop"), s3_team.add("tower", "bob")
+        s3_team.sync(1)
+        laptop.say("one", *(os.urandom(6).hex() for _ in range(2000)))
+        for machine in (laptop, bob):
+            allowance[0] = 12_000  # enough for the listing and a head, but not for the pack
+            assert machine.attempt("sync").code == "remote_unreachable"
+            allowance[0] = math.inf
+            machine.sync()
+        assert bob.texts() == laptop.texts() and sum(path.startswith("packs") for path in s3_team.paths()) == 1

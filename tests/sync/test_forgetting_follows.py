@@ -133,6 +133,18 @@ def test_the_owner_s_undo_leaves_hidden_what_the_receiver_hid_too(team, shared, 
     assert bob.undo("one").ok and bob.texts("one") == [KEPT, SECRET]
 
 
+def test_what_two_machines_hid_stays_hidden_until_both_undo(team, shared, laptop, desktop):
+    for machine in (laptop, desktop):
+        machine.hide("one", "Okonkwo")
+    team.sync()
+    laptop.undo("one")
+    team.sync()
+    everybody_has(team, [KEPT])
+    desktop.undo("one")
+    team.sync()
+    everybody_has(team, [KEPT, SECRET])
+
+
 def test_an_adopted_copy_is_not_sent_again_and_follows_its_owner_s_purge(team, shared, laptop, bob):
     bob.run("adopt-allow on", bob.id_of("one"))
     bob.run(f"adopt-from {bob.id_of('one')}", "mine")
@@ -221,3 +233,33 @@ def test_going_back_to_an_old_backup_revives_nothing(team, laptop, bob, tmp_path
     team.sync()
     everybody_has(team, [KEPT, "Later."])
     nobody_holds(team, "Okonkwo")
+
+
+def test_a_title_that_is_purged_by_itself_goes_everywhere(team, laptop, bob):
+    laptop.say("one", KEPT)
+    laptop.session("one").set_title("About Okonkwo")
+    team.sync(1)
+    laptop.purge("one", "Okonkwo")
+    team.sync(1)
+    everybody_has(team, [KEPT])
+    nobody_holds(team, "Okonkwo")
+
+
+def test_a_lost_ledger_neither_revives_nor_erases_nor_doubles(team, laptop, bob):
+    id = "3f2a9c1e-77b4-4d0a-9e55-0c1d2e3f4a5b"
+    laptop.say(id, "Deleted.")
+    laptop.say("one", SECRET)
+    laptop.run("remember Staging is on port 5433")
+    team.sync(1)
+    laptop.delete(id)
+    laptop.say(id, "Resumed.")
+    team.sync(1)
+    laptop.delete("one")
+    laptop.sync()
+    for machine in team.machines:
+        machine.restart()
+        for ledger in machine.home.glob("sync/*/"):
+            shutil.rmtree(ledger)
+    team.sync()
+    for machine in team.machines:
+        assert machine.texts() == ["Resumed."] and len(machine.run("notes").data["notes"]) == 1

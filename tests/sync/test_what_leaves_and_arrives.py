@@ -39,7 +39,7 @@ def test_nothing_leaves_before_sync_on_and_no_name_or_word_is_readable(team, tmp
     assert len(team.paths()) == 1
     assert (tmp_path / "key").stat().st_mode & 0o077 == 0 or sys.platform == "win32"
 
-    assert "1 record of 1 conversation, 1 note" in laptop.run("sync on").text
+    assert "1 record of 1 conversation (28 characters), 1 note" in laptop.run("sync on").text
     laptop.sync()
     for word in ("payroll", "Invoices", "ada-lovelace", "laptop", "shop"):
         assert word in team.content()
@@ -164,7 +164,7 @@ def test_idle_syncs_and_single_turns_are_cheap_and_small_packs_are_merged(team, 
 
 def test_status_says_what_is_waiting(team, laptop):
     laptop.say("one", "First.", "Second.")
-    assert "Waiting: 2 records of 1 conversation." in laptop.run("status", "one").text
+    assert "Waiting: 2 records of 1 conversation (13 characters)." in laptop.run("status", "one").text
     laptop.sync()
     assert "Waiting: nothing." in laptop.run("status", "one").text
     laptop.hide("one", "Second")
@@ -195,3 +195,14 @@ def test_at_a_terminal_sync_on_shows_what_would_go_and_asks(team, laptop, monkey
     assert asked.returncode == 1 and "1 record of 1 conversation" in asked.stderr and "--yes" in asked.stderr
     assert memlab("sync", "on", "--yes", cwd=laptop.workspace).returncode == 0
     assert json.loads(memlab("sync", "--json", cwd=laptop.workspace).stdout)["data"]["records_sent"] == 1
+
+
+def test_another_remote_needs_its_own_consent(team, laptop, tmp_path):
+    laptop.say("one", "Hello there.")
+    laptop.sync()
+    team.url = str(tmp_path / "elsewhere")
+    assert "stays there" in laptop.run(f"sync setup {team.url} --key-file {team.key_files['ada']}").text
+    laptop.sync()
+    assert len(team.paths()) == 1
+    assert "1 record of 1 conversation" in laptop.run("sync on").text
+    assert laptop.sync()["records_sent"] == 1
