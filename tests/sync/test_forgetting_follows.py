@@ -252,7 +252,7 @@ def test_a_lost_ledger_neither_revives_nor_erases_nor_doubles(team, laptop, bob)
     laptop.run("remember Staging is on port 5433")
     team.sync(1)
     laptop.delete(id)
-    laptop.say(id, "Resumed.")
+    assert laptop.session(id).ingest([user("later", "Resumed.")]).stored
     team.sync(1)
     laptop.delete("one")
     laptop.sync()
