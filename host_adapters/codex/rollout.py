@@ -11,7 +11,7 @@ from host_adapters.codex.messages import text_of
 from host_adapters.codex.reader import Reader, message_key
 from host_adapters.codex.threads import header_of, home_of
 from host_adapters.common.follower import LogFollower
-from host_adapters.common.forking import last_stored
+from host_adapters.common.forks import inherit
 from host_adapters.common.jsonl import Rows
 from host_adapters.common.values import MALFORMED, Json, time_field
 from memlab import Event
@@ -75,8 +75,7 @@ class Rollout(LogFollower):
         for row in past:
             with suppress(*MALFORMED):
                 copied += [event.id for event in reader.read(row)]
-        last = last_stored(self.host, header["forked_from_id"], copied)
-        self.session.fork_from(header["forked_from_id"], last, time_field(header, "timestamp"))
+        inherit(self.host, self.session, header["forked_from_id"], copied, time_field(header, "timestamp"))
         self.mark_visible_from_here()  # the parent may have compacted after the fork
         for row in past:  # for what the parent's store lacks, and for what the model sees of it
             self.take(row)

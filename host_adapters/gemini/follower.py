@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from host_adapters.common.follower import LogFollower
-from host_adapters.common.forking import last_stored
+from host_adapters.common.forks import inherit
 from host_adapters.common.jsonl import first_row
 from host_adapters.common.values import Json, time_field
 from host_adapters.gemini import forks
@@ -76,8 +76,8 @@ class Chat(LogFollower):
         ancestors = forks.ancestors(path, Path(self.session.facts.get("workspace") or ""))
         if ancestors:
             self.state["origin"] = ancestors[-1]
-            last = last_stored(self.host, ancestors[0], forks.copied_events(path, self._fresh_reader()))
-            self.session.fork_from(ancestors[0], last, time_field(first_row(path), "startTime"))
+            copied = forks.copied_events(path, self._fresh_reader())
+            inherit(self.host, self.session, ancestors[0], copied, time_field(first_row(path), "startTime"))
 
     def _inherit_from_checkpoint(self, path: Path, replay: Replay) -> None:
         """Of several chats that can have saved it none is taken, but memory goes off if it is off in one of them."""

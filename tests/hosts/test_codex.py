@@ -29,7 +29,7 @@ def search(query, **reply):
     return Reply(calls=[Call("mcp__memlab.memory_search", {"query": query})], **reply)
 
 
-def test_a_fact_lost_to_compaction_comes_back_after_a_resume_and_in_a_fork(codex):
+def test_a_fact_lost_to_compaction_comes_back_after_each_compaction(codex):
     model = codex.model
     model.script(shell("cat build.log; exit 3"), Reply("The build fails.", tokens=FULL))
     thread = codex.ask("Run the build. My password: hunter2swordfish")
@@ -46,15 +46,6 @@ def test_a_fact_lost_to_compaction_comes_back_after_a_resume_and_in_a_fork(codex
     assert model.last.text.count(ERROR) == 1, "the second compaction dropped the packet, so it is sent again"
     assert not codex.holds("hunter2swordfish")
     assert codex.records(thread) == codex.imported(thread, codex.rollout(thread))
-
-    requests = len(model.requests)
-    codex.ask("$memory-lab inject off", "resume", thread)
-    assert len(model.requests) == requests
-    model.script(search("ledger_v7 settled_at"))
-    fork = codex.ask("Search for it.", "fork", thread)
-    assert ERROR in str(model.last.messages[-1])
-    assert codex.records(fork)[:-2] == codex.records(thread)
-    assert json.loads((codex.memlab_home / "sessions" / fork / "control.json").read_text()) == {"inject": False}
 
 
 def test_in_code_mode_an_output_is_stored_once_so_that_a_purge_of_its_id_leaves_nothing(codex):

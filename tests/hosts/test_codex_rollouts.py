@@ -8,7 +8,7 @@ from rigs.scratch import ERROR, QUESTION
 from rigs.terminal import wait_until
 
 from host_adapters.common import skipped
-from memlab import Lab, MemlabError
+from memlab import Event, Lab, MemlabError
 from memlab.server.hook_run import HookRun
 
 
@@ -176,3 +176,13 @@ def test_a_rollout_names_its_remote_without_the_password(lab, tmp_path):
     git = {"repository_url": "https://me:hunter2@example.com/shop/ledger.git"}
     lab.host("codex").import_transcript(rollout(tmp_path, "1", "t", [shown("user", "Go")], git=git))
     assert lab.session("t").facts["repository"] == "https://example.com/shop/ledger.git"
+
+
+def test_a_fork_gets_its_parents_records_although_the_parents_last_turn_was_not_stored(lab, tmp_path):
+    codex, built = lab.host("codex"), turn("1", "Build", ERROR)
+    codex.session("parent").ingest([Event("report", "assistant", "A subagent's report.", agent="kid")])
+    codex.import_transcript(rollout(tmp_path, "1", "parent", built))
+    rollout(tmp_path, "1", "parent", [*built, *turn("2", "Later", "fine")])
+    base = {"forked_from_id": "parent", "history_base": {"thread_id": "parent", "end_ordinal_exclusive": 11}}
+    codex.import_transcript(rollout(tmp_path, "2", "fork", [], **base))
+    assert texts(lab, "fork") == ["A subagent's report.", "Build", ERROR, "Later", "fine"]

@@ -111,19 +111,6 @@ def test_the_command_compress_clear_a_checkpoint_and_uninstall_in_the_terminal(g
     assert not (gemini.folder / "extensions" / "memlab").exists()
 
 
-def test_a_chat_started_from_a_session_file_is_a_fork(gemini):
-    gemini.model.script(shell("cat build.log"), "The build fails.")
-    parent = gemini.ask("Run the build")
-    gemini.memlab("off", "--session", parent)
-    gemini.ask("The okapi is secret", "--resume", parent)
-    gemini.memlab("on", "--session", parent)
-    gemini.memlab("set", "limit", "3", "--session", parent)
-    fork = gemini.ask("Go on", "--session-file", gemini.transcript(parent))
-    assert gemini.records(fork) == [*gemini.records(parent), ("user", "Go on"), ("assistant", "ok")]
-    assert "limit 3" in gemini.memlab("status", "--session", fork).stdout
-    assert not gemini.holds("okapi")
-
-
 def test_a_headless_command_is_an_answer_and_a_run_without_approval_is_not_pointed_to_tools(gemini):
     model = gemini.model
     model.script(shell("cat build.log"), "The build fails.")

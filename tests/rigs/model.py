@@ -47,7 +47,7 @@ class Request:
 
     @property
     def offered(self):
-        """The tools' definitions. Codex's code mode sends them as an item of the input, also when it asks for a title."""
+        """The tools' definitions. Codex's code mode puts them in the input, also when it only asks for a title."""
         if "format" in self.body.get("text", ()):
             return []
         items = [item for item in self.body.get("input", ()) if item.get("type") == "additional_tools"]
