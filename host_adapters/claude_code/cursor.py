@@ -28,6 +28,7 @@ class Cursor:
     turn: str = ""  # the turn in progress
     round: list[str] = field(default_factory=list)  # ids of its latest prompt or batch of tools
     compacted: bool = False  # and nothing has been said since
+    rewritten: bool = False  # a mod has answered a compaction, and its copies are still to be read
     guessed: list[str] | None = None  # what a compaction was taken to keep, until its row comes and says
     ended: float = 0  # saving it makes this the conversation last used, which is the one that a /clear has left
 

@@ -19,6 +19,7 @@ from host_adapters.common.values import Json, as_object, text_field
 from memlab import Event, Host, Imported, digest
 
 _MOST_HEARD = 32
+_QUICKER_UNSTORED = 10  # how many times quicker a transcript is read if nothing is stored
 _HEAD = 5000  # rows in which a transcript must show what it is
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -39,6 +40,7 @@ class Transcript(LogFollower):
         self._reader.skipped = self.skipped
         self._titles = Titles()
         self._copies: Copies | None = None
+        self._cleared: list[str] = []
 
     def dump_cursor(self) -> Any:
         """An empty conversation has no cursor, so that it leaves no folder."""
@@ -80,6 +82,8 @@ class Transcript(LogFollower):
 
     def backlog(self) -> int:
         size = super().backlog()
+        if self.cursor.rewritten and self.offset:
+            size += self.offset[0] // _QUICKER_UNSTORED  # `Copies` will read it from its top
         if not self.cursor.agents_read:
             size += sum(path.stat().st_size for path in self._agent_files())
         origin = None
@@ -96,8 +100,9 @@ class Transcript(LogFollower):
             self.offset = origin.end  # in a run that stores nothing, the parent's past would count as said while off
         elif origin and origin.last_row:
             self.inherit(origin)
-        self._cleared: list[str] = []
+        self._cleared = []
         super().read(limit)
+        self.cursor.rewritten = False
         if self._cleared:  # the end of the reading has declared all visible that followed a compaction
             self.session.cleared(self._cleared)
         self._give_title()

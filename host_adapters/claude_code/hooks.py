@@ -94,7 +94,8 @@ class Hook:
             cursor.turn = ""
         # PreCompact does not promise a compaction, so it counts only where no transcript will tell.
         happened = payload.event != "PreCompact" or self.log.path is None
-        if happened and not payload.text("memlab_rewritten"):  # the rows will say what a mod has kept
+        cursor.rewritten = bool(payload.text("memlab_rewritten"))
+        if happened and not cursor.rewritten:  # otherwise the rows will say what the mod has kept
             self.log.compacting(mid_turn=bool(cursor.turn))
         if payload.event == "SessionStart" and cursor.turn:
             return self._step()
