@@ -25,7 +25,10 @@ from memlab.lab import Lab
 from memlab.runtime.faults import explain
 from memlab.transfer.sessions import folder_of
 
-_STATUS = {"unknown_session": 404, "not_found": 404, "bad_page": 404, "usage": 400, "too_long": 400}
+_STATUS = {
+    **dict.fromkeys(("unknown_session", "not_found", "bad_page"), 404),
+    **dict.fromkeys(("usage", "too_long", "bad_value"), 400),
+}
 _EXAMINE_AFTER = 3  # seconds, so that the first page comes first
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 

@@ -35,7 +35,7 @@ def test_every_path_needs_this_runs_token(console, ferry, lab):
     other.stop()
     other.run()
     for start in ("/", "/wrong/", "/%E4%BB%A4/", urlsplit(other.url).path, urlsplit(console.url).path[:-2] + "/"):
-        for path in ("", "timeline?c=ferry", "static/base.css"):
+        for path in ("", "timeline?c=ferry", "static/base.css", "export?c=ferry&format=jsonl", "changed?c=ferry"):
             status, text, _ = ask(console.origin + start + path)
             assert (status, "ferry" in text) == (403, False)
         assert ask(f"{console.origin}{start}run?c=ferry", b"off", Origin=console.origin)[0] == 403
@@ -93,6 +93,10 @@ def test_bad_requests_are_named_and_write_nothing(console, ferry, home):
         ("timeline?c=missing", 404, "no such conversation"),
         ("timeline?c=../ferry", 404, "no such conversation"),
         ("timeline?c=ferry&at=-1", 400, "whole number"),
+        ("changed?since=soon", 400, "whole number"),
+        ("?since=never", 400, "is no time"),
+        ("export?c=ferry&format=pdf", 400, "jsonl or markdown"),
+        ("hidden?c=ferry&id=zzzzz", 404, "no longer hidden"),
         ("record?c=ferry&id=zzzzz", 404, "has no record"),
         ("record?c=ferry&id=story-1&page=9", 404, "no page 9"),
     ]:

@@ -19,4 +19,5 @@ async function follow() {
   }
 }
 
-setTimeout(follow, PAUSE)
+// The page that explains a refused download has the download's address, and so cannot be refreshed.
+if (!location.pathname.endsWith('/export')) setTimeout(follow, PAUSE)

@@ -88,6 +88,7 @@ export async function openRecord(address, control) {
   if (!page) return
   drawerUrl = address
   drawer.replaceChildren(page.getElementById('record'))
+  drawer.classList.toggle('own', drawer.firstElementChild.dataset.holder === byId('main').dataset.subject)
   if (!drawer.open) drawer.showModal()
   ;(drawer.querySelector(`[id="${control}"]`) ?? byId('close')).focus()
   drawer.scrollTop = 0
