@@ -1,5 +1,6 @@
 """Runs the /memory-lab commands on the command line."""
 
+import gc
 import json
 import sqlite3
 import sys
@@ -97,6 +98,7 @@ def _from_dashes(args: list[str]) -> list[str]:
 def table_command(
     ctx: click.Context, words: tuple[str, ...], session_id: str | None, as_json: bool, yes: bool, wants_help: bool
 ) -> None:
+    gc.freeze()  # or a long list has the collector go through all that was imported, several times
     name = ctx.info_name or ""
     literal = ctx.meta["literal"]
     plain = words[: len(words) - len(literal)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from memlab.finding import about_failures, about_notes, about_related
 from memlab.finding.excerpts import excerpt, phrase_pattern
-from memlab.finding.listing import Summary, list_conversations, summaries_of
+from memlab.finding.listing import Summary, on_branches, summaries_of
 from memlab.finding.outline import gist
 from memlab.finding.passages import Found
 from memlab.finding.paths import relative
@@ -63,8 +63,7 @@ def _on_its_branch(subject: Subject) -> list[Recorded]:
     def is_meant(branch: str) -> bool:
         return branch == subject.name or bool(not is_plain_word and pattern.search(branch))
 
-    by_id = {one.id: one for one in subject.reach.listed}
-    return [by_id[one.id] for one in list_conversations(subject.reach) if any(map(is_meant, one.branches))]
+    return on_branches(subject.reach, is_meant)
 
 
 def _entry(subject: Subject, conversation: Recorded, summary: Summary) -> Iterator[Entry]:

@@ -44,7 +44,7 @@ def section(subject: Subject) -> Section:
 
 def _naming(subject: Subject) -> Iterator[_Failure]:
     """Quote the line that names it if that tells of trouble, and else the first that does."""
-    for found in subject.find(passages.of_kind("error")):
+    for found in subject.find(passages.of_kind("error"))[: 2 * _MOST]:
         output = found.conversation.store.text(found.record.seq, 0, _OUTPUT_READ)
         if not tools.was_refused(found.record, output):
             naming = excerpt(found.text, subject.wording.text).line

@@ -31,15 +31,16 @@ def whereabouts(summary: Summary, with_project: bool) -> str:
     return joined(project, summary.branch, summary.host, summary.machine, summary.author)
 
 
-def conversation(summary: Summary, stored_bytes: int, with_project: bool) -> list[str]:
-    """Write an entry of the list. The id is never cut, so that it can be copied."""
+def conversation(summary: Summary, stored_bytes: int, is_foreign: bool) -> list[str]:
+    """Write an entry of the list. Its id and the name of another project are whole, so that they can be copied."""
+    project = summary.project if is_foreign else None
     records = None
     if summary.records is not None:
         records = trn("{n} record", "{n} records", summary.records)
     lines = [
         f"{moment(summary.ended)}  {title(summary)}",
-        f"    {joined(whereabouts(summary, with_project), work(summary))}",
-        f"    {summary.id} · {joined(records, size(stored_bytes))}",
+        f"    {joined(whereabouts(summary, is_foreign), work(summary))}",
+        f"    {summary.id} · {joined(records, size(stored_bytes), project)}",
     ]
     return [line for line in lines if line.strip()]
 

@@ -11,7 +11,7 @@ from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded
 from memlab.store.records import Records
 
-_MOST_MENTIONS = 3000  # passages
+_MOST_MENTIONS = 1500  # passages
 _AROUND = 200  # characters of a path that may lie before the passage with its name
 
 

@@ -1,7 +1,7 @@
 """Lists conversations, each with its title, time, branch and what it changed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
@@ -74,6 +74,22 @@ def list_conversations(reach: Reach, words: str = "", filters: Filters | None = 
 
 def summaries_of(reach: Reach, conversations: Iterable[Recorded]) -> dict[str, Summary]:
     return {one.id: one for one in _summaries(_describe(reach, list(dict.fromkeys(conversations))))}
+
+
+def on_branches(reach: Reach, is_meant: Callable[[str], bool]) -> list[Recorded]:
+    """List the conversations that were on certain branches, the latest first."""
+
+    def may_have_been(index: HistoryIndex) -> set[int]:
+        keys = [key for key, name in index.branch_names().items() if is_meant(name)]
+        return set(index.on_unnamed_branches()).union(*map(index.on_branch, keys))
+
+    ruled_out = set()
+    for indexes in reach.indexes.values():
+        numbers = indexes.read_history(may_have_been) if indexes.entries else set()
+        ruled_out |= {id for id, entry in indexes.entries.items() if entry.number not in numbers}
+    described = _describe(reach, [one for one in reach.listed if not (one.id in ruled_out or one.kept_out)])
+    described.sort(key=lambda one: -one.overview.ended)
+    return [one.conversation for one in described if any(map(is_meant, one.branches))]
 
 
 def title_of(asker: Conversation) -> str:

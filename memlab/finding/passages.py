@@ -83,11 +83,11 @@ class Wording:
         return match.all_of(queries or [tantivy.Query.all_query()])
 
     def across_a_cut(self) -> list[tantivy.Query]:
-        """List a query for the words in a row that run from one passage into the next. One of these has half."""
+        """List the queries for words in a row that run from one passage into the next: one of the two has half."""
         middle = len(self.parts) // 2
         if not middle or self.begun:
             return []
-        return [match.any_of([match.phrase(self.parts[:middle]), match.phrase(self.parts[middle:])])]
+        return [match.phrase(self.parts[:middle]), match.phrase(self.parts[middle:])]
 
 
 def of_kind(kind: str) -> tantivy.Query:
@@ -123,7 +123,7 @@ def latest(
         if snapshot is None:
             return
         if only is None:
-            within = readable(index, query)
+            within = _readable(index, query)
         else:
             sources = [number for number, one in index.conversations.items() if one in only]
             within = match.all_of([query, match.from_sources(sources)])
@@ -145,7 +145,17 @@ def latest(
     return list(distinct.values())
 
 
-def readable(index: PassageIndex, query: tantivy.Query) -> tantivy.Query:
+def count(reach: Reach, query: tantivy.Query) -> int:
+    """Count the passages that the indexes have, readable or not. It is much cheaper than finding them."""
+
+    def ask(index: PassageIndex) -> list[int]:
+        snapshot = index.reader.snapshot()
+        return [snapshot.count(query)] if snapshot else []
+
+    return sum(reach.search(ask))
+
+
+def _readable(index: PassageIndex, query: tantivy.Query) -> tantivy.Query:
     if not index.left_out:
         return query
     return query.and_must_not_match(match.from_sources(index.left_out))

@@ -36,7 +36,7 @@ MOST = 100  # matches
 
 _ENOUGH = 12  # matches, after which no looser search is made
 _ASKED = 150  # passages of each sort
-_OPENED = (40, 20, 12)  # conversations: for the words in a row, for the words anywhere, for words across a cut
+_OPENED = (30, 20, 10)  # conversations: for the words in a row, for the words anywhere, for words across a cut
 _FROM_ONE = 3  # matches of a conversation, before those of the others get their turn
 _LONGEST_PHRASE = 500  # characters
 _CALL_READ = 200_000  # characters
@@ -101,7 +101,7 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
     ranked: list[Match] = []
     if words and not quoted:
         ranked = finder.ranked(words, has_enough=len(exact) >= _ENOUGH)
-        if len(exact) < _ENOUGH:
+        if max(len(exact), len(ranked)) < _ENOUGH:
             more_exact, more_loose = finder.anywhere()
             exact, loose = exact + more_exact, loose + more_loose
     if not exact and not any(one.exact for one in ranked):
@@ -155,7 +155,8 @@ class _Finder:
         return _split(self._read(self.wording.anywhere(), _OPENED[1]))
 
     def across_a_cut(self) -> list[Match]:
-        return [one for query in self.wording.across_a_cut() for one in self._read(query, _OPENED[2]) if one.exact]
+        halves = [query for query in self.wording.across_a_cut() if passages.count(self.reach, query) <= _ASKED]
+        return [one for query in halves for one in self._read(query, _OPENED[2]) if one.exact]
 
     def ranked(self, words: str, has_enough: bool) -> list[Match]:
         only = self.turns.conversations if self.turns else None
@@ -167,7 +168,11 @@ class _Finder:
         """Read the latest passages of each sort in turn, so that a flood of one sort hides no other."""
         only = self.turns.conversations if self.turns else None
         query = passages.narrowed(query, self.filters)
-        sorts = [passages.latest(self.reach, sort, _ASKED, only) for sort in _by_sort(query)]
+        number = passages.count(self.reach, query)
+        if not number:
+            return []
+        queries = _by_sort(query) if number > most_conversations else [query]
+        sorts = [passages.latest(self.reach, sort, _ASKED, only) for sort in queries]
         mixed = [one for row in zip_longest(*sorts) for one in row if one and one not in self._seen]
         if self.turns:
             chosen = set(list(dict.fromkeys(one.conversation for one in mixed))[:most_conversations])

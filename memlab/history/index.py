@@ -216,6 +216,11 @@ class HistoryIndex:
         """Name branches by their keys. Those of a conversation that was dropped may be missing."""
         return dict(self.db.rows("SELECT * FROM branch_names"))
 
+    def on_unnamed_branches(self) -> list[int]:
+        """List the numbers of the conversations that were on a branch which `branch_names` lacks."""
+        sql = f"SELECT DISTINCT id / {SPAN} FROM branches WHERE branch NOT IN (SELECT branch FROM branch_names)"
+        return [number for (number,) in self.db.rows(sql)]
+
     def changes(self, number: int) -> list[Change]:
         """List the changes that a conversation made to files, in order."""
         sql = f"SELECT {_CHANGE} FROM changes WHERE id BETWEEN ? AND ? ORDER BY id"

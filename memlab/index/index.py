@@ -17,6 +17,8 @@ _BATCH = 100_000  # passages in one commit
 _YIELD_EVERY = 8  # passages: about a tenth of a millisecond
 _READ_AT_ONCE = 64  # records
 _WRITER_MEMORY = 15_000_000  # bytes: the least that tantivy takes
+# With the least, tantivy starts a segment every few thousand passages, and each costs every later search some time.
+_BULK_MEMORY, _BULK_RECORDS = 80_000_000, 500
 
 
 class Index(IndexReader):
@@ -57,10 +59,10 @@ class Index(IndexReader):
         return {source: store for source, store in stores.items() if self.covered(source, store) < store.position}
 
     @contextmanager
-    def _writer(self) -> Iterator[tantivy.IndexWriter]:
+    def _writer(self, memory: int = _WRITER_MEMORY) -> Iterator[tantivy.IndexWriter]:
         make_private(self.folder)
         with self.reading():
-            writer = self._tantivy(create=True).writer(_WRITER_MEMORY, num_threads=1)
+            writer = self._tantivy(create=True).writer(memory, num_threads=1)
             try:
                 writer.garbage_collect_files()  # what a killed writer left would block this one
                 yield writer
@@ -76,7 +78,8 @@ class Index(IndexReader):
             return True
         snapshot = self.snapshot()
         written = 0
-        with self._writer() as writer:
+        missing = sum(store.position - self.covered(source, store) for source, store in behind.items())
+        with self._writer(_BULK_MEMORY if missing > _BULK_RECORDS else _WRITER_MEMORY) as writer:
             for source, store in behind.items():
                 last = store.position
                 progress = finished = Progress(last + 1)

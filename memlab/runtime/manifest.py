@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memlab.store.files import digest, read_file, replace_file, stat
+from memlab.store.files import digest, replace_file, retry, stat
 
 MANIFEST = "manifest.json"
 TAG_LENGTH = 6
@@ -48,8 +48,13 @@ class Manifest(dict[str, Any]):
 
 def read_manifest(folder: Path | str) -> dict[str, Any]:
     """Empty if it is missing or damaged. The conversation's next write makes it anew."""
+
+    def read() -> bytes:
+        with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:  # noqa: PTH123 (a list reads thousands)
+            return file.read()
+
     with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(read_file(Path(f"{folder}/{MANIFEST}"))))
+        return dict(json.loads(retry(read, 0.1)))
     return {}
 
 

@@ -31,12 +31,13 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     shown, further = page(found, given.page, per_page)
     in_data = shown if "page" in given.options or "json" not in given.options else found
     listed = {one.id: summary_facts(reach, one) for one in in_data}
-    several = len({one.project for one in found}) > 1 or any(one.project != reach.project for one in shown)
     lines = [_sessions_heading(reach, given, filters, found)]
     if shown:
         lines.append("")
     for one in shown:
-        lines += display.conversation(one, listed[one.id]["bytes"], with_project=several)
+        lines += display.conversation(
+            one, listed[one.id]["bytes"], is_foreign="all" in given.options or one.project != reach.project
+        )
     hints = [*further, *left_out(reach, searched=bool(given.words))]
     if shown:
         hints.append(tr("`show <id>` gives a conversation's outline, and the command that resumes it."))
