@@ -20,7 +20,7 @@ def named(home: Home, name: str) -> str:
 
 
 def holder_of(asker: Conversation, ref: str) -> str:
-    """Return the conversation that has a record: this folder's latest, or else the nearest that has the id."""
+    """Return the conversation that has a record: the one of its tag, this folder's latest, or one of this project."""
     from memlab.finding.lookup import records_named
     from memlab.finding.reach import Reach
 
@@ -29,10 +29,9 @@ def holder_of(asker: Conversation, ref: str) -> str:
             latest = _latest_here(asker.home, changes=False)
             if Conversation.of(asker.home, latest).store.by_ref(ref):
                 return _announced(latest)
-    for everything in (False, True):
-        with Reach.of_user(asker, everything) as reach:
-            for found in records_named(reach, ref):
-                return _announced(found.conversation.id) if found.conversation else asker.id
+    with Reach.of_user(asker) as reach:
+        for found in records_named(reach, ref):
+            return _announced(found.conversation.id) if found.conversation else asker.id
     return latest_here(asker.home, changes=False)
 
 

@@ -30,6 +30,8 @@ def _run(name: str, conversation: Conversation, rest: str) -> CommandResult:
     everything = "all" in given.options
     if conversation.policy.runtime.owns_all and (everything or conversation.id == TERMINAL):
         reach = Reach.of_user(conversation, everything or is_bare)
+        if name == "sessions" and not reach.listed:
+            reach = Reach.of_user(conversation, everything=True)
     else:
         reach = Reach.of_conversation(conversation)
     with reach:
@@ -71,7 +73,10 @@ COMMANDS = [
     _command("search", translatable("The same as `recall`."), _RECALL_ARGS),
     _command(
         "sessions",
-        translatable("List conversations, or find one by a description. WHEN is 3d, yesterday or a date."),
+        translatable(
+            "List conversations, or find one by a description. WHEN is 3d, yesterday or a date. "
+            "`memlab sessions delete <id>` deletes one."
+        ),
         "[words] [--all] [--since WHEN] [--until WHEN] [--branch NAME] [--page N]",
     ),
     _command(

@@ -31,18 +31,15 @@ def records_named(reach: Reach, name: str) -> list[Located]:
     if not _MAY_BE_ID.fullmatch(name):
         return []
     tagged = _TAGGED.fullmatch(name)
-    if tagged:
-        found = _in(reach.meant_by(tagged[1]), tagged[2])
-        if found:
-            return found
+    meant = reach.meant_by(tagged[1]) if tagged else []
+    if tagged and meant:
+        return _in(meant, tagged[2])
+    with suppress(MemlabError):
+        source, record = reach.asker.locate(name)
+        if record.kind in ("note", "rule"):
+            return [Located(None, source, record, record.kind)]
     query = match.any_of(match.tag(id_tag(id)) for id in (name, name.lower()))
-    found = _in([one.conversation for one in passages.latest(reach, query, _MOST)], name)
-    if not found:
-        with suppress(MemlabError):
-            source, record = reach.asker.locate(name)
-            if record.kind in ("note", "rule"):
-                return [Located(None, source, record, record.kind)]
-    return found
+    return _in([one.conversation for one in passages.latest(reach, query, _MOST)], name)
 
 
 def _in(conversations: list[Recorded], ref: str) -> list[Located]:

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 from rigs.server import memlab
+from rigs.terminal import wait_until
 
 from memlab import Event, Host, Lab, hookimpl
 from memlab.finding.commands import TERMINAL
@@ -116,7 +117,7 @@ def test_this_project_comes_first_and_namesakes_can_be_told_apart(type_in, vouch
     assert labels == ["shop", "shop", "home/api", "work/api"]
     assert ids(type_in("sessions --all"))[0] == "in home/api"
     assert ids(type_in("sessions vouchers")) == [vouchers.session.id]
-    assert len(ids(type_in("sessions vouchers --all"))) == 2
+    assert len(ids(type_in("sessions vouchers --all"))) == len(ids(type_in("sessions vouchers", folder="."))) == 2
 
 
 def test_the_list_comes_by_pages(type_in, chat):
@@ -318,6 +319,18 @@ def test_the_users_index_reaches_no_conversation_until_the_project_shares(type_i
     assert all(everything_told(asker, vouchers))
     vouchers.run("share here off")
     assert not any(everything_told(asker, vouchers))
+
+
+@pytest.mark.slow
+def test_a_host_keeps_the_users_index_current_and_sharing_elsewhere_spares_it(type_in, vouchers, chat, home, tmp_path):
+    type_in("recall midnight")
+    (tmp_path / "api").mkdir()
+    with Lab(home) as host:
+        assert host.session("other", tmp_path / "api").command("share on").ok
+        assert list(home.glob("banks/*/index/meta.json"))
+        chat(lab=host).talk("Feed the zebra", "The zebra is fed.")
+        wait_until(lambda: not list(home.glob("banks/**/pending/*")))
+    assert type_in("recall zebra").data["hits"]
 
 
 def test_what_the_model_is_told_stays_within_its_frame_and_size(chat):

@@ -54,6 +54,8 @@ def _sessions_heading(reach: Reach, given: Given, filters: Filters, found: Seque
         )
     if not found and (given.words or filters != Filters()):
         return tr("No conversation matches.")
+    if not found:
+        return tr("Nothing has been recorded in this conversation yet.")
     if given.words:
         return trn("{n} conversation matches, best first.", "{n} conversations match, best first.", len(found))
     if "all" in given.options or here in (0, len(found)):
