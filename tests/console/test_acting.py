@@ -184,6 +184,7 @@ def test_the_page_says_so_when_the_console_cannot_be_reached(visit, ferry):
     page.get_by_role("switch", name="Automatic recall").click()
     expect(page.locator("#toast.failed")).to_contain_text("has ended")
     expect(page.get_by_role("switch", name="Automatic recall")).to_be_checked()
+    expect(page.get_by_role("alert")).to_contain_text("has ended")
 
 
 def test_a_source_or_a_shared_hit_opens_the_other_conversations_record(visit, ferry, lab, tmp_path):

@@ -4,10 +4,14 @@ import { byId, loading, refresh } from './page.js'
 const PAUSE = 1000 // ms
 const IDLE_SHARE = 5 // a slow page pauses this many times as long as it took, so that the host keeps the processor
 
+let failures = 0
+
+/** One failure does not mean that the console has ended: leaving the page cuts off a request too. */
 async function hasChanged() {
-  const response = await fetch(byId('main').dataset.follow).catch(() => null)
-  byId('ended').hidden = Boolean(response?.ok)
-  return response?.ok && ('pending' in byId('main').dataset || response.json())
+  const changed = await fetch(byId('main').dataset.follow).then((reply) => reply.json()).catch(() => null)
+  failures = changed === null ? failures + 1 : 0
+  byId('ended').hidden = failures < 2
+  return changed !== null && (changed || 'pending' in byId('main').dataset)
 }
 
 async function follow() {
