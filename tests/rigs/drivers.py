@@ -118,7 +118,9 @@ class OpenCode(Driver):
         return [Call("task", {"description": "A task", "prompt": task, "subagent_type": "general"})]
 
     def command(self, line, session):
-        self.rig.run(*self.rig.command, "run", "--session", session, "--command", "memory-lab", line, check=False)
+        self.rig.run(
+            *self.rig.command, "run", "--session", session, "--command", "memory-lab", *line.split(), check=False
+        )
 
 
 class OpenCode2(OpenCode):
