@@ -22,7 +22,7 @@ def sections(subject: Subject, for_model: bool) -> list[Section]:
     holding: list[Entry] = []
     superseded: list[Entry] = []
     for note in notes.values():
-        if not any(_is_about(subject, revision.text) for revision in note.revisions):
+        if note.is_offered or not any(_is_about(subject, revision.text) for revision in note.revisions):
             continue
         if note.now.state == "active":
             holding.append(_entry(note, note.now, tr("rule") if note.is_rule else ""))

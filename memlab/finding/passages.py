@@ -20,8 +20,7 @@ from memlab.recall.parsing import last_word
 from memlab.store.record import Record
 
 _FEWEST_ASKED = 30  # passages from the index of a small project
-_READ_IN_ALL = 400  # passages, which the conversations that have some share
-_FEWEST_READ = 6
+_FEWEST_READ = 6  # passages of a conversation
 _MARGIN = 120  # characters on each side of a passage, in which the ends of its lines are looked for
 _LAST_MINUTE = 2**31
 _JOINT = re.compile(r"[_./-]")
@@ -45,6 +44,7 @@ class Found(NamedTuple):
     start: int
     text: str
     exact: bool  # it has the words in a row
+    passage: Passage
 
 
 class Wording:
@@ -74,6 +74,10 @@ class Wording:
         # The term of a whole name stands before those of its word, and so apart from its own parts in a longer path.
         wholes = [match.term(term) for term in self.terms if term not in self.parts]
         return [match.any_of([match.phrase(self.terms), match.all_of([*wholes, parts])]), parts]
+
+    def is_spelt_in(self, text: str) -> bool:
+        """Tell whether a text that has the words in a row also has their capitals."""
+        return self.text == self.text.lower() or self.text in " ".join(text.split())
 
     def anywhere(self) -> tantivy.Query:
         """Match the passages that have all the words. Without any that the index keeps, that is all of them."""
@@ -161,10 +165,10 @@ def _readable(index: PassageIndex, query: tantivy.Query) -> tantivy.Query:
     return query.and_must_not_match(match.from_sources(index.left_out))
 
 
-def read(passages: Sequence[Passage], wording: Wording, most_conversations: int) -> list[Found]:
+def read(passages: Sequence[Passage], wording: Wording, most_conversations: int, most: int = 400) -> list[Found]:
     """Read the first passages of the first conversations, since opening a store is what takes time. The order stays."""
     chosen = list(dict.fromkeys(one.conversation for one in passages))[:most_conversations]
-    room = Counter(dict.fromkeys(chosen, max(_FEWEST_READ, _READ_IN_ALL // max(1, len(chosen)))))
+    room = Counter(dict.fromkeys(chosen, max(_FEWEST_READ, most // max(1, len(chosen)))))
     by_conversation = defaultdict(list)
     for one in passages:
         if room[one.conversation]:
@@ -196,7 +200,7 @@ def _within(passage: Passage, record: Record, offset: int, window: str, wording:
     elif offset + len(window) == record.size:
         end = len(window)
     start = max(line_starts, default=start)
-    return Found(passage.conversation, record, offset + start, window[start:end], bool(exact))
+    return Found(passage.conversation, record, offset + start, window[start:end], bool(exact), passage)
 
 
 def read_exact(

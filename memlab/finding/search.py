@@ -37,6 +37,7 @@ MOST = 100  # matches
 _ENOUGH = 12  # matches, after which no looser search is made
 _ASKED = 150  # passages of each sort
 _OPENED = (30, 20, 10)  # conversations: for the words in a row, for the words anywhere, for words across a cut
+_FURTHER_BACK = 2000, 120  # passages and conversations
 _FROM_ONE = 3  # matches of a conversation, before those of the others get their turn
 _LONGEST_PHRASE = 500  # characters
 _CALL_READ = 200_000  # characters
@@ -149,6 +150,8 @@ class _Finder:
         for query in self.wording.in_a_row():
             if sum(one.exact for one in found) < _ENOUGH:
                 found += self._read(query, _OPENED[0])
+        if self.wording.parts and not any(one.exact and self.wording.is_spelt_in(one.hit.text) for one in found):
+            found = self._look_further_back() + found
         return _split(found)
 
     def anywhere(self) -> tuple[list[Match], list[Match]]:
@@ -164,6 +167,19 @@ class _Finder:
         matches = [self._match(hit, recorded, bool(self.wording.pattern.search(hit.text))) for hit, recorded in hits]
         return [one for one in matches if self._passes(one.recorded, one.hit.record)]
 
+    def _look_further_back(self) -> list[Match]:
+        """Find the very spelling behind many near misses, reading each different text once."""
+        query = passages.narrowed(self.wording.in_a_row()[0], self.filters)
+        if self.turns or passages.count(self.reach, query) <= len(self._seen):
+            return []
+        most_passages, most_conversations = _FURTHER_BACK
+        known = {one.text_hash for one in self._seen}
+        latest = passages.latest(self.reach, query, most_passages)
+        unread = {one.text_hash: one for one in reversed(latest) if one.text_hash not in known}
+        found = passages.read(list(unread.values())[::-1], self.wording, most_conversations, most_passages)
+        spelt = [one for one in found if one.exact and self.wording.is_spelt_in(one.text)]
+        return self._reviewed([one for one in spelt if self.filters.overlaps(one.record.at, one.record.at)][:MOST])
+
     def _read(self, query: tantivy.Query, most_conversations: int) -> list[Match]:
         """Read the latest passages of each sort in turn, so that a flood of one sort hides no other."""
         only = self.turns.conversations if self.turns else None
@@ -177,8 +193,8 @@ class _Finder:
         if self.turns:
             chosen = set(list(dict.fromkeys(one.conversation for one in mixed))[:most_conversations])
             mixed = [one for one in mixed if one.conversation in chosen and self.turns.holds(one.conversation, one.seq)]
-        self._seen.update(mixed)
         found = passages.read(mixed, self.wording, most_conversations)
+        self._seen.update(one.passage for one in found)
         found = [one for one in found if self.filters.overlaps(one.record.at, one.record.at)]
         return self._reviewed([one for one in found if one.exact or not self.wording.is_unindexed])
 
@@ -227,11 +243,10 @@ def _split(matches: Sequence[Match]) -> tuple[list[Match], list[Match]]:
 def _in_order(exact: Sequence[Match], wording: Wording) -> list[Match]:
     """Order exact matches: the very spelling first, and then the sorts in turn, each at its own pace."""
     is_phrase = len(wording.text.split()) > 1 or not wording.text.isalpha()
-    has_capitals = wording.text != wording.text.lower()
     taken: Counter[tuple[bool, object]] = Counter()
     keys = {}
     for one in _distinct(exact):
-        other_case = has_capitals and wording.text not in " ".join(one.hit.text.split())
+        other_case = not wording.is_spelt_in(one.hit.text)
         sort, first, step = _pace(one, is_phrase)
         crowded = taken[other_case, one.recorded] >= _FROM_ONE
         keys[one] = other_case, first + step * taken[other_case, sort] + _ENOUGH * crowded

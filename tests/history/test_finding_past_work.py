@@ -191,6 +191,15 @@ def test_the_error_that_says_it_comes_before_a_flood_of_the_same_words(type_in, 
     assert [first["line"][start:end] for start, end in first["marks"]] == ["File exists"]
 
 
+@pytest.mark.slow
+def test_the_very_spelling_is_found_behind_many_conversations_that_come_near(type_in, chat):
+    old = chat(days_ago=5)
+    old.shell("mkdir out || true", ERROR)
+    for number in range(45):
+        chat().shell("./check", f"check {number}: the file exists")
+    assert holders(type_in("recall File exists"))[0] == old.session.id
+
+
 def test_exact_words_are_found_across_the_cut_between_passages(type_in, chat):
     talk = chat()
     for padding in range(195, 245, 4):
