@@ -184,7 +184,7 @@ class Replay:
 
     def ask(self, **fields):
         payload = {"hook_event_name": "MemlabMod", "session_id": "replay", "transcript_path": str(self.path)}
-        return self.host.hook(payload | {"memlab_tools": "yes"} | fields)
+        return self.host.hook(payload | {"memlab_tools": "yes", "memlab_version": "2.1.358"} | fields)
 
 
 def with_memlab(rows):

@@ -24,6 +24,8 @@ _NO_HISTORY_VARIABLE = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _NO_HISTORY_OPTION = "--no-session-persistence"
 _MOD_EVENT = "MemlabMod"
 _FIRST_WITH_MODS = (2, 1, 287)  # it also hides a tool for apps from the model
+# After a mod's compaction, earlier versions resume with every message twice: the copies' rows link to the originals.
+_FIRST_TO_ARCHIVE = (2, 1, 347)
 
 
 def config_folder() -> Path:
@@ -63,8 +65,7 @@ class ClaudeCode(Host):
         return bool(facts.get("archives_by_compacting"))
 
     def lists_hook(self, client: str, version: str) -> bool:
-        numbers = tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:3])
-        return client == "claude-code" and numbers >= _FIRST_WITH_MODS
+        return client == "claude-code" and _numbers(version) >= _FIRST_WITH_MODS
 
     def hook(self, payload: Mapping[str, Any]) -> str:
         if "workspace_roots" in payload:  # Cursor and TRAE can run these hooks too, and have adapters of their own
@@ -144,15 +145,15 @@ class ClaudeCode(Host):
         return import_transcript(self, path)
 
     def _note_mod(self, session: Session, payload: Payload) -> None:
-        """The mod adds to each prompt's hook, and to its own requests, whether the model has our tools."""
+        """The mod adds to each prompt's hook, and to its own requests, the version and whether it has our tools."""
         tools = payload.text("memlab_tools")
         if tools:
             self._has_tools = tools == "yes"
         session.set_run_tools(self._has_tools)
-        if tools:
-            session.set_facts(archives=True, archives_by_compacting=True)
-        elif payload.event == "UserPromptSubmit" and self.archives_in(session.facts):  # this run has no mod
-            session.set_facts(archives=False, archives_by_compacting=False)
+        if payload.event in ("UserPromptSubmit", _MOD_EVENT):
+            archives = _numbers(payload.text("memlab_version")) >= _FIRST_TO_ARCHIVE  # a run without the mod names none
+            if archives != self.archives_in(session.facts):
+                session.set_facts(archives=archives, archives_by_compacting=archives)
 
     def _follow(self, session: Session, payload: Payload) -> str:
         """Read what is new in the transcript, then handle the hook."""
@@ -188,10 +189,11 @@ class ClaudeCode(Host):
         if "command" in payload.fields:
             result = session.command(payload.text("command"))
             answer = {"text": result.display, "ok": result.ok}
-        if shown and "compaction" in payload.fields:
-            answer = mod.answer_compaction(session, payload, shown)
-        elif shown:
-            answer["due"] = session.wants_pass(shown)
+        if shown and self.archives_in(session.facts):
+            if "compaction" in payload.fields:
+                answer = mod.answer_compaction(session, payload, shown)
+            else:
+                answer["due"] = session.wants_pass(shown)
         return dump_json({**answer, "chip": mod.chip(session)})
 
     def _start_fork(self, session: Session, parents: list[Path]) -> None:
@@ -202,6 +204,10 @@ class ClaudeCode(Host):
                 log.save()
         elif any(not self.session(path.stem).settings.enabled for path in parents):
             session.command("off")
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", version)[:3])
 
 
 def _asks_for_no_history(arguments: list[str]) -> str | None:

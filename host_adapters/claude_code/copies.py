@@ -66,7 +66,7 @@ class Copies:
             self._take(row)
         self._begin([])
         self._before = set()
-        self._reader = Reader(Cursor(copies_until=forked), None)
+        self._reader = Reader(Cursor(copies_until=forked, forked_at=forked), None)
 
     def read_past(self, position: int) -> None:
         """Read through the row at this byte, and on to the end of the copies there."""

@@ -89,7 +89,7 @@ class Reader:
         if not agent and row.get("isSidechain"):
             agent = str(row.get("agentId") or "sidechain")
         if is_boundary(row):
-            self.cursor.copies_until = seconds_of(row)
+            self.cursor.copies_until = max(seconds_of(row), self.cursor.forked_at)
         if is_boundary(row) and not agent:
             self._command = None
             return Boundary(self._preserved(row))

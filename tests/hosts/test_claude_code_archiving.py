@@ -3,8 +3,7 @@
 import base64
 import re
 
-import pytest
-from rigs.claude import FIRST_WITH_MODS, VERSION, installed
+from rigs.claude import FIRST_WITH_MODS, installed
 from rigs.claude_records import facts, imported_facts, records
 from rigs.model import Call, Reply
 from rigs.scratch import ERROR, QUESTION, packets
@@ -34,9 +33,8 @@ def summaries(claude):
     return sum(path.read_text().count('"isCompactSummary":true') for path in claude.config.glob("projects/*/*.jsonl"))
 
 
-@pytest.mark.parametrize("version", [VERSION, FIRST_WITH_MODS])
-def test_receipts_take_the_place_of_a_summary_and_last(tmp_path, version):
-    with installed(tmp_path / "machine", version) as claude:
+def test_receipts_take_the_place_of_a_summary_and_last(tmp_path):
+    with installed(tmp_path / "machine") as claude:
         model, data = claude.model, claude.memlab_home
         (claude.project / "a.png").write_bytes(base64.b64decode(PIXEL))
         image = Call("Read", {"file_path": str(claude.project / "a.png")})
@@ -59,6 +57,7 @@ def test_receipts_take_the_place_of_a_summary_and_last(tmp_path, version):
 
         fork = claude.ask(QUESTION, "--resume", session, "--fork-session")["session_id"]
         assert len(receipts(model.last)) == 4
+        assert model.last.text.count("pinned-middle") == 1
         assert ERROR in "".join(packets(model.last))
         claude.memlab("restore", "all", "--session", fork)
         assert claude.ask("And now", "--resume", fork)["result"] == "ok"
@@ -80,6 +79,18 @@ def test_recall_only_leaves_the_summary_alone(tmp_path):
         claude.ask("Look around")
         assert summaries(claude) == 1
         assert not receipts(claude.model.last)
+
+
+def test_the_first_version_with_mods_has_the_command_and_forks_but_keeps_its_summary(tmp_path):
+    with installed(tmp_path, FIRST_WITH_MODS) as claude:
+        claude.model.script(*map(printing, ("one", "two", "three")), echo(FULL))
+        session = claude.ask("Look around")["session_id"]
+        assert summaries(claude) == 1, "it would resume with every message twice after a pass"
+        assert "recall-only" in claude.ask("/memory-lab mode", "--resume", session)["result"]
+
+        fork = claude.ask("Go on", "--resume", session, "--fork-session")["session_id"]
+        claude.memlab("import", claude.transcript(fork))
+        assert claude.records(fork) == [*claude.records(session), ("user", "Go on"), ("assistant", "ok")]
 
 
 def test_commands_and_a_mode_start_passes_in_the_terminal(tmp_path):

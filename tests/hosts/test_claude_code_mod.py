@@ -10,6 +10,7 @@ from memlab import Lab, hookimpl
 from memlab.server.hook_run import HookRun
 
 SIZE = 10_000
+RUN = {"memlab_tools": "yes", "memlab_version": "2.1.358"}
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def claude(lab, tmp_path):
 
 def ask(claude, sizes=None, **fields):
     results = [{"id": f"toolu_{number}", "size": (sizes or {}).get(number, SIZE), "start": ""} for number in range(8)]
-    return claude.hook("MemlabMod", memlab_tools="yes", results=results, **fields)
+    return claude.hook("MemlabMod", **RUN, results=results, **fields)
 
 
 @pytest.mark.parametrize(
@@ -68,8 +69,8 @@ def test_without_the_mod_the_mode_is_recall_only(claude, lab):
 def test_a_restored_result_whose_place_was_summarised_comes_as_a_message(claude):
     ask(claude, compaction="auto", characters=90_000)
     claude.boundary_row()
-    assert claude.hook("MemlabMod", results=[], command="restore 1")["due"]
-    (message,) = claude.hook("MemlabMod", results=[], compaction="manual")["messages"]
+    assert claude.hook("MemlabMod", **RUN, results=[], command="restore 1")["due"]
+    (message,) = claude.hook("MemlabMod", **RUN, results=[], compaction="manual")["messages"]
     assert "line 3" in message
 
 

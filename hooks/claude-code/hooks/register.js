@@ -66,14 +66,18 @@ async function hasTools($) {
   return (await $.tool.list()).some((tool) => tool.name === READ_TOOL) ? 'yes' : 'no'
 }
 
+async function describeRun($) {
+  return { memlab_tools: await hasTools($), memlab_version: (await $.session.version()).version }
+}
+
 async function ask($, fields = {}) {
   const number = ++asked
   let answer
   try {
     await serverUp($)
     const [session_id, cwd, connection] = await Promise.all([$.session.id(), $.session.cwd(), $.mcp.connect('memlab')])
-    const [transcript_path, memlab_tools] = await Promise.all([transcriptPath($, session_id), hasTools($)])
-    const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path, memlab_tools, ...fields }
+    const [transcript_path, run] = await Promise.all([transcriptPath($, session_id), describeRun($)])
+    const payload = { hook_event_name: 'MemlabMod', session_id, cwd, transcript_path, ...run, ...fields }
     const hooksArrive = connection.isConnected || isStrict(connection)
     if (!hooksArrive && !('command' in fields)) throw new Error(connection.message)
     answer = JSON.parse((await send($, connection, payload)) || '{}')
@@ -93,7 +97,7 @@ async function runHooks($, e, next) {
   const connection = await serverUp($)
   const result = await next(e)
   if (!isStrict(connection)) return result
-  const answer = JSON.parse((await runProcess($, { ...e, memlab_tools: 'no' })) || '{}')
+  const answer = JSON.parse((await runProcess($, e)) || '{}')
   if (answer.systemMessage) $.ui.log(answer.systemMessage.replace(/^memlab: /, '')) // the log names the plugin
   if (answer.decision === 'block') return { ...result, block: answer.reason, suppressOriginalPrompt: true }
   const packet = answer.hookSpecificOutput?.additionalContext
@@ -262,7 +266,7 @@ export function register(on) {
     lastTranscript = e.transcript_path
     await Promise.all([(forkCheck ??= reportFork($)), serverUp($)])
     const source = byMachine.has(e.prompt) ? { source: 'system' } : {}
-    const result = await runHooks($, { ...source, ...e, memlab_tools: await hasTools($) }, next)
+    const result = await runHooks($, { ...source, ...e, ...(await describeRun($)) }, next)
     if (interactive) void ask($) // also without a packet: the command line or the console may have changed a setting
     return result
   })
