@@ -6,6 +6,7 @@ import time
 from playwright.sync_api import expect
 from rigs.events import assistant, log, tool, user
 
+from memlab import Lab
 from memlab.console import changes
 
 SELECT = "element => getSelection().selectAllChildren(element)"
@@ -58,14 +59,16 @@ def test_the_figures_follow_archiving_and_a_compaction(visit, session):
     expect(page.locator(".tile", has_text="Saved by receipts")).to_contain_text("0 of that applies now")
 
 
-def test_only_a_write_counts_as_a_change(lab, ferry, home):
-    other = lab.session("other")
-    other.ingest([user("u", "hello")])
-    for path in [home, *home.rglob("*")]:
-        os.utime(path, (1, 1))
-    since = time.time()
-    assert ferry.command("read story-2").ok
-    assert not changes.any_since(lab.home, since, None)
-    other.ingest([user("v", "again")])
-    assert changes.any_since(lab.home, since, None)
-    assert not changes.any_since(lab.home, since, ferry.conversation.folder)
+def test_only_a_write_counts_as_a_change(home):
+    with Lab(home, background=False) as lab:
+        one, other = lab.session("one"), lab.session("other")
+        for session in (one, other):
+            session.ingest([user("u", "hello")])
+        for path in [home, *home.rglob("*")]:
+            os.utime(path, (1, 1))
+        since = time.time()
+        assert one.command("read u").ok
+        assert not changes.any_since(lab.home, since, None)
+        other.ingest([user("v", "again")])
+        assert changes.any_since(lab.home, since, None)
+        assert not changes.any_since(lab.home, since, one.conversation.folder)
