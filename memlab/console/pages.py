@@ -4,12 +4,10 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-from memlab.console import about, growth, health, hidden, naming, overview, search, timeline, turns
+from memlab.console import about, growth, health, hidden, naming, outline, search, timeline, turns
 from memlab.console.record import open_record
 from memlab.console.visit import Visit
 from memlab.context.inject import OUTCOMES
-from memlab.finding.outline import outline_of
-from memlab.finding.reach import Reach
 from memlab.index.upkeep import catch_up
 from memlab.runtime.settings import SCHEMA, keys
 from memlab.store.record import Record
@@ -20,7 +18,6 @@ from memlab.transfer.sessions import open_conversation
 Values = dict[str, Any]
 View = Callable[[Visit], Values]
 
-_TURNS = 40  # on one page of an outline
 _TROUBLES = 50  # conversations that the Health page lists
 
 
@@ -41,10 +38,7 @@ def heading(visit: Visit) -> Values:
 def _outline(visit: Visit) -> Values:
     if visit.words:
         return _timeline(visit)
-    with Reach.of_user(visit.outsider.conversation) as reach:
-        outline = outline_of(reach, visit.id)
-    shown, paging = overview.paged(visit, outline.turns, _TURNS)
-    return {"outline": outline, "turns": shown, **paging}
+    return outline.gather(visit)
 
 
 def _timeline(visit: Visit) -> Values:

@@ -3,10 +3,11 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memlab.base_lab import BaseLab
-from memlab.finding.listing import Summary, summary_of_turns
+from memlab.finding.listing import Summary, summaries_of, summary_of_turns
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded
@@ -44,6 +45,18 @@ def outline_of(reach: Reach, name: str) -> Outline:
     turns = list(read_turns(conversation.store))
     lines = [_line(conversation, number, turn) for number, turn in enumerate(turns, 1)]
     return Outline(summary_of_turns(reach, conversation, turns), lines, resume_line(reach, conversation))
+
+
+def part_of_outline(reach: Reach, name: str, seqs: range, numbers: Iterable[int]) -> Outline:
+    """Read only the turns with these numbers, which span these seqs.
+
+    It is for a conversation that is too long to read whole, so the summary is the index's.
+    """
+    conversation = reach.named(name)
+    turns = read_turns(conversation.store, seqs.start - 1, len(seqs))
+    lines = [_line(conversation, number, turn) for number, turn in zip(numbers, turns, strict=False)]
+    summary = summaries_of(reach, [conversation])[conversation.id]
+    return Outline(summary, lines, resume_line(reach, conversation))
 
 
 def gist(message: str, length: int = _ANSWER) -> str:

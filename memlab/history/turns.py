@@ -148,6 +148,12 @@ def read_turns(store: Records, after: int = 0, limit: int = -1) -> Iterator[Turn
         yield reader.finish()
 
 
+def turn_starts(store: Records) -> list[int]:
+    """List the seq at which each turn begins, without reading any text."""
+    prompts = [record.seq for record in store.prompts(-1) if _opens_turn(record)]
+    return sorted({*(record.seq for record in store.after(0, 1)), *prompts})
+
+
 def _opens_turn(record: Record) -> bool:
     return record.kind == "user" and not record.agent and not record.event_id.startswith(_REFUSAL_ID)
 

@@ -8,6 +8,9 @@ from playwright.sync_api import expect
 from rigs.events import assistant, user
 
 from memlab import Event
+from memlab.console import outline
+from memlab.console.searches import Searches
+from memlab.console.visit import Visit
 from memlab.runtime.manifest import MANIFEST
 
 
@@ -102,3 +105,22 @@ def test_private_foreign_and_damaged_conversations_are_listed_as_such(visit, har
     expect(page.locator(".said .text")).to_have_text("Paint the bollards yellow.")
     page.get_by_role("link", name="Health").click()
     expect(page.locator(".row", has_text="Paint the bollards")).to_contain_text("Damaged manifest")
+
+
+def test_a_long_conversation_read_in_parts_has_the_same_outline(lab, harbour, monkeypatch):
+    session = lab.session("long", harbour)
+    session.ingest([assistant("greeting", "Ready.")])
+    for n in range(90):
+        session.ingest(
+            [user(f"u{n}", f"Dredge berth {n}."), *edit(f"e{n}", harbour / f"{n}.py"), assistant(f"a{n}", "Dug.")]
+        )
+    session.command("forget preview u41 a7"), session.command("forget apply")
+
+    def read():
+        visits = [Visit(lab, {"c": "long", "page": page}, Searches()) for page in "123"]
+        return [(values["total"], list(values["turns"])) for values in map(outline.gather, visits)]
+
+    whole = read()
+    monkeypatch.setattr(outline, "READ_WHOLE", 100)
+    assert read() == whole
+    assert [(total, len(turns)) for total, turns in whole] == [(90, 40), (90, 40), (90, 10)]
