@@ -88,7 +88,9 @@ def _entry(subject: Subject, conversation: Recorded, summary: Summary) -> Iterat
     if record is None:
         return
     paths = dict.fromkeys(relative(change.path, conversation.workspace) for change in changes)
-    place = summary.project_label if subject.reach.everything else None
+    place = None
+    if subject.reach.everything:
+        place = summary.project_label
     facts = [place, summary.branch, summary.host, summary.machine, summary.author, ", ".join(list(paths)[:3])]
     detail = " · ".join(filter(None, facts))
     yield Entry(summary.title, detail, conversation.ref(record.ref), conversation.id, record.at, _once(quotes))
@@ -103,7 +105,9 @@ def _request(turn: Outline) -> Place | None:
 
 def _said(subject: Subject, mentions: Sequence[Found], turn: Outline, later: Sequence[Outline]) -> Iterator[Quote]:
     """Quote the line that names it: of the turn's own messages if one does, and of an answer rather than a prompt."""
-    end = later[0].seq if later else None
+    end = None
+    if later:
+        end = later[0].seq
     closing = {place.seq for place in (turn.answer, turn.report) if place}
 
     def rank(said: Found) -> tuple[bool, bool, bool]:
@@ -121,7 +125,9 @@ def _said(subject: Subject, mentions: Sequence[Found], turn: Outline, later: Seq
 
 
 def _quoted(conversation: Recorded, label: str, place: Place | None, is_answer: bool = True) -> Iterator[Quote]:
-    record = conversation.store.get(place.seq) if place else None
+    record = None
+    if place:
+        record = conversation.store.get(place.seq)
     if place and record:
         text = conversation.store.text(place.seq, place.start, min(place.end, place.start + 5 * _WIDTH))
         yield Quote(label, gist(text, _WIDTH) if is_answer else one_line(text, _WIDTH), conversation.ref(record.ref))

@@ -91,7 +91,9 @@ def _way_past(conversation: Recorded, call: Record) -> Iterator[Quote]:
         return
     places = [(tr("Cause"), fix.diagnosis), *((tr("What worked"), step) for step in fix.steps)]
     for label, place in places:
-        record = store.get(place.seq) if place else None
+        record = None
+        if place:
+            record = store.get(place.seq)
         if place and record:
             text = store.text(*place)
             shown = f"$ {one_line(unescaped(text), _WIDTH)}" if record.kind == "tool_call" else gist(text, _WIDTH)

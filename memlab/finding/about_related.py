@@ -54,7 +54,9 @@ def _changed_with(subject: Subject) -> Iterator[_Sighting]:
             turns = {outlines[subject.turn_of(conversation, seq)].seq for seq in seqs[conversation]}
         for turn in sorted(turns):
             first = {change.path: change for change in reversed(by_turn[turn])}
-            for path, change in first.items() if len(first) <= _SWEEP else ():
+            if len(first) > _SWEEP:
+                continue
+            for path, change in first.items():
                 if not (subject.is_file and subject.file.matches(path, conversation.workspace)):
                     yield _Sighting(relative(path, conversation.workspace), "file", conversation, change.seq)
 
@@ -72,7 +74,9 @@ def _most_seen(sightings: Iterator[_Sighting], among: int) -> list[list[_Sightin
     things: dict[str, dict[Recorded, _Sighting]] = defaultdict(dict)
     for one in sightings:
         things["/".join(one.text.split("/")[-3:])].setdefault(one.conversation, one)
-    least = 2 if among >= _MANY else 1
+    least = 1
+    if among >= _MANY:
+        least = 2
     seen = [list(by_conversation.values()) for by_conversation in things.values() if len(by_conversation) >= least]
     return sorted(seen, key=len, reverse=True)[:_MOST]
 

@@ -27,13 +27,17 @@ def title(summary: Summary) -> str:
 
 
 def whereabouts(summary: Summary, with_project: bool) -> str:
-    project = summary.project_label if with_project else None
+    project = None
+    if with_project:
+        project = summary.project_label
     return joined(project, summary.branch, summary.host, summary.machine, summary.author)
 
 
 def conversation(summary: Summary, stored_bytes: int, is_foreign: bool) -> list[str]:
     """Write an entry of the list. Its id and the name of another project are whole, so that they can be copied."""
-    project = summary.project if is_foreign else None
+    project = None
+    if is_foreign:
+        project = summary.project
     records = None
     if summary.records is not None:
         records = trn("{n} record", "{n} records", summary.records)
@@ -47,7 +51,9 @@ def conversation(summary: Summary, stored_bytes: int, is_foreign: bool) -> list[
 
 def work(summary: Summary) -> str:
     names = [path.rpartition("/")[2] for path in summary.changed]
-    commits = trn("{n} commit", "{n} commits", summary.commits) if summary.commits else None
+    commits = None
+    if summary.commits:
+        commits = trn("{n} commit", "{n} commits", summary.commits)
     return joined(_changed(names, summary.files), commits)
 
 
@@ -55,7 +61,9 @@ def _changed(paths: Sequence[str], total: int, most: int = _MOST_PATHS) -> str:
     listed = ", ".join(paths[:most])
     if total > most:
         return tr("changed {files} and {number:,} more", files=listed, number=total - most)
-    return tr("changed {files}", files=listed) if paths else ""
+    if paths:
+        return tr("changed {files}", files=listed)
+    return ""
 
 
 def outline_heading(outline: Outline) -> list[str]:
@@ -70,15 +78,19 @@ def outline_heading(outline: Outline) -> list[str]:
 
 
 def turn(line: TurnLine, branch_before: str | None) -> list[str]:
-    branch = line.branch if line.branch != branch_before else None
+    branch = None
+    if line.branch != branch_before:
+        branch = line.branch
     lines = [f"{line.number}. {joined(moment(line.at), branch)}"]
     if line.request:
         lines.append(f"   [{line.request_id}] > {line.request}")
-    commands = trn("{n} command", "{n} commands", line.commands) if line.commands else None
-    failures = tr("{number:,} failed", number=line.failures) if line.failures else None
-    work = joined(_changed(line.changed, len(line.changed), most=6), commands, failures)
-    if work:
-        lines.append(f"   {work}")
+    done = [_changed(line.changed, len(line.changed), most=6)]
+    if line.commands:
+        done.append(trn("{n} command", "{n} commands", line.commands))
+    if line.failures:
+        done.append(tr("{number:,} failed", number=line.failures))
+    if any(done):
+        lines.append(f"   {joined(*done)}")
     lines += [f"   {tr('made {commit}', commit=result)}" for result in line.results]
     if line.answer:
         lines.append(f"   [{line.answer_id}] {line.answer}")

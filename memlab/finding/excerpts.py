@@ -84,7 +84,9 @@ def call_text(tool: str | None, arguments: str, workspace: str | None = None, wh
         head = f"{tool or ''} {_target(given)}".strip()
     rest = [value for value in _texts(given) if whole and value not in head]
     text = "\n".join([head, *rest])
-    return text.replace(f"{workspace}/", "") if workspace else text
+    if workspace:
+        return text.replace(f"{workspace}/", "")
+    return text
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """What a search can be narrowed to, and how a person writes a time."""
 
-import math
 import re
 import time
 from contextlib import suppress
@@ -35,8 +34,7 @@ class Filters(NamedTuple):
         return cls(period(since)[0] if since else None, period(until)[1] if until else None, branch, kind, file)
 
     def overlaps(self, start: float, end: float) -> bool:
-        since = -math.inf if self.since is None else self.since
-        return since <= end and (self.until is None or start < self.until)
+        return (self.since is None or self.since <= end) and (self.until is None or start < self.until)
 
 
 def period(text: str) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from memlab.finding.filters import Filters
 from memlab.finding.indexes import UNREADABLE, ProjectIndexes
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
-from memlab.finding.recorded import Recorded
+from memlab.finding.recorded import Recorded, if_few
 from memlab.history.index import Entry, HistoryIndex
 from memlab.history.overview import Overview, branch_names, changes_in, overview_of
 from memlab.history.turns import Turn, read_turns
@@ -22,7 +22,6 @@ from memlab.sharing.members import NO_PROJECT
 from memlab.sharing.pending import bank_folder
 from memlab.transfer.sessions import describe
 
-_MOST_READ = 40  # conversations that no index has, which are read in full. More than these are listed without titles
 _OPENING = 300  # records
 
 
@@ -125,7 +124,7 @@ def _describe(reach: Reach, conversations: Sequence[Recorded]) -> list[Described
         if entries:
             found |= indexes.read_history(partial(_from_index, indexes, entries))
     unread = [one for one in conversations if one not in found and not one.kept_out]
-    for one in unread if len(unread) <= _MOST_READ else ():
+    for one in if_few(unread):
         with suppress(*UNREADABLE):
             turns = list(read_turns(one.store))
             if turns:
@@ -227,7 +226,9 @@ def project_labels(conversations: Iterable[Recorded]) -> dict[str, str]:
             if kind in ("repo", "workspace"):
                 folder = name.rpartition("@")[0]
                 above, found, _ = f"{one.workspace}/".rpartition(f"/{folder}/")
-                name = f"{above}/{folder}" if found else folder
+                name = folder
+                if found:
+                    name = f"{above}/{folder}"
             places[one.project] = name.split("/")
     labels = {}
     for project, parts in places.items():

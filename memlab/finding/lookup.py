@@ -31,7 +31,9 @@ def records_named(reach: Reach, name: str) -> list[Located]:
     if not _MAY_BE_ID.fullmatch(name):
         return []
     tagged = _TAGGED.fullmatch(name)
-    meant = reach.meant_by(tagged[1]) if tagged else []
+    meant = []
+    if tagged:
+        meant = reach.meant_by(tagged[1])
     if tagged and meant:
         return _in(meant, tagged[2])
     with suppress(MemlabError):

@@ -12,7 +12,7 @@ from memlab.finding.excerpts import phrase_pattern
 from memlab.finding.indexes import UNREADABLE
 from memlab.finding.names import ids_meant
 from memlab.finding.reach import Reach
-from memlab.finding.recorded import Recorded
+from memlab.finding.recorded import Recorded, if_few
 from memlab.history.index import SPAN, HistoryIndex
 from memlab.history.overview import Overview
 from memlab.history.turns import read_turns
@@ -25,7 +25,6 @@ from memlab.runtime.manifest import TAG_LENGTH
 Turns = dict[tuple[Recorded, int], float]  # how strongly each turn has one term, up to 1
 
 _MOST_TERMS = 16
-_MOST_READ = 40  # conversations that no index has
 _TURNS_EACH = 8  # about so many has a conversation
 _IN_A_TOOL = 0.5  # the strength of a term that only a command or its output has
 # What counts besides the turn that fits best, which counts 1.
@@ -55,7 +54,9 @@ def rank_conversations(reach: Reach, words: str, candidates: Sequence[Candidate]
     needed = max(_LEAST, min(_ENOUGH, _NEAR * max(held.values(), default=0)))
 
     period, pattern = period_in(words, date.today()), phrase_pattern(words)
-    by_id = ids_meant(words, (one.conversation.id for one in candidates)) if len(words) >= TAG_LENGTH else []
+    by_id = []
+    if len(words) >= TAG_LENGTH:
+        by_id = ids_meant(words, (one.conversation.id for one in candidates))
     scores = {}
     for one, name, overview in candidates:
         spelt_out = one.id in by_id or bool(pattern.search(name))
@@ -106,9 +107,11 @@ def _turns_with(reach: Reach, wanted: Collection[str], conversations: Collection
         entries = indexes.entries
         numbered = {entries[one.id].number: one for one in conversations if one.id in entries}
         unread.difference_update(numbered.values())
-        for term in wanted if numbered else ():
+        if not numbered:
+            continue
+        for term in wanted:
             found[term] |= indexes.read_history(partial(_indexed_turns, term, numbered))
-    for one in unread if len(unread) <= _MOST_READ else ():
+    for one in if_few(unread):
         with suppress(*UNREADABLE):
             for turn in read_turns(one.store):
                 texts = [said.quote.text for said in turn.said] + [edit.path for edit in turn.edits]

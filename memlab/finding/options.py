@@ -67,7 +67,9 @@ def _value(name: str, attached: str | None, waiting: list[str]) -> str:
     value = attached
     if value is None and waiting and not waiting[0].startswith("--"):
         lengths = [length for length in (3, 2) if _LONG_TIME.fullmatch(" ".join(waiting[:length]))]
-        length = lengths[0] if lengths and name in ("--since", "--until") else 1
+        length = 1
+        if lengths and name in ("--since", "--until"):
+            length = lengths[0]
         value = " ".join(waiting[:length])
         del waiting[:length]
     value = (value or "").strip('"')

@@ -67,11 +67,15 @@ def gist(message: str, length: int = _ANSWER) -> str:
 
 def _line(conversation: Recorded, number: int, turn: Turn) -> TurnLine:
     answer = turn.answer or turn.report
-    request = turn.request.text if turn.request else ""
-    if not request and turn.first.kind == "user":
+    request = ""
+    if turn.request:
+        request = turn.request.text
+    elif turn.first.kind == "user":
         request = messages.command_named(conversation.store.text(turn.first.seq, 0, 2000))
     paths = dict.fromkeys(relative(change.path, conversation.workspace) for change in changes_in([turn]))
-    branch = turn.branch if turn.branch and not is_erased(turn.branch) else None
+    branch = None
+    if turn.branch and not is_erased(turn.branch):
+        branch = turn.branch
     return TurnLine(
         number=number,
         at=turn.first.at,

@@ -154,7 +154,9 @@ def count(reach: Reach, query: tantivy.Query) -> int:
 
     def ask(index: PassageIndex) -> list[int]:
         snapshot = index.reader.snapshot()
-        return [snapshot.count(query)] if snapshot else []
+        if snapshot:
+            return [snapshot.count(query)]
+        return []
 
     return sum(reach.search(ask))
 
@@ -192,7 +194,9 @@ def _within(passage: Passage, record: Record, offset: int, window: str, wording:
     exact = [found for found in wording.pattern.finditer(window) if found.start() < end and found.end() > start]
     if exact:
         start, end = min(start, exact[0].start()), max(end, exact[-1].end())
-    line_starts = [0] if offset == 0 else []
+    line_starts = []
+    if offset == 0:
+        line_starts = [0]
     line_starts += [found.end() for found in _LINE_END.finditer(window, 0, start)]
     line_end = _LINE_END.search(window, max(start, end - 2))
     if line_end:

@@ -70,4 +70,6 @@ def absolute(path: str, workspace: str) -> str:
 
 def relative(path: str, workspace: str) -> str:
     """Leave the workspace out of a path that lies in it."""
-    return path.removeprefix(f"{workspace}/") if workspace else path
+    if workspace:
+        return path.removeprefix(f"{workspace}/")
+    return path

@@ -39,8 +39,9 @@ def ranked_hits(
     if reach.is_users and reach.asker.settings.t2 and not has_enough:
         rankings.append(_by_meaning(reach, query, by_origin))
     if (reach.is_users or is_narrowed) and not has_enough:
-        covered = reach.indexes.get(members.project_of(reach.asker)) if members.shares(reach.asker) else None
-        skipped = set(covered.readable) if covered and not is_narrowed else set()
+        skipped: set[Recorded] = set()
+        if members.shares(reach.asker) and not is_narrowed:  # `find` has covered its project
+            skipped = {one for one in reach.listed if one.project == members.project_of(reach.asker)}
         rankings += _from_indexes(reach, query, filters, only, skipped)
     return [(hit, by_origin.get(hit.origin)) for hit in fuse(rankings)]
 
@@ -93,11 +94,15 @@ def _corpus(index: PassageIndex, filters: Filters, only: Collection[Recorded] | 
     conversations = index.conversations
 
     def origin(number: int) -> str:
-        return conversations[number].origin if number in conversations else "gone"
+        if number in conversations:
+            return conversations[number].origin
+        return "gone"
 
     def store(number: int) -> Records | None:
         try:
-            return conversations[number].store if conversations[number].store.position else None
+            if conversations[number].store.position:
+                return conversations[number].store
+            return None
         except (KeyError, *UNREADABLE):  # one damaged store costs only its own hits
             return None
 

@@ -122,7 +122,9 @@ class Reach:
     @property
     def elsewhere(self) -> int:
         """How many conversations `--all` would add."""
-        return len(self._stored) - len(self.listed) if self.is_users else 0
+        if self.is_users:
+            return len(self._stored) - len(self.listed)
+        return 0
 
     def search(self, action: Callable[[PassageIndex], Iterable[T]]) -> list[T]:
         """Run a search on each index of passages, and join the results."""
@@ -157,8 +159,10 @@ class Reach:
     @cached_property
     def _own(self) -> dict[str, tuple[Recorded, Conversation]]:
         """The asker and what it continues, which are searched through their own indexes."""
+        if self.is_users:
+            return {}
         own = {}
-        for one in () if self.is_users else (self.asker, *self.asker.continued()):
+        for one in (self.asker, *self.asker.continued()):
             label = "" if one is self.asker else one.tag
             recorded = Recorded(
                 one.id, one.folder.name, one.manifest, members.project_of(one), self._store, label=label

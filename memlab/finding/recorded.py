@@ -1,12 +1,14 @@
 """A stored conversation, as a search reads it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from memlab.history.overview import one_line
 from memlab.runtime.manifest import tag_of
 from memlab.store.records import Records
+
+_MOST_READ = 40  # conversations
 
 
 @dataclass(eq=False)
@@ -30,7 +32,9 @@ class Recorded:
     @property
     def origin(self) -> str:
         """Its label in a hit, which is empty for the conversation that asks."""
-        return self.tag if self.label is None else self.label
+        if self.label is None:
+            return self.tag
+        return self.label
 
     @property
     def workspace(self) -> str:
@@ -41,7 +45,18 @@ class Recorded:
     def fact(self, name: str) -> str | None:
         """Return a manifest's value on one line. It may have been written on another machine."""
         value = self.manifest.get(name)
-        return one_line(str(value), 60) if value else None
+        if value:
+            return one_line(str(value), 60)
+        return None
 
     def ref(self, short_id: str) -> str:
-        return f"{self.origin}:{short_id}" if self.origin else short_id
+        if self.origin:
+            return f"{self.origin}:{short_id}"
+        return short_id
+
+
+def if_few(unindexed: Collection[Recorded]) -> Collection[Recorded]:
+    """Return the conversations that no index has, to be read in full, or none if that would take too long."""
+    if len(unindexed) > _MOST_READ:
+        return ()
+    return unindexed

@@ -57,11 +57,15 @@ class Match:
 
     @property
     def conversation(self) -> str | None:
-        return self.recorded.id if self.recorded else None
+        if self.recorded:
+            return self.recorded.id
+        return None
 
     @property
     def provenance(self) -> tuple[str, ...]:
-        return provenance(self.recorded.manifest) if self.recorded else ()
+        if self.recorded:
+            return provenance(self.recorded.manifest)
+        return ()
 
     @cached_property
     def call(self) -> str:
@@ -133,7 +137,11 @@ class _Finder:
         self.reach = reach
         self.wording = wording
         self.filters = filters
-        self.turns = FileTurns(reach, filters.file) if filters.file else None
+        self.turns: FileTurns | None = None
+        self.only: set[Recorded] | None = None
+        if filters.file:
+            self.turns = FileTurns(reach, filters.file)
+            self.only = self.turns.conversations
         self._seen: set[passages.Passage] = set()
 
     def by_id(self) -> list[Match]:
@@ -162,8 +170,7 @@ class _Finder:
         return [one for query in halves for one in self._read(query, _OPENED[2]) if one.exact]
 
     def ranked(self, words: str, has_enough: bool) -> list[Match]:
-        only = self.turns.conversations if self.turns else None
-        hits = ranked_hits(self.reach, words, self.filters, only, self.wording.typing, has_enough)
+        hits = ranked_hits(self.reach, words, self.filters, self.only, self.wording.typing, has_enough)
         matches = [self._match(hit, recorded, bool(self.wording.pattern.search(hit.text))) for hit, recorded in hits]
         return [one for one in matches if self._passes(one.recorded, one.hit.record)]
 
@@ -182,13 +189,12 @@ class _Finder:
 
     def _read(self, query: tantivy.Query, most_conversations: int) -> list[Match]:
         """Read the latest passages of each sort in turn, so that a flood of one sort hides no other."""
-        only = self.turns.conversations if self.turns else None
         query = passages.narrowed(query, self.filters)
         number = passages.count(self.reach, query)
         if not number:
             return []
         queries = _by_sort(query) if number > most_conversations else [query]
-        sorts = [passages.latest(self.reach, sort, _ASKED, only) for sort in queries]
+        sorts = [passages.latest(self.reach, sort, _ASKED, self.only) for sort in queries]
         mixed = [one for row in zip_longest(*sorts) for one in row if one and one not in self._seen]
         if self.turns:
             chosen = set(list(dict.fromkeys(one.conversation for one in mixed))[:most_conversations])
@@ -260,7 +266,9 @@ def _pace(one: Match, is_phrase: bool) -> tuple[str, float, float]:
     if one.recorded is None:
         return "note", -1, 0.5
     if record.is_error and record.kind == "tool_result":
-        return "failure", 0 if is_phrase else 2, 1 if is_phrase else 3
+        if is_phrase:  # it may well be the error's own words
+            return "failure", 0, 1
+        return "failure", 2, 3
     if not record.kind.startswith("tool_") and not record.agent:
         return "message", 0.1, 0.5
     if tools.is_shell(record):

@@ -13,7 +13,7 @@ from memlab.finding.file_turns import file_named
 from memlab.finding.indexes import UNREADABLE
 from memlab.finding.passages import Found, Wording
 from memlab.finding.reach import Reach
-from memlab.finding.recorded import Recorded
+from memlab.finding.recorded import Recorded, if_few
 from memlab.history import messages, tools
 from memlab.history.index import HistoryIndex
 from memlab.history.overview import Change, changes_in
@@ -23,7 +23,6 @@ from memlab.index.documents import MESSAGE
 
 _ASKED = 200  # passages
 _OPENED = 16  # conversations, for each sort of record
-_MOST_READ = 40  # conversations that no index has
 _PROMPT_READ = 40_000  # characters
 _PATH = re.compile(r"\S*/[^/\s]*\.[A-Za-z]\w{0,7}")
 
@@ -116,9 +115,10 @@ class Subject:
         found = []
         for indexes in self.reach.indexes.values():
             numbered = {indexes.entries[one.id].number: one for one in readable if one.id in indexes.entries}
-            changes = indexes.read_history(partial(HistoryIndex.changes_to, name=self.file.name)) if numbered else []
-            found += [(numbered[number], change) for number, change in changes if number in numbered]
-        for one in unread if len(unread) <= _MOST_READ else ():
+            if numbered:
+                changes = indexes.read_history(partial(HistoryIndex.changes_to, name=self.file.name))
+                found += [(numbered[number], change) for number, change in changes if number in numbered]
+        for one in if_few(unread):
             found += [(one, change) for change in self.changes_of(one) if change.name.lower() == self.file.name.lower()]
         return found
 
@@ -135,8 +135,9 @@ class Subject:
 
     def _number(self, conversation: Recorded) -> int | None:
         indexes = self.reach.indexes.get(conversation.project)
-        entry = indexes.entries.get(conversation.id) if indexes else None
-        return entry.number if entry else None
+        if indexes and conversation.id in indexes.entries:
+            return indexes.entries[conversation.id].number
+        return None
 
     def _read(self, conversation: Recorded) -> None:
         turns = []

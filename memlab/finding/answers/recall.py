@@ -21,7 +21,9 @@ _LINE, _CONTEXT = 220, 140  # characters
 
 def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     found = search(reach, given.words, filters)
-    per_page = _HITS if reach.is_users else _HITS_IN_A_CONVERSATION
+    per_page = _HITS_IN_A_CONVERSATION
+    if reach.is_users:
+        per_page = _HITS
     shown, further = page(found, given.page, reach.asker.settings.limit or per_page)
     lines = [_recall_heading(reach, shown)]
     hints = [*further, *left_out(reach, searched=True)]

@@ -27,9 +27,13 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     found = list_conversations(reach, given.words, filters)
     if "all" not in given.options:
         found.sort(key=lambda one: (one.project or NO_PROJECT) != reach.project)
-    per_page = _BEST_FITS if given.words else _LATEST
+    per_page = _LATEST
+    if given.words:
+        per_page = _BEST_FITS
     shown, further = page(found, given.page, per_page)
-    in_data = shown if "page" in given.options or "json" not in given.options else found
+    in_data: Sequence[Summary] = found
+    if "page" in given.options or "json" not in given.options:
+        in_data = shown
     listed = {one.id: summary_facts(reach, one) for one in in_data}
     lines = [_sessions_heading(reach, given, filters, found)]
     if shown:
