@@ -149,6 +149,8 @@ class ClaudeCode(Host):
         tools = payload.text("memlab_tools")
         if tools:
             self._has_tools = tools == "yes"
+        if payload.event == "PreToolUse":  # only our own tools have this hook. A slow server's come in mid-turn
+            self._has_tools = True
         session.set_run_tools(self._has_tools)
         if payload.event in ("UserPromptSubmit", _MOD_EVENT):
             archives = _numbers(payload.text("memlab_version")) >= _FIRST_TO_ARCHIVE  # a run without the mod names none

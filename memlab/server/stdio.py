@@ -5,6 +5,7 @@ their Python attributes differently, so messages are built from their JSON names
 """
 
 import asyncio
+import io
 import os
 import re
 import threading
@@ -72,7 +73,7 @@ class _Wire:
 
     def __init__(self) -> None:
         """Take the two descriptors, so that neither a child nor a plugin's `print` can touch them."""
-        self._input = os.fdopen(os.dup(0), "rb", 2**16)
+        self._input = io.BufferedReader(io.FileIO(os.dup(0)), 2**16)
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
