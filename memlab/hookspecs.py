@@ -1,6 +1,7 @@
 """The seams of memlab. The built-in parts use them too. An implementation may leave out any argument."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import pluggy
 
@@ -14,7 +15,11 @@ from memlab.runtime.home import Home
 from memlab.runtime.settings import Scope
 from memlab.store.database import Database
 from memlab.store.record import Record, Source
-from memlab.types import Hit, Step
+from memlab.types import Check, Hit, Step
+
+if TYPE_CHECKING:
+    from memlab.library.scanning import Scan
+    from memlab.library.shelf import Book
 
 hookspec = pluggy.HookspecMarker("memlab")
 
@@ -96,6 +101,16 @@ def memlab_copies(conversation: Conversation, conversations: Collection[str], no
 
 
 @hookspec
+def memlab_holding(conversation: Conversation, holds: Callable[[str], bool], everywhere: bool) -> Iterable[str] | None:
+    """The user is about to forget some words: give a sentence for each other place with a text that `holds` them."""
+
+
+@hookspec
+def memlab_book_scanned(conversation: Conversation, book: "Book", scan: "Scan") -> Section | None:
+    """A book's files have been listed, and its lock is held. What is derived from them belongs in `book.folder`."""
+
+
+@hookspec
 def memlab_serving(home: Home) -> None:
     """`memlab serve` has started. Return at once: the host is waiting."""
 
@@ -113,6 +128,11 @@ def memlab_setting_changed(conversation: Conversation, scope: Scope, key: str) -
 @hookspec
 def memlab_databases(home: Home) -> Iterable[Database] | None:
     """A plugin's own databases, for `memlab doctor` to check and repair."""
+
+
+@hookspec
+def memlab_checks(home: Home) -> Iterable[Check] | None:
+    """Further lines of `memlab doctor`, from a plugin that checks and repairs its files itself."""
 
 
 @hookspec

@@ -30,6 +30,7 @@ BUILT_IN = [
     "memlab.history.plugin",
     "memlab.semantic.plugin",
     "memlab.sync.plugin",
+    "memlab.library.plugin",
 ]
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred

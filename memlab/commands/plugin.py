@@ -15,6 +15,7 @@ MODULES = [
     "notes.inbox_commands",
     "sharing.commands",
     "sync.commands",
+    "library.commands",
     "privacy.commands",
     "transfer.commands",
     "freshness.commands",

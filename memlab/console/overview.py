@@ -121,11 +121,11 @@ def _with_titles(visit: Visit, summaries: Sequence[Summary]) -> list[Summary]:
 
 def _found(visit: Visit, reach: Reach, host: str, filters: Filters) -> dict[str, Any]:
     words = visit.words
-    by_conversation: dict[Recorded | None, list[Match]] = {}
+    by_conversation: dict[tuple[Recorded | None, bool], list[Match]] = {}
     for match in finding.search(reach, words, filters, typing=True):
         if not host or (match.recorded and match.recorded.manifest.get("host") == host):
-            by_conversation.setdefault(match.recorded, []).append(match)
-    summaries = summaries_of(reach, filter(None, by_conversation))
+            by_conversation.setdefault((match.recorded, match.hit.record.kind == "passage"), []).append(match)
+    summaries = summaries_of(reach, (one for one, _ in by_conversation if one))
     shown, paging = paged(visit, list(by_conversation.items()), _GROUPS)
     named: list[Summary] = []
     if paging["number"] == 1 and not (filters.kind or filters.file):
@@ -134,7 +134,7 @@ def _found(visit: Visit, reach: Reach, host: str, filters: Filters) -> dict[str,
         named = [one for one in named if highlights(one.title, words)]
     return paging | {
         "named": named,
-        "groups": [_group(summaries[one.id] if one else None, matches) for one, matches in shown],
+        "groups": [_group(summaries[one.id] if one else None, matches) for (one, _), matches in shown],
         "total": len(summaries),
         "branches": _branches([*named, *summaries.values()]),
         "pending": reach.not_indexed,

@@ -15,6 +15,7 @@ from memlab.store.record import Record, Source
 
 _TAGGED = re.compile(r"([0-9a-f]{6,}):(\S+)", re.IGNORECASE)
 _MAY_BE_ID = re.compile(r"(?=.*[^\W\d_])(?=.*[\d_:-])\S+")  # a plain word or a number is meant as such
+_ORIGINS = {"note": "note", "rule": "rule", "passage": "book"}  # of the kinds that no conversation holds
 _MOST = 20  # records with one id: a fork has its parent's, and some hosts count from 1 in each conversation
 
 
@@ -38,8 +39,8 @@ def records_named(reach: Reach, name: str) -> list[Located]:
         return _in(meant, tagged[2])
     with suppress(MemlabError):
         source, record = reach.asker.locate(name)
-        if record.kind in ("note", "rule"):
-            return [Located(None, source, record, record.kind)]
+        if record.kind in _ORIGINS:
+            return [Located(None, source, record, _ORIGINS[record.kind])]
     query = match.any_of(match.tag(id_tag(id)) for id in (name, name.lower()))
     return _in([one.conversation for one in passages.latest(reach, query, _MOST)], name)
 

@@ -109,6 +109,8 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
         if max(len(exact), len(ranked)) < _ENOUGH:
             more_exact, more_loose = finder.anywhere()
             exact, loose = exact + more_exact, loose + more_loose
+    elif quoted:  # notes and books are found only by the ranker
+        ranked = [one for one in finder.ranked(wording.text, has_enough=True) if one.recorded is None]
     if not exact and not any(one.exact for one in ranked):
         exact = finder.across_a_cut()
     if quoted or named:
@@ -123,11 +125,11 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
 
 def grouped(reach: Reach, matches: Sequence[Match]) -> list[Group]:
     """Put each conversation's matches together, in the order of its best. Exact matches stay ahead of all others."""
-    groups: dict[tuple[bool, Recorded | None], list[Match]] = {}
+    groups: dict[tuple[bool, bool, Recorded | None], list[Match]] = {}
     for one in matches:
-        groups.setdefault((one.exact, one.recorded), []).append(one)
-    summaries = summaries_of(reach, (recorded for _, recorded in groups if recorded))
-    return [Group(summaries[recorded.id] if recorded else None, group) for (_, recorded), group in groups.items()]
+        groups.setdefault((one.exact, one.hit.record.kind == "passage", one.recorded), []).append(one)
+    summaries = summaries_of(reach, (recorded for *_, recorded in groups if recorded))
+    return [Group(summaries[recorded.id] if recorded else None, group) for (*_, recorded), group in groups.items()]
 
 
 class _Finder:
@@ -263,6 +265,8 @@ def _in_order(exact: Sequence[Match], wording: Wording) -> list[Match]:
 def _pace(one: Match, is_phrase: bool) -> tuple[str, float, float]:
     """Name a match's sort, and give the place of that sort's first match and the step to its next."""
     record = one.hit.record
+    if record.kind == "passage":
+        return "passage", 0.5, 1.5
     if one.recorded is None:
         return "note", -1, 0.5
     if record.is_error and record.kind == "tool_result":

@@ -65,6 +65,10 @@ class NeverStore:
                 return pattern
         return None
 
+    def listing(self, path: str) -> str | None:
+        """Check a path as it is written, without looking at the disk."""
+        return self._match(path) if self._patterns else None
+
     def without_quoted_lines(self, output: str) -> str:
         """Replace what a search or a diff shows of a listed file. The rest of the output stays."""
         if not self._has_clue(_COLOUR.sub("", output)):

@@ -63,6 +63,10 @@ def remember(conversation: Conversation, rest: str) -> CommandResult:
     kind = options.get("as", "")
     if kind and kind not in CLASSES:
         raise MemlabError("usage", tr("--as takes one of {classes}.", classes=", ".join(CLASSES)))
+    if re.match(r"book:[0-9a-f]{6}", text):
+        from memlab.library.source import as_note
+
+        text = as_note(conversation, text)
     written = editing.remember(conversation, text, everywhere="global" in options, kind=kind)
     note = written.note
     if note.now.state == "quarantined":

@@ -31,6 +31,7 @@ class _Rest:
     notes_outside: set[str]
     other_conversations: int = 0
     settings: list[Path] = field(default_factory=list)
+    of_plugins: list[str] = field(default_factory=list)  # sentences on other places that have the words
 
 
 def split_all(rest: str) -> tuple[bool, str]:
@@ -59,6 +60,9 @@ def preview(conversation: Conversation, rest: str) -> CommandResult:
         more.settings = scope.settings_holding(words)
     elif words:
         more.other_conversations = scope.others_holding(words, ignored=items)
+    if words:
+        holding = conversation.hooks.collect("memlab_holding", str, holds=words.found_in, everywhere=everywhere)
+        more.of_plugins = [*holding.results, *(fault.text for fault in holding.failures)]
     if items:
         files = {item for item in items if item.kind == "file"}
         selection = Selection(conversation.id, items, everywhere, still_hidden(home, items) - files, found.quote)
@@ -102,6 +106,7 @@ def _describe(conversation: Conversation, items: Items, more: _Rest) -> CommandR
     remarks += listing(
         [tr("{path} has these words in a name or a setting, and stays.", path=path) for path in more.settings]
     )
+    remarks += more.of_plugins
 
     lines = [_headline(items, bool(remarks))]
     lines += listing([_record_text(line) for line in records], _MOST_LISTED)

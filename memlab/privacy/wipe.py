@@ -37,6 +37,8 @@ _FILES = (
     "sync/setup.lock",
     "sync/run.lock",
     "sync/last-run.json",
+    f"library/{_HEX * 12}",
+    f"library/{_HEX * 12}.lock",
     IMPORT_ANSWERED,
     "projects.json",
     "projects.copy.json",

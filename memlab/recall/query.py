@@ -13,6 +13,7 @@ class Query:
     prompt: int | None = None  # the seq of the prompt's own record, if it is stored
     task: bool = False  # not a prompt, but the task in hand after a compaction
     room: int | None = None  # characters of hits that an explicit search wants. Default: a packet's
+    everywhere: bool = False  # the user searches every project
     typing: bool = False  # its last word may be unfinished
     skip: Collection[int] = ()  # seqs of the conversation's own records that an explicit search leaves out
     recent: str = ""  # the latest messages before it, which `find` fills in

@@ -76,6 +76,12 @@ class Repository(NamedTuple):
     def exists(self) -> bool:
         return os.path.isfile(self.git_dir / "HEAD")  # noqa: PTH113
 
+    def exclude_files(self) -> list[Path]:
+        """List the files of ignore rules that lie outside the work tree, the weaker first."""
+        named = [entry.value for entry in self._config([]) if (entry.section, entry.key) == ("core", "excludesfile")]
+        usual = f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/git/ignore"
+        return [self.top / _expand([usual, *named][-1]), self.git_dir / "info/exclude"]
+
     def worktrees(self) -> list[Path]:
         """List its linked worktrees, with those that were deleted and not yet pruned."""
         links = {folder: read_text(folder / "gitdir") for folder in self.git_dir.glob("worktrees/*")}

@@ -22,6 +22,7 @@ from memlab.store.files import folder_name, stat
 from memlab.store.tombstones import Tombstones
 
 NOTES, BANKS, SYNC = "notes", "banks", "sync"  # folders of the home
+LIBRARY = "library"  # a folder that is there only while a book is
 IMPORT_ANSWERED = "import-answered.txt"  # the hosts for which `install` no longer offers an import
 MOST_OPEN = 8
 IDLE_SECONDS = 600

@@ -46,6 +46,8 @@ def examine(home: Home) -> list[Check]:
     for database in home.hooks.collect("memlab_databases", Database).results:
         with reporting(checks, str(database.path)):
             checks += repair_database(home, database, None, _describe_rows)
+    of_plugins = home.hooks.collect("memlab_checks", Check)
+    checks += [*of_plugins.results, *(Check(False, f"{fault.where}: {fault.text}") for fault in of_plugins.failures)]
     return list(dict.fromkeys([*checks, *repair_conversations(home)]))
 
 

@@ -84,7 +84,7 @@ def _groups(found: Sequence[Group], with_project: bool, whole: bool) -> Iterator
         if after_exact and not matches[0].exact:
             yield from ["", tr("Without the exact words:")]
         after_exact = matches[0].exact
-        heading = tr("Notes")
+        heading = tr("Library") if matches[0].hit.record.kind == "passage" else tr("Notes")
         if summary:
             heading = f"{summary.tag}  {joined(title(summary), whereabouts(summary, with_project))}"
         yield from ["", heading]

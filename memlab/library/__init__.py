@@ -1,0 +1,1 @@
+"""The library: documents that the user has added as books, searched where they lie."""

@@ -1,0 +1,71 @@
+"""Applies git's ignore rules: the user's file, a repository's `info/exclude`, and each folder's `.gitignore`."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from memlab.runtime import git
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec, Pattern
+
+
+class Rules(NamedTuple):
+    """The rules that hold in one folder: each file of patterns with the folder that it counts from, outermost first."""
+
+    layers: tuple[tuple[str, "GitIgnoreSpec"], ...] = ()
+
+    @classmethod
+    def at(cls, root: Path) -> "Rules":
+        """Return the rules of a book's own folder. If git ignores that folder, the user's choice of it wins."""
+        top = git.find_root(root) or root
+        rules = cls._of_repository(top)
+        folder = top
+        for name in root.relative_to(top).parts:
+            folder = folder / name
+            if rules.ignores(folder.as_posix(), is_folder=True):
+                return cls._of_repository(root)
+            rules = rules.below(folder)
+        return rules
+
+    def below(self, folder: Path) -> "Rules":
+        """Return the rules of a folder directly below this one."""
+        if os.path.lexists(folder / ".git"):
+            return self._of_repository(folder)
+        return self._with(folder, folder / ".gitignore")
+
+    def ignores(self, path: str, is_folder: bool) -> bool:
+        """`path` is absolute, with forward slashes. The innermost file that has a matching pattern decides."""
+        ending = "/" if is_folder else ""
+        for base, spec in reversed(self.layers):
+            verdict = spec.check_file(path.removeprefix(base) + ending).include
+            if verdict is not None:
+                return verdict
+        return False
+
+    @classmethod
+    def _of_repository(cls, top: Path) -> "Rules":
+        rules = cls()
+        for file in (*git.Repository.at(top).exclude_files(), top / ".gitignore"):
+            rules = rules._with(top, file)
+        return rules
+
+    def _with(self, folder: Path, file: Path) -> "Rules":
+        """Raise if the file is there and cannot be read, since nobody then knows what it keeps out."""
+        if not file.is_file():
+            return self
+        spec = _compile(file.read_text(encoding="utf-8-sig", errors="replace"))
+        return Rules((*self.layers, (folder.as_posix().rstrip("/") + "/", spec)))
+
+
+@lru_cache(maxsize=256)
+def _compile(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Pattern] = []
+    for line in text.splitlines():
+        with suppress(ValueError):  # git passes over a malformed pattern too
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return GitIgnoreSpec(patterns)
