@@ -15,7 +15,7 @@ from memlab.library.cutting import LONGEST_PASSAGE, passages
 DOGS = "Where do dogs travel on the ferry?"
 ANSWER = "On the ferry, dogs travel in the kennels."
 FILLER = [(10, "Some words that fill a line.")] * 3
-HTML = f"""<html><head><title>Rules</title><script>dogs.travel(ferry)</script></head><body>
+HTML = """<html><head><title>Rules</title><script>dogs.travel(ferry)</script></head><body>
 <nav>dogs travel ferry menu</nav><h1>Rules</h1><h2>Pets<a class="headerlink">¶</a></h2>
 <div class="note"><h3>Note</h3><p>Ask first.</p></div><p>On the ferry, <b>dogs</b> travel
 in the kennels.</p><table><tr><td><p>Deck</p></td><td>5</td></tr></table></body></html>"""
