@@ -173,7 +173,7 @@ def team(folder: Path, cache: Path, root: Path, url: str, machines: int, convers
     measure_idle(reader)
     reader.say("today", "One more question.", "One more answer.")
     print(f"  one turn: {traffic(reader.sync())}")
-    reader.purge("today", "answer")
+    reader.run(f"forget purge {reader.session('today').conversation.store.get(2).ref}", "today")
     print(f"  a purge: {traffic(reader.sync())}")
 
 

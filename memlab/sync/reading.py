@@ -16,6 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _AT_ONCE = 4  # requests
+_WORTH_A_BAR = 50_000  # bytes
 
 
 def places(replica: Replica, log: Log, entry: PackEntry) -> list[tuple[str, PackEntry]]:
@@ -98,21 +99,20 @@ class PackReader:
         self._objects = objects
         self._progress = progress
         self._content = replica.exchanges_content
+        self._done = self._total = 0  # bytes of packs
         self._waiting: list[_Waiting] = []
         self._with_gaps: set[str] = set()  # the members of whom a pack could not be read
 
     def read(self) -> None:
         wanted = [(log, entry) for log in self._replica.logs.values() for entry in log.wanted(self._content)]
-        done, total = 0, sum(entry["size"] for _, entry in wanted)
+        self._total = sum(entry["size"] for _, entry in wanted)
         for (log, entry), pack in _ahead(self._fetch, wanted):
-            if self._progress and len(wanted) > 1:
-                self._progress(done, total)
             if isinstance(pack, BadObject):
                 _report(self._replica, log, entry["name"], pack)
                 self._with_gaps.add(log.head["member"])
             else:
                 self._take(log, entry, pack)
-            done += entry["size"]
+            self._done += entry["size"]
         self._take_waiting()
 
     def _fetch(self, wanted: tuple[Log, PackEntry]) -> Pack | BadObject:
@@ -131,7 +131,9 @@ class PackReader:
         following.follow(replica)
         waiting = _Waiting(log, entry)
         if self._content:
-            for part in pack["conversations"]:
+            for number, part in enumerate(pack["conversations"]):
+                if self._progress and self._total >= _WORTH_A_BAR:
+                    self._progress(self._done + entry["size"] * number // len(pack["conversations"]), self._total)
                 self._attempt(waiting, self._store_if_next, waiting, part)
             for note in pack["notes"]:
                 self._attempt(waiting, self._save_if_next, waiting, note)

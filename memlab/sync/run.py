@@ -91,7 +91,8 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
         with replica.guard():  # a change to a note that was erased here must not bring it back
             for note in note_outgoing.survey(replica):
                 note.forgetting.save(replica)
-    if any(code == "missing_object" for code, _ in _read_packs(replica, objects, progress)):
+    reading.PackReader(replica, objects, progress).read()
+    if any(problem.code == "missing_object" for problem in replica.problems):
         _read_again(replica, objects, progress)
     following.follow(replica)
     writer = Writer(replica, objects)
@@ -125,17 +126,12 @@ def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Pr
         replica.ledger.save_stamps(dict(survey.stamps.items() - replica.ledger.stamps().items()))
 
 
-def _read_packs(replica: Replica, objects: Objects, progress: Progress | None) -> list[Problem]:
-    reading.PackReader(replica, objects, progress).read()
-    return replica.problems
-
-
 def _read_again(replica: Replica, objects: Objects, progress: Progress | None) -> None:
     """An object may be missing only because its machine has replaced it since the listing."""
     replica.problems.clear()
     replica.unreadable.clear()
     reading.read_heads(replica, objects, Listing.of(objects.remote).heads.get(replica.link.token, {}))
-    _read_packs(replica, objects, progress)
+    reading.PackReader(replica, objects, progress).read()
 
 
 def _send(

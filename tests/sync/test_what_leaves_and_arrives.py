@@ -162,6 +162,16 @@ def test_idle_syncs_and_single_turns_are_cheap_and_small_packs_are_merged(team, 
     assert team.add("late", "cy").sync() and team.machines[-1].texts() == bob.texts() == laptop.texts()
 
 
+def test_a_first_pull_reports_its_progress(team, laptop, bob):
+    for id in "abc":
+        laptop.say(id, "word " * 5000)
+    laptop.sync()
+    steps = []
+    bob.lab.home.progress = lambda done, total: steps.append(round(done / total, 1))
+    bob.sync()
+    assert steps == [0, 0.3, 0.7]
+
+
 def test_status_says_what_is_waiting(team, laptop):
     laptop.say("one", "First.", "Second.")
     assert "Waiting: 2 records of 1 conversation (13 characters)." in laptop.run("status", "one").text
