@@ -1,5 +1,6 @@
 """Finds what the user keeps saying. It is worked out from the records each time, so that no copy is ever kept."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -65,7 +66,7 @@ def find(conversation: Conversation) -> list[Candidate]:
     """List the project's candidates that are neither notes already nor dismissed, the most widespread first."""
     dismissed = {key for (key,) in Notebook.of(conversation.home).db.rows("SELECT saying FROM dismissed")}
     saved = {note.now.text for note in visibility.listed(conversation).values()}
-    said = [_Said(one, sentences.form_of(one), _gist(one.text)) for one in sentences.read(conversation)]
+    said = _said(sentences.read(conversation))
     found = [
         Candidate([one.sentence for one in wording])
         for group in _groups(said)
@@ -74,6 +75,19 @@ def find(conversation: Conversation) -> list[Candidate]:
     ]
     undecided = [one for one in found if one.text not in saved and dismissed.isdisjoint(s.key for s in one.sentences)]
     return sorted(undecided, key=lambda candidate: (-candidate.conversations, -len(candidate.sentences)))
+
+
+def _said(typed: list[Sentence]) -> list[_Said]:
+    """Leave out the requests that cannot repeat an instruction, which is most, before their words are analysed."""
+    forms = [sentences.form_of(one) for one in typed]
+    offered = (one for one, form in zip(typed, forms, strict=True) if form in (Form.INSTRUCTION, Form.HABIT))
+    longest_words = (max(_gist(one.text).words, key=lambda word: (len(word), word), default="") for one in offered)
+    clues = re.compile("|".join({re.escape(word.rstrip("i_")) for word in longest_words if word}))  # "repli", "reply"
+    return [
+        _Said(one, form, _gist(one.text))
+        for one, form in zip(typed, forms, strict=True)
+        if form is not Form.REQUEST or (clues.pattern and clues.search(one.text.lower()))
+    ]
 
 
 def _gist(text: str) -> _Gist:

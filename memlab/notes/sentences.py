@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
 from memlab.sharing import members
 from memlab.store.files import digest
-from memlab.store.records import Prompt
+from memlab.store.records import Prompt, Records
 
 MOST_PROMPTS = 3000  # the latest ones are read
+_MOST_CONVERSATIONS = 300
 APART = 6 * 3600  # seconds between two sittings. An evening that runs past midnight is not two days
 _LONGEST_PROMPT = 2000  # more is a paste
 _LONGEST_TYPED = 300  # of a sentence, and of a prompt that may be typed again word for word
+_EDGE = 3  # sentences at each end of a long prompt, whose middle is usually a paste
 _SENTENCE = re.compile(r"[^\s*•-](?:[^.!?。！？\n ]++| (?!- )|[.!?](?=\S))*+[.!?。！？]?")
 _HEADING = re.compile(r"^#{1,4} \S", re.MULTILINE)
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^[ \t]*[>$❯|+][^\n]*", re.DOTALL | re.MULTILINE)
@@ -93,7 +96,9 @@ def _sentences(id: str, prompt: Prompt) -> Iterator[Sentence]:
         if _HEADING.search(prompt.text, start, end):  # a plan or another document, which a model or a host wrote
             continue
         alone = len(messages.lines(prompt.text[start:end])) <= 2
-        for found in _SENTENCE.finditer(prose, start, end):
+        sentences = list(_SENTENCE.finditer(prose, start, end))
+        del sentences[_EDGE:-_EDGE]
+        for found in sentences:
             text = found[0].strip()
             if len(text) <= _LONGEST_TYPED:
                 yield Sentence(prompt.at, prompt.event_id, found.span(), text, id, prompt.ref, alone)
@@ -109,12 +114,13 @@ def _typed_spans(prompt: Prompt) -> list[tools.Span]:
 def _prompts(conversation: Conversation) -> Iterator[tuple[str, Prompt]]:
     """List prompts and refusals, from the latest conversation back, each with its conversation's id."""
     home, project = conversation.home, conversation.project
-    found = members.conversations(home, project.name) if project else [members.Member(home, conversation.id)]
-    for member in sorted(found, key=lambda member: -home.last_use(member.folder)):
-        if member.manifest.get("machine"):  # it came by sync, and may be somebody else's
-            continue
+    folders = {conversation.id: conversation.folder}
+    if project:
+        found = members.open_manifests(home, project.name)
+        # One that came by sync may be somebody else's.
+        folders |= {manifest["id"]: folder for folder, manifest in found if "machine" not in manifest}
+    for id in nlargest(_MOST_CONVERSATIONS, folders, key=lambda id: home.last_use(folders[id])):
         prompts = []
-        if not project or member.id == conversation.id or member.is_open(project.name):
-            with conversation.faults.guard("candidates"):
-                prompts = member.store.peek_prompts(_LONGEST_PROMPT, MOST_PROMPTS)
-        yield from ((member.id, prompt) for prompt in prompts)
+        with conversation.faults.guard("candidates"):
+            prompts = Records(folders[id]).peek_prompts(_LONGEST_PROMPT, MOST_PROMPTS)
+        yield from ((id, prompt) for prompt in prompts)

@@ -80,10 +80,13 @@ def conversations(home: Home, project: str) -> Iterator[Member]:
 
 
 def open_ids(home: Home, project: str) -> set[str]:
+    return {manifest["id"] for _, manifest in open_manifests(home, project)}
+
+
+def open_manifests(home: Home, project: str) -> Iterator[tuple[Path, dict[str, Any]]]:
     """List the project's conversations that are open. Most have no settings of their own, and share one answer."""
     projects, config = Projects(home), home.config.layer
     usually_open = combine(config, *config.of_project(home.projects.named(project))).enabled
-    found = set()
     for folder, manifest in home.manifests():
         if projects.of(manifest) != project:
             continue
@@ -91,8 +94,7 @@ def open_ids(home: Home, project: str) -> set[str]:
         if stat(f"{folder}/control.json"):
             is_open = Member(home, manifest["id"]).is_open(project)
         if is_open:
-            found.add(manifest["id"])
-    return found
+            yield folder, manifest
 
 
 def project_of(conversation: Conversation) -> str:
