@@ -37,7 +37,9 @@ MOST = 100  # matches
 _ENOUGH = 12  # matches, after which no looser search is made
 _ASKED = 150  # passages of each sort
 _OPENED = (30, 20, 10)  # conversations: for the words in a row, for the words anywhere, for words across a cut
-_FURTHER_BACK = 2000, 120  # passages and conversations
+_FURTHER_BACK = 1000, 80  # passages and conversations
+_IS_ONLY_AN_ID = re.compile(r"(?:^|:)[a-z][2-9][a-z2-9]{3}$")  # a host's event id may also be a word
+_QUESTION = re.compile(r"(?:why|what|how|when|where|which|who) (?:\S+ ){2}", re.IGNORECASE)
 _FROM_ONE = 3  # matches of a conversation, before those of the others get their turn
 _LONGEST_PHRASE = 500  # characters
 _CALL_READ = 200_000  # characters
@@ -100,18 +102,20 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
     words = redacted(reach.asker, words.strip())
     quoted = re.fullmatch(r'"([^"]+)"', words)
     wording = Wording((quoted[1] if quoted else words)[:_LONGEST_PHRASE], typing and not quoted)
-    finder = _Finder(reach, wording, filters or Filters())
+    finder = _Finder(reach, wording, filters or Filters(), is_question=bool(_QUESTION.match(words)))
     named = finder.by_id()
+    if named and _IS_ONLY_AN_ID.search(words):
+        return named
     exact, loose = finder.in_a_row()
     ranked: list[Match] = []
     if words and not quoted:
         ranked = finder.ranked(words, has_enough=len(exact) >= _ENOUGH)
-        if max(len(exact), len(ranked)) < _ENOUGH:
+        if max(len(exact), len(ranked)) < _ENOUGH and not (ranked and finder.is_question):
             more_exact, more_loose = finder.anywhere()
             exact, loose = exact + more_exact, loose + more_loose
     elif quoted:  # notes and books are found only by the ranker
         ranked = [one for one in finder.ranked(wording.text, has_enough=True) if one.recorded is None]
-    if not exact and not any(one.exact for one in ranked):
+    if not (exact or finder.is_question or any(one.exact for one in ranked)):
         exact = finder.across_a_cut()
     if quoted or named:
         loose, ranked = [], [one for one in ranked if one.exact]
@@ -135,7 +139,7 @@ def grouped(reach: Reach, matches: Sequence[Match]) -> list[Group]:
 class _Finder:
     """Makes the searches of one request, each within its filters."""
 
-    def __init__(self, reach: Reach, wording: Wording, filters: Filters) -> None:
+    def __init__(self, reach: Reach, wording: Wording, filters: Filters, is_question: bool) -> None:
         self.reach = reach
         self.wording = wording
         self.filters = filters
@@ -144,6 +148,7 @@ class _Finder:
         if filters.file:
             self.turns = FileTurns(reach, filters.file)
             self.only = self.turns.conversations
+        self.is_question = is_question  # then the ranker has the answer, and the exact words get only a glance
         self._seen: set[passages.Passage] = set()
 
     def by_id(self) -> list[Match]:
@@ -156,6 +161,8 @@ class _Finder:
 
     def in_a_row(self) -> tuple[list[Match], list[Match]]:
         """Return the exact matches, and the near misses that were read on the way."""
+        if self.is_question:
+            return _split(self._read(self.wording.in_a_row()[0], _OPENED[2], by_sort=False))
         found: list[Match] = []
         for query in self.wording.in_a_row():
             if sum(one.exact for one in found) < _ENOUGH:
@@ -189,13 +196,12 @@ class _Finder:
         spelt = [one for one in found if one.exact and self.wording.is_spelt_in(one.text)]
         return self._reviewed([one for one in spelt if self.filters.overlaps(one.record.at, one.record.at)][:MOST])
 
-    def _read(self, query: tantivy.Query, most_conversations: int) -> list[Match]:
+    def _read(self, query: tantivy.Query, most_conversations: int, by_sort: bool = True) -> list[Match]:
         """Read the latest passages of each sort in turn, so that a flood of one sort hides no other."""
         query = passages.narrowed(query, self.filters)
-        number = passages.count(self.reach, query)
-        if not number:
-            return []
-        queries = _by_sort(query) if number > most_conversations else [query]
+        queries = [query]
+        if by_sort and passages.count(self.reach, query) > most_conversations:
+            queries = list(_by_sort(query))
         sorts = [passages.latest(self.reach, sort, _ASKED, self.only) for sort in queries]
         mixed = [one for row in zip_longest(*sorts) for one in row if one and one not in self._seen]
         if self.turns:
