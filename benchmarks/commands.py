@@ -36,6 +36,7 @@ LIMIT = 100  # ms
 # A group runs in its order and leaves the home much as it was. A line after "~" prepares the next, and is not timed.
 GROUPS = [
     ["status", "help", "recall encoding of the header", "search socket timeout", "read {record}", "why"],
+    ["sessions socket timeout", "show timed", "about argparse.py"],
     ["off", "on", "inject off", "set limit 5", "unset limit", "reset", "continue"],
     ["remember {words}", "notes", "notes show {note}", "notes export", "watch {note}", "correct {note} {words}",
      "inbox", "inbox accept {note}", "rollback {note}", "inbox dismiss {note}", "unwatch {note}",
