@@ -9,7 +9,7 @@ from memlab.privacy.selection import Item, Items, Journal
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import lineage, read_manifest
 from memlab.store import forgetting
-from memlab.sync import changes, deletions, note_following
+from memlab.sync import changes, deletions, note_following, outgoing
 from memlab.sync.format import BRANCHES, ERASED, TITLE, WHOLE, Marks, is_forgotten
 from memlab.sync.ledger import Known
 from memlab.sync.replica import Replica
@@ -76,12 +76,21 @@ def _follow_conversation(replica: Replica, known: Known, marks: Marks) -> None:
         return
     if known.member and is_forgotten(whole):
         _follow_records(replica, known, marks, only_if_copied=True)
+        _save_own_forgetting(replica, known)
         remove_copy(replica, known)
     elif whole == ERASED:
         delete.delete(home, known.id, delete.families(home))
         replica.counts["conversations_removed"] += 1
     else:
         _follow_records(replica, known, marks)
+
+
+def _save_own_forgetting(replica: Replica, known: Known) -> None:
+    """What the user has forgotten in a copy of their own must still reach the original once the copy is gone."""
+    if known.member == replica.me:
+        found = outgoing.Survey(replica).look_at(known.folder)
+        if found:
+            found.forgetting.save(replica)
 
 
 def _follow_records(replica: Replica, known: Known, marks: Marks, only_if_copied: bool = False) -> None:

@@ -77,12 +77,12 @@ class Survey:
                 continue
             outgoing = None
             with replica.guard():
-                outgoing = self._look_at(name)
+                outgoing = self.look_at(name)
                 self.stamps[name] = stamp
             if outgoing:
                 yield outgoing
 
-    def _look_at(self, folder: str) -> Outgoing | None:
+    def look_at(self, folder: str) -> Outgoing | None:
         replica = self.replica
         manifest = read_manifest(replica.home.sessions / folder)
         if not isinstance(manifest.get("id"), str):

@@ -89,6 +89,13 @@ def test_a_conversation_that_is_kept_out_after_it_was_sent_is_taken_back(team, s
     everybody_has(team, [KEPT, SECRET])
 
 
+def test_a_purge_in_a_copy_reaches_the_original_that_was_taken_back_meanwhile(team, shared, laptop, desktop):
+    desktop.purge("one", "Okonkwo")
+    laptop.run("share here off", "one")
+    team.sync()
+    nobody_holds(team, "Okonkwo")
+
+
 def test_a_member_erases_another_person_s_conversation_only_for_themselves(team, shared, laptop, desktop, bob):
     assert "this machine only" in bob.purge("one", "Okonkwo").text
     laptop.run("share here off", "one")
