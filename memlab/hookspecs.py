@@ -35,7 +35,7 @@ def memlab_commands() -> Iterable[Command] | None:
 
 
 @hookspec
-def memlab_tools() -> Iterable[Tool] | None:
+def memlab_tools(home: Home) -> Iterable[Tool] | None:
     """Tools for the model. Asked once, since a changed tool list voids the provider's cache."""
 
 

@@ -14,6 +14,7 @@ _SPEAKERS = {
     "assistant": translatable("assistant"),
     "note": translatable("note"),
     "rule": translatable("rule"),
+    "the model's persona": translatable("the model's persona"),
     "model": translatable("model"),
 }
 

@@ -24,7 +24,7 @@ OUTLETS = {
 }
 # These errors, and all that these functions say, are read by a programmer or by the model.
 NOT_FOR_USERS = {"bad_argument", "bad_event", "unbound", "unknown_tool", "too_many"}
-FUNCTIONS_FOR_OTHERS = re.compile(r"(^|_)tool$|for_model|^(bind|propose|__post_init__|_listed)$")
+FUNCTIONS_FOR_OTHERS = re.compile(r"(^|_)tool$|for_model|^(bind|__post_init__|_listed)$")
 FILES_FOR_OTHERS = {"memlab/finding/tools.py", "memlab/cli/demo.py"}  # the model's tools, and a made-up conversation
 TWO_WORDS = re.compile(r"\b[A-Za-z]{2,},? [a-z]{2,}\b")
 SENTENCE = re.compile(r"^\s*[A-Z][a-z]+(,? [a-z]+){2}|[a-z]{2} [a-z]+[.?!]$")

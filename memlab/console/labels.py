@@ -14,6 +14,7 @@ _SETTINGS = {
     "adopt_allow": translatable("Allow copies"),
     "share": translatable("Share within the project"),
     "private": translatable("Private"),
+    "persona": translatable("Persona"),
     "repo_files": translatable("Trust .memlab.toml"),
     "folders": translatable("Folder names"),
     "redact_patterns": translatable("Your patterns for secrets"),

@@ -136,7 +136,13 @@ def _forget(visit: Visit) -> Values:
 
 
 def _notes(visit: Visit) -> Values:
-    return {"notes": visit.data("notes")["notes"], "rules": visit.data("rules")}
+    listed = visit.data("notes")["notes"]
+    return {
+        "notes": [note for note in listed if note["class"] not in ("persona", "setting")],
+        "personas": [note for note in listed if note["class"] == "persona"],
+        "changes": [note for note in listed if note["class"] == "setting" and note["state"] != "proposed"],
+        "rules": visit.data("rules"),
+    }
 
 
 def _inbox(visit: Visit) -> Values:

@@ -51,7 +51,8 @@ def _about_the_data(visit: Visit, command: Command, rest: str) -> Question | Non
         return None
     rule = inbox.proposed_rule(conversation, rest) if command.name == "inbox accept" else None
     if rule:
-        label = tr("From {sender}", sender=rule.sender(rule.now))
+        sender = rule.sender(rule.now)
+        label = tr("From {sender}", sender=sender) if sender else tr("By the model")
         return Question(tr("Add this rule?"), tr(_INSTRUCTS), [(label, rule.now.text)])
     facts, _, question = lines.rpartition("\n")
     return Question(question, quotes=[("", facts)] if facts else [])

@@ -46,6 +46,8 @@ def message(name: str, result: CommandResult) -> str:
         return "\n".join([_setting(result.data["key"], result.data["value"]), *remarks])
     if name not in _ABOUT_A_NOTE or "text" not in note:
         return _without_hints(result.text)
+    if note["class"] == "setting" or note["state"] == "retired":
+        return _without_hints(result.text)
     if note["state"] == "quarantined":
         return tr("It held a secret, which is masked. It waits in the inbox, and is not recalled.")
     text = shortened(" ".join(note["text"].split()), _QUOTED)

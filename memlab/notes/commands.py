@@ -1,20 +1,18 @@
-"""Defines the commands for notes and rules, and the model's tool to propose a note."""
+"""Defines the commands for notes and rules."""
 
 import re
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
 from memlab.index.terms import terms
-from memlab.notes import display, editing, erasing, export, rules, visibility
+from memlab.notes import display, editing, erasing, export, rules, setting_changes, visibility
 from memlab.notes.comparing import CLASSES
 from memlab.notes.editing import Written
-from memlab.notes.model import USER, Note
+from memlab.notes.model import PERSONA, SETTING, USER, Note
 from memlab.notes.notebook import local_place
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command, Tool
+from memlab.runtime.extensions import Command
 from memlab.runtime.policy import Write
 from memlab.types import CommandResult
 from memlab.wording import listing
@@ -83,22 +81,9 @@ def remember(conversation: Conversation, rest: str) -> CommandResult:
     return _result(conversation, written, summary, *more)
 
 
-def propose(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    text = arguments["text"]
-    if not isinstance(text, str):
-        raise MemlabError("usage", "memory_note takes `text` as a string.")
-    note, outcome = editing.remember(conversation, text, author="model")
-    if note.now.state == "quarantined":
-        summary = "That held a secret, so it was masked and will never be recalled."
-    elif outcome == "repeated":
-        summary = f"note:{note.ref} says that already."
-    else:
-        summary = f"Proposed as note:{note.ref}. It counts as yours, not the user's; they can accept it in their inbox."
-    return CommandResult(summary, {"id": note.id, "state": note.now.state, "outcome": outcome})
-
-
 def list_notes(conversation: Conversation, words: str) -> CommandResult:
-    notes = [note for note in reversed(visibility.listed(conversation).values()) if note.kind in CLASSES]
+    kinds = (*CLASSES, PERSONA, SETTING)
+    notes = [note for note in reversed(visibility.listed(conversation).values()) if note.kind in kinds]
     if words:
         wanted = set(terms(words))
 
@@ -146,7 +131,14 @@ def roll_back(rule: bool, conversation: Conversation, rest: str) -> CommandResul
     found = re.fullmatch(r"(\S+)(?:\s+@?([0-9]{1,9}))?", rest)
     if not found:
         raise MemlabError("usage", tr("Name an id, and perhaps the number of the revision to go back to."))
+    if editing.target(conversation, found[1], rule)[0].kind == SETTING:
+        written = setting_changes.undo(conversation, found[1])
+        summary = tr("Undone. In force here: {setting}.", setting=setting_changes.in_force(conversation, written.note))
+        return _result(conversation, written, summary)
     written = editing.roll_back(conversation, found[1], int(found[2]) if found[2] else None, rule=rule)
+    if written.outcome == "withdrawn":
+        summary = tr("It is no longer sent. A model that has it keeps it until its next compaction.")
+        return _result(conversation, written, summary)
     if written.outcome == "restored":
         return _result(conversation, written, tr("Note {id} is recalled in this project again.", id=written.note.id))
     effect = tr("It is back at what revision {number} said.", number=written.note.now.restores)
@@ -291,7 +283,12 @@ COMMANDS = [
         translatable("Revise a note: --changed (the default), --misspoke or --misrecorded."),
         "<id> <text>",
     ),
-    _change("rollback", partial(roll_back, False), translatable("Take back a note's last change."), "<id> [revision]"),
+    _change(
+        "rollback",
+        partial(roll_back, False),
+        translatable("Take back the last change of a note, or of `persona`."),
+        "<id> [revision]",
+    ),
     _instruct(
         "rule",
         add_rule,
@@ -304,12 +301,4 @@ COMMANDS = [
         "rules rollback", partial(roll_back, True), translatable("Take back a rule's last change."), "<id> [revision]"
     ),
     _erase("rules delete", partial(delete, True), translatable("Erase a rule for good.")),
-]
-TOOLS = [
-    Tool(
-        "memory_note",
-        "Propose one lasting fact, decision or lesson about this project as a note. No secrets or task progress.",
-        {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
-        propose,
-    )
 ]

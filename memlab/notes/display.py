@@ -1,13 +1,14 @@
 """Shows a note to people as text, and to programs as plain JSON values."""
 
+import json
 from itertools import pairwise
 from typing import Any
 
 from memlab.i18n import tr, translatable, trn
-from memlab.notes import visibility
-from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, Evidence, Note
+from memlab.notes import persona, visibility
+from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, REPLACED, Evidence, Note
 from memlab.runtime.conversation import Conversation
-from memlab.wording import moment
+from memlab.wording import moment, shown
 
 _SCOPES = {
     "user": translatable("every project"),
@@ -18,6 +19,8 @@ _SCOPES = {
 _LABELS = {
     translatable("rule"),
     translatable("proposed rule"),
+    translatable("persona"),
+    translatable("setting"),
     translatable("preference"),
     translatable("procedure"),
     translatable("fact"),
@@ -43,13 +46,15 @@ def as_text(conversation: Conversation, note: Note) -> str:
         marks.append(tr("the model's"))
     if note.now.state != "active" and note.kind != PROPOSED_RULE:
         marks.append(label(note.now.state))
+    if _is_held_back(conversation, note):
+        marks.append(tr("not sent here"))
     if note.sender(note.now):
         marks.append(tr("from {sender}", sender=note.sender(note.now)))
     said = sum(not one.arrived for one in note.support)
     if said > 1:
         marks.append(trn("said {n} time", "said {n} times", said))
     marks += [tr("conflicts with {id}", id=rival.id) for rival in shown_rivals(conversation, note)]
-    return f"{' · '.join(marks)}\n{indented(note.now.text)}"
+    return "\n".join([" · ".join(marks), indented(note.now.text), *_reason_lines(note.now.why)])
 
 
 def history(note: Note) -> list[str]:
@@ -63,7 +68,7 @@ def history(note: Note) -> list[str]:
             marks.append(label(revision["reason"]))
         if revision["until"]:
             marks.append(tr("held until {when}", when=moment(revision["until"])))
-        lines += [" · ".join(marks), indented(revision["text"])]
+        lines += [" · ".join(marks), indented(revision["text"]), *_reason_lines(revision["why"])]
         lines += [indented(_source_line(source)) for source in revision["sources"]]
     return lines
 
@@ -83,6 +88,8 @@ def as_json(conversation: Conversation, note: Note) -> dict[str, Any]:
         "state": note.now.state,
         "at": note.now.at,
         "since": note.periods[-1].since,
+        "why": note.now.why,
+        "held_back": _is_held_back(conversation, note),
         "watched": bool(note.watched),
         "conflicts": [rival.id for rival in shown_rivals(conversation, note)],
         "sources": revisions[-1]["sources"],
@@ -116,7 +123,19 @@ def indented(text: str) -> str:
 def label(word: str) -> str:
     if word.startswith(GAVE_WAY):
         return tr("gave way to {id}", id=word.split()[-1])
+    if word.startswith(REPLACED):
+        return tr("accepted in place of {value}", value=shown(json.loads(word.removeprefix(REPLACED))))
     return tr(word) if word in _LABELS else word
+
+
+def _is_held_back(conversation: Conversation, note: Note) -> bool:
+    return note.is_persona and note.now.state == "active" and not persona.is_sent(conversation, note)
+
+
+def _reason_lines(why: str | None) -> list[str]:
+    if why is None:
+        return []
+    return [indented(tr("The model's reason: {reason}", reason=why))]
 
 
 def _source_line(source: dict[str, Any]) -> str:
@@ -132,7 +151,8 @@ def _revisions(note: Note) -> list[dict[str, Any]]:
     until = {period.revision.number: following.since for period, following in pairwise(note.periods)}
     return [
         {
-            **{key: getattr(revision, key) for key in ("number", "text", "state", "reason", "at", "restores")},
+            **{key: getattr(revision, key) for key in ("number", "text", "state", "why", "at", "restores")},
+            "reason": "saved" if revision.why else revision.reason,
             "until": until.get(revision.number),
             "sources": [source_as_json(one) for one in note.evidence if one.revision == revision.number],
         }

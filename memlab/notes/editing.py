@@ -13,7 +13,7 @@ from memlab.index.terms import terms
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
 from memlab.notes import rules, visibility
 from memlab.notes.comparing import CLASSES, classify, conflict
-from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, USER, Evidence, Note, State
+from memlab.notes.model import ARRIVED, GAVE_WAY, PROPOSED_RULE, SETTING, USER, Evidence, Note, Revision, State
 from memlab.notes.notebook import Notebook, local_place, local_places
 from memlab.redact import MASK
 from memlab.runtime.conversation import Conversation
@@ -30,7 +30,7 @@ _COVERED = 0.6  # the share of a note's terms that a passage must hold to be its
 
 class Written(NamedTuple):
     note: Note
-    outcome: Literal["saved", "repeated", "revised", "unchanged", "restored"]
+    outcome: Literal["saved", "repeated", "revised", "unchanged", "restored", "withdrawn"]
 
 
 class Editor:
@@ -167,14 +167,14 @@ def remember(
     evidence: Sequence[Evidence] = (),
 ) -> Written:
     conversation.policy.require(Write.CONTENT)
-    text, has_secret = _cleaned(conversation, text)
+    text, has_secret = cleaned(conversation, text)
     state: State = "active"
     if author == "model":
         state = "proposed"
         conversation.manifest.save()  # its note lasts only as long as the conversation does
     if has_secret:
         state = "quarantined"
-    evidence = evidence or [_evidence_for(conversation, text, author)]
+    evidence = evidence or [evidence_for(conversation, text, author)]
     with transaction(conversation) as editor:
         known = [note for note in visibility.listed(conversation).values() if note.kind in CLASSES]
         if author == "model":  # the answer must not tell it of a note that it may not see
@@ -205,7 +205,7 @@ def _repeat(editor: Editor, note: Note, state: State, everywhere: bool, kind: st
 
 def add_rule(conversation: Conversation, text: str, place: str) -> Written:
     conversation.policy.require(Write.CONTENT)
-    text = _without_secret(conversation, text)
+    text = without_secret(conversation, text)
     same_scope = local_places(conversation) if place == local_place(conversation) else [place]
     with transaction(conversation) as editor:
         for rule in editor.notebook.notes(*same_scope).values():
@@ -219,12 +219,17 @@ def add_rule(conversation: Conversation, text: str, place: str) -> Written:
 def correct(conversation: Conversation, ref: str, text: str, meaning: str, *, rule: bool = False) -> Written:
     conversation.policy.require(Write.CONTENT)
     note, aimed = target(conversation, ref, rule)
+    if note.is_persona or note.kind == SETTING:
+        message = tr(
+            "Only the model words {id}. `rollback` takes it back, and `rule` gives your own order.", id=note.id
+        )
+        raise MemlabError("wrong_kind", message)
     if meaning == "misrecorded":
         text = _checked_against_source(conversation, note, text)
-    text = _without_secret(conversation, text)
+    text = without_secret(conversation, text)
     evidence = note.support
     if not rule and meaning != "misrecorded":
-        found = _evidence_for(conversation, text, "user")
+        found = evidence_for(conversation, text, "user")
         # The record of the old words resembles the new ones too, and is no source of them.
         if (found.conversation, found.record) in {(one.conversation, one.record) for one in note.evidence}:
             found = found._replace(record=None, start=0, end=0)
@@ -248,6 +253,10 @@ def roll_back(conversation: Conversation, ref: str, to: int | None, *, rule: boo
             return Written(note, "unchanged")
         check_aim(note, aimed)
         earlier = [one for one in note.revisions[:-1] if to in (None, one.number)]
+        if to is None and _is_withdrawn(note):
+            return Written(note, "unchanged")
+        if _rollback_withdraws(note, earlier, to):
+            return Written(editor.revise(note, "rolled back", state="retired"), "withdrawn")
         if not earlier and to:
             raise MemlabError("no_revision", tr("{id} has no revision {number}.", id=note.id, number=to))
         if not earlier:
@@ -255,6 +264,17 @@ def roll_back(conversation: Conversation, ref: str, to: int | None, *, rule: boo
         back = earlier[-1]
         evidence = [one for one in note.evidence if one.revision == back.number]
         return Written(editor.revise(note, "rolled back", back.text, back.state, evidence, back.number), "revised")
+
+
+def _rollback_withdraws(note: Note, earlier: Sequence[Revision], to: int | None) -> bool:
+    """Say whether it goes back to before the first persona, or to before the model's rule was accepted."""
+    if note.is_persona:
+        return not earlier and to is None
+    return note.is_rule and note.author == "model" and any(one.state == "proposed" for one in earlier[-1:])
+
+
+def _is_withdrawn(note: Note) -> bool:
+    return note.now.state == "retired" and note.now.reason == "rolled back" and note.now.restores is None
 
 
 def _is_rolled_back(note: Note, aimed: int | None, to: int | None) -> bool:
@@ -307,7 +327,7 @@ def _can_conflict(note: Note) -> bool:
     return note.kind in CLASSES and note.now.state in ("active", "proposed")
 
 
-def _cleaned(conversation: Conversation, text: str) -> tuple[str, bool]:
+def cleaned(conversation: Conversation, text: str) -> tuple[str, bool]:
     """Return the text as it is stored, and whether it held a secret."""
     text = "\n".join(line.rstrip() for line in well_formed(text).strip("\ufeff").strip().splitlines())
     if len(text) > 1 and text[0] + text[-1] in ('""', "“”") and text[0] not in text[1:-1]:
@@ -323,14 +343,14 @@ def _cleaned(conversation: Conversation, text: str) -> tuple[str, bool]:
     return masked, masked != text or MASK in text
 
 
-def _without_secret(conversation: Conversation, text: str) -> str:
-    text, has_secret = _cleaned(conversation, text)
+def without_secret(conversation: Conversation, text: str) -> str:
+    text, has_secret = cleaned(conversation, text)
     if has_secret:
         raise MemlabError("secret", tr("That holds a secret, so nothing was saved: {text}", text=text))
     return text
 
 
-def _evidence_for(conversation: Conversation, text: str, who: str) -> Evidence:
+def evidence_for(conversation: Conversation, text: str, who: str) -> Evidence:
     """Find the passage that says it: this conversation's before a shared one's, and the user's own words first.
 
     Without one, the command itself is the source.

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memlab.notes import editing, exchange, export, visibility
-from memlab.notes.model import Note
+from memlab.notes import editing, exchange, export, persona, visibility
+from memlab.notes.model import BECAUSE, PERSONA, Note
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES, Home
@@ -29,27 +29,33 @@ class Saved(NamedTuple):
 
     note: str
     number: int
-    text: str
+    text: str  # and after it the reason, if that is in the model's words
     kind: str
     place: str
     author: str
     hidden: bool
 
+    @property
+    def parts(self) -> list[str]:
+        """The text and the model's reason, each as a file holds it."""
+        return self.text.split(f"\n{BECAUSE}")
+
 
 def all_revisions(home: Home) -> list[Saved]:
     """List the revisions of every note and rule, each note's in order."""
-    sql = """SELECT note, number, text, kind, place, author, EXISTS (
+    sql = """SELECT note, number, CASE WHEN instr(reason, ?) = 1 THEN text || char(10) || reason ELSE text END,
+             kind, place, author, EXISTS (
                  SELECT 1 FROM evidence WHERE evidence.note = id AND revision = number AND forgotten
              ) FROM revisions JOIN notes ON id = note ORDER BY notes.rowid, number"""
     database = Notebook.of(home).db
     database.refresh()
-    return list(map(Saved._make, database.rows(sql)))
+    return list(map(Saved._make, database.rows(sql, BECAUSE)))
 
 
 def ids_here(conversation: Conversation) -> set[str]:
     """Return the ids of the notes and rules that this conversation lists, and of the hidden ones of its places."""
     notebook = Notebook.of(conversation.home)
-    here = places(conversation)
+    here = [*places(conversation), PERSONA]
     hidden = {one.note for one in all_revisions(conversation.home) if one.place in here} - notebook.notes().keys()
     return hidden | visibility.listed(conversation).keys()
 
@@ -104,7 +110,7 @@ def purge(home: Home, revisions: Revisions, also: Sequence[str] = ()) -> None:
 
 
 def remove(home: Home, revisions: Revisions) -> None:
-    """Erase revisions that their author has taken back on another machine. A note that has others stays."""
+    """Erase revisions singly, as when their author has taken them back. A note that has others stays."""
     _erase(home, revisions, (), _remove_revisions)
 
 
@@ -128,6 +134,7 @@ def forgotten(conversation: Conversation, records: Sequence[Record], erase: bool
     """A revision goes with any record that it was made from, and a note goes with its latest revision."""
     home = conversation.home
     if deleted:
+        _leave_persona(conversation)
         _outlive(conversation)
         return
     refs = [record.ref for record in records]
@@ -150,6 +157,23 @@ def _mark_evidence(conversation: Conversation, records: Sequence[Record], forgot
         db.execute(f"UPDATE evidence SET forgotten = ? WHERE {_OF_RECORDS}", (forgotten, conversation.id, refs))
 
 
+def _leave_persona(conversation: Conversation) -> None:
+    """Erase the versions that a conversation wrote. The one before holds again, unless the user had rolled it back."""
+    home = conversation.home
+    sql = "SELECT note, revision FROM evidence JOIN notes ON id = note WHERE place = ? AND evidence.conversation = ?"
+    versions = set(Notebook.of(home).db.rows(sql, PERSONA, conversation.id))
+    if not versions:
+        return
+    with editing.transaction(conversation) as editor:
+        for note in persona.stored(home).values():
+            kept = [one for one in note.revisions if (note.id, one.number) not in versions]
+            rolled_back = {one.number - 1 for one in note.revisions if one.reason == "rolled back"}
+            if kept and kept[-1].number in rolled_back:
+                evidence = [one for one in note.evidence if one.revision == kept[-1].number]
+                editor.revise(note, "rolled back", kept[-1].text, "retired", evidence)
+    remove(home, versions)
+
+
 def _outlive(conversation: Conversation) -> None:
     """What the user saved or accepted outlives its conversation, without its source. The rest goes with it."""
     notebook = Notebook.of(conversation.home)
@@ -169,7 +193,8 @@ def withdraw(home: Home, revisions: Revisions) -> None:
     staying = _staying(home, revisions)
     if staying:
         export.withdraw(home, staying)
-        delete_kept(home.path / NOTES, [one.text for one in _saved(home, revisions)], OLDER_FORMATS)
+        texts = [part for one in _saved(home, revisions) for part in one.parts]
+        delete_kept(home.path / NOTES, texts, OLDER_FORMATS)
 
 
 def _saved(home: Home, revisions: Revisions) -> list[Saved]:
@@ -194,7 +219,8 @@ def _signs(home: Home, staying: export.Staying) -> list[str]:
     """List what shows that a file holds a revision that goes."""
     if not staying:
         return []
-    texts = [one.text for one in all_revisions(home) if one.note in staying and one.text not in staying[one.note]]
+    going = [one for one in all_revisions(home) if one.note in staying and one.text not in staying[one.note]]
+    texts = [part for one in going for part in one.parts]
     return [*texts, *(id for id in staying if not staying[id])]
 
 

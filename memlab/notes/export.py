@@ -17,6 +17,7 @@ from memlab.runtime.policy import Write
 from memlab.store.files import digest
 from memlab.transfer.registry import Registry
 
+_KINDS = ("rule", *CLASSES)
 _MARK = "<!-- Written by `memlab notes export`. Changes here do not reach memlab. -->"
 _MARKUP = re.compile(r"(`[^`\n]+`)|([<\[\\]|^[#>=-])", re.MULTILINE)
 _ENTRY = re.compile(r"^- .*(?:\n(?:\r?\n)*  .*)*\n?", re.MULTILINE)  # with its indented lines
@@ -39,10 +40,11 @@ def write(conversation: Conversation, where: str) -> tuple[Path, list[Note]]:
             raise MemlabError("exists", message)
     registry = Registry(conversation.home.path / NOTES)
     with registry.locked():
-        notes = {id: note for id, note in visibility.listed(conversation).items() if note.now.state == "active"}
+        listed = visibility.listed(conversation).items()
+        notes = {id: note for id, note in listed if note.now.state == "active" and note.kind in _KINDS}
         title = f"# Memory of {conversation.project.name}" if conversation.project else "# Memory"
         lines = [title, "", _MARK]
-        for kind in ("rule", *CLASSES):
+        for kind in _KINDS:
             entries = [_entry(note, notes) for note in notes.values() if note.kind == kind]
             if entries:
                 lines += ["", f"## {kind.capitalize()}s", "", *entries]

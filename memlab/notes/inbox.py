@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes import candidates, editing, erasing, visibility
+from memlab.notes import candidates, editing, erasing, setting_changes, visibility
 from memlab.notes.candidates import Candidate
-from memlab.notes.model import PROPOSED_RULE, Note
+from memlab.notes.model import PROPOSED_RULE, SETTING, Note
 from memlab.notes.notebook import Notebook
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -138,6 +138,9 @@ def _act_on_note(editor: editing.Editor, action: str, kind: Kind, note: Note, ri
         return ()
     if action == "dismiss":
         editor.keep_both(note, rivals[0])
+        return ()
+    if note.kind == SETTING:
+        setting_changes.apply(editor, note)
         return ()
     if note.kind == PROPOSED_RULE:  # it takes the place of the rule that it changes, and that one's room
         rivals = visibility.rivals(note, visibility.listed(editor.conversation))

@@ -5,8 +5,9 @@ from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
-from memlab.notes import display, editing, inbox, ratings
+from memlab.notes import display, editing, inbox, ratings, setting_changes
 from memlab.notes.inbox import Card, Outcome
+from memlab.notes.model import SETTING
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.types import CommandResult
@@ -91,7 +92,13 @@ def _report(conversation: Conversation, action: str, outcome: Outcome) -> str:
     if outcome.kind == "changed":
         return tr("Accepted revision {number} of {id}, which is still watched.", number=note.now.number, id=note.id)
     if action == "accept" and note.is_rule:
-        return "\n".join([tr("Rule {id} is now in force.", id=note.id), display.as_text(conversation, note)])
+        lines = [tr("Rule {id} is now in force.", id=note.id), display.as_text(conversation, note)]
+        if note.author == "model":
+            lines.append(tr("`rules rollback {id}` undoes that.", id=note.id))
+        return "\n".join(lines)
+    if note.kind == SETTING:
+        setting = setting_changes.in_force(conversation, note)
+        return tr("Accepted. In force here: {setting}. `rollback {id}` undoes that.", setting=setting, id=note.id)
     if action == "accept":
         summary = tr("Accepted as note {id}, for every conversation here.", id=note.id)
         return f"{summary}\n{display.as_text(conversation, note)}"
@@ -110,6 +117,13 @@ def _last_seen(card: Card) -> str | None:
     return next((one.text for one in note.revisions if one.number == note.watched), None)
 
 
+def _present_setting(conversation: Conversation, card: Card) -> str | None:
+    """Say what a proposed change of a setting would replace."""
+    if card.kind == "proposal" and card.notes[0].kind == SETTING:
+        return setting_changes.in_force(conversation, card.notes[0])
+    return None
+
+
 def _as_text(conversation: Conversation, card: Card, id: str) -> str:
     heading = tr(_HEADINGS[card.kind], id=id)
     if card.kind == "proposal" and card.notes[0].is_offered:
@@ -125,6 +139,9 @@ def _as_text(conversation: Conversation, card: Card, id: str) -> str:
     before = _last_seen(card)
     if before:
         lines.append(display.indented(tr("was: {text}", text=before)))
+    setting = _present_setting(conversation, card)
+    if setting:
+        lines.append(display.indented(tr("In force here: {setting}", setting=setting)))
     return "\n".join(lines)
 
 
@@ -140,6 +157,7 @@ def _as_json(conversation: Conversation, card: Card, id: str) -> dict[str, Any]:
         "ref": card.ref,
         "text": text,
         "before": _last_seen(card),
+        "in_force": _present_setting(conversation, card),
         "actions": list(inbox.ACTIONS[card.kind]),
         "notes": [display.as_json(conversation, note) for note in card.notes],
         "sources": sources,

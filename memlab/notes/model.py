@@ -9,7 +9,11 @@ from memlab.types import Hit
 
 USER = "user"  # the place of what holds in every project
 ARRIVED = "(sync)"  # in place of a conversation, for what came from another machine
-PROPOSED_RULE = "proposed rule"  # the kind of a rule that came from there and is not accepted, and so is no rule yet
+PROPOSED_RULE = "proposed rule"  # the kind of a rule from there or from the model, until the user accepts it
+PERSONA = "persona"  # its kind, and a place of its own, which keeps it out of search, exports and sync
+SETTING = "setting"  # the kind of a change that the model has proposed. Its text is a key and a value
+BECAUSE = "because "  # and then the model's own words: the reason of a revision that it wrote
+REPLACED = "replaced "  # and then the value in JSON: the reason of the revision that changed a setting
 GAVE_WAY = "gave way to "  # and then an id: the reason of a revision that lost a conflict
 State = Literal["active", "proposed", "quarantined", "retired"]
 
@@ -22,6 +26,11 @@ class Revision(NamedTuple):
     reason: str
     at: float
     restores: int | None  # the number of the revision that a rollback went back to
+
+    @property
+    def why(self) -> str | None:
+        """The reason that the model gave, if it wrote this revision."""
+        return self.reason.removeprefix(BECAUSE) if self.reason.startswith(BECAUSE) else None
 
 
 class Evidence(NamedTuple):
@@ -52,8 +61,8 @@ class Note:
     """A note or a rule. Revisions that were made from a forgotten record are left out."""
 
     id: str
-    kind: str  # a class, or "rule"
-    place: str  # USER, "host NAME", "project NAME", or "conversation ID" for one that has no folder
+    kind: str  # a class, "rule", PROPOSED_RULE, PERSONA or SETTING
+    place: str  # USER, PERSONA, "host NAME", "project NAME", or "conversation ID" for one that has no folder
     author: str  # user or model
     conversation: str  # where it was first saved
     watched: int  # the last revision that the user has seen of a note under watch; else 0
@@ -71,6 +80,10 @@ class Note:
         return self.kind == "rule"
 
     @property
+    def is_persona(self) -> bool:
+        return self.place == PERSONA
+
+    @property
     def origin(self) -> str:
         return "rule" if self.is_rule else "note"
 
@@ -80,6 +93,8 @@ class Note:
 
     @property
     def scope(self) -> str:
+        if self.is_persona:
+            return USER
         return self.place.partition(" ")[0]
 
     @property
@@ -123,6 +138,8 @@ class Note:
         ref, size = f"{self.id}@{revision.number}", len(revision.text)
         if self.is_rule:
             return Record(revision.seq, ref, f"rule:{ref}", "rule", revision.at, "the user's rule", size=size)
+        if self.is_persona:
+            return Record(revision.seq, ref, f"note:{ref}", PERSONA, revision.at, "the model's persona", size=size)
         who = f"the {self.author}'s note ({self.kind})"
         if self.sender(revision):
             who = f"note ({self.kind}) from {self.sender(revision)}"

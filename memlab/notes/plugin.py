@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from memlab.errors import MemlabError
+from memlab.i18n import tr
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import hookimpl
+from memlab.runtime.extensions import Tool, hookimpl
 from memlab.runtime.home import NOTES, Home
 from memlab.store.record import Record, Source
 from memlab.types import Hit
@@ -28,7 +30,27 @@ def memlab_preface(conversation: Conversation) -> list[Hit] | None:
         return None
     from memlab.notes import rules
 
-    return rules.preface(conversation)
+    hits = rules.preface(conversation)
+    if conversation.settings.persona:
+        from memlab.notes import persona
+
+        hits += persona.preface(conversation)
+    return hits
+
+
+@hookimpl
+def memlab_tools(home: Home) -> list[Tool]:
+    from memlab.notes import tool
+
+    return [tool.offered(home)]
+
+
+@hookimpl
+def memlab_check_setting(conversation: Conversation, scope: str, key: str, value: object) -> MemlabError | None:
+    if (scope, key, value) == ("project", "persona", True) and not conversation.home.settings.persona:
+        message = tr("There is one persona for all projects, and it is off. `config set persona on` turns it on.")
+        return MemlabError("persona_off", message)
+    return None
 
 
 @hookimpl
@@ -75,9 +97,9 @@ def memlab_recovered(conversation: Conversation, records: Sequence[Record]) -> N
 
 @hookimpl
 def memlab_project_counts(conversation: Conversation) -> dict[str, int]:
-    from memlab.notes import inbox, rules, visibility
+    from memlab.notes import comparing, inbox, rules, visibility
 
-    notes = [note for note in visibility.listed(conversation).values() if not note.is_rule]
+    notes = [note for note in visibility.listed(conversation).values() if note.kind in comparing.CLASSES]
     in_force = rules.in_force(conversation)
     return {
         "notes": sum(note.now.state == "active" for note in notes),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.i18n import tr
+from memlab.notes import persona
 from memlab.notes.notebook import Notebook
 from memlab.notes.visibility import split_ref
 from memlab.runtime.conversation import Conversation
@@ -17,21 +18,30 @@ from memlab.types import Hit
 HALF_LIFE = 7 * 86400
 _STEP = 1.5  # what one fresh rating multiplies or divides a hit's relevance by
 _MOST = 3  # ratings count up to this many
+_RECENT = 5  # packets, rated within one half-life
 
 
 def rate(conversation: Conversation, value: int) -> tuple[Hit, ...]:
-    """Rate the hits of the last packet 1 or -1. A second rating of a packet replaces the first."""
+    """Rate the last packet's hits, or else the persona, 1 or -1. A second rating of a packet replaces the first."""
     conversation.policy.require(Write.CONTENT)
     latest = conversation.store.recalls.latest(with_packet=True)
     packet = rebuild(conversation, latest) if latest else None
-    if not packet or not packet.hits:
+    hits = packet.hits if packet and packet.hits else tuple(persona.preface(conversation))
+    if not latest or not hits:
         message = tr("There is nothing to rate: this conversation's last packet, if any, has no hits.")
         raise MemlabError("no_packet", message)
     with Notebook.of(conversation.home).write() as db:
         db.execute("DELETE FROM ratings WHERE at < ?", (time.time() - 10 * HALF_LIFE,))
-        rows = [(_target(conversation, hit), packet.id, value, time.time()) for hit in packet.hits]
+        rows = [(_target(conversation, hit), latest.packet_id, value, time.time()) for hit in hits]
         db.executemany("REPLACE INTO ratings VALUES (?, ?, ?, ?)", rows)
-    return packet.hits
+    return hits
+
+
+def are_poor(conversation: Conversation) -> bool:
+    """Say whether more of the recently rated packets, of any conversation, were rated down than up."""
+    sql = """SELECT value, max(at) AS latest FROM ratings WHERE at > ? GROUP BY packet ORDER BY latest DESC LIMIT ?"""
+    rows = Notebook.of(conversation.home).db.rows(sql, time.time() - HALF_LIFE, _RECENT)
+    return bool(sum(value for value, _ in rows) < 0)
 
 
 def apply(conversation: Conversation, hits: list[Hit]) -> None:

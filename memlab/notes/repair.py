@@ -3,6 +3,7 @@
 import sqlite3
 
 from memlab.notes.comparing import classify
+from memlab.notes.model import PERSONA
 from memlab.store.repair import Loss, Salvaged, count
 
 
@@ -18,6 +19,7 @@ def finish_notes(db: sqlite3.Connection, salvaged: Salvaged) -> Loss:
         if text and place:
             sql = "INSERT OR IGNORE INTO notes (rowid, id, kind, place, author, conversation) VALUES (?, ?, ?, ?, ?, ?)"
             rebuilt += db.execute(sql, (rowid, id, classify(text[0]), place, *(source or ("user", "")))).rowcount
+    db.execute("UPDATE notes SET kind = ?1 WHERE place = ?1", (PERSONA,))
     db.execute("DELETE FROM notes WHERE id NOT IN (SELECT note FROM revisions)")
     for table, column in (("revisions", "note"), ("evidence", "note"), ("conflicts", "note"), ("conflicts", "other")):
         db.execute(f"DELETE FROM {table} WHERE {column} NOT IN (SELECT id FROM notes)")

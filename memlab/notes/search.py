@@ -11,6 +11,7 @@ from memlab.index import cues
 from memlab.index.documents import documents, split_place
 from memlab.index.snapshot import SCHEMA, Snapshot, add_document
 from memlab.notes import visibility
+from memlab.notes.comparing import CLASSES
 from memlab.notes.model import Note, Revision
 from memlab.recall import Query
 from memlab.recall.corpus import LeftOut
@@ -120,7 +121,7 @@ def _build(notes: dict[str, Note]) -> _Built:
         _Entry(note, revision)
         for note in notes.values()
         for revision, _ in note.periods
-        if not note.is_rule and {note.now.state, revision.state} <= {"active", "proposed"}
+        if note.kind in CLASSES and {note.now.state, revision.state} <= {"active", "proposed"}
     ]
     index = tantivy.Index(SCHEMA)
     index.config_reader("manual")

@@ -4,7 +4,8 @@ import re
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.notes.model import Note, Revision
+from memlab.notes import persona
+from memlab.notes.model import PERSONA, PROPOSED_RULE, SETTING, Note, Revision
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
 from memlab.sharing import members
@@ -20,15 +21,20 @@ def in_scope(conversation: Conversation) -> dict[str, Note]:
 
 def listed(conversation: Conversation) -> dict[str, Note]:
     """Return what the user is shown here, in any state."""
-    return {
+    here = {
         id: note
         for id, note in in_scope(conversation).items()
         if note.is_offered or not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
     }
+    return here | persona.stored(conversation.home)
 
 
 def recallable(conversation: Conversation, note: Note) -> bool:
     """Say whether the model may be given a note of one of this conversation's places."""
+    if note.is_persona:
+        return persona.is_sent(conversation, note)
+    if note.kind in (PROPOSED_RULE, SETTING):
+        return False
     if note.now.state != "proposed" or note.is_offered:
         return note.now.state == "active"
     if not _is_foreign_proposal(conversation, note):
@@ -60,6 +66,10 @@ def named(conversation: Conversation, ref: str) -> tuple[Note, int | None]:
     """Return the note that the user means, and the revision if the id names one."""
     id, number = split_ref(ref)
     note = listed(conversation).get(id) or host_rules(conversation).get(id)
+    if id == PERSONA:
+        note = persona.latest(conversation.home)
+        if note is None:
+            raise MemlabError("not_found", tr("There is no persona. With `persona` on, the model may write one."))
     if note is None:
         message = tr("There is no note or rule {id} here. `notes` and `rules` show their ids.", id=f"{ref!r:.40}")
         raise MemlabError("not_found", message)
@@ -83,7 +93,7 @@ class NoteSource:
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._notes = in_scope(conversation)
+        self._notes = in_scope(conversation) | persona.stored(conversation.home)
 
     def get(self, seq: int) -> Record | None:
         found = self._find(seq)

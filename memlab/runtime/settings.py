@@ -31,6 +31,7 @@ class Setting(NamedTuple):
     protects: bool = False  # it keeps things off the disk, so a mistake in it pauses memory
     check_item: Callable[[str, str], None] | None = None  # raises for an item that a list must not hold
     consent: Mapping[Scope, str] = {}  # what to ask before turning it on, by whichever command
+    harmless: bool = False  # the model may propose a value: none touches privacy, or keeps the user's rules from it
 
     @property
     def type(self) -> Any:
@@ -97,10 +98,19 @@ class Settings:
         True, translatable("Add a packet to the human's turn automatically."), ALL_SCOPES, safe=False
     )
     limit: int | None = _setting(
-        None, translatable("The most hits in one packet. Unset: as many as fit."), ALL_SCOPES, range(1, 21)
+        None,
+        translatable("The most hits in one packet. Unset: as many as fit."),
+        ALL_SCOPES,
+        range(1, 21),
+        harmless=True,
     )
     mode: str = _setting(
-        "turn", translatable("When old tool results become receipts."), ALL_SCOPES, MODES, safe="recall-only"
+        "turn",
+        translatable("When old tool results become receipts."),
+        ALL_SCOPES,
+        MODES,
+        safe="recall-only",
+        harmless=True,
     )
     planfirst: bool = _setting(False, translatable("Pause archiving and recall until a plan is approved."), ALL_SCOPES)
     tools: bool = _setting(
@@ -110,6 +120,7 @@ class Settings:
         "auto",
         translatable("The language of what you read. auto follows the host, then the locale."),
         choices=LANGUAGES,
+        harmless=True,
     )
     deadline_ms: int = _setting(1000, translatable("How long a host waits for a hook."), choices=range(100, 25_001))
     adopt_allow: bool = _setting(
@@ -133,6 +144,17 @@ class Settings:
     )
     private: bool = _setting(
         False, translatable("Keep this conversation out of sharing."), ("conversation",), safe=True
+    )
+    persona: bool = _setting(
+        False,
+        translatable("Let the model keep a text on how to work with you, and propose rules and settings, from a host's next start."),
+        ("global", "project"),
+        safe=False,
+        consent={
+            "global": translatable(
+                "Let the model write a short text about you, which then goes to your conversations in every project?"
+            )
+        },
     )
     repo_files: bool = _setting(
         False,

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from memlab.notes import exchange
 from memlab.notes.exchange import StoredNote, StoredRevision
-from memlab.notes.model import USER
+from memlab.notes.model import SETTING, USER
 from memlab.notes.notebook import local_places
 from memlab.sync.replica import Replica
 
@@ -34,6 +34,8 @@ class NoteView:
 
     def belongs(self, note: StoredNote) -> bool:
         """Say whether a note is this replica's to send and to change."""
+        if note.kind == SETTING:
+            return False
         if not self._replica.link.workspace:
             return holds_everywhere(note)
         return note.place in local_places(self._replica.place)
