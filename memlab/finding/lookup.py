@@ -15,7 +15,12 @@ from memlab.store.record import Record, Source
 
 _TAGGED = re.compile(r"([0-9a-f]{6,}):(\S+)", re.IGNORECASE)
 _MAY_BE_ID = re.compile(r"(?=.*[^\W\d_])(?=.*[\d_:-])\S+")  # a plain word or a number is meant as such
-_ORIGINS = {"note": "note", "rule": "rule", "persona": "note", "passage": "book"}  # of the kinds that no conversation holds
+_ORIGINS = {
+    "note": "note",
+    "rule": "rule",
+    "persona": "note",
+    "passage": "book",
+}  # of the kinds that no conversation holds
 _MOST = 20  # records with one id: a fork has its parent's, and some hosts count from 1 in each conversation
 
 

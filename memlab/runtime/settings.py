@@ -147,7 +147,9 @@ class Settings:
     )
     persona: bool = _setting(
         False,
-        translatable("Let the model keep a text on how to work with you, and propose rules and settings, from a host's next start."),
+        translatable(
+            "Let the model keep a text on how to work with you, and propose rules and settings. Restart the host."
+        ),
         ("global", "project"),
         safe=False,
         consent={

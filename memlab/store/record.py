@@ -16,7 +16,9 @@ class Record(NamedTuple):
     seq: int  # its number in the conversation: from 1, without gaps, never reused
     ref: str  # the short id that people and the model see
     event_id: str
-    kind: str  # user, assistant, tool_call, tool_result; the notebook also has note, rule and persona, and a book passage
+    kind: (
+        str  # user, assistant, tool_call, tool_result; the notebook also has note, rule and persona, and a book passage
+    )
     at: float  # seconds since the epoch
     author: str | None = None
     tool: str | None = None

@@ -12,7 +12,6 @@ def test_proposals_are_accepted_in_the_inbox_and_undone_among_the_notes(visit, f
     setting = cards.filter(has_text="The model proposes to change a setting")
     expect(setting).to_contain_text("The model's reason: They <i>said</i> so.")
     expect(setting).to_contain_text("In force here: limit unset")
-    page.screenshot(path="/tmp/persona/inbox.png")
     setting.get_by_role("button", name="Accept").click()
     expect(cards).to_have_count(1)
     assert ferry.settings.limit == 5
@@ -27,6 +26,5 @@ def test_proposals_are_accepted_in_the_inbox_and_undone_among_the_notes(visit, f
         section.locator("summary").click()
         section.get_by_role("button", name="Undo").click()
         expect(section.locator("summary")).to_contain_text("retired")
-    page.screenshot(path="/tmp/persona/notes.png", full_page=True)
     assert ferry.settings.limit is None
     assert [hit.text for hit in ferry.recall("hello").preface] == ["Lint first."]
