@@ -8,7 +8,7 @@ from memlab.finding.subject import Subject
 from memlab.history.overview import one_line
 from memlab.i18n import tr
 from memlab.notes import visibility
-from memlab.notes.model import USER, Note, Revision
+from memlab.notes.model import PERSONA, SETTING, USER, Note, Revision
 from memlab.notes.notebook import Notebook
 from memlab.runtime.clock import local
 from memlab.sharing.members import project_of
@@ -22,6 +22,8 @@ def sections(subject: Subject, for_model: bool) -> list[Section]:
     holding: list[Entry] = []
     superseded: list[Entry] = []
     for note in notes.values():
+        if note.kind in (PERSONA, SETTING):
+            continue
         if note.is_offered or not any(_is_about(subject, revision.text) for revision in note.revisions):
             continue
         if note.now.state == "active":

@@ -60,6 +60,7 @@ def test_it_is_sent_after_the_rules_in_every_project_once_and_after_a_compaction
     b.session.compacted()
     assert b.session.pre_step().packet.text.count(TERSE) == 1
     assert "persona" in b.run("why").text
+    assert TERSE not in b.run("about terse").text
     elsewhere = stranger.prompt("hello")
     assert TERSE in elsewhere and "standing rules" not in elsewhere
 
