@@ -6,6 +6,8 @@ from memlab.commands.table import command_description
 from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.finding.glimpses import glimpse
+from memlab.finding.sections import Entry as AboutEntry
+from memlab.finding.sections import Section as AboutSection
 from memlab.host import HOOK_CLIENT, Host, Imported
 from memlab.i18n import current as current_language
 from memlab.i18n import tr, translatable, trn
@@ -45,6 +47,8 @@ __all__ = [
     "PACKET_MARK",
     "RECEIPT_MARK",
     "SETTINGS",
+    "AboutEntry",
+    "AboutSection",
     "BaseLab",
     "Budget",
     "Check",

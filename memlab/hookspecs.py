@@ -7,6 +7,7 @@ import pluggy
 
 from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
+from memlab.finding.sections import Section as AboutSection
 from memlab.host import Host
 from memlab.recall import Query
 from memlab.runtime.conversation import Conversation
@@ -75,6 +76,21 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
 @hookspec
 def memlab_preface(conversation: Conversation) -> Sequence[Hit] | None:
     """What must be in the model's context whatever the prompt. Each is sent only while it is not."""
+
+
+@hookspec
+def memlab_remark(conversation: Conversation, room: int) -> Hit | None:
+    """One line for this step, whatever the prompt, as a hit with the role `remark` and a text that fits `room`.
+
+    It is sent if it is returned. The hook is not called with `inject off`, or while plan first waits.
+    """
+
+
+@hookspec
+def memlab_about(
+    conversation: Conversation, name: str, project: str | None, for_model: bool
+) -> Sequence[AboutSection] | None:
+    """Sections for `about`, which come before the history of the name. `project` is None for all projects."""
 
 
 @hookspec

@@ -31,6 +31,7 @@ BUILT_IN = [
     "memlab.semantic.plugin",
     "memlab.sync.plugin",
     "memlab.library.plugin",
+    "memlab.code.plugin",
 ]
 _ENTRY = re.compile(r"^([^#;=\n]+?) *= *([\w.:]+)", re.MULTILINE)
 INDEX_DELAY = 1.0  # seconds: a commit costs about the same for one record as for a hundred

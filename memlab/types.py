@@ -11,7 +11,7 @@ from memlab.store.record import Record
 
 Kind = Literal["user", "assistant", "tool_call", "tool_result"]
 # What a hit is to the account of a conversation's work. Empty for an ordinary excerpt.
-Role = Literal["", "title", "quote", "pointer", "file", "result", "command", "diagnosis", "remedy"]
+Role = Literal["", "title", "quote", "pointer", "file", "result", "command", "diagnosis", "remedy", "remark"]
 
 # How our own texts begin. Ingest knows them by these, and never stores them.
 PACKET_MARK = "[memlab recall"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from memlab.context.inject import OUTCOMES, asked_for, is_at_failure, recalls_of_turn
+from memlab.context.inject import OUTCOMES, asked_for, is_at_failure, is_remark, recalls_of_turn
 from memlab.context.packets import rebuild
 from memlab.errors import MemlabError
 from memlab.history.moments import layout_for
@@ -41,6 +41,7 @@ _ROLES = {
     "command": translatable("one of the last commands before the compaction"),
     "diagnosis": translatable("what was made of the same error before"),
     "remedy": translatable("what got past the same error before"),
+    "remark": translatable("a remark on what the agent did"),
     "pointer": translatable("a weak match, so only a pointer"),
 }
 
@@ -108,7 +109,7 @@ def why(conversation: Conversation, _: str) -> CommandResult:
 
 
 def _explained(conversation: Conversation, recall: Recall) -> CommandResult:
-    data = {"outcome": recall.outcome, "at": recall.at, "size": recall.size}
+    data: dict[str, object] = {"outcome": recall.outcome, "at": recall.at, "size": recall.size}
     if recall.packet_id is None:
         lines = [tr("No packet at {time}: {reason}.", time=moment(recall.at), reason=tr(OUTCOMES[recall.outcome]))]
         if recall.outcome in ("all_visible", "no_match") and unshared_count(conversation):
@@ -126,6 +127,9 @@ def _explained(conversation: Conversation, recall: Recall) -> CommandResult:
         if hit not in packet.hits and hit.text:
             lines.append(f"{hit.ref} · {tr(_ROLES[hit.role])} · {layout.text_of(hit)}")
     listed = [{**hit_facts(hit), "why": reason} for hit, reason in reasons]
+    remarks = [hit.text for hit in packet.history if hit.role == "remark"]
+    if remarks:
+        data["remarks"] = remarks
     return CommandResult("\n".join(lines), {**data, "hits": listed})
 
 
@@ -142,6 +146,8 @@ def reason_for(packet: Packet, hit: Hit, asked: str) -> str:
 
 def _summary(recall: Recall, hits: int) -> str:
     values = {"time": moment(recall.at), "size": recall.size}
+    if is_remark(recall):
+        return tr("The packet of {time} held one line in {size:,} characters, about an edit.", **values)
     if is_at_failure(recall):
         return trn(
             "The packet of {time} held {n} hit in {size:,} characters, for a command that failed.",

@@ -12,6 +12,7 @@ from memlab.finding.sections import Entry
 from memlab.sharing.members import project_of
 
 _SUGGESTED = 12  # files
+_APART = ("related", "definitions", "users")  # the sections that have a layout of their own
 _THICKEST = 5  # pixels
 
 
@@ -31,7 +32,9 @@ def gather(visit: Visit) -> dict[str, Any]:
         if visit.words:
             sections = about(reach, visit.words)
             related = [entry for section in sections if section.name == "related" for entry in section.entries]
-            values["sections"] = [section for section in sections if section.name != "related"]
+            values["sections"] = [section for section in sections if section.name not in _APART]
+            values["definitions"] = [section for section in sections if section.name == "definitions"]
+            values["users"] = [(section, sides(section.entries)) for section in sections if section.name == "users"]
             values["sides"] = sides(related)
         else:
             changed = Counter(path for one in list_conversations(reach) for path in one.changed)

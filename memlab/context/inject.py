@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from memlab.context import pins, plan_mode
-from memlab.context.packets import joined, rebuild, references
+from memlab.context.packets import EMPTY, joined, rebuild, references, with_remark
 from memlab.history import moments
 from memlab.history.layout import within_limit
 from memlab.history.moments import Account
@@ -66,8 +66,12 @@ def memlab_step(conversation: Conversation, step: Step) -> None:
         failure = moments.latest_failure(conversation, done_through) if conversation.settings.inject else None
         if failure:
             _attempt(conversation, step, failure.event_id, partial(_at_failure, conversation, failure), failure=True)
+        else:
+            _send_remarks(conversation, step)
         if latest and step.visible is not None and (conversation.settings.inject or _holds_only_pins(latest)):
-            step.packet = _with_dropped(conversation, step.visible, latest, step.packet, logged=bool(failure))
+            step.packet = _with_dropped(
+                conversation, step.visible, latest, step.packet, logged=bool(failure or step.packet)
+            )
 
 
 @english()
@@ -89,6 +93,15 @@ def is_at_failure(recall: Recall) -> bool:
     return recall.outcome in ("no_fix", "fix_sent") or bool(recall.contents and recall.contents.get("failure"))
 
 
+def is_remark(recall: Recall) -> bool:
+    """Tell whether a packet was sent for nothing but a plugin's remark."""
+    return bool(recall.contents and recall.contents.get("remark"))
+
+
+def is_within_turn(recall: Recall) -> bool:
+    return is_at_failure(recall) or is_remark(recall)
+
+
 def asked_for(conversation: Conversation, recall: Recall) -> str:
     """Return the prompt that a recall answered, or that opened the turn in which it ran."""
     store = conversation.store
@@ -99,11 +112,11 @@ def asked_for(conversation: Conversation, recall: Recall) -> str:
 
 
 def recalls_of_turn(conversation: Conversation) -> list[Recall]:
-    """List the latest recall for a prompt or a compaction, and those at failures since, in order."""
+    """List the latest recall for a prompt or a compaction, and those within the turn since, in order."""
     recalls = []
     for recall in conversation.store.recalls.back_from(None, _MOST_FAILURES):
         recalls.append(recall)
-        if not is_at_failure(recall):
+        if not is_within_turn(recall):
             break
     return recalls[::-1]
 
@@ -228,10 +241,39 @@ def _attempt(
         packet, outcome = _if_allowed(conversation, step.paused, recall)
     if packet and deadline.missed():
         packet, outcome = None, "late"
+    elif not step.paused:
+        packet = _with_remarks(conversation, packet)
+    if packet:
+        outcome = "injected"
+    _log(conversation, step, cause, (packet, outcome), {"failure": failure})
+
+
+def _send_remarks(conversation: Conversation, step: Step) -> None:
+    packet = _with_remarks(conversation, None)
+    if packet:
+        _log(conversation, step, None, (packet, "injected"), {"remark": True})
+
+
+def _with_remarks(conversation: Conversation, packet: Packet | None) -> Packet | None:
+    """Add what plugins have to say at this step, as far as there is room."""
+    if not conversation.settings.inject or deadline.missed():
+        return packet
+    budget = conversation.budget
+    room = budget.cap - budget.measure((packet or EMPTY).text) - 1
+    for remark in conversation.hooks.call("memlab_remark", room=room).results:
+        longer = with_remark(packet, remark)
+        if budget.measure(longer.text) <= budget.cap:
+            packet = longer
+    return packet
+
+
+def _log(conversation: Conversation, step: Step, cause: str | None, result: Result, marks: dict[str, bool]) -> None:
+    """Give the step its packet, if there is one, and note the attempt."""
+    packet, outcome = result
     entry = LogRecall(time.time(), cause, outcome)
     if packet:
         step.packet = replace(packet, id=f"memlab-{os.urandom(8).hex()}")
-        contents = references(packet, conversation.settings.tools) | {"failure": failure}
+        contents = references(packet, conversation.settings.tools) | marks
         if not conversation.settings.inject:
             contents["only_pins"] = True
         entry = entry._replace(packet_id=step.packet.id, size=len(packet.text), contents=contents)
@@ -245,7 +287,7 @@ def _with_dropped(
 ) -> Packet | None:
     """Send this turn's packets again, as one, to a host that keeps none."""
     recalls: Sequence[Recall] = [latest]
-    if logged or is_at_failure(latest):
+    if logged or is_within_turn(latest):
         recalls = recalls_of_turn(conversation)
     dropped: list[Recall] = []
     for recall in recalls:

@@ -25,7 +25,10 @@ _WIDTH = 200  # characters of a quote
 def about(reach: Reach, name: str, for_model: bool = False) -> list[Section]:
     """Return the sections that have something to say."""
     subject = Subject(reach, redacted(reach.asker, name.strip().strip("`\"'").removesuffix("()")))
+    project = None if reach.everything else reach.project
+    added = reach.asker.hooks.collect("memlab_about", Section, name=subject.name, project=project, for_model=for_model)
     sections = [
+        *added.results,
         *about_notes.sections(subject, for_model),
         *_conversations(subject),
         about_failures.section(subject),

@@ -101,7 +101,8 @@ def section(one: Section) -> list[str]:
     lines = [one.title]
     for entry in one.entries:
         day = None if entry.kind else f"{local(entry.at):%Y-%m-%d}"
-        lines.append(f"  [{entry.source}] {joined(day, entry.text, entry.detail)}")
+        source = f"[{entry.source}] " if entry.source else ""
+        lines.append(f"  {source}{joined(day, entry.text, entry.detail)}")
         lines += [f"      {quote.label}: {quote.text} [{quote.source}]" for quote in entry.quotes]
     if one.more:
         lines.append(f"  {tr('… and at least {number:,} more', number=one.more)}")

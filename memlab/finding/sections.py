@@ -13,7 +13,7 @@ class Quote(NamedTuple):
 class Entry(NamedTuple):
     text: str
     detail: str
-    source: str  # the id of a record or a note
+    source: str  # the id of a record or a note; empty for what comes from neither
     conversation: str | None
     at: float
     quotes: Sequence[Quote] = ()
@@ -26,3 +26,4 @@ class Section(NamedTuple):
     title: str
     entries: list[Entry]
     more: int = 0  # at least so many were left out
+    subject: str = ""  # what a drawing of its entries has in the middle

@@ -92,6 +92,11 @@ def edited_spans(record: Record, call: str) -> Iterator[Span]:
         yield path.span(1)
 
 
+def edits_a_part(call: str) -> bool:
+    """Tell an edit that quotes what it replaces from one that writes or deletes a whole file."""
+    return bool(_OLD_TEXT.search(call)) or ("*** Update File" in call and "*** Delete File" not in call)
+
+
 def added_span(call: str) -> Span | None:
     """Find the longest line of code that an edit adds."""
     old, new = _OLD_TEXT.search(call), _NEW_TEXT.search(call)

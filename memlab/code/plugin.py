@@ -1,0 +1,103 @@
+"""Joins the code graph to the library, `about` and the agent's steps. It loads nothing until a book has code."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from memlab.code.findings import ORIGIN, Findings
+from memlab.history import tools
+from memlab.runtime.conversation import Conversation
+from memlab.runtime.extensions import Section, hookimpl
+from memlab.runtime.home import LIBRARY
+from memlab.store.record import Record, Source
+from memlab.types import Hit
+
+if TYPE_CHECKING:
+    from memlab.finding import sections
+    from memlab.library.scanning import Scan
+    from memlab.library.shelf import Book
+
+
+@hookimpl
+def memlab_book_scanned(conversation: Conversation, book: "Book", scan: "Scan") -> Section | None:
+    from memlab.code.scanned import read_code
+
+    return read_code(conversation, book, scan)
+
+
+@hookimpl
+def memlab_about(
+    conversation: Conversation, name: str, project: str | None, for_model: bool
+) -> "list[sections.Section] | None":
+    if not _any_code(conversation):
+        return None
+    from memlab.code import about
+
+    return about.sections(conversation, name, project, for_model)
+
+
+@hookimpl
+def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None:
+    if not _any_code(conversation) or "machine" in conversation.manifest:  # that one edited other files
+        return
+    if any(map(_may_end_edit, records)):
+        conversation.later("code graph", _follow_edits)
+    if any(record.kind == "user" for record in records):
+        conversation.later("code graph of the worktree", _follow_worktree)
+
+
+@hookimpl
+def memlab_remark(conversation: Conversation, room: int) -> Hit | None:
+    if not _any_code(conversation):
+        return None
+    if not conversation.home.background.enabled and _has_new_edit(conversation):
+        _follow_edits(conversation, in_hook=True)
+    if not Findings(conversation).waiting():
+        return None
+    from memlab.code.line import take
+
+    return take(conversation, room)
+
+
+@hookimpl
+def memlab_source(conversation: Conversation, origin: str) -> Source | None:
+    if origin != ORIGIN:
+        return None
+    from memlab.code.line import SentLines
+
+    return SentLines(conversation)
+
+
+@hookimpl
+def memlab_holding(conversation: Conversation, holds: Callable[[str], bool], everywhere: bool) -> Iterator[str]:
+    if _any_code(conversation):
+        from memlab.code.forgetting import holding
+
+        yield from holding(conversation, holds, everywhere)
+
+
+def _any_code(conversation: Conversation) -> bool:
+    library = conversation.home.path / LIBRARY
+    return library.is_dir() and any(library.glob("*/code.db"))
+
+
+def _may_end_edit(record: Record) -> bool:
+    """A result may lack its tool's name, and a shell command may apply a patch."""
+    return record.kind == "tool_result" and (not record.tool or tools.may_edit(record) or tools.is_shell(record))
+
+
+def _has_new_edit(conversation: Conversation) -> bool:
+    from memlab.code.edits import code_edits_after
+
+    return bool(code_edits_after(conversation, Findings(conversation).through))
+
+
+def _follow_edits(conversation: Conversation, in_hook: bool = False) -> None:
+    from memlab.code.impact import follow_edits
+
+    follow_edits(conversation, in_hook)
+
+
+def _follow_worktree(conversation: Conversation) -> None:
+    from memlab.code.impact import follow_worktree
+
+    follow_worktree(conversation)
