@@ -6,14 +6,14 @@ from memlab.commands.table import command_description
 from memlab.context.state import ConversationState
 from memlab.errors import MemlabError
 from memlab.finding.glimpses import glimpse
-from memlab.finding.sections import Entry as AboutEntry
-from memlab.finding.sections import Section as AboutSection
 from memlab.host import HOOK_CLIENT, Host, Imported
 from memlab.i18n import current as current_language
 from memlab.i18n import tr, translatable, trn
 from memlab.ingest.clean import command_in, is_own_tool
 from memlab.lab import Lab
 from memlab.recall import Query
+from memlab.runtime.about_sections import Entry as AboutEntry
+from memlab.runtime.about_sections import Section as AboutSection
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section, Tool, hookimpl
 from memlab.runtime.home import Home

@@ -7,9 +7,9 @@ import pluggy
 
 from memlab.base_lab import BaseLab
 from memlab.errors import MemlabError
-from memlab.finding.sections import Section as AboutSection
 from memlab.host import Host
 from memlab.recall import Query
+from memlab.runtime.about_sections import Section as AboutSection
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command, Section, Tool
 from memlab.runtime.home import Home

@@ -10,12 +10,12 @@ from memlab.code.checkout import Checkout
 from memlab.code.facts import Symbol
 from memlab.code.users import Sureness, users_of
 from memlab.errors import MemlabError
-from memlab.finding.sections import Entry, Section
 from memlab.i18n import tr, translatable
 from memlab.index.passages import without_controls
 from memlab.ingest.clean import redacted
 from memlab.library import scanning, shelf
 from memlab.library.shelf import Book
+from memlab.runtime.about_sections import Entry, Section
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.writer import HOOK_TIMEOUT
 

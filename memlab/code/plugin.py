@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from memlab.code.findings import ORIGIN, Findings
 from memlab.history import tools
+from memlab.runtime import about_sections
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
 from memlab.runtime.home import LIBRARY
@@ -12,7 +13,6 @@ from memlab.store.record import Record, Source
 from memlab.types import Hit
 
 if TYPE_CHECKING:
-    from memlab.finding import sections
     from memlab.library.scanning import Scan
     from memlab.library.shelf import Book
 
@@ -27,7 +27,7 @@ def memlab_book_scanned(conversation: Conversation, book: "Book", scan: "Scan") 
 @hookimpl
 def memlab_about(
     conversation: Conversation, name: str, project: str | None, for_model: bool
-) -> "list[sections.Section] | None":
+) -> list[about_sections.Section] | None:
     if not _any_code(conversation):
         return None
     from memlab.code import about

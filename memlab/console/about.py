@@ -8,7 +8,7 @@ from memlab.console.overview import reaching
 from memlab.console.visit import Visit
 from memlab.finding.about import about
 from memlab.finding.listing import list_conversations
-from memlab.finding.sections import Entry
+from memlab.runtime.about_sections import Entry
 from memlab.sharing.members import project_of
 
 _SUGGESTED = 12  # files

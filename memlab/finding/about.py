@@ -11,12 +11,12 @@ from memlab.finding.passages import Found
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded
-from memlab.finding.sections import Entry, Quote, Section
 from memlab.finding.subject import Subject
 from memlab.history.overview import one_line
 from memlab.history.turns import Outline, Place
 from memlab.i18n import tr
 from memlab.ingest.clean import redacted
+from memlab.runtime.about_sections import Entry, Quote, Section
 
 _MOST = 4  # conversations in a section
 _WIDTH = 200  # characters of a quote

@@ -9,7 +9,6 @@ from memlab.finding.excerpts import call_line, excerpt
 from memlab.finding.file_turns import turn_around
 from memlab.finding.outline import gist
 from memlab.finding.recorded import Recorded
-from memlab.finding.sections import Entry, Quote, Section
 from memlab.finding.subject import Subject
 from memlab.history import tools
 from memlab.history.failures import find_fixes, first_error_line
@@ -17,6 +16,7 @@ from memlab.history.overview import one_line
 from memlab.history.turns import read_turns
 from memlab.i18n import tr
 from memlab.index.passages import unescaped
+from memlab.runtime.about_sections import Entry, Quote, Section
 from memlab.store.record import Record
 
 _MOST = 4

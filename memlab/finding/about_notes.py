@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from memlab.finding.sections import Entry, Section
 from memlab.finding.subject import Subject
 from memlab.history.overview import one_line
 from memlab.i18n import tr
 from memlab.notes import visibility
 from memlab.notes.model import PERSONA, SETTING, USER, Note, Revision
 from memlab.notes.notebook import Notebook
+from memlab.runtime.about_sections import Entry, Section
 from memlab.runtime.clock import local
 from memlab.sharing.members import project_of
 

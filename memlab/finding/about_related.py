@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from memlab.finding.paths import relative
 from memlab.finding.recorded import Recorded
-from memlab.finding.sections import Entry, Section
 from memlab.finding.subject import Subject
 from memlab.i18n import tr, trn
+from memlab.runtime.about_sections import Entry, Section
 
 _MOST = 5  # files, and as many names
 _LATEST = 40  # conversations

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from memlab.finding.listing import Summary
 from memlab.finding.outline import Outline, TurnLine
-from memlab.finding.sections import Section
 from memlab.i18n import tr, trn
+from memlab.runtime.about_sections import Section
 from memlab.runtime.clock import local
 from memlab.wording import moment, size
 
