@@ -68,7 +68,7 @@ class _Answer:
         with suppress(MemlabError):  # another process is scanning, or the folder has grown too large
             self._checkout.update()
         definitions = self._checkout.graph.definitions_of(name)
-        meant = [one for one in definitions if _is_meant(one, qualifier) and self._may_show(one.file)]
+        meant = [one for one in _qualified_by(qualifier, list(definitions)) if self._may_show(one.file)]
         meant.sort(key=lambda one: (bool(one.owner), "test" in one.file.lower()))
         shown = meant[:_MOST_DEFINITIONS]
         entries = []
@@ -101,7 +101,10 @@ class _Answer:
         return not scanning.is_withheld(self._conversation, self._checkout.book.root / file)
 
 
-def _is_meant(symbol: Symbol, qualifier: str) -> bool:
-    """Tell whether what stands before a name is the symbol's class, module or package."""
-    path = PurePosixPath(symbol.file)
-    return re.split(r"\.|::", qualifier)[-1] in ("", symbol.owner.rpartition(".")[2], path.stem, path.parent.name)
+def _qualified_by(qualifier: str, symbols: list[Symbol]) -> list[Symbol]:
+    """Pick the members of the class that stands before a name, or else what is in that module or package."""
+    last = re.split(r"\.|::", qualifier)[-1]
+    if not last:
+        return symbols
+    members = [one for one in symbols if one.owner.rpartition(".")[2] == last]
+    return members or [one for one in symbols if last in PurePosixPath(one.file).with_suffix("").parts[-2:]]
