@@ -17,9 +17,9 @@ from memlab.library import scanning, shelf
 from memlab.library.shelf import Book
 from memlab.runtime.about_sections import Entry, Section
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.writer import HOOK_TIMEOUT
 
 _SYMBOL = re.compile(r"(?:([\w$.:]+?)(?:\.|::|#))?(#?[\w$]+)")
+_WAIT = 3.0  # seconds, for another scan of the book to end
 _MOST_DEFINITIONS = 4
 _MOST_USERS = 20
 _LONGEST_SIGNATURE = 300  # characters
@@ -37,7 +37,7 @@ def sections(conversation: Conversation, name: str, project: str | None, for_mod
     found: list[Section] = []
     books = _books(conversation, project, for_model)
     for book in books:
-        with closing(Checkout(conversation, book, wait=HOOK_TIMEOUT)) as checkout:
+        with closing(Checkout(conversation, book, wait=_WAIT)) as checkout:
             if checkout.has_code:
                 label = book.name if len(books) > 1 else ""
                 answer = _Answer(conversation, checkout, label, for_model)

@@ -46,7 +46,8 @@ def _first_schema(db: sqlite3.Connection) -> None:
         CREATE INDEX uses_by_name ON uses (name);
         CREATE TABLE changes (
             id INTEGER UNIQUE, at REAL, file TEXT, package TEXT, owner TEXT, name TEXT, before TEXT, after TEXT
-        )
+        );
+        CREATE INDEX changes_by_file ON changes (file)
         """,
     )
 
@@ -192,6 +193,10 @@ class Graph:
     def _note_changes(self, db: sqlite3.Connection, file: str, definitions: Iterable[Definition]) -> None:
         old, new = self.signatures_in(file), _signatures(definitions)
         changed = [key for key, before in old.items() if differs(before, new.get(key, ""))]
+        latest = {(one.symbol.owner, one.symbol.name): one for one in self.changes_in(file, 0)}
+        returned = {key: one.before for key, one in latest.items() if not one.after and key in new}
+        old |= returned
+        changed += returned
         if not changed:
             return
         package = self.db.value("SELECT package FROM files WHERE id = ?", file_id(file))

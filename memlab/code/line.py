@@ -1,7 +1,8 @@
 """The line that tells the model of the users of what it has changed. It has names and paths, and no source text."""
 
+import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby
 
 from memlab.code.checkout import Checkout
@@ -70,7 +71,8 @@ def _touched(conversation: Conversation, after: int) -> set[tuple[str, int]]:
 def _write(conversation: Conversation, findings: Sequence[Finding]) -> str:
     sentences: list[str] = []
     for book in shelf.books(conversation):
-        with closing(Checkout(conversation, book)) as checkout:
+        # A damaged graph is made again at its next use, without the changes that a line refers to.
+        with closing(Checkout(conversation, book)) as checkout, suppress(sqlite3.DatabaseError):
             own = [one for one in findings if one.book == book.key and conversation.store.get(one.call)]
             sentences += filter(None, (_sentence(checkout.graph, one) for one in own))
     sentences = list(dict.fromkeys(sentences))

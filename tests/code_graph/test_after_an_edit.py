@@ -27,9 +27,10 @@ def test_the_next_step_is_told_once_and_why_explains_it(agent):
 def test_files_that_were_edited_before_or_after_it_are_left_out(agent):
     agent.edit("shop/cart.py", "total([])", "total([], 'EUR')")
     text = agent.edit("shop/prices.py", "total(items)", "total(items, currency)")
-    text += agent.edit("shop/bill.py", "due())", "due(), 'EUR')")
-    assert "edited: shop/__init__.py" in text
-    assert "cart.py" not in text
+    later = agent.edit("shop/bill.py", "due())", "due(), 'EUR')")
+    assert "edited: shop/__init__.py" in text + later
+    assert "cart.py" not in text + later
+    assert "bill.py" not in later
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,12 @@ def test_a_deleted_file_in_a_patch_names_its_class_and_not_each_method(agent, sh
     text = agent.call("apply_patch", "*** Begin Patch\n*** Delete File: shop/cart.py\n*** End Patch") + agent.step()
     assert "`Cart` is gone from shop/cart.py. Its users that you have not edited: shop/bill.py (sure" in text
     assert "due" not in text
+
+
+def test_a_definition_that_is_removed_and_written_anew_has_changed_and_is_not_gone(agent):
+    text = agent.edit("shop/prices.py", "def total(items)", "def draft(items)")
+    text += agent.edit("shop/prices.py", "def draft(items)", "def total(items, currency)") + agent.step()
+    assert LINE in text
 
 
 def test_a_change_that_a_scan_met_first_is_still_told(agent, shop):

@@ -130,7 +130,10 @@ def test_remove_restore_and_purge_reach_the_graph(agent, home):
 
 
 def test_a_damaged_graph_is_made_again(agent, home):
+    agent.change_total()
+    agent.session.conversation.home.background.close()  # so that no scan has the file open
     next(home.glob("library/*/code.db")).write_bytes(b"not a database" * 500)
+    assert agent.session.command("why").ok
     assert users(agent.session, "Cart.due") == {"shop/bill.py": "sure"}
 
 
