@@ -1,5 +1,6 @@
 """Defines `memlab console`."""
 
+import gc
 import threading
 from contextlib import suppress
 
@@ -26,4 +27,5 @@ def console(port: int | None, no_browser: bool) -> None:
         say(tr("Whoever has this address on this machine can use it. Ctrl+C ends it."))
         if not no_browser:  # some browsers are waited for until they close
             threading.Thread(target=webbrowser.open, args=[served.invitation()], daemon=True).start()
+        gc.freeze()  # or a long list has the collector go through all that was imported
         served.run()

@@ -84,9 +84,11 @@ def _entry(subject: Subject, conversation: Recorded, summary: Summary) -> Iterat
     quotes = [
         *_quoted(conversation, tr("Asked"), requests[-1], is_answer=False),
         *_said(subject, mentions, turn, outlines[position + 1 :]),
-        *_quoted(conversation, tr("Answered"), None if mentions else turn.report or turn.answer),
-        *_quoted(conversation, tr("Ended"), endings[-1] if endings else None),
     ]
+    if not mentions:
+        quotes += _quoted(conversation, tr("Answered"), turn.report or turn.answer)
+    if endings:
+        quotes += _quoted(conversation, tr("Ended"), endings[-1])
     record = conversation.store.get(max(seqs)) or conversation.store.first_prompt()
     if record is None:
         return
@@ -133,7 +135,11 @@ def _quoted(conversation: Recorded, label: str, place: Place | None, is_answer: 
         record = conversation.store.get(place.seq)
     if place and record:
         text = conversation.store.text(place.seq, place.start, min(place.end, place.start + 5 * _WIDTH))
-        yield Quote(label, gist(text, _WIDTH) if is_answer else one_line(text, _WIDTH), conversation.ref(record.ref))
+        if is_answer:
+            shown = gist(text, _WIDTH)
+        else:
+            shown = one_line(text, _WIDTH)
+        yield Quote(label, shown, conversation.ref(record.ref))
 
 
 def _once(quotes: Sequence[Quote]) -> list[Quote]:

@@ -96,5 +96,8 @@ def _way_past(conversation: Recorded, call: Record) -> Iterator[Quote]:
             record = store.get(place.seq)
         if place and record:
             text = store.text(*place)
-            shown = f"$ {one_line(unescaped(text), _WIDTH)}" if record.kind == "tool_call" else gist(text, _WIDTH)
+            if record.kind == "tool_call":
+                shown = f"$ {one_line(unescaped(text), _WIDTH)}"
+            else:
+                shown = gist(text, _WIDTH)
             yield Quote(label, shown, conversation.ref(record.ref))

@@ -34,8 +34,10 @@ def _run(name: str, conversation: Conversation, rest: str) -> CommandResult:
             reach = Reach.of_user(conversation, everything=True)
     else:
         reach = Reach.of_conversation(conversation)
+    if name == "search":
+        name = "recall"
     with reach:
-        module = import_module(f"memlab.finding.answers.{'recall' if name == 'search' else name}")
+        module = import_module(f"memlab.finding.answers.{name}")
         result: CommandResult = module.answer(reach, given, filters)
     if everything and not reach.is_users:
         remark = tr(

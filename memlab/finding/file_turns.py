@@ -54,4 +54,6 @@ def turn_around(store: Records, seq: int) -> range:
     """Return the seqs from the prompt before a record up to the next prompt."""
     first = [prompt.seq for prompt in store.prompts(1, through=seq)]
     following = store.next_prompt(seq)
-    return range(min(first, default=1), following.seq if following else store.position + 1)
+    if following:
+        return range(min(first, default=1), following.seq)
+    return range(min(first, default=1), store.position + 1)

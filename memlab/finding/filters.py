@@ -31,7 +31,12 @@ class Filters(NamedTuple):
         if kind and kind not in KINDS:
             message = tr("The kinds are {kinds}, not {value}.", kinds=", ".join(KINDS), value=f"{kind!r:.40}")
             raise MemlabError("bad_value", message)
-        return cls(period(since)[0] if since else None, period(until)[1] if until else None, branch, kind, file)
+        start = end = None
+        if since:
+            start, _ = period(since)
+        if until:
+            _, end = period(until)
+        return cls(start, end, branch, kind, file)
 
     def overlaps(self, start: float, end: float) -> bool:
         return (self.since is None or self.since <= end) and (self.until is None or start < self.until)
@@ -42,7 +47,10 @@ def period(text: str) -> tuple[float, float]:
     plain = " ".join(text.lower().split())
     ago = _AGO.fullmatch(plain)
     if ago:
-        unit = 60 if ago[2].startswith("min") else _SECONDS[ago[2][0]]
+        if ago[2].startswith("min"):
+            unit = 60
+        else:
+            unit = _SECONDS[ago[2][0]]
         moment = time.time() - int(ago[1]) * unit
         return moment, moment
     with suppress(ValueError, OverflowError):

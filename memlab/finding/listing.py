@@ -12,6 +12,7 @@ from memlab.finding.indexes import UNREADABLE, ProjectIndexes
 from memlab.finding.paths import relative
 from memlab.finding.reach import Reach
 from memlab.finding.recorded import Recorded, if_few
+from memlab.finding.unchanged import Description, Unchanged
 from memlab.history.index import Entry, HistoryIndex
 from memlab.history.overview import Overview, branch_names, changes_in, overview_of
 from memlab.history.turns import Turn, read_turns
@@ -84,8 +85,9 @@ def on_branches(reach: Reach, is_meant: Callable[[str], bool]) -> list[Recorded]
 
     ruled_out = set()
     for indexes in reach.indexes.values():
-        numbers = indexes.read_history(may_have_been) if indexes.entries else set()
-        ruled_out |= {id for id, entry in indexes.entries.items() if entry.number not in numbers}
+        if indexes.entries:
+            numbers = indexes.read_history(may_have_been)
+            ruled_out |= {id for id, entry in indexes.entries.items() if entry.number not in numbers}
     described = _describe(reach, [one for one in reach.listed if not (one.id in ruled_out or one.kept_out)])
     described.sort(key=lambda one: -one.overview.ended)
     return [one.conversation for one in described if any(map(is_meant, one.branches))]
@@ -100,8 +102,9 @@ def title_of(asker: Conversation) -> str:
 
 def summary_of_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Summary:
     """Sum up a conversation that has been read, without waiting for any index."""
-    described = _from_turns(reach, conversation, turns) if turns else _without_text(reach, conversation)
-    return _summaries([described])[0]
+    if turns:
+        return _summaries([_from_turns(reach, conversation, turns)])[0]
+    return _summaries([_without_text(reach, conversation)])[0]
 
 
 def _passes(described: Described, filters: Filters) -> bool:
@@ -120,9 +123,12 @@ def _describe(reach: Reach, conversations: Sequence[Recorded]) -> list[Described
     found: dict[Recorded, Described] = {}
     for name in by_project.keys() & reach.indexes.keys():
         indexes = reach.indexes[name]
-        entries = {one: indexes.entries[one.id] for one in by_project[name] if one.id in indexes.entries}
+        known = Unchanged.of(reach.home).descriptions(name, indexes.entries)
+        indexed = [one for one in by_project[name] if one.id in indexes.entries]
+        entries = {one: indexes.entries[one.id] for one in indexed if one.id not in known}
         if entries:
-            found |= indexes.read_history(partial(_from_index, indexes, entries))
+            known |= indexes.read_history(partial(_from_index, indexes, entries))
+        found |= {one: Described(one, *known[one.id]) for one in indexed if one.id in known}
     unread = [one for one in conversations if one not in found and not one.kept_out]
     for one in if_few(unread):
         with suppress(*UNREADABLE):
@@ -132,9 +138,7 @@ def _describe(reach: Reach, conversations: Sequence[Recorded]) -> list[Described
     return [found.get(one) or _without_text(reach, one) for one in conversations]
 
 
-def _from_index(
-    indexes: ProjectIndexes, entries: dict[Recorded, Entry], index: HistoryIndex
-) -> dict[Recorded, Described]:
+def _from_index(indexes: ProjectIndexes, entries: dict[Recorded, Entry], index: HistoryIndex) -> dict[str, Description]:
     overviews = index.overviews(entry.number for entry in entries.values())
     names = index.branch_names()
     new, new_names = {}, {}
@@ -155,7 +159,7 @@ def _from_index(
         overview = overviews.get(entry.number)
         if overview and overview.turns:
             branches = [names[key] for key in overview.branches if key in names]
-            found[one] = Described(one, overview, branches, _title(overview, recurring))
+            found[one.id] = Description(overview, branches, _title(overview, recurring))
     return found
 
 

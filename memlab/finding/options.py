@@ -34,8 +34,14 @@ def read_line(rest: str, known: Collection[str]) -> Given:
 def as_line(arguments: Sequence[str], known: Collection[str]) -> str:
     """Write a terminal's arguments as the line that `read_line` reads in the same way."""
     given = _read(arguments, known)
-    options = [f"--{name}" if f"--{name}" in _FLAGS else f'--{name} "{value}"' for name, value in given.options.items()]
-    return " ".join([*options, "--", given.words] if given.words else options)
+    parts = []
+    for name, value in given.options.items():
+        parts.append(f"--{name}")
+        if f"--{name}" not in _FLAGS:
+            parts.append(f'"{value}"')
+    if given.words:
+        parts += ["--", given.words]
+    return " ".join(parts)
 
 
 def _read(tokens: Sequence[str], known: Collection[str]) -> Given:

@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import tantivy
@@ -54,7 +56,9 @@ class Wording:
         self.text = text
         self.typing = typing
         self.pattern = phrase_pattern(text, typing)
-        self.begun = last_word(text) if typing else ""
+        self.begun = ""
+        if typing:
+            self.begun = last_word(text)
         self.terms = terms(text[: len(text) - len(self.begun)])
         # Within a longer name or path, a name with joints has only the terms of its parts.
         self.parts = [term for term in self.terms if not _JOINT.search(term)]
@@ -67,7 +71,7 @@ class Wording:
     def in_a_row(self) -> list[tantivy.Query]:
         """List the queries for passages that may have the words in a row, the likeliest first."""
         if self.begun or not self.parts or any(map(is_unspaced, self.terms)):
-            return [self.anywhere()]
+            return [self.anywhere]
         parts = match.phrase(self.parts)
         if self.terms == self.parts:
             return [parts]
@@ -79,6 +83,7 @@ class Wording:
         """Tell whether a text that has the words in a row also has their capitals."""
         return self.text == self.text.lower() or self.text in " ".join(text.split())
 
+    @cached_property
     def anywhere(self) -> tantivy.Query:
         """Match the passages that have all the words. Without any that the index keeps, that is all of them."""
         queries = list(map(match.term, dict.fromkeys(self.parts)))
@@ -98,7 +103,9 @@ def of_kind(kind: str) -> tantivy.Query:
     """Match one of `filters.KINDS`."""
     if kind == "error":
         return match.tag(FAILURE)
-    return match.tag(kind_tag(f"tool_{kind}" if kind in ("call", "result") else kind))
+    if kind in ("call", "result"):
+        return match.tag(kind_tag(f"tool_{kind}"))
+    return match.tag(kind_tag(kind))
 
 
 def of_tools(tools: Iterable[str]) -> tantivy.Query:
@@ -111,7 +118,9 @@ def narrowed(query: tantivy.Query, filters: Filters) -> tantivy.Query:
     if filters.kind:
         queries.append(of_kind(filters.kind))
     if filters.since is not None or filters.until is not None:
-        last = _LAST_MINUTE if filters.until is None else minute_of(filters.until) + 1
+        last = _LAST_MINUTE
+        if filters.until is not None:
+            last = minute_of(filters.until) + 1
         queries.append(match.during(range(minute_of(filters.since or 0), last)))
     return match.all_of(queries)
 
@@ -131,7 +140,9 @@ def latest(
         else:
             sources = [number for number, one in index.conversations.items() if one in only]
             within = match.all_of([query, match.from_sources(sources)])
-        limit = most if only else max(_FEWEST_ASKED, most * len(index.conversations) // total)
+        limit = most
+        if not only:
+            limit = max(_FEWEST_ASKED, most * len(index.conversations) // total)
         addresses = snapshot.latest(within, limit)
         columns = (snapshot.values(field, addresses) for field in ("place", "span", "traits"))
         for place, span, traits in zip(*columns, strict=True):
@@ -149,16 +160,18 @@ def latest(
     return list(distinct.values())
 
 
-def count(reach: Reach, query: tantivy.Query) -> int:
-    """Count the passages that the indexes have, readable or not. It is much cheaper than finding them."""
+def more_than(reach: Reach, query: tantivy.Query, number: int) -> bool:
+    """Tell whether the indexes have more passages than this, readable or not. The small indexes may settle it."""
+    counts: dict[Path, int] = {}
 
     def ask(index: PassageIndex) -> list[int]:
         snapshot = index.reader.snapshot()
-        if snapshot:
-            return [snapshot.count(query)]
+        if snapshot and sum(counts.values()) <= number:
+            counts[index.reader.folder] = snapshot.count(query)
         return []
 
-    return sum(reach.search(ask))
+    reach.search(ask, smallest_first=True)
+    return sum(counts.values()) > number
 
 
 def _readable(index: PassageIndex, query: tantivy.Query) -> tantivy.Query:

@@ -33,7 +33,10 @@ class FileName(NamedTuple):
         top = git.find_root(Path(path).parent)
         if top:
             return cls(relative(path, top.as_posix()), from_top=True)
-        within = [relative(path, folder) for folder in {*workspaces, here.as_posix() if here else ""}]
+        folders = set(workspaces)
+        if here:
+            folders.add(here.as_posix())
+        within = [relative(path, folder) for folder in folders or {""}]
         shortest = min(within, key=len)
         if shortest == path:
             return cls("/".join(path.split("/")[-2:]).lstrip("/"))
@@ -59,7 +62,10 @@ class FileName(NamedTuple):
         text = text.replace("\\\\", "/").replace("\\n", "\n")
         for found in re.finditer(rf"(?<![\w.-]){re.escape(self.name)}(?![\w-]|\.\w)", text, re.IGNORECASE):
             start = _PATH_START.search(text[max(0, found.start() - 300) : found.start()])
-            yield f"{start[0] if start else ''}{found[0]}".lstrip("@[")
+            path = found[0]
+            if start:
+                path = start[0] + path
+            yield path.lstrip("@[")
 
 
 def absolute(path: str, workspace: str) -> str:

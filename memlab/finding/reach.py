@@ -9,11 +9,13 @@ from typing import Any, Self, TypeVar
 from memlab.finding.indexes import PassageIndex, ProjectIndexes
 from memlab.finding.names import ids_meant, only_id, stored_ids
 from memlab.finding.recorded import Recorded
+from memlab.finding.unchanged import Unchanged
 from memlab.index.reader import TimeLimit
 from memlab.index.upkeep import OWN, coverage, index_of, searching
 from memlab.runtime.config import Control, combine
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import read_manifest
+from memlab.runtime.policy import Runtime
 from memlab.sharing import members
 from memlab.sharing.members import NO_PROJECT, Member, Projects
 from memlab.store.files import folder_name, stat
@@ -69,8 +71,10 @@ class Reach:
         if self._project or not self.is_users or any(one.project == own for one in self._stored):
             return own
         by_folder = {one.manifest.get("workspace"): one.project for one in self._stored if one.manifest}
-        places = [*map(str, here.parents if here else ()), None]
-        return next((by_folder[place] for place in places if place in by_folder), own)
+        above: list[str] = []
+        if here:
+            above = list(map(str, here.parents))
+        return next((by_folder[place] for place in [*above, None] if place in by_folder), own)
 
     @cached_property
     def listed(self) -> list[Recorded]:
@@ -89,7 +93,9 @@ class Reach:
         for one in self._stored:
             if one.manifest and (self.everything or one.project == self.project):
                 by_project[one.project].append(one)
-        policy = self.home.policy if self.is_users else self.asker.policy
+        policy = self.asker.policy
+        if self.is_users:
+            policy = self.home.policy
         return {
             name: ProjectIndexes(self.asker, name, recorded, policy, self._wait)
             for name, recorded in by_project.items()
@@ -126,7 +132,7 @@ class Reach:
             return len(self._stored) - len(self.listed)
         return 0
 
-    def search(self, action: Callable[[PassageIndex], Iterable[T]]) -> list[T]:
+    def search(self, action: Callable[[PassageIndex], Iterable[T]], smallest_first: bool = False) -> list[T]:
         """Run a search on each index of passages, and join the results."""
         found: list[T] = []
         for recorded, conversation in self._own.values():
@@ -135,7 +141,10 @@ class Reach:
             found += searching(conversation, position, partial(_read, index, action))
             if (coverage(conversation) or 0) < position:
                 self._behind.add(recorded)
-        for indexes in self.indexes.values():
+        projects = list(self.indexes.values())
+        if smallest_first:
+            projects.sort(key=lambda indexes: len(indexes.readable))
+        for indexes in projects:
             found += indexes.read_passages(lambda index: list(action(index)), self._own)
         return found
 
@@ -163,7 +172,9 @@ class Reach:
             return {}
         own = {}
         for one in (self.asker, *self.asker.continued()):
-            label = "" if one is self.asker else one.tag
+            label = one.tag
+            if one is self.asker:
+                label = ""
             recorded = Recorded(
                 one.id, one.folder.name, one.manifest, members.project_of(one), self._store, label=label
             )
@@ -172,13 +183,19 @@ class Reach:
 
     @cached_property
     def _stored(self) -> list[Recorded]:
-        return [self._recorded(id, manifest) for id, manifest in manifests(self.home).items()]
+        if self.home.policy.runtime is Runtime.CONSOLE:
+            stored = Unchanged.of(self.home).manifests()
+        else:
+            stored = manifests(self.home)
+        return [self._recorded(id, manifest) for id, manifest in stored.items()]
 
     def _recorded(self, id: str, manifest: dict[str, Any]) -> Recorded:
         place = manifest.get("workspace"), manifest.get("project")
         if place not in self._names:
             self._names[place] = self._projects.of(manifest) or NO_PROJECT
-        project, name = self._names[place], folder_name(id) if manifest else id
+        project, name = self._names[place], id
+        if manifest:
+            name = folder_name(id)
         return Recorded(id, name, manifest, project, self._store, self._is_kept_out(id, name, project))
 
     def _is_kept_out(self, id: str, name: str, project: str) -> bool:
@@ -190,7 +207,10 @@ class Reach:
         if project not in self._off:
             config = self.home.config.layer
             settings = combine(config, *config.of_project(self.home.projects.named(project)))
-            self._off[project] = settings.project_off if self.is_users else not settings.enabled
+            if self.is_users:
+                self._off[project] = settings.project_off
+            else:
+                self._off[project] = not settings.enabled
         if not has_switches:
             return self._off[project]
         own = combine(Control(Path(switches)).layer)

@@ -75,7 +75,9 @@ class Match:
         record = self.hit.record
         if self.recorded is None or not record.kind.startswith("tool_"):
             return ""
-        call = record if record.kind == "tool_call" else self.recorded.store.call_of(record)
+        call: Record | None = record
+        if record.kind != "tool_call":
+            call = self.recorded.store.call_of(record)
         if call is None:
             return ""
         return call_line(call.tool, self.recorded.store.text(call.seq, 0, _CALL_READ), self.recorded.workspace)
@@ -101,7 +103,10 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
     """Return the best matches. Words in double quotes must stand in a row."""
     words = redacted(reach.asker, words.strip())
     quoted = re.fullmatch(r'"([^"]+)"', words)
-    wording = Wording((quoted[1] if quoted else words)[:_LONGEST_PHRASE], typing and not quoted)
+    if quoted:
+        wording = Wording(quoted[1][:_LONGEST_PHRASE])
+    else:
+        wording = Wording(words[:_LONGEST_PHRASE], typing)
     finder = _Finder(reach, wording, filters or Filters(), is_question=bool(_QUESTION.match(words)))
     named = finder.by_id()
     if named and _IS_ONLY_AN_ID.search(words):
@@ -150,6 +155,7 @@ class _Finder:
             self.only = self.turns.conversations
         self.is_question = is_question  # then the ranker has the answer, and the exact words get only a glance
         self._seen: set[passages.Passage] = set()
+        self._sorts: dict[tantivy.Query, list[list[passages.Passage]]] = {}  # two searches may have one query
 
     def by_id(self) -> list[Match]:
         found = []
@@ -172,10 +178,10 @@ class _Finder:
         return _split(found)
 
     def anywhere(self) -> tuple[list[Match], list[Match]]:
-        return _split(self._read(self.wording.anywhere(), _OPENED[1]))
+        return _split(self._read(self.wording.anywhere, _OPENED[1]))
 
     def across_a_cut(self) -> list[Match]:
-        halves = [query for query in self.wording.across_a_cut() if passages.count(self.reach, query) <= _ASKED]
+        halves = [query for query in self.wording.across_a_cut() if not passages.more_than(self.reach, query, _ASKED)]
         return [one for query in halves for one in self._read(query, _OPENED[2]) if one.exact]
 
     def ranked(self, words: str, has_enough: bool) -> list[Match]:
@@ -186,7 +192,7 @@ class _Finder:
     def _look_further_back(self) -> list[Match]:
         """Find the very spelling behind many near misses, reading each different text once."""
         query = passages.narrowed(self.wording.in_a_row()[0], self.filters)
-        if self.turns or passages.count(self.reach, query) <= len(self._seen):
+        if self.turns or not passages.more_than(self.reach, query, len(self._seen)):
             return []
         most_passages, most_conversations = _FURTHER_BACK
         known = {one.text_hash for one in self._seen}
@@ -198,11 +204,14 @@ class _Finder:
 
     def _read(self, query: tantivy.Query, most_conversations: int, by_sort: bool = True) -> list[Match]:
         """Read the latest passages of each sort in turn, so that a flood of one sort hides no other."""
-        query = passages.narrowed(query, self.filters)
-        queries = [query]
-        if by_sort and passages.count(self.reach, query) > most_conversations:
-            queries = list(_by_sort(query))
-        sorts = [passages.latest(self.reach, sort, _ASKED, self.only) for sort in queries]
+        narrowed = passages.narrowed(query, self.filters)
+        if query in self._sorts:
+            sorts = self._sorts[query]
+        elif by_sort and passages.more_than(self.reach, narrowed, most_conversations):
+            sorts = [passages.latest(self.reach, sort, _ASKED, self.only) for sort in _by_sort(narrowed)]
+            self._sorts[query] = sorts
+        else:
+            sorts = [passages.latest(self.reach, narrowed, _ASKED, self.only)]
         mixed = [one for row in zip_longest(*sorts) for one in row if one and one not in self._seen]
         if self.turns:
             chosen = set(list(dict.fromkeys(one.conversation for one in mixed))[:most_conversations])
@@ -218,7 +227,9 @@ class _Finder:
         hits = []
         for one in found:
             recorded, span = one.conversation, (one.start, one.start + len(one.text))
-            notes = provenance(recorded.manifest) if recorded.origin else ()
+            notes: tuple[str, ...] = ()
+            if recorded.origin:
+                notes = provenance(recorded.manifest)
             hits.append(Hit(one.record, (span,), (one.text,), _EXACT if one.exact else _LOOSE, recorded.origin, notes))
             by_place[recorded.origin, one.record, span] = one
         if hits:

@@ -41,7 +41,9 @@ class Subject:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.file.name if self.is_file else self.name)
+        if self.is_file:
+            return Wording(self.file.name)
+        return Wording(self.name)
 
     @cached_property
     def changes(self) -> dict[Recorded, list[Change]]:

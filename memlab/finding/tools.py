@@ -83,8 +83,11 @@ def _conversations(reach: Reach, filters: Filters) -> CommandResult:
 
 def read_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
     id, page = str(arguments["id"]), str(arguments.get("page") or "")
+    where = page
+    if arguments.get("find"):
+        where = f'"{arguments["find"]}"'
     try:
-        return read(conversation, id, f'"{arguments["find"]}"' if arguments.get("find") else page, for_model=True)
+        return read(conversation, id, where, for_model=True)
     except MemlabError as error:
         with Reach.of_conversation(conversation) as reach:
             is_conversation = ":" not in id.strip(":") and len(id) >= 6 and reach.meant_by(id.strip(":"))

@@ -3,6 +3,7 @@
 import os
 import re
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,12 +31,12 @@ class Stored(NamedTuple):
     last_use: float  # its latest event, so an import does not make an old conversation look new
 
 
-def manifests(home: Home) -> dict[str, dict[str, Any]]:
+def manifests(home: Home, read: Callable[[str], dict[str, Any]] = read_manifest) -> dict[str, dict[str, Any]]:
     """Map each stored conversation's id to its manifest. If that is lost, it is empty and the folder's name serves."""
     found = {}
+    sessions = str(home.sessions)
     for name in folder_names(home):
-        folder = f"{home.sessions}/{name}"
-        manifest = read_manifest(folder)
+        manifest = read(f"{sessions}/{name}")
         if isinstance(manifest.get("id"), str):
             found[manifest["id"]] = manifest
         elif any((home.sessions / name / part).exists() for part in ("records.db", "spool")):
@@ -151,6 +152,11 @@ def folder_size(folder: str | Path) -> int:
     total = 0
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            with suppress(OSError):  # a running host has just removed it
-                total += folder_size(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat().st_size
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    total += folder_size(entry.path)
+                else:
+                    total += entry.stat().st_size
+            except OSError:  # a running host has just removed it
+                continue
     return total

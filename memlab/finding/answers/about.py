@@ -13,7 +13,10 @@ from memlab.types import CommandResult
 def answer(reach: Reach, given: Given, _: Filters) -> CommandResult:
     sections = about(reach, given.words)
     name = " ".join(given.words.split())[:200]
-    lines = [tr("About {name}", name=name) if sections else tr("Nothing that is recorded names {name}.", name=name)]
+    if sections:
+        lines = [tr("About {name}", name=name)]
+    else:
+        lines = [tr("Nothing that is recorded names {name}.", name=name)]
     for section in sections:
         lines += ["", *display.section(section)]
     hints = left_out(reach, searched=True)

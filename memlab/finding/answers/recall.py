@@ -84,9 +84,12 @@ def _groups(found: Sequence[Group], with_project: bool, whole: bool) -> Iterator
         if after_exact and not matches[0].exact:
             yield from ["", tr("Without the exact words:")]
         after_exact = matches[0].exact
-        heading = tr("Library") if matches[0].hit.record.kind == "passage" else tr("Notes")
         if summary:
             heading = f"{summary.tag}  {joined(title(summary), whereabouts(summary, with_project))}"
+        elif matches[0].hit.record.kind == "passage":
+            heading = tr("Library")
+        else:
+            heading = tr("Notes")
         yield from ["", heading]
         yield from (f"  {line}" for one in matches for line in _match(one, whole))
 
@@ -100,14 +103,19 @@ def _match(one: Match, whole: bool) -> Iterator[str]:
         call = ""  # the line below is the call
     yield joined(hit.ref, moment(hit.record.at), speaker(hit.record), call, *remarks)
     before, after = found.before, found.after
+    width = 4 * _LINE
     if not whole:
+        width = _LINE
         before = [one_line(line, _CONTEXT) for line in before[-1:]]
         after = [one_line(line, _CONTEXT) for line in after[:1]]
     if before[:1] and call.startswith(before[0].strip()[:_CONTEXT].rstrip("…")):
         before = before[1:]
-    line = found.narrowed(4 * _LINE if whole else _LINE).line
+    line = found.narrowed(width).line
     yield from _indented(before)
-    yield from [_MATCHING + line] if found.marks else _indented([line])
+    if found.marks:
+        yield _MATCHING + line
+    else:
+        yield from _indented([line])
     yield from _indented(after)
 
 

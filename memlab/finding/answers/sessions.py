@@ -1,6 +1,7 @@
 """`sessions`: a page of conversations."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from memlab.errors import MemlabError
@@ -13,7 +14,7 @@ from memlab.finding.reach import Reach
 from memlab.i18n import tr, trn
 from memlab.runtime.manifest import TAG_LENGTH
 from memlab.sharing.members import NO_PROJECT
-from memlab.transfer.sessions import folder_of, folder_size
+from memlab.transfer.sessions import folder_size
 from memlab.types import CommandResult
 
 _LATEST, _BEST_FITS = 15, 8  # on a page
@@ -34,7 +35,8 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     in_data: Sequence[Summary] = found
     if "page" in given.options or "json" not in given.options:
         in_data = shown
-    listed = {one.id: summary_facts(reach, one) for one in in_data}
+    folders = {one.id: f"{reach.home.sessions}/{one.folder_name}" for one in reach.listed}
+    listed = {one.id: summary_facts(one, folders[one.id]) for one in in_data}
     lines = [_sessions_heading(reach, given, filters, found)]
     if shown:
         lines.append("")
@@ -72,6 +74,5 @@ def _sessions_heading(reach: Reach, given: Given, filters: Filters, found: Seque
     )
 
 
-def summary_facts(reach: Reach, summary: Summary) -> dict[str, Any]:
-    stored_bytes = folder_size(folder_of(reach.home, summary.id))
-    return {**summary._asdict(), "bytes": stored_bytes, "last_use": summary.ended}
+def summary_facts(summary: Summary, folder: Path | str) -> dict[str, Any]:
+    return {**summary._asdict(), "bytes": folder_size(folder), "last_use": summary.ended}

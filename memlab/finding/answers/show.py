@@ -8,6 +8,7 @@ from memlab.finding.options import Given
 from memlab.finding.outline import outline_of
 from memlab.finding.reach import Reach
 from memlab.i18n import tr
+from memlab.transfer.sessions import folder_of
 from memlab.types import CommandResult
 
 _TURNS = 30  # on a page
@@ -26,6 +27,8 @@ def answer(reach: Reach, given: Given, _: Filters) -> CommandResult:
         hints.append(tr("Resume it with: {command}", command=outline.resume))
     elif outline.summary.machine:
         hints.append(tr("It can be resumed only on {machine}.", machine=outline.summary.machine))
-    turns = [turn._asdict() for turn in (shown if "page" in given.options else outline.turns)]
-    data = {**summary_facts(reach, outline.summary), "turns": turns, "resume": outline.resume}
+    if "page" not in given.options:
+        shown = outline.turns
+    facts = summary_facts(outline.summary, folder_of(reach.home, outline.summary.id))
+    data = {**facts, "turns": [turn._asdict() for turn in shown], "resume": outline.resume}
     return CommandResult(text_of(lines, hints), data)
