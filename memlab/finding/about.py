@@ -135,11 +135,8 @@ def _quoted(conversation: Recorded, label: str, place: Place | None, is_answer: 
         record = conversation.store.get(place.seq)
     if place and record:
         text = conversation.store.text(place.seq, place.start, min(place.end, place.start + 5 * _WIDTH))
-        if is_answer:
-            shown = gist(text, _WIDTH)
-        else:
-            shown = one_line(text, _WIDTH)
-        yield Quote(label, shown, conversation.ref(record.ref))
+        shorten = gist if is_answer else one_line
+        yield Quote(label, shorten(text, _WIDTH), conversation.ref(record.ref))
 
 
 def _once(quotes: Sequence[Quote]) -> list[Quote]:

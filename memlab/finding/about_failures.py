@@ -97,7 +97,6 @@ def _way_past(conversation: Recorded, call: Record) -> Iterator[Quote]:
         if place and record:
             text = store.text(*place)
             if record.kind == "tool_call":
-                shown = f"$ {one_line(unescaped(text), _WIDTH)}"
+                yield Quote(label, f"$ {one_line(unescaped(text), _WIDTH)}", conversation.ref(record.ref))
             else:
-                shown = gist(text, _WIDTH)
-            yield Quote(label, shown, conversation.ref(record.ref))
+                yield Quote(label, gist(text, _WIDTH), conversation.ref(record.ref))

@@ -47,10 +47,9 @@ def period(text: str) -> tuple[float, float]:
     plain = " ".join(text.lower().split())
     ago = _AGO.fullmatch(plain)
     if ago:
+        unit = _SECONDS[ago[2][0]]
         if ago[2].startswith("min"):
             unit = 60
-        else:
-            unit = _SECONDS[ago[2][0]]
         moment = time.time() - int(ago[1]) * unit
         return moment, moment
     with suppress(ValueError, OverflowError):

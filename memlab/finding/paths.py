@@ -33,10 +33,10 @@ class FileName(NamedTuple):
         top = git.find_root(Path(path).parent)
         if top:
             return cls(relative(path, top.as_posix()), from_top=True)
-        folders = set(workspaces)
+        folders = {"", *workspaces}
         if here:
             folders.add(here.as_posix())
-        within = [relative(path, folder) for folder in folders or {""}]
+        within = [relative(path, folder) for folder in folders]
         shortest = min(within, key=len)
         if shortest == path:
             return cls("/".join(path.split("/")[-2:]).lstrip("/"))

@@ -103,10 +103,9 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
     """Return the best matches. Words in double quotes must stand in a row."""
     words = redacted(reach.asker, words.strip())
     quoted = re.fullmatch(r'"([^"]+)"', words)
+    wording = Wording(words[:_LONGEST_PHRASE], typing)
     if quoted:
         wording = Wording(quoted[1][:_LONGEST_PHRASE])
-    else:
-        wording = Wording(words[:_LONGEST_PHRASE], typing)
     finder = _Finder(reach, wording, filters or Filters(), is_question=bool(_QUESTION.match(words)))
     named = finder.by_id()
     if named and _IS_ONLY_AN_ID.search(words):

@@ -13,9 +13,8 @@ from memlab.types import CommandResult
 def answer(reach: Reach, given: Given, _: Filters) -> CommandResult:
     sections = about(reach, given.words)
     name = " ".join(given.words.split())[:200]
-    if sections:
-        lines = [tr("About {name}", name=name)]
-    else:
+    lines = [tr("About {name}", name=name)]
+    if not sections:
         lines = [tr("Nothing that is recorded names {name}.", name=name)]
     for section in sections:
         lines += ["", *display.section(section)]
