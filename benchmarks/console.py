@@ -7,6 +7,7 @@ finding.py. Exits with 1 if a page's median is over 300 ms.
 """
 
 import argparse
+import gc
 import os
 import shutil
 import sys
@@ -139,6 +140,7 @@ def main() -> None:
     with Lab(home, runtime=Runtime.CONSOLE) as lab, sync_playwright() as playwright:
         values = prepare(lab)
         console = Console(lab)
+        gc.freeze()  # as `memlab console` does
         thread = threading.Thread(target=console.run, daemon=True)
         thread.start()
         with playwright.chromium.launch(executable_path=shutil.which("chromium")) as chromium:

@@ -94,8 +94,8 @@ def memlab_about(
 
 
 @hookspec
-def memlab_source(conversation: Conversation, origin: str) -> Source | None:
-    """What holds the records of hits with this origin, if this conversation may read them."""
+def memlab_source(conversation: Conversation, origin: str, for_user: bool) -> Source | None:
+    """What holds the records of hits with this origin, if this conversation may read them. The user may read more."""
 
 
 @hookspec

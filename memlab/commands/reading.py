@@ -49,7 +49,7 @@ _ROLES = {
 def read(conversation: Conversation, ref: str, where: str, for_model: bool = False) -> CommandResult:
     origin, _, short_id = ref.strip("[]#\"'`,").partition(":")
     has_own_tag = len(origin) >= TAG_LENGTH and tag_of(conversation.id, len(origin)) == origin.lower() and short_id
-    source, record = conversation.locate(short_id if has_own_tag else ref)
+    source, record = conversation.locate(short_id if has_own_tag else ref, for_user=not for_model)
     pages = max(1, -(-record.size // PAGE))
     page = _page(source, record, where)
     if not 1 <= page <= pages:

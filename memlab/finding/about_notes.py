@@ -8,7 +8,6 @@ from memlab.history.overview import one_line
 from memlab.i18n import tr
 from memlab.notes import visibility
 from memlab.notes.model import PERSONA, SETTING, USER, Note, Revision
-from memlab.notes.notebook import Notebook
 from memlab.runtime.about_sections import Entry, Section
 from memlab.runtime.clock import local
 from memlab.sharing.members import project_of
@@ -47,9 +46,9 @@ def _notes(subject: Subject, for_model: bool) -> dict[str, Note]:
         return {id: note for id, note in visibility.in_scope(asker).items() if visibility.recallable(asker, note)}
     if not reach.is_users or (reach.project == project_of(asker) and not reach.everything):
         return visibility.listed(asker)
-    places = () if reach.everything else (USER, f"project {reach.project}")
-    notes = Notebook.of(reach.home).notes(*places)
-    return {id: note for id, note in notes.items() if note.author == "user" or note.now.state != "proposed"}
+    if reach.everything:
+        return visibility.of_any_project(reach.home)
+    return visibility.of_any_project(reach.home, USER, f"project {reach.project}")
 
 
 def _is_about(subject: Subject, text: str) -> bool:
@@ -60,17 +59,18 @@ def _is_about(subject: Subject, text: str) -> bool:
 
 
 def _superseded(note: Note, for_model: bool) -> Iterator[Entry]:
-    """List a note's earlier words, and the note itself if another won a conflict. The model gets no corrected ones."""
+    """List the words of a note that once held, and the note itself if another won a conflict."""
     if note.now.state == "retired":
         yield _entry(note, note.now, tr("another note holds in its place"))
     elif note.now.state not in ("active", "proposed"):
         return
-    revisions = [period.revision for period in note.periods] if for_model else note.revisions
+    if for_model and note.is_rule:  # the model must not follow earlier words
+        return
     told = {note.now.text}
-    for revision, following in reversed(list(pairwise(revisions))):
+    for (revision, _), following in reversed(list(pairwise(note.periods))):
         if revision.text not in told and revision.state != "quarantined":
             told.add(revision.text)
-            yield _entry(note, revision, tr("held until {when}", when=local(following.at).date()))
+            yield _entry(note, revision, tr("held until {when}", when=local(following.since).date()))
 
 
 def _entry(note: Note, revision: Revision, detail: str) -> Entry:

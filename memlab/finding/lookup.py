@@ -43,7 +43,7 @@ def records_named(reach: Reach, name: str) -> list[Located]:
     if tagged and meant:
         return _in(meant, tagged[2])
     with suppress(MemlabError):
-        source, record = reach.asker.locate(name)
+        source, record = reach.asker.locate(name, for_user=reach.is_users)
         if record.kind in _ORIGINS:
             return [Located(None, source, record, _ORIGINS[record.kind])]
     query = match.any_of(match.tag(id_tag(id)) for id in (name, name.lower()))

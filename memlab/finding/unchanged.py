@@ -32,7 +32,8 @@ class Unchanged:
 
     def manifests(self) -> dict[str, dict[str, Any]]:
         """Map each stored conversation's id to its manifest, reading only the files that have changed."""
-        earlier, present = self._manifests, {}
+        earlier = self._manifests
+        present: dict[str, tuple[object, dict[str, Any]]] = {}
 
         def read(folder: str) -> dict[str, Any]:
             try:

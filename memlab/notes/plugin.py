@@ -72,11 +72,13 @@ def memlab_review(conversation: Conversation, hits: list[Hit]) -> None:
 
 
 @hookimpl
-def memlab_source(conversation: Conversation, origin: str) -> Source | None:
+def memlab_source(conversation: Conversation, origin: str, for_user: bool) -> Source | None:
     if origin not in ("note", "rule") or not conversation.settings.enabled:
         return None
     from memlab.notes import visibility
 
+    if for_user:
+        return visibility.UsersNoteSource(conversation)
     return visibility.NoteSource(conversation)
 
 

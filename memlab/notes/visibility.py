@@ -8,6 +8,7 @@ from memlab.notes import persona
 from memlab.notes.model import PERSONA, PROPOSED_RULE, SETTING, Note, Revision
 from memlab.notes.notebook import Notebook, places
 from memlab.runtime.conversation import Conversation
+from memlab.runtime.home import Home
 from memlab.sharing import members
 from memlab.store.record import Record
 
@@ -27,6 +28,12 @@ def listed(conversation: Conversation) -> dict[str, Note]:
         if note.is_offered or not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
     }
     return here | persona.stored(conversation.home)
+
+
+def of_any_project(home: Home, *places: str) -> dict[str, Note]:
+    """Return what the user is shown of these places, or of all, from outside them: none of the model's proposals."""
+    notes = Notebook.of(home).notes(*places)
+    return {id: note for id, note in notes.items() if note.author == "user" or note.now.state != "proposed"}
 
 
 def recallable(conversation: Conversation, note: Note) -> bool:
@@ -118,7 +125,23 @@ class NoteSource:
     def _find(self, seq: int) -> tuple[Note, Revision] | None:
         for note in self._notes.values():
             for revision, _ in note.periods:
-                withheld = revision.state == "quarantined" or (note.is_rule and revision is not note.now)
-                if revision.seq == seq and not withheld and recallable(self._conversation, note):
+                if revision.seq == seq and revision.state != "quarantined" and self._has(note, revision):
                     return note, revision
         return None
+
+    def _has(self, note: Note, revision: Revision) -> bool:
+        is_earlier_rule = note.is_rule and revision is not note.now
+        return not is_earlier_rule and recallable(self._conversation, note)
+
+
+class UsersNoteSource(NoteSource):
+    """Has also what only the user is shown, such as a rule's earlier words and a note that gave way to another."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._notes = listed(conversation)
+        if conversation.policy.runtime.owns_all:
+            self._notes |= of_any_project(conversation.home)
+
+    def _has(self, note: Note, revision: Revision) -> bool:
+        return not note.is_offered and note.kind != SETTING

@@ -90,19 +90,19 @@ class Conversation:
         others = [Conversation.of(self.home, id) for id in self.store.meta("continued") or ()]
         return [other for other in others if other.settings.enabled]
 
-    def source(self, origin: str) -> Source | None:
-        """Find what holds the records of a hit's origin, if this conversation may read them."""
+    def source(self, origin: str, for_user: bool = False) -> Source | None:
+        """Find what holds the records of a hit's origin, if this conversation may read them. The user may read more."""
         if not origin:
             return self.store
         stores = [other.store for other in self.continued() if other.tag == origin]
-        return next(iter(stores or self.hooks.call("memlab_source", origin=origin).results), None)
+        return next(iter(stores or self.hooks.call("memlab_source", origin=origin, for_user=for_user).results), None)
 
-    def locate(self, ref: str) -> tuple[Source, Record]:
+    def locate(self, ref: str, for_user: bool = False) -> tuple[Source, Record]:
         """Find the record behind an id that a packet, a receipt or the host gave."""
         ref = ref.strip("[]#\"'`,")
         origin, _, short_id = ref.partition(":")
         for place, name in (("", ref), (origin.lower(), short_id)):
-            source = self.source(place) if name else None
+            source = self.source(place, for_user) if name else None
             if source and (record := source.by_ref(name)):
                 return source, record
         message = tr("This conversation has no record {id}. `recall <words>` shows ids.", id=f"{ref!r:.40}")
