@@ -54,7 +54,8 @@ def make_app(lab: Lab, prefix: str) -> Starlette:
 
 def _show(page: str, view: Callable[[Visit], pages.Values | Response], request: Request) -> Response:
     visit = _visit(request)
-    if page in pages.OF_A_CONVERSATION and not visit.id:
+    is_outside = page == "record" and ":" in visit.query.get("id", "")  # a note or a book's passage
+    if page in pages.OF_A_CONVERSATION and not (visit.id or is_outside):
         return RedirectResponse("./")
     watched = visit.id if page in pages.OF_ONE_FOLDER else ""
     values: pages.Values = {
