@@ -15,7 +15,7 @@ from memlab.library import cutting
 from memlab.library.formats.document import Problem, Section
 from memlab.library.shelf import Book
 from memlab.runtime.home import Home
-from memlab.store.database import EACH, Database, run_script
+from memlab.store.database import Database, run_script
 from memlab.store.files import digest
 from memlab.store.holders import remove
 
@@ -89,7 +89,6 @@ class Terms(NamedTuple):
     """The terms of a passage, with spaces between them."""
 
     id: int
-    section: int
     heading: str
     body: str
 
@@ -128,17 +127,12 @@ class Contents:
         sql = "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111) ORDER BY doc DESC LIMIT ?2"
         return [term for (term,) in self.db.rows(sql, start, most)]
 
-    def best(self, terms: Collection[str], most: int) -> list[int]:
-        """Return the ids of the passages that BM25 puts first."""
-        sql = f"SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY bm25(terms, {_HEADING_WEIGHT}) LIMIT ?"
+    def best(self, terms: Collection[str], most: int) -> list[Terms]:
+        """Return the passages that BM25 puts first."""
+        best = f"SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY bm25(terms, {_HEADING_WEIGHT}) LIMIT ?"
         query = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
-        return [id for (id,) in self.db.rows(sql, query, most)]
-
-    def terms_around(self, ids: Sequence[int]) -> list[Terms]:
-        """Return the terms of these passages and of those beside them."""
-        around = sorted({id + step for id in ids for step in (-1, 0, 1)})
-        sql = f"SELECT id, section, heading, body FROM passages JOIN terms ON terms.rowid = id WHERE id IN {EACH}"
-        return list(map(Terms._make, self.db.rows(sql, orjson.dumps(around).decode())))
+        rows = self.db.rows(f"SELECT rowid, heading, body FROM terms WHERE rowid IN ({best})", query, most)
+        return list(map(Terms._make, rows))
 
     def passage(self, id: int) -> Passage | None:
         return self._passage("passages.id", id)

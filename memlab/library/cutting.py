@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-LONGEST_PASSAGE = 700  # characters
-LONGEST_SECTION = 7000  # so that `read` shows one on a page
+LONGEST_PASSAGE = 550  # characters
+LONGEST_SECTION = 5500  # so that `read` shows one on a page
 
 Span = tuple[int, int]
 

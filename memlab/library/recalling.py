@@ -1,37 +1,23 @@
-"""Finds the passages for a prompt or a search. A prompt gets some only if a book seems to answer it."""
+"""Finds the passages for a prompt or a search."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from memlab.history.messages import own_words
-from memlab.history.prompts import Need, read_prompt
 from memlab.library import updating
+from memlab.library.gate import Demand, demand_of
 from memlab.library.in_view import InView
 from memlab.library.ranking import Ranked, rank
 from memlab.library.reading import Reader
 from memlab.library.source import ORIGIN, Quotation, quote, read_again, readable_books
 from memlab.recall import Query
-from memlab.recall.packet import FRAME, FULL, HALF, LABEL, SHORT
+from memlab.recall.packet import FRAME, LABEL
 from memlab.recall.parsing import ParsedQuery, parse_query
 from memlab.runtime.conversation import Conversation
 from memlab.types import Hit
 
 _CONSIDERED = 40  # passages
-
-
-class Demand(NamedTuple):
-    """What the best passages must hold for a kind of query, and how much it is then given."""
-
-    match: float  # the share of the query's weight
-    words: int
-    room: int  # characters
-    floor: float = 0.5  # of the best score, below which a passage is left out
-
-
-_QUESTION = Demand(0.4, 2, FULL)
-_OTHER_PROMPT = Demand(0.8, 3, SHORT)
-_SEARCH = Demand(0.3, 0, FULL, floor=0.3)
 
 
 class _Found(NamedTuple):
@@ -46,10 +32,10 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
         return []
     if query.is_prompt:
         query = replace(query, text=own_words(query.text))
-    parsed = parse_query(query)
-    demand = _demand(query, parsed)
+    demand = demand_of(query)
     if demand is None:
         return []
+    parsed = parse_query(query)
     readers = [Reader(conversation, book) for book in books]
     for reader in readers:
         with updating.discarding_damage(conversation, reader.book):
@@ -68,20 +54,6 @@ def find(conversation: Conversation, query: Query) -> list[Hit]:
     return [_hit(one, found[0].ranked) for one in found]
 
 
-def _demand(query: Query, parsed: ParsedQuery) -> Demand | None:
-    if query.explicit:
-        return _SEARCH._replace(room=query.room or FULL)
-    need = read_prompt(query.text, opening=True).need
-    if need in (Need.NOTHING, Need.RESUMING) or not parsed.terms:
-        return None
-    if need is not Need.QUESTION and not (need is Need.PAST and parsed.asks and not parsed.looks_back):
-        return _OTHER_PROMPT
-    demand = _QUESTION._replace(words=min(_QUESTION.words, len(parsed.terms)))
-    if query.answered:  # the conversation's own past needs room too
-        return demand._replace(room=HALF)
-    return demand
-
-
 def _choose(
     readers: Sequence[Reader], query: Query, parsed: ParsedQuery, demand: Demand
 ) -> tuple[list[_Found], dict[Reader, list[str]]]:
@@ -90,7 +62,7 @@ def _choose(
     found: list[_Found] = []
     stale: dict[Reader, list[str]] = {}
     room = demand.room - FRAME
-    if not _is_answered(ranked, demand):
+    if not any(map(demand.is_met, ranked)):
         return found, stale
     for one in ranked:
         if one.score < demand.floor * ranked[0].score:
@@ -110,13 +82,9 @@ def _choose(
         if found and room < 0:
             break
         found.append(_Found(one, reader, quotation))
-    if not _is_answered([one.ranked for one in found], demand):
+    if not any(demand.is_met(one.ranked) for one in found):
         return [], stale
     return found, stale
-
-
-def _is_answered(ranked: Sequence[Ranked], demand: Demand) -> bool:
-    return any(one.match >= demand.match and one.words >= demand.words for one in ranked)
 
 
 def _out_of_view(conversation: Conversation, found: list[_Found]) -> list[_Found]:

@@ -15,4 +15,4 @@ def test_a_passage_is_found_opened_and_saved(visit, ferry, tmp_path):
     expect(page.locator("#record")).to_contain_text("Motorcycles board first")
     page.get_by_role("button", name="Save as a note").click()
     expect(page.get_by_text("Saved the note")).to_be_visible()
-    assert "(source: guide.md" in ferry.command("notes").text
+    expect(visit("notes").locator("main")).to_contain_text("(source: guide.md")
