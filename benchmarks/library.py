@@ -2,11 +2,12 @@
 
 FOLDER holds Debian 12's manuals, unpacked:
 
-    apt-get download debian-reference-en git-doc postgresql-doc-15 && for deb in *.deb; do dpkg -x $deb FOLDER; done
+    apt-get download debian-reference-en git-doc postgresql-doc-15 python3.11-doc
+    for deb in *.deb; do dpkg -x $deb FOLDER; done
 
 The questions in questions/ are model-labelled: a model wrote one for each paragraph drawn at random that states a fact.
 A row has the section, the question, and the keys of which any one shows the answer. A key is the digest of a few
-words, with their number, so that none of the manual's text is kept here. The ranker was fitted on git and postgres.
+words, with their number, so that none of the manual's text is kept here. The ranker was fitted on all but debian.
 """
 
 import re
@@ -24,6 +25,7 @@ from memlab import Event, Lab, digest
 SETS = [
     ("git", "usr/share/doc/git-doc", "*.html"),
     ("postgres", "usr/share/doc/postgresql-doc-15/html", "*.html"),
+    ("python", "usr/share/doc/python3.11/html", "[tfu][uas][tqi]*/*.html"),  # tutorial, faq and using
     ("debian", "usr/share/debian-reference", "*.html"),
     ("debian", "usr/share/debian-reference", "*.pdf"),
 ]
@@ -61,7 +63,10 @@ def add(session):
 def copy(files, folder):
     folder.mkdir()
     for path in files:
-        (folder / path.name).write_bytes(path.read_bytes())
+        target = folder / path.name
+        if target.exists():
+            target = folder / f"{path.parent.name}-{path.name}"
+        target.write_bytes(path.read_bytes())
 
 
 def measure(scratch, name, files):

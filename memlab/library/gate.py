@@ -25,7 +25,7 @@ class Demand(NamedTuple):
     match: float
     evidence: float
     room: int  # characters
-    floor: float = 0.5  # of the best score, below which a passage is left out
+    floor: float = 0.35  # of the best score, below which a passage is left out
     words: int = 2
 
     def is_met(self, passage: Ranked) -> bool:
@@ -33,10 +33,11 @@ class Demand(NamedTuple):
         return passage.match >= self.match and passage.evidence >= self.evidence and has_enough_words
 
 
-# Fitted on 75 questions about the manuals of git and PostgreSQL, against 500 prompts from real coding sessions.
+# Fitted on 115 questions about three manuals, against 500 prompts from real coding sessions, of which 2 to 3% get
+# passages. A match of 0.3 for questions answered no more of the former, and doubled the latter.
 _QUESTION = Demand(0.45, 0.5, FULL)
 _OTHER_PROMPT = Demand(0.7, 1.5, SHORT)
-_SEARCH = Demand(0.3, 0.0, FULL, floor=0.3, words=0)
+_SEARCH = Demand(0.3, 0.0, FULL, words=0)
 
 
 def demand_of(query: Query) -> Demand | None:

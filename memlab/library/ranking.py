@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,12 +16,13 @@ from memlab.recall.parsing import ParsedQuery
 _POOL = 60  # passages that each book proposes
 _MOST_TERMS = 24  # the weightiest of a long prompt
 _COMPLETIONS = 5  # of a word that is still being typed
-_PRIOR = 20  # passages that are imagined beside the real ones, without which no word of a short book would be rare
-_LARGE = 5000  # passages. The fewer a library has, the less it says that it lacks a word
+_PRIOR = 200  # passages that are imagined beside the real ones, without which no word of a short book would be rare
+_SMALL, _LARGE = 20, 5000  # passages. The fewer a library has, the less it says that it lacks a word
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.5, 40  # BM25's k1 and b, and a passage's terms
-_HEADING = 1.5  # what a word counts in a heading, against once in the text
-_NEAR, _SENTENCE = 0.4, 12  # what words add by standing within so many terms (without it, 3 of 75 answers are lost)
+_HEADING = 2.0  # what a word counts in a heading, against once in the text
+_NEAR, _SENTENCE = 0.25, 20  # what words add by standing within so many terms (2 more of 75 questions answered)
 _PAIR = 0.15  # and by following each other as in the query
+_BESIDE = 0.2  # the share of a neighbouring passage's score that is added (2 more of 115)
 
 
 class Word(NamedTuple):
@@ -40,14 +41,15 @@ class Ranked(NamedTuple):
     id: int
 
 
-def rank(readers: Sequence[Reader], text: str, parsed: ParsedQuery) -> list[Ranked]:
-    """Return the passages that have any word of the query, best first."""
+def rank(readers: Sequence[Reader], text: str, parsed: ParsedQuery, suffices: Callable[[Ranked], bool]) -> list[Ranked]:
+    """Return the passages that have any word of the query, best first, unless none can suffice."""
     words = _weigh(readers, parsed)
     meanings = {form: (term, share * word.weight) for term, word in words.items() for form, share in word.forms.items()}
     meanings |= {term: (term, word.weight) for term, word in words.items() if term in word.forms}
-    if not meanings:
-        return []
     total = sum(word.weight for word in words.values())
+    known = [word.weight for word in words.values() if word.forms]
+    if not known or not suffices(Ranked(0.0, sum(known), sum(known) / total, len(known), 0, 0)):
+        return []
     pairs = {pair for pair in pairwise(terms(text)) if pair[0] in words and pair[1] in words}
     ranked = []
     for number, reader in enumerate(readers):
@@ -60,7 +62,14 @@ def rank(readers: Sequence[Reader], text: str, parsed: ParsedQuery) -> list[Rank
             evidence = sum(held.values())
             substance = sum(parsed.terms[term] > weights.FRAGMENT for term in held)
             ranked.append(Ranked(score, evidence, evidence / total, substance, number, passage.id))
-    return sorted(ranked, key=lambda one: -one.score)
+    return sorted(_with_neighbours(ranked), key=lambda one: -one.score)
+
+
+def _with_neighbours(ranked: Sequence[Ranked]) -> Iterator[Ranked]:
+    scores = {(one.book, one.id): one.score for one in ranked}
+    for one in ranked:
+        beside = max(scores.get((one.book, one.id + step), 0.0) for step in (-1, 1))
+        yield one._replace(score=one.score + _BESIDE * beside)
 
 
 def _weigh(readers: Sequence[Reader], parsed: ParsedQuery) -> dict[str, Word]:
@@ -76,7 +85,7 @@ def _weigh(readers: Sequence[Reader], parsed: ParsedQuery) -> dict[str, Word]:
             size += reader.contents.size()
             frequencies.update(reader.contents.frequencies({form for forms in shares.values() for form in forms}))
     rarity = {form: math.log((size + 1) / (frequency + 0.5)) for form, frequency in frequencies.items()}
-    unknown = math.log(size) * min(1.0, math.log(size) / math.log(_LARGE))
+    unknown = math.log(size) * min(1.0, math.log(size - _PRIOR + _SMALL) / math.log(_LARGE))
     words = {}
     for term, says in parsed.terms.items():
         own = rarity.get(term, unknown)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memlab.history.messages import own_words
 from memlab.library import updating
+from memlab.library.cutting import LONGEST_PASSAGE
 from memlab.library.gate import Demand, demand_of
 from memlab.library.in_view import InView
 from memlab.library.ranking import Ranked, rank
@@ -58,14 +59,14 @@ def _choose(
     readers: Sequence[Reader], query: Query, parsed: ParsedQuery, demand: Demand
 ) -> tuple[list[_Found], dict[Reader, list[str]]]:
     """Return the best passages that fit, and the files that were passed over because they have changed."""
-    ranked = rank(readers, query.text, parsed)[:_CONSIDERED]
+    ranked = rank(readers, query.text, parsed, demand.is_met)[:_CONSIDERED]
     found: list[_Found] = []
     stale: dict[Reader, list[str]] = {}
     room = demand.room - FRAME
     if not any(map(demand.is_met, ranked)):
         return found, stale
     for one in ranked:
-        if one.score < demand.floor * ranked[0].score:
+        if one.score < demand.floor * ranked[0].score or room < LONGEST_PASSAGE // 2:
             break
         reader, passage = readers[one.book], None
         with updating.discarding_damage(reader.conversation, reader.book):
@@ -78,10 +79,10 @@ def _choose(
         if quotation is None:
             stale.setdefault(reader, []).append(passage.file)
             continue
-        room -= LABEL + len(quotation.record.speaker) + len(passage.text)
-        if found and room < 0:
-            break
-        found.append(_Found(one, reader, quotation))
+        size = LABEL + len(quotation.record.speaker) + len(passage.text)
+        if size <= room:
+            found.append(_Found(one, reader, quotation))
+            room -= size
     if not any(demand.is_met(one.ranked) for one in found):
         return [], stale
     return found, stale
