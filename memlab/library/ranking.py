@@ -19,10 +19,10 @@ _COMPLETIONS = 5  # of a word that is still being typed
 _PRIOR = 200  # passages that are imagined beside the real ones, without which no word of a short book would be rare
 _SMALL, _LARGE = 20, 5000  # passages. The fewer a library has, the less it says that it lacks a word
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.5, 40  # BM25's k1 and b, and a passage's terms
-_HEADING = 2.0  # what a word counts in a heading, against once in the text
-_NEAR, _SENTENCE = 0.25, 20  # what words add by standing within so many terms (2 more of 75 questions answered)
+_HEADING = 1.5  # what a word counts in a heading, against once in the text
+_NEAR, _SENTENCE = 0.4, 12  # what words add by standing within so many terms (3 more of 75 questions answered)
 _PAIR = 0.15  # and by following each other as in the query
-_BESIDE = 0.2  # the share of a neighbouring passage's score that is added (2 more of 115)
+_BESIDE = 0.15  # the share of a neighbouring passage's score that is added (2 more of 115)
 
 
 class Word(NamedTuple):

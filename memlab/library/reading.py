@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable
+from functools import cached_property
 
 from memlab.index.snapshot import TERMS
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
@@ -11,6 +12,7 @@ from memlab.library import scanning
 from memlab.library.contents import Contents, Version
 from memlab.library.formats.document import PAGE, Document, Section, UnreadableError
 from memlab.library.formats.kinds import MOST_PAGES, kind_of
+from memlab.library.ignoring import Rules
 from memlab.library.scanning import File
 from memlab.library.shelf import Book
 from memlab.runtime.conversation import Conversation
@@ -34,6 +36,18 @@ class Reader:
         names = sorted(getattr(redactor, "__qualname__", type(redactor).__name__) for redactor in redactors)
         self._method = digest(f"{_FORMAT} {TERMS} {names} {conversation.settings.redact_patterns}", 16)
 
+    @cached_property
+    def seen(self) -> Book:
+        """The book with the path that it has in this conversation's worktree."""
+        return self.book.seen_by(self.conversation)
+
+    @cached_property
+    def _rules(self) -> Rules | None:
+        try:
+            return Rules.at(self.seen.root)
+        except OSError:
+            return None
+
     def is_due(self, file: File, known: Version | None) -> bool:
         """Tell by its times and size alone whether a file has to be looked into."""
         return known is None or (known.stamp, known.method) != (file.stamp, self._method) or known.problem in _MAY_PASS
@@ -41,7 +55,7 @@ class Reader:
     def current(self, name: str) -> Version | None:
         """Return a file's version if its passages may be quoted: the file, in this worktree, still says the same."""
         known = self.contents.version(name)
-        file = scanning.look_at(self.conversation, self.book.seen_by(self.conversation), name)
+        file = scanning.look_at(self.conversation, self.seen, name, self._rules)
         if known is None or file is None or not known.digest or known.method != self._method:
             return None
         if known.stamp == file.stamp:

@@ -75,6 +75,8 @@ def _choose(
             continue
         if any(passage.text == other.quotation.passage.text for other in found):
             continue
+        if LABEL + len(passage.text) > room:
+            continue
         quotation = quote(reader, passage)
         if quotation is None:
             stale.setdefault(reader, []).append(passage.file)
@@ -94,7 +96,7 @@ def _out_of_view(conversation: Conversation, found: list[_Found]) -> list[_Found
 
     def is_new(one: _Found) -> bool:
         passage = one.quotation.passage
-        return not in_view.shows(one.reader.book.root_for(conversation) / passage.file, passage.text)
+        return not in_view.shows(one.reader.seen.root / passage.file, passage.text)
 
     if not found or not is_new(found[0]):
         return []

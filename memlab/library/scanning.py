@@ -58,8 +58,11 @@ def scan(conversation: Conversation, book: Book, most: int = MOST_ENTRIES) -> Sc
     return Scan({name: file})
 
 
-def look_at(conversation: Conversation, book: Book, name: str) -> File | None:
-    """Return the file of this name as a scan would list it now, or None. `Book.seen_by` gives a worktree's copy."""
+def look_at(conversation: Conversation, book: Book, name: str, rules: Rules | None = None) -> File | None:
+    """Return the file of this name as a scan would list it now, or None. `Book.seen_by` gives a worktree's copy.
+
+    `rules` are those of the book's root, from a caller that looks at several files.
+    """
     path = book.root / name
     if (book.is_file and path != book.path) or is_withheld(conversation, path):
         return None
@@ -67,7 +70,7 @@ def look_at(conversation: Conversation, book: Book, name: str) -> File | None:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode) or path.resolve() != path:
             return None
-        if not book.is_file and _is_ignored(book.root, name):
+        if not book.is_file and _is_ignored(book.root, name, rules or Rules.at(book.root)):
             return None
     except OSError:
         return None
@@ -82,8 +85,8 @@ def _never_store(conversation: Conversation) -> NeverStore:
     return NeverStore(conversation.settings.never_store, conversation.workspace, None, "")
 
 
-def _is_ignored(root: Path, name: str) -> bool:
-    rules, path = Rules.at(root), root
+def _is_ignored(root: Path, name: str, rules: Rules) -> bool:
+    path = root
     for part in name.split("/")[:-1]:
         path = path / part
         if part in _OF_VERSION_CONTROL or rules.ignores(path.as_posix(), is_folder=True):

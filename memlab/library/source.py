@@ -92,7 +92,7 @@ def readable_books(conversation: Conversation, everywhere: bool) -> list[Book]:
 def quote(reader: Reader, passage: Passage) -> Quotation | None:
     """Return None unless the file says now what it said when it was read."""
     version = reader.current(passage.file)
-    if version is None:
+    if version is None or not reader.contents.by_key(passage.key):  # the file may have been read again meanwhile
         return None
     ref = f"{passage.key:0{KEY_LENGTH}x}"
     citation = _citation(reader, passage)
@@ -108,7 +108,7 @@ def read_again(reader: Reader, names: list[str]) -> None:
 def _citation(reader: Reader, passage: Passage) -> str:
     """Name the file, the page and as many of the headings as fit, the innermost first."""
     book, workspace = reader.book, reader.conversation.workspace
-    path = book.root_for(reader.conversation) / passage.file
+    path = reader.seen.root / passage.file
     if workspace and path.is_relative_to(workspace):
         place = path.relative_to(workspace).as_posix()
     elif book.is_file:
