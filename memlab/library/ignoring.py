@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memlab.runtime import git
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
 
 class Rules(NamedTuple):
@@ -63,9 +63,10 @@ class Rules(NamedTuple):
 @lru_cache(maxsize=256)
 def _compile(text: str) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    patterns: list[Pattern] = []
+    patterns = []
     for line in text.splitlines():
         with suppress(ValueError):  # git passes over a malformed pattern too
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
+            patterns.append(GitIgnoreSpecPattern(line))
     return GitIgnoreSpec(patterns)
