@@ -81,7 +81,7 @@ def test_no_import_or_resume_brings_a_deleted_conversation_back(lab, home, tmp_p
     copy.write_bytes(transcript.path.read_bytes())
     transcript.turn("Never imported: zebra-4472.", "Noted too.")
     assert memlab("sessions", "delete", transcript.id, "--yes").returncode == 0
-    assert memlab("import", str(tmp_path / "logs")).stdout == "Nothing new in 2 transcripts.\n"
+    assert memlab("import", str(tmp_path / "logs")).stdout.startswith("Nothing new in 2 transcripts.\n6 messages")
     assert list(home.glob("sessions/*")) == []
     transcript.live_turn("A fresh start.", "Hello.")
     assert texts(lab.session(transcript.id))[::3] == ["A fresh start.", "Hello."]

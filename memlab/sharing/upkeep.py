@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from memlab.index.derived import DerivedIndex
+from memlab.index.reader import TimeLimit
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import BANKS, Home
 from memlab.sharing import members
@@ -42,7 +43,11 @@ class ProjectIndex(DerivedIndex):
         return (members.project_shares(self.conversation) or exists) and super().may_write()
 
     def update(self, seconds: float | None) -> bool:
-        return self.bank.update(members.conversations(self.conversation.home, self.project), seconds)
+        bank = self.bank
+        with bank.index.locked(TimeLimit(seconds).lock_timeout / 2):
+            if not self.may_write():  # `share off` has deleted the index while this waited
+                return True
+            return bank.update(members.conversations(self.conversation.home, self.project), seconds)
 
     def discard(self) -> None:
         self.bank.clear()

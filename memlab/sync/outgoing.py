@@ -48,7 +48,7 @@ class Outgoing(NamedTuple):
     known: Known
     forgetting: Forgetting
     records: list[Record]  # to be sent
-    previous: dict[int, str]  # by a record's seq, the ref of the one before it
+    previous: dict[int, str]  # by a record's seq, the ref of the one before it that is not forgotten
     kept_back: bool  # it is off or private
     behind: bool  # it shows records that were forgotten elsewhere
 
@@ -125,7 +125,8 @@ class Survey:
             wanted = shown - forgotten - replica.held(known.key, change.marks)
             first = _first_own_seq(conversation)
             records = [record for record, _ in entries if record.ref in wanted and record.seq >= first]
-        previous = {later.record.seq: earlier.record.ref for earlier, later in pairwise(entries)}
+        kept = [record for record, _ in entries if record.ref in shown and record.ref not in forgotten]
+        previous = {later.seq: earlier.ref for earlier, later in pairwise(kept)}
         behind = not shown.isdisjoint(forgotten - {WHOLE}) or change.marks.get(WHOLE) == ERASED
         behind = behind or any(change.marks.get(ref) == ERASED for ref in hidden)
         return Outgoing(known, change, records, previous, kept_back and in_project, behind)

@@ -9,6 +9,7 @@ from memlab import Lab
 from memlab.index.terms import terms
 from memlab.runtime import deadline
 from memlab.sharing.project_index import Bank
+from memlab.sharing.upkeep import ProjectIndex
 
 FACT = "The invoice queue is called zebrafinch."
 QUESTION = "What is the invoice queue called?"
@@ -52,6 +53,14 @@ def test_a_fact_crosses_only_after_share_on_and_only_within_the_project(a, b, st
     a.run("share off")
     assert FACT not in b.run("why").text + b.run("recall invoice").text and not indexed(a, "zebrafinch")
     b.run(f"read {ref}", "not_found")
+
+
+def test_indexing_that_was_under_way_does_not_undo_share_off(a):
+    a.say(FACT)
+    a.run("share on")
+    a.run("share off")
+    ProjectIndex(a.session.conversation).update(None)
+    assert not indexed(a, "zebrafinch")
 
 
 def test_what_the_model_sees_is_not_recalled_through_the_bank(a, b, chat):
