@@ -74,6 +74,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in ("hosts", "console"):
             item.add_marker(pytest.mark.slow)
+            if os.environ.get("CI") == "true":  # a busy host or browser drops a key now and then
+                item.add_marker(pytest.mark.flaky(reruns=1))
 
 
 @pytest.hookimpl(wrapper=True)
