@@ -86,7 +86,7 @@ def test_the_command_compress_clear_a_checkpoint_and_uninstall_in_the_terminal(g
         assert model.last.text.count(ERROR) == 1
 
         say(r"Pass **a** to C:\alpha", "Passed.")
-        command("/memory-lab recall pass alpha", r"    Pass **a** to C:\alpha")
+        command("/memory-lab recall pass alpha", r"  > Pass **a** to C:\alpha")
         command("/chat save build", "checkpoint saved")
         (saver,) = (folder.name for folder in gemini.memlab_home.glob("sessions/*"))
 

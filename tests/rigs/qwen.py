@@ -1,6 +1,9 @@
 """Runs the real Qwen Code against the mock model, in a scratch home with an empty environment."""
 
 import json
+import shlex
+import sys
+from pathlib import Path
 
 from rigs import node, npm
 from rigs.scratch import Scratch
@@ -16,6 +19,12 @@ SETTINGS = {
     "tools": {"useRipgrep": False, "shell": {"enableInteractiveShell": False}},
 }
 FULL = 175_000  # a token count that makes Qwen Code compress before its next request
+# Qwen Code's shell tool drops the output that it has not read when the shell exits, so the shell waits for it.
+WAIT_FOR_READER = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("until_read.py"))])
+BASH_STARTUP = f"""\
+unset BASH_ENV
+if [ -n "$QWEN_CODE" ]; then trap {shlex.quote(WAIT_FOR_READER)} EXIT; fi
+"""
 
 
 class Qwen(Scratch):
@@ -26,7 +35,9 @@ class Qwen(Scratch):
         self.folder = self.home / ".qwen"
         self.folder.mkdir()
         (self.folder / "settings.json").write_text(json.dumps(SETTINGS))
+        (self.home / "startup.sh").write_text(BASH_STARTUP)
         self.env |= {
+            "BASH_ENV": str(self.home / "startup.sh"),
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_MODEL": "claude-sonnet-4-5",
