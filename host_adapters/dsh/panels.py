@@ -74,4 +74,4 @@ def _stored_state(session: Session, state: ConversationState) -> Json:
 def _hit(session: Session, hit: Hit, asked: str) -> Json:
     if hit.record.kind == "tool_result":
         hit = replace(hit, passages=tuple(_WRAPPER.sub("", passage) for passage in hit.passages))
-    return glimpse(session.conversation, hit, asked)._asdict()
+    return glimpse(session, hit, asked)._asdict()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memlab.i18n import tr
 from memlab.index.passages import readable
-from memlab.runtime.conversation import Conversation
+from memlab.session import Session
 from memlab.types import Hit
 from memlab.wording import speaker
 
@@ -21,9 +21,10 @@ class Glimpse(NamedTuple):
     text: str  # all that was recalled
 
 
-def glimpse(conversation: Conversation, hit: Hit, asked: str) -> Glimpse:
+def glimpse(session: Session, hit: Hit, asked: str) -> Glimpse:
     from memlab.finding.excerpts import call_line, call_text, excerpt  # no hook needs them
 
+    conversation = session.conversation
     record, store = hit.record, conversation.store
     workspace = str(conversation.workspace or "")
     source = conversation.source(hit.origin)

@@ -13,17 +13,11 @@ from rigs.terminal import wait_until
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="stops processes with POSIX signals")
 
 
-@pytest.fixture(scope="module")
-def web(browser, tmp_path_factory):  # noqa: F811
+@pytest.fixture
+def app(browser, tmp_path_factory):  # noqa: F811
+    """Each test has its own DSH, because they kill it, disable the plugin and change its settings."""
     with started(tmp_path_factory.mktemp("dsh"), browser) as app:
         yield app
-
-
-@pytest.fixture
-def app(web):
-    web.dsh.configure()
-    web.new_conversation()
-    return web
 
 
 def id_of(request):
@@ -47,10 +41,6 @@ def prompts(app, session):
     return [text for record, text in app.dsh.records(session) if record.kind == "user"]
 
 
-def reopen(app, session):
-    app.page.locator(f'[role=treeitem][data-row-key$="{session}"]').click()
-
-
 @contextmanager
 def stalled_server(app):
     (server,) = (child for child in psutil.Process(app.dsh.web_pid).children() if "memlab" in child.cmdline())
@@ -66,7 +56,7 @@ def test_a_second_tab_follows_the_first_and_stores_nothing_while_it_lags(app):
     session = id_of(app.say("Before."))
     switch(app, "off")
     with app.second_tab() as other:
-        reopen(other, session)
+        other.reopen(session)
         expect(other.chip).to_have_text("Memory off")
         switch(app, "on")
         app.say("On in both.")
@@ -130,7 +120,7 @@ def test_clicks_that_a_stalled_server_has_not_answered(app):
         server.kill()
     assert prompts(app, session) == ["Before.", "Between."]
     app.start()
-    reopen(app, session)
+    app.reopen(session)
     expect(app.chip).to_have_text("Memory off")
     wait_until(lambda: "is off" in app.dsh.memlab("status", "--session", session))
 
@@ -145,7 +135,7 @@ def test_the_form_stops_a_conversation_that_was_switched_off_and_on(app):
     switch(app, "off")
     switch(app, "on")
     set_form_switch()
-    reopen(app, session)
+    app.reopen(session)
     expect(app.chip).to_have_text("Memory off")
     app.say("The walrus is private.")
     switch(app, "on")
@@ -153,11 +143,11 @@ def test_the_form_stops_a_conversation_that_was_switched_off_and_on(app):
 
     set_form_switch()
     set_form_switch()  # a new `off`, which the earlier `on` does not override
-    reopen(app, session)
+    app.reopen(session)
     expect(app.chip).to_have_text("Memory off")
     app.say("The okapi is private.")
     set_form_switch()
-    reopen(app, session)
+    app.reopen(session)
     expect(app.chip).to_have_text("Memory")
     app.say("After.")
     assert prompts(app, session) == ["Before.", "Let in afterwards.", "After."]
@@ -169,21 +159,21 @@ def test_what_is_said_while_the_plugin_is_disabled_stays_out_of_branches_and_aft
         toggle = app.page.get_by_role("switch").last
         toggle.click()
         expect(toggle).to_be_checked(checked=checked)
-        reopen(app, session)
+        app.reopen(session)
         expect(app.chip).to_have_count(int(checked))
 
     session = id_of(app.say("Before."))
     toggle_plugin(False)
     app.say("The walrus is private.")
     app.start()
-    reopen(app, session)
+    app.reopen(session)
     app.say("The okapi is private.")
     toggle_plugin(True)
     app.say("After.")
     assert prompts(app, session) == ["Before.", "After."]
 
     app.button("Branch into a new conversation").last.click()
-    expect(app.page.get_by_role("treeitem").filter(has_text="(1)")).to_be_visible()
+    expect(app.page.get_by_role("treeitem", selected=True).filter(has_text="(1)")).to_be_visible()
     branch = id_of(app.say("In the branch."))
     assert branch != session
     assert prompts(app, branch) == ["Before.", "After.", "In the branch."]
@@ -195,8 +185,6 @@ def test_what_is_said_while_the_plugin_is_disabled_stays_out_of_branches_and_aft
     app.dsh.memlab("uninstall", "dsh")
     assert not list(app.dsh.home.glob("*memlab*"))
     assert prompts(app, session) == ["Before.", "After."]
-    app.dsh.memlab("install", "dsh")
-    app.start()
 
 
 def test_off_in_a_new_conversation_holds_through_a_change_of_workspace(app):

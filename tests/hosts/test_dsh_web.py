@@ -32,6 +32,7 @@ def web(browser, tmp_path_factory):  # noqa: F811
 
 @pytest.fixture
 def app(web):
+    web.dsh.model.drop_script()  # a test that failed may have left replies
     web.new_conversation()
     return web
 

@@ -40,10 +40,21 @@ class App:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def new_conversation(self):
+        """Start one and wait until it is shown. DSH replaces even a blank one, along with what was typed into it."""
         self.page.keyboard.press("Escape")
-        self.page.get_by_role("button", name="New session").last.click()
+        with self.page.expect_response("**/api/session/create") as created:
+            self.page.get_by_role("button", name="New session").last.click()
+        session = created.value.json()["result"]["value"]["sessionId"]
+        expect(self._row(session)).to_have_attribute("aria-selected", "true")
         expect(self.page.get_by_role("tab", name="Trajectory")).to_be_hidden()
         expect(self.chip).to_have_text("Memory")
+
+    def reopen(self, session):
+        self._row(session).click()
+        expect(self._row(session)).to_have_attribute("aria-selected", "true")
+
+    def _row(self, session):
+        return self.page.locator(f'[role=treeitem][data-row-key="session:{session}"]')
 
     def add_workspace(self, name):
         self.button("Add workspace").click()
