@@ -2,7 +2,7 @@
 
 usage: python benchmarks/commands.py --cache CACHE [--scales 1 10] [--only WORD] [--runs 3] [--cpu] [--show]
 
-Scale 1 is a usual home: see full_home.py. It is built in CACHE on the first run. Exits with 1 if the table has a command
+Scale 1 is a usual home (full_home.py), built in CACHE on the first run. Exits with 1 if the table has a command
 that is neither timed nor exempt, or if one that is not BULK takes over 100 ms at scale 1: at a terminal, beyond `help`.
 """
 

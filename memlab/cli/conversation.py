@@ -21,7 +21,6 @@ from memlab.finding.commands import TERMINAL
 from memlab.finding.options import as_line
 from memlab.i18n import tr, translatable
 from memlab.lab import Lab
-from memlab.privacy import commands as forgetting
 from memlab.runtime.extensions import Command
 from memlab.runtime.faults import explain
 from memlab.runtime.policy import Runtime
@@ -59,9 +58,10 @@ class TableGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] == "help" and args[1:] and args[1] in self.commands:
             args = [*args[1:], "--help"]
-        _, command, rest = super().resolve_command(ctx, args)
-        if args[0] == "sessions" and args[1:2] != ["delete"]:
-            command = table_command
+        command: click.Command | None = table_command
+        rest = args[1:]
+        if args[0] != "sessions" or rest[:1] == ["delete"]:
+            _, command, rest = super().resolve_command(ctx, args)
         ctx.meta["literal"] = _from_dashes(rest)[1:]  # click drops the `--`
         ctx.meta["programs"] = list(self.commands)
         return args[0], command, rest
@@ -149,7 +149,7 @@ def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) 
         return lab.session(session_id, Path.cwd())
     if session_id:
         return lab.session(named(lab.home, session_id))
-    if command.standalone or forgetting.needs_no_conversation(lab.home, command.name, rest):
+    if command.standalone or _forgets_everywhere(lab, command, rest):
         return lab.session(TERMINAL, Path.cwd())
     if command.name == "read":
         here = lab.session(TERMINAL, Path.cwd())
@@ -163,8 +163,18 @@ def _session_for(lab: Lab, command: Command, rest: str, session_id: str | None) 
         raise MemlabError(error.code, f"{error}\n{hint}") from None
 
 
+def _forgets_everywhere(lab: Lab, command: Command, rest: str) -> bool:
+    if not command.name.startswith("forget "):
+        return False
+    from memlab.privacy.commands import needs_no_conversation
+
+    return needs_no_conversation(lab.home, command.name, rest)
+
+
 def _ask_first(session: Session, command: Command, rest: str, yes: bool) -> None:
     if command.name == "forget purge" and not yes:
+        from memlab.privacy import commands as forgetting
+
         question = forgetting.erase_question(session.conversation, rest)
         say("\n".join(listing(question.lines)), error=True)
         confirm(question.text, yes)

@@ -2,11 +2,14 @@
 
 import os
 import sys
+from collections import UserDict
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
 from memlab import i18n
-from memlab.cli import console, demo, doctor, importing, install, sessions, uninstall
 from memlab.cli.conversation import TableGroup
 from memlab.cli.terminal import use_utf8_in_pipes
 from memlab.lab import Lab
@@ -14,17 +17,33 @@ from memlab.runtime.config import Config
 from memlab.runtime.home import default_path
 from memlab.runtime.policy import Runtime
 
-_PROGRAMS = [
-    demo.demo,
-    install.install,
-    uninstall.uninstall,
-    doctor.doctor,
-    importing.import_,
-    importing.assign,
-    sessions.sessions,
-    sessions.prune,
-    console.console,
-]
+
+class _Programs(UserDict[str, Any]):
+    """The commands that work only at a terminal. Each is given by its place, and imported when click asks for it."""
+
+    prepare: Callable[[click.Command], None] | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(self.data[name], str):
+            self.data[name] = resolve_name(f"memlab.cli.{self.data[name]}")
+            if self.prepare:
+                self.prepare(self.data[name])
+        return self.data[name]
+
+
+_PROGRAMS = _Programs(
+    {
+        "assign": "importing:assign",
+        "console": "console:console",
+        "demo": "demo:demo",
+        "doctor": "doctor:doctor",
+        "import": "importing:import_",
+        "install": "install:install",
+        "prune": "sessions:prune",
+        "sessions": "sessions:sessions",
+        "uninstall": "uninstall:uninstall",
+    }
+)
 
 
 @click.group(
@@ -75,8 +94,11 @@ def main() -> None:
     click.UsageError.exit_code = 1  # like every other failure
     with Config(default_path().expanduser() / "config.toml").users_language():
         if i18n.current() != "en":
-            from memlab.cli.translating import translate
+            from memlab.cli import translating
 
-            translate(cli)
+            translating.translate_click()
+            for command in (cli, serve, hook):
+                translating.translate_help(command, deep=False)
+            _PROGRAMS.prepare = translating.translate_help
         # Or click would put files' names and variables' values in place of `*.py` and `%PATH%` in the text of a note.
         cli(prog_name="memlab", windows_expand_args=False)

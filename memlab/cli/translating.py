@@ -50,23 +50,26 @@ CLICK_MESSAGES = (
 _CLICK_MODULES = ("core", "decorators", "exceptions", "formatting", "parser", "termui", "types")
 
 
-def with_help(command: click.Command) -> Iterator[tuple[click.Command | click.Option, str]]:
-    """Yield the command, its options and all below it, each with its help text."""
+def with_help(command: click.Command, deep: bool = True) -> Iterator[tuple[click.Command | click.Option, str]]:
+    """Yield the command, its options and, if `deep`, all below it, each with its help text."""
     described: list[click.Command | click.Option] = [command]
     described += [parameter for parameter in command.params if isinstance(parameter, click.Option)]
     for one in described:
         if one.help:
             yield one, inspect.cleandoc(one.help)
-    if isinstance(command, click.Group):
+    if deep and isinstance(command, click.Group):
         for inner in command.commands.values():
             yield from with_help(inner)
 
 
-def translate(program: click.Command) -> None:
-    """Change click and the program for the rest of the process."""
+def translate_click() -> None:
+    """Change click for the rest of the process."""
     for name in _CLICK_MODULES:
         vars(getattr(click, name)).update(_=tr, ngettext=_by_number)
-    for one, text in with_help(program):
+
+
+def translate_help(command: click.Command, deep: bool = True) -> None:
+    for one, text in with_help(command, deep):
         one.help = tr(text)
         if isinstance(one, click.Command):  # click would cut it at a space, which Chinese does not have
             one.short_help = tr(text).partition("\n")[0]

@@ -4,19 +4,18 @@ from importlib import import_module
 
 from memlab.runtime.extensions import Command, Tool, hookimpl
 
-# Each has a list COMMANDS, and perhaps TOOLS. This is their order in `help`.
+# Each has a list COMMANDS. This is their order in `help`.
 MODULES = [
     "commands.status",
     "finding.commands",
     "commands.reading",
     "commands.switches",
     "commands.help",
-    "notes.commands",
-    "notes.inbox_commands",
+    "notes.command_list",
     "sharing.commands",
     "sync.commands",
     "library.commands",
-    "privacy.commands",
+    "privacy.command_list",
     "transfer.commands",
     "freshness.commands",
     "context.commands",
@@ -33,4 +32,4 @@ def memlab_commands() -> list[Command]:
 
 @hookimpl
 def memlab_tools() -> list[Tool]:
-    return [tool for name in MODULES for tool in getattr(import_module(f"memlab.{name}"), "TOOLS", ())]
+    return list(import_module("memlab.finding.commands").TOOLS)

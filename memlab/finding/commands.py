@@ -1,17 +1,15 @@
 """The commands and tools that find past work. Every command imports this file, and the rest only when needed."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.finding.options import read_line
 from memlab.i18n import tr, translatable
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command, Tool
+from memlab.runtime.extensions import Command, Tool, late
 from memlab.types import CommandResult
 
 TERMINAL = "(terminal)"  # the id that stands in where a command needs only the home or this folder's project
@@ -47,18 +45,6 @@ def _run(name: str, conversation: Conversation, rest: str) -> CommandResult:
     if "json" in given.options and not conversation.policy.runtime.owns_all:
         result = replace(result, text=json.dumps(result.data, ensure_ascii=False))
     return result
-
-
-def _search_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    from memlab.finding import tools
-
-    return tools.search_tool(conversation, arguments)
-
-
-def _read_tool(conversation: Conversation, arguments: Mapping[str, Any]) -> CommandResult:
-    from memlab.finding import tools
-
-    return tools.read_tool(conversation, arguments)
 
 
 def _command(name: str, help: str, args: str) -> Command:
@@ -104,7 +90,7 @@ TOOLS = [
                 "file": {"type": "string", "description": "A path. Without a query, also a symbol or name."},
             },
         },
-        _search_tool,
+        late("finding.tools:search_tool"),
     ),
     Tool(
         "memory_read",
@@ -119,6 +105,6 @@ TOOLS = [
             },
             "required": ["id"],
         },
-        _read_tool,
+        late("finding.tools:read_tool"),
     ),
 ]

@@ -1,7 +1,6 @@
 """Defines the commands for notes and rules."""
 
 import re
-from functools import partial
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable, trn
@@ -12,7 +11,6 @@ from memlab.notes.editing import Written
 from memlab.notes.model import PERSONA, SETTING, USER, Note
 from memlab.notes.notebook import local_place
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command
 from memlab.runtime.policy import Write
 from memlab.types import CommandResult
 from memlab.wording import listing
@@ -261,44 +259,3 @@ def _listing(conversation: Conversation, notes: list[Note], key: str, summary: s
             tr("Those of {name}, which this folder was in, stayed there. `bank` says more.", name=project.left)
         )
     return CommandResult("\n".join(lines), {key: [display.as_json(conversation, note) for note in notes], **more})
-
-
-_read = partial(Command, group="Notes", standalone=True)
-_change = partial(_read, changes=True)
-_instruct = partial(
-    _change, confirm=translatable("A rule instructs every agent in its scope as if you had said it. Go on?")
-)
-_erase = partial(_change, args="<id>", confirm=translatable("Erase it for good?"))
-COMMANDS = [
-    _change(
-        "remember", remember, translatable("Save a note for this project; with --global, for all of them."), "<text>"
-    ),
-    _read("notes", list_notes, translatable("List the notes, or those with these words."), "[words]"),
-    _read("notes show", show, translatable("A note's or rule's revisions, with their reasons and sources."), "<id>"),
-    _change("notes export", export_notes, translatable("Write the rules and notes as a MEMORY.md."), "[path]"),
-    _erase("notes delete", partial(delete, False), translatable("Erase a note for good.")),
-    _change(
-        "correct",
-        correct,
-        translatable("Revise a note: --changed (the default), --misspoke or --misrecorded."),
-        "<id> <text>",
-    ),
-    _change(
-        "rollback",
-        partial(roll_back, False),
-        translatable("Take back the last change of a note, or of `persona`."),
-        "<id> [revision]",
-    ),
-    _instruct(
-        "rule",
-        add_rule,
-        translatable("Add a standing instruction for this project, or --global, or --host NAME."),
-        "<text>",
-    ),
-    _read("rules", list_rules, translatable("List the rules, and how much of their budget they take.")),
-    _instruct("rules edit", edit_rule, translatable("Give a rule new words."), "<id> <text>"),
-    _instruct(
-        "rules rollback", partial(roll_back, True), translatable("Take back a rule's last change."), "<id> [revision]"
-    ),
-    _erase("rules delete", partial(delete, True), translatable("Erase a rule for good.")),
-]

@@ -1,6 +1,5 @@
 """Defines the commands for the inbox, for watching a note and for rating a packet."""
 
-from functools import partial
 from typing import Any
 
 from memlab.errors import MemlabError
@@ -9,7 +8,6 @@ from memlab.notes import display, editing, inbox, ratings, setting_changes
 from memlab.notes.inbox import Card, Outcome
 from memlab.notes.model import SETTING
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command
 from memlab.types import CommandResult
 from memlab.wording import listing, moment
 
@@ -77,7 +75,7 @@ def rate(conversation: Conversation, word: str) -> CommandResult:
     return CommandResult(f"{summary} {effect}", {"rating": word, "hits": [hit.ref for hit in hits]})
 
 
-def _question_on_rule(conversation: Conversation, ref: str) -> str:
+def question_on_rule(conversation: Conversation, ref: str) -> str:
     rule = inbox.proposed_rule(conversation, ref)
     if rule is None:
         return ""
@@ -162,28 +160,3 @@ def _as_json(conversation: Conversation, card: Card, id: str) -> dict[str, Any]:
         "notes": [display.as_json(conversation, note) for note in card.notes],
         "sources": sources,
     }
-
-
-_read = partial(Command, group="Notes", standalone=True)
-_change = partial(_read, changes=True)
-COMMANDS = [
-    _read("inbox", show_inbox, translatable("Candidates, the model's notes, conflicts, secrets and watched notes.")),
-    _change(
-        "inbox accept",
-        partial(act, "accept"),
-        translatable("Keep a candidate, a proposal or a change."),
-        "<id>",
-        ask=_question_on_rule,
-    ),
-    _change("inbox resolve", partial(act, "resolve"), translatable("End a conflict: this note holds."), "<id>"),
-    _change("inbox dismiss", partial(act, "dismiss"), translatable("Take an item out of the inbox."), "<id>"),
-    _change("watch", partial(watch, True), translatable("Show a note's changes in the inbox."), "<id>"),
-    _change("unwatch", partial(watch, False), translatable("Stop watching it."), "<id>"),
-    _change(
-        "rate",
-        rate,
-        translatable("Move the last packet's hits up or down in rank, for a while."),
-        "<up|down>",
-        standalone=False,
-    ),
-]

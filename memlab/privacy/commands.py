@@ -1,19 +1,18 @@
 """The `forget` commands. Hosts log and upload what a command prints, so these never print a record's words."""
 
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from memlab.errors import MemlabError
-from memlab.i18n import tr, translatable, trn
+from memlab.i18n import tr, trn
 from memlab.privacy import leftovers, reach, reserve, wording
 from memlab.privacy.hide import hide, reversible, still_hidden, unhide
-from memlab.privacy.preview import preview, split_all
+from memlab.privacy.preview import split_all
 from memlab.privacy.purge import purge
 from memlab.privacy.search import Scope, are_short_ids, with_notes
 from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, of_kind
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command, Section
+from memlab.runtime.extensions import Section
 from memlab.runtime.home import Home
 from memlab.runtime.policy import Write
 from memlab.store import forgetting
@@ -22,8 +21,6 @@ from memlab.wording import listing, moment
 
 _MOST_IDS = 10  # in the hint on how to erase what was just hidden
 _FOLLOWS_ALL = 3600  # seconds for which the terminal's next commands refer to a preview with --all that hid nothing
-
-Run = Callable[[Conversation, str], CommandResult]
 
 
 class Question(NamedTuple):
@@ -231,31 +228,3 @@ def _record_ids(conversation: Conversation, items: Items) -> list[str]:
 
 def _note_ids(items: Items) -> list[str]:
     return sorted({item.holder for item in of_kind(items, "note")})
-
-
-def _command(name: str, run: Run, help: str, args: str = "", confirm: str = "") -> Command:
-    def run_with_room(conversation: Conversation, rest: str) -> CommandResult:
-        with reserve.released(conversation.home):
-            return run(conversation, rest)
-
-    return Command(name, run_with_room, help, args, "Your data", changes=True, confirm=confirm)
-
-
-COMMANDS = [
-    _command(
-        "forget preview",
-        preview,
-        translatable("List what would be forgotten, without its text. At a terminal, --all searches everything."),
-        "<ids or words>",
-    ),
-    _command("forget apply", apply, translatable("Hide exactly what was previewed.")),
-    _command("forget undo", undo, translatable("Bring back what was last hidden, or these records."), "[ids|all]"),
-    Command("forget status", status, translatable("List what is hidden or purged."), group="Your data"),
-    _command(
-        "forget purge",
-        erase,
-        translatable("Erase these records and notes, or all hidden ones, from every file, and check."),
-        "<ids|all>",
-        confirm=translatable("Erase these records for good? This cannot be undone."),
-    ),
-]

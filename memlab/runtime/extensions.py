@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -45,6 +46,14 @@ class Command(NamedTuple):
     @property
     def usage(self) -> str:
         return f"{self.name} {self.args}".strip()
+
+
+def late(name: str, *first: object) -> Callable[..., Any]:
+    """Stand in for the function `memlab.<module>:<name>`, which is imported when it is called, with `first` in front.
+
+    Every command at a terminal makes the whole table, and should not pay for importing the others.
+    """
+    return lambda *arguments: resolve_name(f"memlab.{name}")(*first, *arguments)
 
 
 class Tool(NamedTuple):

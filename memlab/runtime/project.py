@@ -166,13 +166,14 @@ class Projects:
             checkout = _visit(checkouts, project.workspace, repository)
             if not (add or checkout.is_saved) or not self._home.is_dir():
                 return
-            with Lock(self._home / "projects.lock").held(_LOCK_TIMEOUT):
-                saved = self._read()
-                checkouts = self._load(saved)
-                _visit(checkouts, project.workspace, repository)
-                if self._content(checkouts) != saved:
-                    self._write(self._content(checkouts))
-            self._current()
+            if self._content(checkouts) != self._read():  # a process's first lock costs it 20 ms of imports
+                with Lock(self._home / "projects.lock").held(_LOCK_TIMEOUT):
+                    saved = self._read()
+                    checkouts = self._load(saved)
+                    _visit(checkouts, project.workspace, repository)
+                    if self._content(checkouts) != saved:
+                        self._write(self._content(checkouts))
+                self._current()
             self._kept.add(project)
 
     def damaged_copies(self) -> list[Path]:

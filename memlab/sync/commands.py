@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
-from pkgutil import resolve_name
 from typing import Any
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.extensions import Command
+from memlab.runtime.extensions import Command, late
 
 
 def _late(name: str) -> Callable[[Conversation, str], Any]:
@@ -17,7 +16,7 @@ def _late(name: str) -> Callable[[Conversation, str], Any]:
         if not (find_spec("obstore") and find_spec("pyrage")):
             message = tr("Sync needs the extra `sync`: install memlab again as memlab[sync].")
             raise MemlabError("not_installed", message)
-        return resolve_name(f"memlab.sync.{name}")(conversation, rest)
+        return late(f"sync.{name}")(conversation, rest)
 
     return run
 
