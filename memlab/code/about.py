@@ -13,7 +13,7 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
 from memlab.index.passages import without_controls
 from memlab.ingest.clean import redacted
-from memlab.library import scanning, shelf
+from memlab.library import shelf
 from memlab.library.shelf import Book
 from memlab.runtime.about_sections import Entry, Section
 from memlab.runtime.conversation import Conversation
@@ -98,7 +98,7 @@ class _Answer:
         return Entry(f"{place}:{line}", detail, "", None, 0.0, kind=kind)
 
     def _may_show(self, file: str) -> bool:
-        return not scanning.is_withheld(self._conversation, self._checkout.book.root / file)
+        return not self._checkout.scanner.withholds(file)
 
 
 def _qualified_by(qualifier: str, symbols: list[Symbol]) -> list[Symbol]:

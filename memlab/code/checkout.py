@@ -6,16 +6,17 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 from memlab.code.facts import Facts
 from memlab.code.graph import Graph
 from memlab.code.languages import is_code
 from memlab.ingest.clean import redacted
-from memlab.library import scanning
-from memlab.library.scanning import File, Scan
+from memlab.library.scanning import File, Scan, Scanner
 from memlab.library.shelf import Book
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Write
@@ -52,6 +53,10 @@ class Checkout:
         self.graph.close()
         self._original.close()
 
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self._conversation, self.book)
+
     @property
     def has_code(self) -> bool:
         return self._original.db.path.exists()
@@ -69,14 +74,14 @@ class Checkout:
                 raise
         with self.book.locked(self._wait):
             self.graph.delete()
-            self._apply(scanning.scan(self._conversation, self.book))
+            self._apply(self.scanner.scan())
         return action()
 
     def update(self, scan: Scan | None = None) -> None:
         """Parse every file that differs from what the graph has."""
         if self.may_write:
             self._start_as_copy()
-            self._apply(scan or scanning.scan(self._conversation, self.book))
+            self._apply(scan or self.scanner.scan())
 
     def update_files(self, names: Iterable[str], most_bytes: int = MOST_BYTES) -> None:
         """Do the same for these files alone, but for those above a size."""
@@ -85,7 +90,7 @@ class Checkout:
         self._start_as_copy()
         stamps = self.graph.stamps()
         for name in names:
-            file = scanning.look_at(self._conversation, self.book, name)
+            file = self.scanner.look_at(name)
             if file is None and name in stamps and not os.path.lexists(self.book.root / name):
                 self._drop([name])
             elif file and file.stamp != stamps.get(name) and file.size <= most_bytes:
@@ -131,7 +136,7 @@ class Checkout:
         if file.size > MOST_BYTES:
             self._leave_empty(file)
             return
-        content = read_file(file.path)
+        content = read_file(Path(file.path))
         content_digest = hashlib.sha256(content).hexdigest()
         if content_digest == self.graph.digest_of(file.name):
             self.graph.restamp(file.name, file.stamp)

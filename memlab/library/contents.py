@@ -19,7 +19,8 @@ from memlab.store.database import Database, run_script
 from memlab.store.files import digest
 from memlab.store.holders import remove
 
-KEY_LENGTH = 12  # hexadecimal digits
+KEY_LENGTH = 13  # hexadecimal digits: the digest of the section, then the passage's place in it
+_PLACE_LENGTH = 2
 _HEADING_WEIGHT = 2.0
 
 
@@ -127,10 +128,10 @@ class Contents:
         sql = "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111) ORDER BY doc DESC LIMIT ?2"
         return [term for (term,) in self.db.rows(sql, start, most)]
 
-    def best(self, terms: Collection[str], most: int) -> list[Terms]:
-        """Return the passages that BM25 puts first."""
+    def best(self, leading: Collection[str], terms: Collection[str], most: int) -> list[Terms]:
+        """Return the passages that BM25 puts first for the terms, of those that have a leading one."""
         best = f"SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY bm25(terms, {_HEADING_WEIGHT}) LIMIT ?"
-        query = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
+        query = f"({_any_of(leading)}) AND ({_any_of(terms)})"
         rows = self.db.rows(f"SELECT rowid, heading, body FROM terms WHERE rowid IN ({best})", query, most)
         return list(map(Terms._make, rows))
 
@@ -198,9 +199,9 @@ class Contents:
         number = db.execute("INSERT INTO sections VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
         title = name.rpartition("/")[2].partition(".")[0]
         heading_terms = " ".join(dict.fromkeys(spaced_terms(" ".join([title, *section.headings])).split()))
-        whole = digest(f"{self.db.path.parent.name} {row}", 32)
-        for span, terms in passages:
-            key = int(digest(f"{whole} {span}", KEY_LENGTH), 16)
+        whole = digest(f"{self.db.path.parent.name} {row}", KEY_LENGTH - _PLACE_LENGTH)
+        for place, (span, terms) in enumerate(passages):
+            key = int(f"{whole}{place:0{_PLACE_LENGTH}x}", 16)
             id = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", (key, number, *span)).lastrowid
             db.execute("INSERT INTO terms (rowid, heading, body) VALUES (?, ?, ?)", (id, heading_terms, terms))
 
@@ -210,6 +211,15 @@ class Contents:
         for key, file, headings, page, text, start, stop in self.db.rows(sql, value):
             return Passage(key, file, orjson.loads(headings), page, text, (start, stop))
         return None
+
+
+def section_of(key: int) -> int:
+    """Return what the keys of one section's passages have in common."""
+    return key >> 4 * _PLACE_LENGTH
+
+
+def _any_of(terms: Iterable[str]) -> str:
+    return " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -1,21 +1,21 @@
 """Applies git's ignore rules: the user's file, a repository's `info/exclude`, and each folder's `.gitignore`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memlab.runtime import git
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+_Verdict = Callable[[str], bool | None]  # whether a file of patterns ignores a path. None if no pattern matches
 
 
 class Rules(NamedTuple):
     """The rules that hold in one folder: each file of patterns with the folder that it counts from, outermost first."""
 
-    layers: tuple[tuple[str, "GitIgnoreSpec"], ...] = ()
+    layers: tuple[tuple[str, _Verdict], ...] = ()
 
     @classmethod
     def at(cls, root: Path) -> "Rules":
@@ -39,8 +39,8 @@ class Rules(NamedTuple):
     def ignores(self, path: str, is_folder: bool) -> bool:
         """`path` is absolute, with forward slashes. The innermost file that has a matching pattern decides."""
         ending = "/" if is_folder else ""
-        for base, spec in reversed(self.layers):
-            verdict = spec.check_file(path.removeprefix(base) + ending).include
+        for base, judge in reversed(self.layers):
+            verdict = judge(path.removeprefix(base) + ending)
             if verdict is not None:
                 return verdict
         return False
@@ -56,12 +56,13 @@ class Rules(NamedTuple):
         """Raise if the file is there and cannot be read, since nobody then knows what it keeps out."""
         if not file.is_file():
             return self
-        spec = _compile(file.read_text(encoding="utf-8-sig", errors="replace"))
-        return Rules((*self.layers, (folder.as_posix().rstrip("/") + "/", spec)))
+        judge = _compile(file.read_text(encoding="utf-8-sig", errors="replace"))
+        return Rules((*self.layers, (folder.as_posix().rstrip("/") + "/", judge)))
 
 
 @lru_cache(maxsize=256)
-def _compile(text: str) -> "GitIgnoreSpec":
+def _compile(text: str) -> _Verdict:
+    """The verdicts are kept, since each prompt asks for those of a small book again."""
     from pathspec import GitIgnoreSpec
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
@@ -69,4 +70,5 @@ def _compile(text: str) -> "GitIgnoreSpec":
     for line in text.splitlines():
         with suppress(ValueError):  # git passes over a malformed pattern too
             patterns.append(GitIgnoreSpecPattern(line))
-    return GitIgnoreSpec(patterns)
+    spec = GitIgnoreSpec(patterns)
+    return lru_cache(maxsize=512)(lambda path: spec.check_file(path).include)

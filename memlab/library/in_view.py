@@ -18,10 +18,12 @@ class InView:
         self._store = conversation.store
         self._workspace = conversation.workspace or Path()
 
-    def shows(self, path: Path, passage: str) -> bool:
+    def shows(self, root: Path, name: str, passage: str) -> bool:
         """Tell whether the model has just read or written this file, or still sees the passage in an older read."""
+        if not self._reads:
+            return False
         line = max(passage.splitlines(), key=len).strip()
-        for record in self._reads.get(path, ()):
+        for record in self._reads.get(root / name, ()):
             if record.seq > self._store.position - _JUST or line in self._store.text(record.seq):
                 return True
         return False

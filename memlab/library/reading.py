@@ -5,20 +5,19 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 
 from memlab.index.snapshot import TERMS
 from memlab.ingest.clean import WITHHELD, redacted, well_formed
-from memlab.library import scanning
 from memlab.library.contents import Contents, Version
 from memlab.library.formats.document import PAGE, Document, Section, UnreadableError
 from memlab.library.formats.kinds import MOST_PAGES, kind_of
-from memlab.library.ignoring import Rules
-from memlab.library.scanning import File
+from memlab.library.scanning import File, Scanner
 from memlab.library.shelf import Book
 from memlab.runtime.conversation import Conversation
-from memlab.store.files import digest
+from memlab.store.files import digest, read_file
 
-_FORMAT = 1  # count up when the parsers or the cutting change: every file is then read again
+_FORMAT = 2  # count up when the parsers or the cutting change: every file is then read again
 _TICK = 2  # seconds: two writes this close can leave a file the same times
 _MAY_PASS = ("unreadable", "redactor_failed")  # problems that are not the content's, so each scan tries again
 _LONGEST_HEADING = 300  # characters
@@ -42,11 +41,24 @@ class Reader:
         return self.book.seen_by(self.conversation)
 
     @cached_property
-    def _rules(self) -> Rules | None:
-        try:
-            return Rules.at(self.seen.root)
-        except OSError:
-            return None
+    def cited_as(self) -> str:
+        """What stands before a file's name in a citation: its folder's path in the workspace, or the book's name."""
+        root, workspace = self.seen.root, self.conversation.workspace
+        if workspace and root.is_relative_to(workspace):
+            return "".join(f"{name}/" for name in root.relative_to(workspace).parts)
+        if workspace and workspace.is_relative_to(root):
+            return "../" * len(workspace.relative_to(root).parts)
+        return "" if self.book.is_file else f"{self.book.name}/"
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.conversation, self.book)
+
+    @cached_property
+    def _seen_scanner(self) -> Scanner:
+        if self.seen == self.book:
+            return self.scanner
+        return Scanner(self.conversation, self.seen)
 
     def is_due(self, file: File, known: Version | None) -> bool:
         """Tell by its times and size alone whether a file has to be looked into."""
@@ -55,7 +67,7 @@ class Reader:
     def current(self, name: str) -> Version | None:
         """Return a file's version if its passages may be quoted: the file, in this worktree, still says the same."""
         known = self.contents.version(name)
-        file = scanning.look_at(self.conversation, self.seen, name, self._rules)
+        file = self._seen_scanner.look_at(name)
         if known is None or file is None or not known.digest or known.method != self._method:
             return None
         if known.stamp == file.stamp:
@@ -109,7 +121,7 @@ def _content(file: File) -> bytes:
     if file.size > kind_of(file.name).most_bytes:
         raise UnreadableError("too_large")
     try:
-        return file.path.read_bytes()
+        return read_file(Path(file.path))
     except OSError:
         raise UnreadableError("unreadable") from None
 

@@ -20,13 +20,13 @@ _OF_VERSION_CONTROL = (".git", ".hg", ".svn", ".jj")
 
 class File(NamedTuple):
     name: str  # from the book's root, with forward slashes
-    path: Path
+    path: str
     size: int
     stamp: str  # changes when the file does
     modified: float
 
     @classmethod
-    def of(cls, name: str, path: Path, status: os.stat_result) -> "File":
+    def of(cls, name: str, path: str, status: os.stat_result) -> "File":
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         return cls(name, path, status.st_size, stamp, status.st_mtime)
 
@@ -45,36 +45,123 @@ class Scan:
         return not any(f"{name}/".startswith(f"{place}/") for place in self.unreadable)
 
 
-def scan(conversation: Conversation, book: Book, most: int = MOST_ENTRIES) -> Scan:
-    """Walk through a book, and raise `too_large` as soon as it has more entries than `most`."""
-    if not book.is_file:
-        return _Walk(conversation, book, most).run()
-    name = book.path.name
-    if is_withheld(conversation, book.path):
-        return Scan(withheld=[name])
-    file = look_at(conversation, book, name)
-    if file is None:
-        return Scan(unreadable=[""])
-    return Scan({name: file})
+class Scanner:
+    """Looks at a book's files during one call: it reads the rules of each folder only once.
 
-
-def look_at(conversation: Conversation, book: Book, name: str, rules: Rules | None = None) -> File | None:
-    """Return the file of this name as a scan would list it now, or None. `Book.seen_by` gives a worktree's copy.
-
-    `rules` are those of the book's root, from a caller that looks at several files.
+    `Book.seen_by` gives a worktree's copy of the book.
     """
-    path = book.root / name
-    if (book.is_file and path != book.path) or is_withheld(conversation, path):
-        return None
-    try:
-        status = path.lstat()
-        if not stat.S_ISREG(status.st_mode) or path.resolve() != path:
+
+    def __init__(self, conversation: Conversation, book: Book) -> None:
+        self._home = conversation.home
+        self._book = book
+        self._root = book.root
+        self._prefix = book.root.as_posix().rstrip("/")
+        self._never_store = _never_store(conversation)
+        self._rules: dict[str, Rules | None] = {}  # by the name of a folder
+
+    def scan(self, most: int | None = None) -> Scan:
+        """Walk through the book, and raise `too_large` as soon as it has more entries than `most` or any book may."""
+        if not self._book.is_file:
+            return self._walk(most or MOST_ENTRIES)
+        name = self._book.path.name
+        if self.withholds(name):
+            return Scan(withheld=[name])
+        file = self.look_at(name)
+        if file is None:
+            return Scan(unreadable=[""])
+        return Scan({name: file})
+
+    def look_at(self, name: str) -> File | None:
+        """Return the file of this name as a scan would list it now, or None."""
+        path = self._posix(name)
+        try:
+            if not self._is_listed(name):
+                return None
+            status = os.lstat(path)
+        except OSError:
             return None
-        if not book.is_file and _is_ignored(book.root, name, rules or Rules.at(book.root)):
+        return File.of(name, path, status) if stat.S_ISREG(status.st_mode) else None
+
+    def withholds(self, name: str) -> bool:
+        return bool(self._never_store.listing(self._posix(name)))
+
+    def _is_listed(self, name: str) -> bool:
+        if self.withholds(name):
+            return False
+        if self._book.is_file:
+            return name == self._book.path.name and not _is_behind_link(self._root)
+        rules = self._rules_in(name.rpartition("/")[0])
+        return rules is not None and not rules.ignores(self._posix(name), is_folder=False)
+
+    def _rules_in(self, folder: str) -> Rules | None:
+        """Return None for a folder that is no part of the book."""
+        if folder not in self._rules:
+            self._rules[folder] = self._read_rules(folder)
+        return self._rules[folder]
+
+    def _read_rules(self, folder: str) -> Rules | None:
+        path = self._root / folder
+        if _is_behind_link(path):
             return None
-    except OSError:
-        return None
-    return File.of(name, path, status)
+        if not folder:
+            return Rules.at(path)
+        parent, _, name = folder.rpartition("/")
+        outer = self._rules_in(parent)
+        if outer is None or name in _OF_VERSION_CONTROL or outer.ignores(self._posix(folder), is_folder=True):
+            return None
+        return outer.below(path)
+
+    def _posix(self, name: str) -> str:
+        return f"{self._prefix}/{name}"
+
+    def _walk(self, most: int) -> Scan:
+        found, waiting, entries = Scan(), [""], 0
+        own_folder = self._home.path.resolve()
+        while waiting:
+            self._home.background.yield_to_hooks()
+            folder = waiting.pop()
+            if self._root / folder == own_folder:
+                continue
+            try:
+                rules = self._rules_in(folder)
+                if rules is None:  # a junction on Windows, or a root that has become a link
+                    found.links.append(folder)
+                    continue
+                with os.scandir(self._root / folder) as listed:
+                    for entry in listed:
+                        entries += 1
+                        if entries > most:
+                            raise self._too_large(most)
+                        waiting += self._visit(entry, f"{folder}/{entry.name}".lstrip("/"), rules, found)
+            except OSError:
+                found.unreadable.append(folder)
+        if not entries:  # as a drive that is not mounted looks
+            return Scan(unreadable=[""])
+        return found
+
+    def _visit(self, entry: os.DirEntry[str], name: str, rules: Rules, found: Scan) -> list[str]:
+        """Add an entry to the scan, or return it as a folder to go into."""
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if entry.name in _OF_VERSION_CONTROL or rules.ignores(self._posix(name), is_folder):
+            return []
+        if well_formed(name) != name:  # SQLite cannot hold it
+            found.unreadable.append(well_formed(name))
+        elif self._never_store.listing(entry.path):
+            found.withheld.append(name)
+        elif entry.is_symlink():
+            found.links.append(name)
+        elif is_folder:
+            return [name]
+        elif entry.is_file():
+            try:
+                found.files[name] = File.of(name, entry.path, os.lstat(entry.path))
+            except OSError:
+                found.unreadable.append(name)
+        return []
+
+    def _too_large(self, most: int) -> MemlabError:
+        message = tr("{path} has more than {most:,} files and folders. Add a part of it.", path=self._root, most=most)
+        return MemlabError("too_large", message)
 
 
 def is_withheld(conversation: Conversation, path: Path) -> bool:
@@ -85,73 +172,5 @@ def _never_store(conversation: Conversation) -> NeverStore:
     return NeverStore(conversation.settings.never_store, conversation.workspace, None, "")
 
 
-def _is_ignored(root: Path, name: str, rules: Rules) -> bool:
-    path = root
-    for part in name.split("/")[:-1]:
-        path = path / part
-        if part in _OF_VERSION_CONTROL or rules.ignores(path.as_posix(), is_folder=True):
-            return True
-        rules = rules.below(path)
-    return rules.ignores((root / name).as_posix(), is_folder=False)
-
-
-class _Walk:
-    def __init__(self, conversation: Conversation, book: Book, most: int) -> None:
-        self._home = conversation.home
-        self._own_folder = conversation.home.path.resolve()
-        self._never_store = _never_store(conversation)
-        self._root = book.root
-        self._most = most
-        self._entries = 0
-        self._found = Scan()
-        self._waiting: list[tuple[str, Rules | None]] = [("", None)]  # folders, each with its parent's rules
-
-    def run(self) -> Scan:
-        while self._waiting:
-            self._home.background.yield_to_hooks()
-            name, outer = self._waiting.pop()
-            try:
-                self._list(name, outer)
-            except OSError:
-                self._found.unreadable.append(name)
-        if not self._entries:  # as a drive that is not mounted looks
-            return Scan(unreadable=[""])
-        return self._found
-
-    def _list(self, name: str, outer: Rules | None) -> None:
-        folder = self._root / name
-        if folder == self._own_folder or (outer is None and folder.resolve() != folder):
-            return
-        rules = Rules.at(folder) if outer is None else outer.below(folder)
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                self._count()
-                if entry.name not in _OF_VERSION_CONTROL:
-                    self._visit(entry, f"{name}/{entry.name}".lstrip("/"), rules)
-
-    def _visit(self, entry: os.DirEntry[str], name: str, rules: Rules) -> None:
-        found, path = self._found, Path(entry.path)
-        is_folder = entry.is_dir(follow_symlinks=False)
-        if rules.ignores(path.as_posix(), is_folder):
-            return
-        if well_formed(name) != name:  # SQLite cannot hold it
-            found.unreadable.append(well_formed(name))
-        elif self._never_store.listing(entry.path):
-            found.withheld.append(name)
-        elif entry.is_symlink() or (is_folder and path.resolve() != path):  # the latter is a junction on Windows
-            found.links.append(name)
-        elif is_folder:
-            self._waiting.append((name, rules))
-        elif entry.is_file():
-            try:
-                found.files[name] = File.of(name, path, path.lstat())
-            except OSError:
-                found.unreadable.append(name)
-
-    def _count(self) -> None:
-        self._entries += 1
-        if self._entries > self._most:
-            message = tr(
-                "{path} has more than {most:,} files and folders. Add a part of it.", path=self._root, most=self._most
-            )
-            raise MemlabError("too_large", message)
+def _is_behind_link(folder: Path) -> bool:
+    return Path(os.path.realpath(folder)) != folder

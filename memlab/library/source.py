@@ -1,12 +1,11 @@
 """Presents passages as records, so that packets, `read`, `why` and the console treat them like any other."""
 
 import re
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.library import scanning, shelf, updating
+from memlab.library import shelf, updating
 from memlab.library.contents import KEY_LENGTH, Passage
 from memlab.library.reading import Reader
 from memlab.library.shelf import Book
@@ -16,6 +15,7 @@ from memlab.store.record import Record
 
 ORIGIN = "book"
 _LONGEST_PATH = 70  # characters in a citation
+_USUAL_CITATION = 80  # beyond which it has only the innermost heading
 
 
 class Quotation(NamedTuple):
@@ -101,25 +101,17 @@ def quote(reader: Reader, passage: Passage) -> Quotation | None:
 
 
 def read_again(reader: Reader, names: list[str]) -> None:
-    files = (scanning.look_at(reader.conversation, reader.book, name) for name in names)
-    updating.read_quickly(reader, filter(None, files))
+    updating.read_quickly(reader, filter(None, map(reader.scanner.look_at, names)))
 
 
 def _citation(reader: Reader, passage: Passage) -> str:
     """Name the file, the page and as many of the headings as fit, the innermost first."""
-    book, workspace = reader.book, reader.conversation.workspace
-    path = reader.seen.root / passage.file
-    if workspace and path.is_relative_to(workspace):
-        place = path.relative_to(workspace).as_posix()
-    elif book.is_file:
-        place = passage.file
-    else:
-        place = str(PurePosixPath(book.name, passage.file))
+    place = f"{reader.cited_as}{passage.file}"
     if len(place) > _LONGEST_PATH:
         place = f"…{place[-_LONGEST_PATH:]}"
     if passage.page:
         place += f", page {passage.page}"
     headings = list(passage.headings)
-    while len(headings) > 1 and len(" › ".join([place, *headings])) > LONGEST_CITATION:
+    while len(headings) > 1 and len(" › ".join([place, *headings])) > _USUAL_CITATION:
         del headings[0]
     return " ".join(" › ".join([place, *headings]).split())[:LONGEST_CITATION]

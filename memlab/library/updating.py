@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.library import scanning, shelf
+from memlab.library import shelf
 from memlab.library.contents import Contents, is_damage
 from memlab.library.formats.kinds import is_document, kind_of
 from memlab.library.reading import Reader
-from memlab.library.scanning import File, Scan
+from memlab.library.scanning import File, Scan, Scanner
 from memlab.library.shelf import Book
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
@@ -37,7 +37,7 @@ class Updated(NamedTuple):
 
 def checked_scan(conversation: Conversation, book: Book) -> Scan:
     """Scan a book, and refuse one that is too large before any of it is read."""
-    scan = scanning.scan(conversation, book)
+    scan = Scanner(conversation, book).scan()
     total = sum(file.size for file in _documents(scan) if file.size <= kind_of(file.name).most_bytes)
     if total > MOST_BYTES:
         message = tr(
@@ -83,7 +83,7 @@ def update_for_hook(reader: Reader) -> None:
     if contents.is_large:
         return
     try:
-        scan = scanning.scan(conversation, book, _QUICK_ENTRIES)
+        scan = reader.scanner.scan(_QUICK_ENTRIES)
     except MemlabError:
         contents.is_large = True
         return

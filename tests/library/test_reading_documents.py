@@ -99,7 +99,7 @@ def test_a_book_past_a_limit_is_refused_before_anything_is_written(project, sess
     with monkeypatch.context() as patch:
         patch.setattr(updating, "MOST_BYTES", 50)
         assert session.command("library add docs").code == "too_large"
-    monkeypatch.setattr(scanning.scan, "__defaults__", (1,))
+    monkeypatch.setattr(scanning, "MOST_ENTRIES", 1)
     assert session.command("library add .").code == "too_large"
     assert not (home / "library").exists()
 
@@ -145,8 +145,8 @@ def test_the_files_are_those_that_git_would_add(project, session, add, tmp_path)
     add()
     conversation, expected = session.conversation, set(listed.stdout.decode().split())
     (book,) = shelf.books(conversation)
-    assert set(scanning.scan(conversation, book).files) == expected
-    assert {name for name in names.split() if scanning.look_at(conversation, book, name)} == expected - {
+    assert set(scanning.Scanner(conversation, book).scan().files) == expected
+    assert {name for name in names.split() if scanning.Scanner(conversation, book).look_at(name)} == expected - {
         "guide.md",
         "sub/.gitignore",
     }

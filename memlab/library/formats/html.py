@@ -9,7 +9,7 @@ from memlab.library.formats.text import decode
 
 # The classes are those of Sphinx, MkDocs and DocBook.
 _NOT_TEXT = """script, style, noscript, template, svg, nav, footer, [role=navigation], [aria-hidden=true],
-    .headerlink, .toctree-wrapper, .toc, .navheader, .navfooter, .list-of-tables, .index"""
+    .headerlink, .permalink, .toctree-wrapper, .toc, .navheader, .navfooter, .list-of-tables, .index"""
 _BOX_TITLES = (
     ":is(aside, .note, .tip, .important, .caution, .warning, .sidebar) :is(h2, h3, h4)"  # they open no section
 )
@@ -69,7 +69,7 @@ class _Reader:
             return []
         children = list(node.iter(include_text=True))
         if tag in _CELLS:
-            return [*children, " | "]
+            return [*children, " | "] if node.text(strip=True) else []
         if tag in _LINES:
             return ["\n", *children, "\n"]
         if tag in _PARAGRAPHS:
