@@ -8,12 +8,13 @@ from memlab.library.ranking import Ranked
 from memlab.recall import Query
 from memlab.recall.packet import FULL, HALF, SHORT
 
-_ALONE = 0.8  # the share of a query that one word must be, to count without a second
+_ALONE = 0.55  # the share of a query that one word must be, to count without a second
 _LONGEST_QUESTION = 300  # characters
 # The prompt is a reply, or points at the work in hand. A large manual has the words of most such prompts by chance.
 _ABOUT_THE_WORK = cues.Cue(
     r"\b(?:now|this|these|those|again|here|you|your|let's)\b",
     r"^\W*(?:yes|no|ok|okay|oh|but|and|so)\b",
+    r"^\W*(?:\w+ ){0,2}(?:it|that|they)\b(?! (?:ok|safe|possible|true)\b| \w+ to\b)",  # so early, it points outside
     r"^(?!\W*(?:how|wh)).*\bwe\b|\b(?:did|have|were) we\b|\bdid i\b",
     "这个|现在|刚才",
 )
@@ -33,9 +34,9 @@ class Demand(NamedTuple):
         return passage.match >= self.match and passage.evidence >= self.evidence and has_enough_words
 
 
-# Fitted on 115 questions about three manuals, against 500 prompts from real coding sessions, of which 2 to 3% get
-# passages. A match of 0.3 for questions answered no more of the former, and doubled the latter.
-_QUESTION = Demand(0.45, 0.5, FULL)
+# Fitted on 175 questions about four manuals, against 1,700 prompts from real coding sessions, of which 2 to 3% get
+# passages. A match of 0.3 for questions answered two more of the former, and raised the latter by half.
+_QUESTION = Demand(0.4, 0.5, FULL)
 _OTHER_PROMPT = Demand(0.7, 1.5, SHORT)
 _SEARCH = Demand(0.3, 0.0, FULL, words=0)
 
