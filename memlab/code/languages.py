@@ -20,6 +20,7 @@ class Language(NamedTuple):
     imports: tuple[Mapping[str, Any], ...]  # ast-grep rules
     read_import: Callable[[str], Iterator[Import]]
     labels: Mapping[str, tuple[str, str]] = {}  # `T(a=1)` -> the field of a, and its grandparent's field of T
+    unpacked: tuple[str, ...] = ()  # the nodes that name a member without its object, as a in `{a} = b`
     remarks: tuple[str, ...] = ("comment",)  # the nodes that are no part of a signature
     selves: tuple[str, ...] = ("this",)  # what a method calls its own object or type
     constructor: str = ""
@@ -71,6 +72,7 @@ JAVASCRIPT = Language(
         {"kind": "assignment_expression", "regex": r"^module\.exports\s*=\s*[\w$]"},
     ),
     read_import=imports.script,
+    unpacked=("shorthand_property_identifier_pattern",),
     remarks=("comment", "decorator"),
     constructor="constructor",
 )

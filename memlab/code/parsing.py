@@ -69,7 +69,7 @@ class _Reader:
         statements = self._read_imports()
         kinds = {*language.definitions, *language.owners, *language.functions, *language.variables}
         skip_to = 0
-        for node in self._find(*kinds, *language.members, *language.names, *language.labels):
+        for node in self._find(*kinds, *language.members, *language.names, *language.labels, *language.unpacked):
             place = node.range()
             start = place.start.index
             while statements and statements[-1][0] <= start:
@@ -106,6 +106,8 @@ class _Reader:
             if start not in self._taken:
                 self._use(self._text[start:end], "", line)
             return
+        if kind in language.unpacked:
+            self._take(node, UNKNOWN)
         if kind in language.members:
             self._member(node, *language.members[kind])
         if kind in language.labels:

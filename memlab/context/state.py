@@ -177,7 +177,9 @@ class ConversationState:
         if sent is None:
             return None
         packet = rebuild(self._conversation, sent)
-        hits = packet.preface + packet.hits if packet else ()
+        hits: tuple[Hit, ...] = ()
+        if packet:
+            hits = (*packet.preface, *packet.hits, *(hit for hit in packet.history if hit.role == "remark"))
         asked = asked_for(self._conversation, sent)
         return LastRecall(sent.at, sent.size, hits, bool(sent.live), asked, self.last_outcome == "injected")
 

@@ -28,7 +28,7 @@ def glimpse(session: Session, hit: Hit, asked: str) -> Glimpse:
     record, store = hit.record, conversation.store
     workspace = str(conversation.workspace or "")
     source = conversation.source(hit.origin)
-    is_call = record.kind == "tool_call"
+    is_call = record.kind == "tool_call" and hit.role != "remark"  # which is filed under its edit
     if is_call and source and record.size <= _CALL_READ:
         found = excerpt(call_text(record.tool, source.text(record.seq), workspace), asked)
         text = "\n".join([*found.before[-_AROUND:], found.line, *found.after[:_AROUND]])

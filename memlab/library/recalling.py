@@ -133,7 +133,7 @@ def _out_of_view(conversation: Conversation, found: list[_Found]) -> list[_Found
 
 def _unsent(conversation: Conversation, found: Sequence[_Found]) -> list[_Found]:
     """Leave out what a packet in context holds, under the id of whichever passage of its section."""
-    sent = defaultdict(list)
+    sent: dict[int, list[Span]] = defaultdict(list)
     for (origin, key), spans in conversation.store.recalls.live_spans().items():
         if origin == ORIGIN:
             sent[section_of(key)] += spans

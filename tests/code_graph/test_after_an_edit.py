@@ -9,7 +9,7 @@ import pytest
 from rigs.code import Agent, users, write
 from rigs.server import Server, memlab, payload
 
-from memlab import Lab
+from memlab import Lab, glimpse
 
 LINE = (
     "The signature of `total` in shop/prices.py changed. Its users that you have not edited: "
@@ -21,6 +21,8 @@ def test_the_next_step_is_told_once_and_why_explains_it(agent):
     text = agent.change_total()
     assert text.splitlines()[1:-1] == [LINE]
     assert LINE in agent.session.command("why").text
+    assert "1 hit in" in agent.session.command("status").text
+    assert glimpse(agent.session, *agent.session.state.last_recall.hits, "").text == LINE
     assert agent.edit("shop/prices.py", "currency", "currency, tax") + agent.step() + agent.prompt() == ""
 
 

@@ -41,6 +41,15 @@ LANGUAGES = {
             "other.ts": "function f(price: number) { return price }\n",
         },
     ),
+    "typescript fields": (
+        "Props.label",
+        "label?: string",
+        {
+            "props.ts": "export interface Props { label?: string }\n",
+            "likely.tsx": "import { Props } from './props'\nconst Tag = ({ label }: Props) => <b>{label}</b>\n",
+            "other.ts": "function f(label: string) { return label }\n",
+        },
+    ),
     "go": (
         "Cart.Add",
         "func (c *Cart) Add(n int) error",

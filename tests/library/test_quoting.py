@@ -27,6 +27,7 @@ def id_in(text):
         "carry on",
         "Rename the ticket class and update its callers",
         "Why is the websocket handshake so slow?",
+        "Is it refunded?",
         "What did we decide about ticket pricing yesterday?",
     ],
 )
@@ -42,6 +43,23 @@ def test_a_passage_is_sent_once_while_it_is_in_context(session, add):
     assert session.pre_step([user("b", REFUNDS)]).packet is None
     session.compacted()
     assert "36 hours" in session.pre_step([user("c", REFUNDS)]).packet.text
+
+
+def test_a_sections_passages_are_quoted_in_order_under_one_label_and_once(project, session, add):
+    filler = "Nothing more is to be said. " * 17
+    paragraphs = ["Dogs travel in kennels.", "Dogs and cats travel free.", "Bicycles hang.", "Dogs need papers."]
+    write(project / "docs/guide.md", "# Deck\n\n" + "\n\n".join(f"{text} {filler}" for text in paragraphs))
+    add()
+    text = session.pre_step([user("a", "How do dogs and cats travel?")]).packet.text
+    assert text.count("[book:") == 1
+    assert text.index("kennels") < text.index("free") and "Bicycles" not in text
+    assert session.pre_step([user("b", "Which dogs travel in kennels?")]).packet is None
+
+
+def test_a_file_is_cited_by_its_path_from_the_workspace(project, add, ask):
+    add(".")
+    (project / "src").mkdir()
+    assert " ../docs/guide.md › " in ask(REFUNDS, project / "src")
 
 
 def test_books_share_the_packet_with_the_conversations_own_past(project, session, add):

@@ -18,7 +18,7 @@ FILLER = [(10, "Some words that fill a line.")] * 3
 HTML = """<html><head><title>Rules</title><script>dogs.travel(ferry)</script></head><body>
 <nav>dogs travel ferry menu</nav><h1>Rules</h1><h2>Pets<a class="headerlink">¶</a></h2>
 <div class="note"><h3>Note</h3><p>Ask first.</p></div><p>On the ferry, <b>dogs</b> travel
-in the kennels.</p><table><tr><td><p>Deck</p></td><td>5</td></tr></table></body></html>"""
+in the kennels.</p><table><tr><td><img src="a.png"></td><td><p>Deck</p></td><td>5</td></tr></table></body></html>"""
 
 
 @pytest.mark.parametrize(
