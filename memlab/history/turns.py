@@ -176,6 +176,16 @@ def run_of(store: Records, result: Record) -> Run | None:
     return read_run(store, call, result)
 
 
+def read_edits(store: Records, call: Record) -> list[Edit]:
+    """Read which files the call of an editing tool, or of a shell that is given a patch, would change."""
+    text = store.text(call.seq, 0, 25 * _MOST_READ)  # the path may follow the file's content
+    return [Edit(tools.argument(text, span), Quote.of(call, text, span)) for span in tools.edited_spans(call, text)]
+
+
+def has_patched(run: Run) -> bool:
+    return "*** Begin Patch" in run.command and not run.failed
+
+
 def _output(store: Records, result: Record) -> str:
     if result.size <= 2 * _MOST_READ:
         return store.text(result.seq)
@@ -235,12 +245,7 @@ class _Reader:
         if not record.agent:
             self.turn.answer = None
         if tools.may_edit(record):
-            self._edits(record)
-
-    def _edits(self, call: Record) -> None:
-        text = self.store.text(call.seq, 0, 25 * _MOST_READ)  # the path may follow the file's content
-        for span in tools.edited_spans(call, text):
-            self.turn.edits.append(Edit(tools.argument(text, span), Quote.of(call, text, span)))
+            self.turn.edits += read_edits(self.store, record)
 
     def _result(self, record: Record) -> None:
         call = self.calls.pop(record.call_id, None)
@@ -268,8 +273,8 @@ class _Reader:
             return
         turn.runs.append(run)
         head = run.output[:_MOST_READ]
-        if "*** Begin Patch" in run.command and not run.failed:
-            self._edits(call)
+        if has_patched(run):
+            turn.edits += read_edits(self.store, call)
         if "git " in run.command:
             for found in _ON_BRANCH.finditer(head):
                 turn.final_branch = found[1]

@@ -1,6 +1,7 @@
 """One committed state of an index, and the questions that the ranker may ask of it."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple, cast
 
@@ -10,6 +11,7 @@ from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_pla
 
 TERMS = "terms_5"  # count up when terms or documents change: an index with another schema is rebuilt
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
+_COUNTS_KEPT = 256  # about as many as one search asks for
 _SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
 
 
@@ -100,16 +102,17 @@ class Snapshot:
     def __init__(self, searcher: Searcher) -> None:
         searcher.doc_freq(TERMS, "")  # raises for an index of another version
         self._searcher = searcher
+        self._doc_freq = lru_cache(_COUNTS_KEPT)(searcher.doc_freq)  # each count looks into every segment
         self._marks: dict[str, list[tuple[int, int]]] = {}
         self.size = searcher.num_docs
 
     def frequency(self, text: str) -> int:
         """Count the passages that have this term."""
-        return self._searcher.doc_freq(TERMS, text)
+        return self._doc_freq(TERMS, text)
 
     def tagged(self, text: str) -> int:
         """Count the passages that have this tag."""
-        return self._searcher.doc_freq("tags", text)
+        return self._doc_freq("tags", text)
 
     def count(self, query: Query) -> int:
         return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]

@@ -80,9 +80,10 @@ def stem(word: str) -> str:
 
 
 def _stemmer_for(word: str) -> TextAnalyzer:
-    for first, last, stemmer in _stemmers_by_script:
-        if first <= word[-1:] <= last:
-            return stemmer
+    if not word.isascii():
+        for first, last, stemmer in _stemmers_by_script:
+            if first <= word[-1:] <= last:
+                return stemmer
     return _english_stemmer
 
 
@@ -92,6 +93,8 @@ def is_unspaced(term: str) -> bool:
 
 def _part_terms(part: str) -> str:
     """Make the terms of letters and digits with no joint between them: `getHTTPResponse`, `utf8`, a commit hash."""
+    if part.isalpha() and part[1:].islower():  # a plain word, as most are
+        return stem(part)
     lower = part.lower()
     if _HEX.fullmatch(lower):
         return " ".join(dict.fromkeys([lower[:LONGEST_TERM], lower[:_SHORT_HASH]]))

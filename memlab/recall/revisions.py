@@ -5,10 +5,23 @@ names nothing at all, and is found as the user's next message.
 """
 
 import re
+from operator import itemgetter
+
+from tantivy import DocAddress
 
 from memlab.index import cues
 from memlab.index import snapshot as match
-from memlab.index.documents import MESSAGE, MINUTE_SHIFT, Trait, author_tag, retraction_tag, split_place, split_span
+from memlab.index.documents import (
+    MESSAGE,
+    MINUTE_SHIFT,
+    NUMBER_BITS,
+    Trait,
+    author_tag,
+    record_key,
+    retraction_tag,
+    split_place,
+    split_span,
+)
 from memlab.index.passages import LONGEST
 from memlab.index.snapshot import Snapshot
 from memlab.index.terms import terms
@@ -76,11 +89,14 @@ class Revisions:
             return None  # this spares most statements a search
         if not values:
             return None
-        for minute, place, traits, span in self._later_passages(statement, values):
+        for minute, place, traits, address in self._later_passages(statement, values):
             source, seq, number = split_place(place)
-            _, start, end = split_span(span)
             by_assistant = traits & Trait.KIND == Trait.ASSISTANT
-            is_remark = thorough and not by_assistant and number == 0 and end <= _REMARK
+            opens_prompt = thorough and not by_assistant and number == 0
+            if not (opens_prompt or traits & Trait.RETRACTS):
+                continue
+            _, start, end = split_span(*self._snapshot.values("span", [address]))
+            is_remark = opens_prompt and end <= _REMARK
             store = self._corpus.store(source) if is_remark or traits & Trait.RETRACTS else None
             if store is None:
                 continue
@@ -106,19 +122,18 @@ class Revisions:
         light = vocabulary.light_terms()
         return {term for term in found if term not in light and 1 < self._snapshot.frequency(term) <= self._rare}
 
-    def _later_passages(self, statement: Candidate, values: set[str]) -> list[tuple[int, int, int, int]]:
-        """Return the minute, place, traits and packed span of later messages with one of these terms, latest first."""
+    def _later_passages(self, statement: Candidate, values: set[str]) -> list[tuple[int, int, int, DocAddress]]:
+        """Return the minute, place, traits and address of later messages with one of these terms, latest first."""
         query = match.any_of(map(match.term, values)).and_must_match(match.tag(MESSAGE))
         _, addresses = self._snapshot.best(query, _FETCHED)
-        columns = [self._snapshot.values(field, addresses) for field in ("place", "traits", "span")]
+        places = self._snapshot.values("place", addresses)
+        said = statement.minute, record_key(statement.source, statement.seq)
         later = []
-        for place, traits, span in zip(*columns, strict=True):
-            source, seq, _ = split_place(place)
+        for place, traits, address in zip(places, self._snapshot.values("traits", addresses), addresses, strict=True):
             minute = traits >> MINUTE_SHIFT
-            is_later = (minute, source, seq) > (statement.minute, statement.source, statement.seq)
-            if is_later and not self._is_left_out(source, seq):
-                later.append((minute, place, traits, span))
-        return sorted(later, reverse=True)[:_READ]
+            if (minute, place >> NUMBER_BITS) > said and not self._is_left_out(*split_place(place)[:2]):
+                later.append((minute, place, traits, address))
+        return sorted(later, key=itemgetter(0, 1), reverse=True)[:_READ]
 
     def _revision(self, statement: Candidate, source: int, seq: int, span: Span, text: str, minute: int) -> Candidate:
         """Make a candidate that ranks as the statement does."""

@@ -17,6 +17,7 @@ from memlab.runtime import deadline
 from memlab.server.hook_run import HookRun
 from memlab.server.listener import listening
 from memlab.server.stdio import serve_tools
+from memlab.server.warmup import warm_up_later
 from memlab.types import CommandResult
 
 _LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
@@ -84,13 +85,12 @@ def serve(host: Host, greeting: bytes) -> NoReturn:
 
     async def answer() -> None:
         async with listening(host, greeting, handlers.hook):
+            warm_up_later(host.lab.home)
             await serve_tools("memlab", handlers.list_tools, handlers.call_tool)
 
     def finish() -> None:
         handlers.workers.shutdown()
         host.lab.home.close()
-
-    import memlab.recall  # noqa: F401  (now, rather than in the first prompt's time)
 
     host.lab.home.hooks.call("memlab_serving")
     gc.freeze()  # full collections would otherwise walk every imported module, in the middle of a hook

@@ -30,6 +30,7 @@ class PacketState(NamedTuple):
 class RecallLog:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._spans: dict[str, list[Any]] = {}  # of the live packets, by their ids. A logged packet never changes
 
     def latest(self, with_packet: bool = False) -> Recall | None:
         return next(iter(self.back_from(None, 1, with_packet)), None)
@@ -67,8 +68,10 @@ class RecallLog:
     def live_spans(self) -> dict[tuple[str, int], list[tuple[int, int]]]:
         """Return the spans that packets still hold in context, by (origin, seq)."""
         spans: dict[tuple[str, int], list[tuple[int, int]]] = {}
-        for (held,) in self._db.rows("SELECT json_extract(contents, '$.spans') FROM recalls WHERE live"):
-            for origin, seq, start, end in json.loads(held):
+        live = self._db.rows("SELECT number, packet_id FROM recalls WHERE live")
+        self._spans = by_packet = {id: self._spans.get(id) or self._spans_of(number) for number, id in live}
+        for held in by_packet.values():
+            for origin, seq, start, end in held:
                 spans.setdefault((origin, seq), []).append((start, end))
         return spans
 
@@ -78,6 +81,10 @@ class RecallLog:
 
     def characters_sent(self) -> int:
         return self._db.value("SELECT sum(size) FROM recalls") or 0
+
+    def _spans_of(self, number: int) -> list[Any]:
+        held = self._db.value("SELECT json_extract(contents, '$.spans') FROM recalls WHERE number = ?", number)
+        return list(json.loads(held or "[]"))
 
     def _select(self, with_packet: bool, where: str, *parameters: object) -> list[Recall]:
         if with_packet:

@@ -155,6 +155,11 @@ class Records:
         """List the tool calls and their results, oldest first."""
         return select_records(self.db, "tool IS NOT NULL ORDER BY seq")
 
+    def uses_of(self, tools: Iterable[str], after: int) -> list[Record]:
+        """List in order the calls and results of these tools, named in lower case, and those that name no tool."""
+        where = f"seq > ? AND kind IN ('tool_call', 'tool_result') AND (tool IS NULL OR lower(tool) IN {EACH})"
+        return select_records(self.db, f"{where} ORDER BY seq", after, json.dumps(list(tools)))
+
     def pinned(self) -> list[Record]:
         """List the pinned records, oldest first."""
         return select_records(self.db, "pinned ORDER BY seq")
