@@ -65,7 +65,7 @@ def progress(conversation: Conversation, layout: Layout, room: int) -> list[Hit]
 
 
 def _unseen_calls(store: Records) -> list[_Call]:
-    """List the latest calls of shells and editing tools that the model no longer sees, newest first. No text is read."""
+    """List the latest calls of shells and editing tools that the model no longer sees, newest first."""
     results: dict[str | None, Record] = {}
     calls = []
     for record in reversed(store.uses_of(tools.SHELLS | tools.MAY_EDIT, store.position - _MOST_RECORDS)):

@@ -60,9 +60,11 @@ def own_words(event: Event) -> str:
 
 def well_formed(text: str) -> str:
     """Replace each half of a surrogate pair, which a JavaScript host's own cut can leave and SQLite refuses."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 def clean(conversation: Conversation, original: str) -> Cleaned:

@@ -23,9 +23,11 @@ Json = Mapping[str, Any]
 ListTools = Callable[[str, str], Sequence[Json]]  # takes the client's name and version
 CallTool = Callable[[str, Json, Json], Awaitable[CommandResult]]  # takes the tool's name, its arguments and `_meta`
 
-_HALF_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
-# An escaped backslash and a whole pair are matched first, so that only a half on its own reaches the group.
-_ESCAPES = re.compile(rb"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_SURROGATE = re.compile(
+    rb"""\\(?<!\\\\)(?:\\\\)*+  # an odd number of backslashes, so the last is not itself escaped
+        u[dD](?: [89abAB]\w\w \\u[dD][c-fC-F]\w\w | (?P<half>[89a-fA-F]\w\w) )""",
+    re.VERBOSE,
+)
 
 # If we are slow to start, a client gives up on `server/discover` and sends `initialize`. The SDK refuses it after that.
 _ABANDONED_DISCOVERY = re.compile(rb'.*"server/discover".*\n(?s:.*)"initialize"')
@@ -63,9 +65,7 @@ def repair_surrogates(document: bytes) -> bytes:
 
     JavaScript leaves one when it cuts a text inside an emoji, and strict parsers then refuse the whole document.
     """
-    if not _HALF_SURROGATE.search(document):
-        return document
-    return _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], document)
+    return _SURROGATE.sub(lambda found: found[0][:-4] + b"fffd" if found["half"] else found[0], document)
 
 
 class _Wire:
