@@ -46,6 +46,8 @@ _HEADING = 75  # characters, about
 _POINTER = 90
 _RARE = 0.005  # the share of turns up to which a word can tie a claim to its withdrawal
 
+Scored = tuple[float, Quotable]
+
 
 class Passage(NamedTuple):
     score: float
@@ -60,14 +62,14 @@ class Passage(NamedTuple):
         return Hit(self.record, (self.span,), (self.text,), self.share, self.source.origin)
 
 
-def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float], meaning: Meaning) -> list[Passage]:
-    """Rank the passages of the most promising records, best first."""
+def promising(past: Past, prompt: str, subject: Subject, turns: dict[int, float], meaning: Meaning) -> list[Scored]:
+    """Choose the records that are worth reading, best first. The index alone decides."""
     index = past.index
     records = added(past.scores("quote_terms", subject.terms, _MOST_RECORDS), meaning.records)
     turns = added(turns, meaning.turns)
     conversations = added(past.scores("conversation_terms", subject.terms, 60), meaning.conversations)
     best_turns = sorted(turns, key=lambda turn: -_context(turn, turns, conversations))[:_MOST_TURNS]
-    asks_own_words = cues.ASKS_OWN_WORDS.found_in(prompt) or cues.ASKS_ABOUT_SELF.found_in(prompt)
+    asks_own_words = _asks_own_words(prompt)
     wants_output = cues.ASKS_FOR_OUTPUT.found_in(prompt)
     scored = []
     for quotable in index.quotables({*records, *index.said_in(best_turns)}):
@@ -80,11 +82,17 @@ def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float], mea
             score += _OWN_WORDS
         scored.append((score, quotable))
     scored.sort(key=lambda pair: (pair[0], pair[1].at), reverse=True)
+    return scored[:_MOST_READ]
+
+
+def rank(past: Past, prompt: str, subject: Subject, records: Sequence[Scored], meaning: Meaning) -> list[Passage]:
+    """Read the records, and rank their passages, best first."""
+    wants_cause = not _asks_own_words(prompt)
     passages = []
-    for score, quotable in scored[:_MOST_READ]:
+    for score, quotable in records:
         source = past.source(quotable.id // SPAN)
         if source:
-            passages += _passages(source, quotable, score, subject, wants_cause=not asks_own_words)
+            passages += _passages(source, quotable, score, subject, wants_cause)
     passages = [
         passage._replace(score=passage.score + _PASSAGE * meaning.of_passage(passage.quotable.id, passage.span))
         for passage in passages
@@ -92,6 +100,10 @@ def rank(past: Past, prompt: str, subject: Subject, turns: dict[int, float], mea
     asked = prompt.strip().casefold()  # the same request made before answers nothing
     passages = [passage for passage in passages if passage.text.strip().casefold() != asked]
     return sorted(passages, key=lambda passage: -passage.score)
+
+
+def _asks_own_words(prompt: str) -> bool:
+    return cues.ASKS_OWN_WORDS.found_in(prompt) or cues.ASKS_ABOUT_SELF.found_in(prompt)
 
 
 def _context(turn: int, turns: dict[int, float], conversations: dict[int, float]) -> float:
@@ -242,7 +254,7 @@ def _first_passage(past: Past, quotable: Quotable, fits: Callable[[Passage], boo
     source = past.source(quotable.id // SPAN)
     if source is None or _size(quotable) > _SHORT_MESSAGE:
         return None
-    return next(filter(fits, _passages(source, quotable, 0.0, Subject({}, []), wants_cause=False)), None)
+    return next(filter(fits, _passages(source, quotable, 0.0, Subject({}, [], {}), wants_cause=False)), None)
 
 
 def _grouped(chosen: Sequence[Passage], later: Sequence[Passage], titles: dict[str, Hit | None]) -> list[Hit]:

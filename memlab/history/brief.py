@@ -92,7 +92,7 @@ def matches(past: Past, subject: Subject, scores: Mapping[int, float], now: floa
     """Weigh the turns with the best scores, the heaviest first."""
     ids = [id for id, score in islice(scores.items(), _TURNS_COMPARED) if score >= _NEAR]
     held = past.index.terms_of("turn_terms", ids)
-    rare = past.index.rare(subject.terms, _RARE)
+    rare = subject.rare(past.index, _RARE)
     found = []
     for id, turn in past.index.turns(ids).items():
         recency = 0.5 ** (max(0.0, now - turn.ended_at) / _HALF_LIFE)

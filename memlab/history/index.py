@@ -261,8 +261,12 @@ class HistoryIndex:
 
     def rare(self, terms: Iterable[str], share: float) -> set[str]:
         """Pick the terms that at most this share of the turns have, or only a few."""
-        most = max(_FEW_TURNS, share * (self.db.value("SELECT count(*) FROM turns") or 0))
+        most = self.few_turns(share)
         return {term for term, (count, _) in self.rarities(terms).items() if count <= most}
+
+    def few_turns(self, share: float) -> float:
+        """Return how many turns may have a term that counts as rare at this share."""
+        return max(_FEW_TURNS, share * (self.db.value("SELECT count(*) FROM turns") or 0))
 
     def scores(self, table: str, terms: Iterable[str], left_out: Collection[int], most: int) -> dict[int, float]:
         """Rank the rows of a full-text table by BM25, and scale the scores so that the best is 1."""

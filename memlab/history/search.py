@@ -6,7 +6,7 @@ from datetime import datetime, time
 from typing import NamedTuple
 
 from memlab.history import answers, brief
-from memlab.history.answers import Passage
+from memlab.history.answers import Passage, Scored
 from memlab.history.brief import Match, Work
 from memlab.history.index import SPAN
 from memlab.history.layout import Layout
@@ -69,12 +69,17 @@ def search(past: Past, situation: Situation) -> tuple[list[Hit], str]:
         if situation.branch is not None:
             continued = brief.on_branch(past, situation.branch)
     pointer: list[Hit] = []
-    is_vague = prompt.need is Need.QUESTION and not past.index.rare(subject.terms, _RARE)
+    is_vague = prompt.need is Need.QUESTION and not subject.rare(past.index, _RARE)
     meaning = Meaning(situation.similar() if prompt.need in _NEEDED else [], past.index)
     is_sure = meaning.is_sure and not may_be_own  # then no word needs to match
     if prompt.need in _NEEDED and (is_sure or not is_vague):
-        ranked = answers.rank(past, prompt.words, subject, turns, meaning)
-        surplus = _evidence(past, subject, ranked, prompt.need) - _NEEDED[prompt.need][not opening]
+        needed = _NEEDED[prompt.need][not opening]
+        records = answers.promising(past, prompt.words, subject, turns, meaning)
+        least = needed if may_be_own else needed - _POINTER
+        if not is_sure and not _may_hold(past, subject, records, prompt.need, least):
+            records = []  # reading them would open dozens of stores
+        ranked = answers.rank(past, prompt.words, subject, records, meaning)
+        surplus = _evidence(past, subject, ranked, prompt.need) - needed
         if surplus >= 0 or (ranked and is_sure):
             return _answer(past, ranked, list(continued.values()), matches, situation), "no_match"
         if surplus >= -_POINTER and not may_be_own and situation.is_new(ranked[0].as_hit()):
@@ -101,7 +106,7 @@ def _is_in_view(past: Past, subject: Subject, in_view: Collection[str]) -> bool:
     """Tell whether a prompt names nothing of its own: the latest answers hold its subject, or all its rare words."""
     if subject.share_in(in_view) >= _IN_VIEW:
         return True
-    return all(term in in_view for term in past.index.rare(subject.terms, _RARE))
+    return all(term in in_view for term in subject.rare(past.index, _RARE))
 
 
 def _recent(past: Past, situation: Situation) -> list[Work]:
@@ -137,6 +142,17 @@ def _evidence(past: Past, subject: Subject, ranked: Sequence[Passage], need: Nee
         return in_records
     held = past.index.terms_of("turn_terms", {passage.quotable.turn for passage in best})
     return max([in_records, *map(subject.share_in, held.values())])
+
+
+def _may_hold(past: Past, subject: Subject, records: Sequence[Scored], need: Need, share: float) -> bool:
+    """Tell from the index whether `_evidence` could come to this share, whichever of the records are best."""
+    for _, quotable in records:
+        held = [*past.index.terms_of("quote_terms", [quotable.id]).values()]
+        if need is not Need.QUESTION:
+            held += past.index.terms_of("turn_terms", [quotable.turn]).values()
+        if any(subject.share_in(terms) >= share for terms in held):
+            return True
+    return False
 
 
 def _answer(

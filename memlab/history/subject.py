@@ -18,6 +18,7 @@ _TELLING = 0.5  # lighter terms, such as "remember", are about the asking and no
 class Subject(NamedTuple):
     weights: dict[str, float]  # the more, the rarer a term is. Terms that the index lacks count too
     terms: list[str]  # those to search for
+    counts: dict[str, int]  # how many turns have each of those
 
     @classmethod
     def of(cls, prompt: str, index: HistoryIndex) -> "Subject":
@@ -38,7 +39,13 @@ class Subject(NamedTuple):
         terms = list(weights)
         if len(terms) > _MOST_TERMS:
             terms = sorted((term for term in terms if rarities[term][0]), key=lambda term: -weights[term])
-        return cls(weights, terms[:_MOST_TERMS])
+        terms = terms[:_MOST_TERMS]
+        return cls(weights, terms, {term: rarities[term][0] for term in terms})
+
+    def rare(self, index: HistoryIndex, share: float) -> set[str]:
+        """Pick the terms that at most this share of the turns have, or only a few."""
+        most = index.few_turns(share)
+        return {term for term, count in self.counts.items() if count <= most}
 
     def share_in(self, terms: Collection[str]) -> float:
         """Return the share of the subject's weight that these terms hold."""
