@@ -1,5 +1,7 @@
 import pytest
 
+from memlab.store.records import Records
+
 CAUSE = "The export hung because the ledger lock was taken twice."
 
 
@@ -32,6 +34,18 @@ def test_a_later_question_is_answered_once_unless_its_subject_is_in_view(chat, e
     assert CAUSE not in now.prompt("Why did the export hang?")
     busy = chat().talk("Make the logo bigger", "The export would hang while the logo was drawn; it does not any more.")
     assert busy.prompt("Why did the export hang?") == "" and busy.outcome() == "in_view"
+
+
+def test_no_record_is_read_for_a_question_that_none_can_answer(chat, export, monkeypatch):
+    now = chat().talk("Make the logo bigger", "It is twice the size.")
+    read = []
+    text = Records.text
+    monkeypatch.setattr(Records, "text", lambda store, *place: read.append(store.db.path) or text(store, *place))
+    now.prompt("Why did the export hang?")
+    assert export.session.conversation.store.db.path in read
+    read.clear()
+    assert now.prompt("Why did the invoice printer refuse the export?") == "" and now.outcome() == "no_match"
+    assert export.session.conversation.store.db.path not in read
 
 
 def test_the_same_question_asked_before_is_no_answer(chat):

@@ -145,6 +145,23 @@ def test_the_first_packet_after_a_compaction_lists_files_and_commands(lab, chat)
     assert "Changed" not in now.prompt("Now write the reminder mail")
 
 
+def test_after_a_long_piece_of_work_only_its_latest_files_and_commands_are_listed(chat):
+    now = chat()
+    for number in range(12):
+        now.prompt(f"Add tax rule {number}")
+        now.edit(f"rule{number}.py")
+        now.shell(f"make rule{number}", "Built.")
+    patch = "apply_patch <<E\n*** Begin Patch\n*** Update File: {}\n*** End Patch\nE"
+    now.shell(patch.format("patched.py"), "Done.")
+    now.shell(patch.format("unpatched.py"), "Exit code 1")
+    for name in ("one", "two", "three"):
+        now.shell(f"make {name}", "Built.")
+    now.session.compacted()
+    packet = now.call("Edit", {"file_path": "in_view.py"}, "Updated.")
+    assert f"Changed: patched.py, {', '.join(f'rule{number}.py' for number in range(11, 2, -1))}\n" in packet
+    assert "Last commands: `make one`, `make two`, `make three`\n" in packet
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [
