@@ -11,7 +11,7 @@ from memlab.code.edits import Edit, code_edits_after, name_in
 from memlab.code.facts import Symbol
 from memlab.code.findings import Finding, Findings
 from memlab.code.graph import Change, differs, file_id
-from memlab.code.users import Sureness, User, is_still_there, users_of
+from memlab.code.users import is_still_there, users_of
 from memlab.history import tools
 from memlab.library import shelf
 from memlab.runtime.conversation import Conversation
@@ -21,7 +21,6 @@ from memlab.store.locks import TIMEOUT
 _EARLIER = 60  # seconds by which a host may report an edit late, after a scan has met it
 _MOST_BYTES_IN_HOOK = 100_000
 _MOST_FILES_IN_HOOK = 5
-_MOST_NAMESAKES = 3  # files. A name that more have is a common word
 _MOST_SEARCHED = 40  # changed definitions
 
 
@@ -52,13 +51,6 @@ def follow_worktree(conversation: Conversation) -> None:
         with closing(Checkout(conversation, book)) as checkout:
             if checkout.has_code and checkout.is_copy:
                 checkout.repairing(checkout.update)
-
-
-def _worth_naming(users: list[User]) -> list[User]:
-    surer = [user for user in users if user.sureness is not Sureness.NAME_ONLY]
-    if len(users) - len(surer) > _MOST_NAMESAKES:
-        return surer
-    return users
 
 
 class _Search:
@@ -124,7 +116,7 @@ class _Search:
         users = []
         if change.after or not is_still_there(self._graph, self._root.name, symbol):
             changed_at = self._modified(symbol.file) or change.at
-            for user in _worth_naming(users_of(self._graph, self._root.name, symbol)):
+            for user in users_of(self._graph, self._root.name, symbol):
                 if user.file not in self._edits and 0 < self._modified(user.file) <= changed_at:
                     users.append((int(user.sureness), file_id(user.file)))
         return Finding(self._checkout.book.key, change.id, change.at, edit.call.seq, file_id(symbol.file), users)

@@ -86,9 +86,13 @@ def _write(conversation: Conversation, findings: Sequence[Finding]) -> str:
 
 def _sentence(graph: Graph, finding: Finding) -> str:
     change = graph.change(finding.change)
-    groups = []
+    groups: list[str] = []
     for level, users in groupby(finding.users, key=lambda user: Sureness(user[0])):
         ids = [id for _, id in users]
+        if level is Sureness.NAME_ONLY and len(ids) > _MOST_FILES[level]:  # a common word, which alone is worth no line
+            if groups:
+                groups.append(f"perhaps {len(ids)} more ({_LABELS[level]})")
+            continue
         names = list(filter(None, map(graph.name_of, ids[: _MOST_FILES[level]])))
         more = f" and {len(ids) - len(names)} more" if len(ids) > len(names) else ""
         if names:

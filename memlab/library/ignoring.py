@@ -1,6 +1,7 @@
 """Applies git's ignore rules: the user's file, a repository's `info/exclude`, and each folder's `.gitignore`."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from memlab.runtime import git
 
 _Verdict = Callable[[str], bool | None]  # whether a file of patterns ignores a path. None if no pattern matches
+_NOT_PLAIN = re.compile(r"\[.*\]|[*?\\/!\s]")
 
 
 class Rules(NamedTuple):
@@ -27,14 +29,16 @@ class Rules(NamedTuple):
             folder = folder / name
             if rules.ignores(folder.as_posix(), is_folder=True):
                 return cls._of_repository(root)
-            rules = rules.below(folder)
+            rules = rules.below(str(folder))
         return rules
 
-    def below(self, folder: Path) -> "Rules":
+    def below(self, folder: str) -> "Rules":
         """Return the rules of a folder directly below this one."""
-        if os.path.lexists(folder / ".git"):
-            return self._of_repository(folder)
-        return self._with(folder, folder / ".gitignore")
+        if os.path.lexists(f"{folder}/.git"):
+            return self._of_repository(Path(folder))
+        if os.path.lexists(f"{folder}/.gitignore"):
+            return self._with(Path(folder), Path(folder, ".gitignore"))
+        return self
 
     def ignores(self, path: str, is_folder: bool) -> bool:
         """`path` is absolute, with forward slashes. The innermost file that has a matching pattern decides."""
@@ -62,13 +66,19 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _compile(text: str) -> _Verdict:
-    """The verdicts are kept, since each prompt asks for those of a small book again."""
     from pathspec import GitIgnoreSpec
     from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-    patterns = []
+    patterns = []  # each with plain letters that every match has: trying all patterns took most of a scan's time
     for line in text.splitlines():
         with suppress(ValueError):  # git passes over a malformed pattern too
-            patterns.append(GitIgnoreSpecPattern(line))
-    spec = GitIgnoreSpec(patterns)
-    return lru_cache(maxsize=512)(lambda path: spec.check_file(path).include)
+            patterns.append((max(_NOT_PLAIN.split(line), key=len), GitIgnoreSpecPattern(line)))
+    spec = GitIgnoreSpec([pattern for _, pattern in patterns])
+
+    def judge(path: str) -> bool | None:
+        for letters, pattern in patterns:
+            if letters in path and pattern.match_file(path):
+                return spec.check_file(path).include
+        return None
+
+    return judge

@@ -16,6 +16,7 @@ from memlab.runtime.conversation import Conversation
 
 MOST_ENTRIES = 100_000  # files and folders
 _OF_VERSION_CONTROL = (".git", ".hg", ".svn", ".jj")
+_JUNCTION = 0xA0000003  # the tag of a link to a folder on Windows
 
 
 class File(NamedTuple):
@@ -100,14 +101,12 @@ class Scanner:
         return self._rules[folder]
 
     def _read_rules(self, folder: str) -> Rules | None:
-        path = self._root / folder
-        if _is_behind_link(path):
-            return None
         if not folder:
-            return Rules.at(path)
+            return None if _is_behind_link(self._root) else Rules.at(self._root)
+        path = self._posix(folder)
         parent, _, name = folder.rpartition("/")
         outer = self._rules_in(parent)
-        if outer is None or name in _OF_VERSION_CONTROL or outer.ignores(self._posix(folder), is_folder=True):
+        if outer is None or name in _OF_VERSION_CONTROL or outer.ignores(path, is_folder=True) or _is_link(path):
             return None
         return outer.below(path)
 
@@ -116,18 +115,18 @@ class Scanner:
 
     def _walk(self, most: int) -> Scan:
         found, waiting, entries = Scan(), [""], 0
-        own_folder = self._home.path.resolve()
+        own_folder = self._home.path.resolve().as_posix()
         while waiting:
             self._home.background.yield_to_hooks()
             folder = waiting.pop()
-            if self._root / folder == own_folder:
+            if self._posix(folder) == own_folder:
                 continue
             try:
                 rules = self._rules_in(folder)
                 if rules is None:  # a junction on Windows, or a root that has become a link
                     found.links.append(folder)
                     continue
-                with os.scandir(self._root / folder) as listed:
+                with os.scandir(self._posix(folder)) as listed:
                     for entry in listed:
                         entries += 1
                         if entries > most:
@@ -170,6 +169,11 @@ def is_withheld(conversation: Conversation, path: Path) -> bool:
 
 def _never_store(conversation: Conversation) -> NeverStore:
     return NeverStore(conversation.settings.never_store, conversation.workspace, None, "")
+
+
+def _is_link(path: str) -> bool:
+    status = os.lstat(path)
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
 
 
 def _is_behind_link(folder: Path) -> bool:

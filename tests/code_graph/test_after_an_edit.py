@@ -26,6 +26,14 @@ def test_the_next_step_is_told_once_and_why_explains_it(agent):
     assert agent.edit("shop/prices.py", "currency", "currency, tax") + agent.step() + agent.prompt() == ""
 
 
+def test_many_unsure_users_are_only_counted_and_alone_get_no_line(agent, shop):
+    write(shop, {f"other_{number}.py": "def f(thing):\n    thing.due()\n" for number in range(4)})
+    text = agent.edit("shop/cart.py", "due(self)", "due(self, day)") + agent.step()
+    assert "shop/bill.py (sure, by import or type); perhaps 4 more (unsure, same name only)." in text
+    (shop / "shop/bill.py").unlink()
+    assert agent.prompt() + agent.edit("shop/cart.py", "day", "day, hour") + agent.step() == ""
+
+
 def test_files_that_were_edited_before_or_after_it_are_left_out(agent):
     agent.edit("shop/cart.py", "total([])", "total([], 'EUR')")
     text = agent.edit("shop/prices.py", "total(items)", "total(items, currency)")

@@ -44,6 +44,14 @@ def test_a_passage_comes_with_its_place(project, add, ask, name, content, citati
     assert "menu" not in packet and "dogs.travel" not in packet
 
 
+def test_a_pdfs_table_of_contents_is_not_quoted(project, add, ask):
+    contents = [(10, f"Where dogs travel on the ferry . . . . . . {page}") for page in range(12)]
+    write(project / "docs/a.pdf", pdf([contents, [(10, ANSWER), (10, "Dogs . . . . . . 12")]]))
+    add()
+    assert "page 1" not in ask(DOGS)
+    assert f"{ANSWER}\nDogs . . . . . . 12" in ask(DOGS)
+
+
 def test_a_table_in_html_keeps_its_rows(project, add, ask):
     write(project / "docs/a.html", HTML)
     add()
@@ -137,8 +145,9 @@ def test_the_files_are_those_that_git_would_add(project, session, add, tmp_path)
     write(tmp_path / "user-home/ignored", "mine.md\n")
     write(project / ".git/info/exclude", "local.md\n")
     write(project / ".gitignore", "*.txt\n/docs/built/\n!docs/built/back.md\n!\n/top.md\ndocs/half/*\n!docs/half/in.md")
-    write(project / "docs/sub/.gitignore", "!kept.txt\ndraft*\n")
+    write(project / "docs/sub/.gitignore", "!kept.txt\ndraft*\n**/[ab]c?.md  \n\\#x.md\n")
     names = "mine.md local.md a.txt built/back.md top.md sub/kept.txt sub/draft.md draft.md half/in.md half/out.md"
+    names += " sub/deep/acx.md sub/ccx.md sub/#x.md"
     for name in names.split():
         write(project / "docs" / name, "Words.")
     listed = subprocess.run(["git", "ls-files", "-o", "--exclude-standard"], cwd=project / "docs", capture_output=True)

@@ -13,8 +13,10 @@ from memlab.library.formats.document import PAGE, Document, UnreadableError
 
 _LARGER = 1.15  # times the usual height of a line
 _LONGEST_HEADING = 100  # characters
+_MOST_LEADERS = 10  # lines. Fewer may be a list of prices
 _LINE = re.compile(r"\S[^\r\n]*")
 _WORD = re.compile(r"\w+")
+_LEADER = re.compile(r"(?:\. ?){4} *\d+ *$")
 _HYPHENATION = re.compile("[\x02\ufffe]")  # PDFium joins a word that a line's end divided, and leaves one of these
 
 
@@ -109,4 +111,13 @@ def _located(bookmarks: list[tuple[int, str]], text: str) -> list[_Heading]:
 
 
 def _plain(text: str) -> str:
-    return _HYPHENATION.sub("", text).replace("\r\n", "\n").strip()
+    lines = _HYPHENATION.sub("", text).replace("\r\n", "\n").split("\n")
+    if sum(map(_leads_to_page, lines)) > max(
+        len(lines) / 2, _MOST_LEADERS
+    ):  # a table of contents has every heading's words
+        lines = [line for line in lines if not _leads_to_page(line)]
+    return "\n".join(lines).strip()
+
+
+def _leads_to_page(line: str) -> bool:
+    return _LEADER.search(line[-20:]) is not None
