@@ -7,6 +7,8 @@ from hypothesis import settings
 from memlab import Lab
 from memlab.runtime.faults import Faults
 
+pytest.register_assert_rewrite("rigs.recovery")
+
 # Downloads are shared between tests, though each test has its own HOME.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("NPM_CONFIG_USERCONFIG", str(Path.home() / ".npmrc"))

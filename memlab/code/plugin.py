@@ -8,9 +8,9 @@ from memlab.history import tools
 from memlab.runtime import about_sections
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
-from memlab.runtime.home import LIBRARY
+from memlab.runtime.home import LIBRARY, Home
 from memlab.store.record import Record, Source
-from memlab.types import Hit
+from memlab.types import Check, Hit
 
 if TYPE_CHECKING:
     from memlab.library.scanning import Scan
@@ -73,6 +73,14 @@ def memlab_holding(conversation: Conversation, holds: Callable[[str], bool], eve
         from memlab.code.forgetting import holding
 
         yield from holding(conversation, holds, everywhere)
+
+
+@hookimpl
+def memlab_checks(home: Home) -> Iterator[Check]:
+    if (home.path / LIBRARY).is_dir():
+        from memlab.code import checkup
+
+        yield from checkup.examine(home)
 
 
 def _any_code(conversation: Conversation) -> bool:

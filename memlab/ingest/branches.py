@@ -34,6 +34,10 @@ def noted_branches(store: Records) -> list[tuple[int, str]]:
     return [(since, name) for since, name in store.meta(_KEY) or ()]
 
 
+def stored_names(store: Records) -> list[str]:
+    return [name for _, name in noted_branches(store) if not is_erased(name)]
+
+
 def branch_at(noted: Iterable[tuple[int, str]], seq: int) -> str | None:
     names = [name for since, name in noted if since <= seq]
     return names[-1] if names else None

@@ -161,9 +161,13 @@ def needs_no_conversation(home: Home, name: str, rest: str) -> bool:
 
 
 def _copies(conversation: Conversation, items: Items) -> list[Section]:
-    """Ask the plugins where else the items are kept."""
+    """Ask the plugins where else the items are kept. One that fails may have copies too."""
     holders = {item.holder for item in items if item.kind in ("record", "title")}
-    return conversation.hooks.call("memlab_copies", conversations=holders, notes=_note_ids(items)).results
+    copies, failures = conversation.hooks.call("memlab_copies", conversations=holders, notes=_note_ids(items))
+    if failures:
+        lines = [tr("Copies elsewhere could not be looked for. {cause}", cause=fault.text) for fault in failures]
+        copies.append(Section("unchecked", lines, {"codes": [fault.code for fault in failures]}))
+    return copies
 
 
 def _own(conversation: Conversation, *states: str) -> Items:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memlab.history import titles
 from memlab.history import upkeep as history
 from memlab.index.upkeep import catch_up
-from memlab.ingest import tombstones
+from memlab.ingest import branches, tombstones
 from memlab.notes import erasing
 from memlab.privacy.reach import first_id, records_in, titles_in
 from memlab.privacy.selection import Item, Items, note_items, of_kind, revisions_in
@@ -76,9 +76,17 @@ def _in_states(home: Home, items: Items, states: tuple[str, ...]) -> Items:
     found = {item for item in of_kind(items, "file") if (home.path / item.holder).exists()}
     for holder, entries in records_in(home, items):
         found |= {Item("record", holder.id, record.ref) for record, state in entries if state in states}
-    found |= {Item("title", one.id) for one in titles_in(home, items) if titles.state(one.store) in states}
+    found |= {Item("title", one.id) for one in titles_in(home, items) if _title_state(one) in states}
     hidden_revisions = note_items((one.note, one.number) for one in erasing.all_revisions(home) if one.hidden)
     return (items & hidden_revisions) | found
+
+
+def _title_state(conversation: Conversation) -> Forgotten | None:
+    """A title stays purged, but a branch may have been noted since, which then waits for the next purge."""
+    state = titles.state(conversation.store)
+    if state == "purged" and branches.stored_names(conversation.store):
+        return "hidden"
+    return state
 
 
 def _set_titles(home: Home, items: Items, state: Forgotten | None) -> None:

@@ -62,4 +62,4 @@ def _still_holding(scope: Scope, words: Words) -> list[str]:
     others = scope.others_holding(words, ignored=frozenset())
     if others:
         lines.append(wording.others_remark(others))
-    return lines
+    return lines + scope.plugins_holding(words)

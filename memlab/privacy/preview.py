@@ -61,8 +61,7 @@ def preview(conversation: Conversation, rest: str) -> CommandResult:
     elif words:
         more.other_conversations = scope.others_holding(words, ignored=items)
     if words:
-        holding = conversation.hooks.collect("memlab_holding", str, holds=words.found_in, everywhere=everywhere)
-        more.of_plugins = [*holding.results, *(fault.text for fault in holding.failures)]
+        more.of_plugins = scope.plugins_holding(words)
     if items:
         files = {item for item in items if item.kind == "file"}
         selection = Selection(conversation.id, items, everywhere, still_hidden(home, items) - files, found.quote)

@@ -50,7 +50,7 @@ def purge(home: Home, items: Items) -> Purged:
         conversation.close()  # there may be hundreds
     for conversation in titles_in(home, items):
         titles.set_state(conversation.store, "purging")
-        erase_labels(conversation, with_branches=False)
+        erase_labels(conversation, with_branches=True)
         forgetting.scrub(conversation.store)  # even if it was gone: an earlier try may have failed just here
         titles.set_state(conversation.store, "purged")
     erasing.purge(home, revisions)
@@ -103,7 +103,7 @@ def _purge_records(conversation: Conversation, entries: Sequence[Entry], done: P
 def erase_labels(conversation: Conversation, with_branches: bool) -> None:
     """Erase a conversation's title, and perhaps its branches' names, without any of its records."""
     store = conversation.store
-    names = with_branches and any(not branches.is_erased(name) for _, name in branches.noted_branches(store))
+    names = with_branches and branches.stored_names(store)
     if titles.stored_title(store) or names:
         history.drop(conversation, scrub=True)
         titles.erase_title(store)

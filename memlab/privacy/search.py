@@ -10,13 +10,14 @@ from pathlib import Path
 from memlab.errors import MemlabError
 from memlab.history import titles
 from memlab.i18n import tr
+from memlab.ingest import branches
 from memlab.ingest.tombstones import is_unique_id
 from memlab.notes import erasing, visibility
 from memlab.privacy import reach
 from memlab.privacy.selection import Item, Items, Journal, Quote, note_items, of_kind
 from memlab.privacy.words import Words
 from memlab.runtime.conversation import Conversation
-from memlab.runtime.home import NOTES, Home
+from memlab.runtime.home import LIBRARY, NOTES, SYNC, Home
 from memlab.runtime.manifest import MANIFEST, tag_of
 from memlab.store import forgetting, traces
 from memlab.store.files import digest
@@ -25,6 +26,7 @@ from memlab.transfer.sessions import folder_of, manifests, open_conversation
 
 _AROUND_ID = "[]()#\"'`,"
 _SHORT_ID = re.compile(r"(?:(note|rule|[0-9a-f]{6,}):)?([a-z]\d[a-z\d]{3})(?:@(\d{1,9}))?")
+_NAMING = (f"sessions/*/{MANIFEST}", "projects*.json", f"{SYNC}/setup*.json", f"{LIBRARY}/*/book.json")
 
 
 @dataclass
@@ -131,15 +133,21 @@ class Scope:
         )
 
     def settings_holding(self, words: Words) -> list[Path]:
-        """List the files with the words in the name of a folder, project or branch. Those are not forgotten."""
-        paths = [self.home.config.path, *self.home.sessions.glob(f"*/{MANIFEST}")]
+        """List the files with the words in a setting, or the name of a folder or project. Those are not forgotten."""
+        paths = [self.home.config.path, *(path for pattern in _NAMING for path in self.home.path.glob(pattern))]
         found = _files_holding(filter(Path.is_file, paths), words)
         for id in self.conversations:
             store = Records(folder_of(self.home, id))
             with suppress(*reach.UNREADABLE):
-                if any(map(words.found_in, forgetting.peek_values(store, but="title"))):
+                if any(map(words.found_in, forgetting.peek_values(store, but=("title", "branches")))):
                     found.append(store.db.path)
         return found
+
+    def plugins_holding(self, words: Words) -> list[str]:
+        """Collect the plugins' sentences on other places that have the words, such as a book."""
+        hooks = self.conversation.hooks
+        sentences, failures = hooks.collect("memlab_holding", str, holds=words.found_in, everywhere=self.everywhere)
+        return [*sentences, *(fault.text for fault in failures)]
 
     def can_recall(self, matches: Callable[[str], bool]) -> bool:
         """Whether any record or note within the scope that is not hidden matches."""
@@ -245,7 +253,7 @@ def quoted_words(home: Home, quote: Quote) -> Words | None:
         wanted = (item.holder, int(item.name))
         texts = [one.text for one in erasing.all_revisions(home) if (one.note, one.number) == wanted]
     elif item.kind == "title":
-        texts = list(filter(None, [titles.stored_title(open_conversation(home, item.holder).store)]))
+        texts = list(filter(None, [_title_and_branches(open_conversation(home, item.holder).store)]))
     else:
         store = open_conversation(home, item.holder).store
         records = [record for record, state in forgetting.by_refs(store, [item.name]) if state in (None, "hidden")]
@@ -275,9 +283,13 @@ def _title_matches(home: Home, id: str, words: Words) -> Iterator[tuple[Item, st
     store = Records(folder_of(home, id))
     with suppress(*reach.UNREADABLE), closing(store.db):
         if any(map(words.found_in, forgetting.peek_values(store))):  # which is quick, and rules out most
-            title = titles.stored_title(store)
-            if title and words.found_in(title):
-                yield Item("title", id), title, titles.state(store) is not None
+            text = _title_and_branches(store)
+            if words.found_in(text):
+                yield Item("title", id), text, titles.state(store) in ("hidden", "purging")
+
+
+def _title_and_branches(store: Records) -> str:
+    return "\n".join(filter(None, [titles.stored_title(store), *branches.stored_names(store)]))
 
 
 def _labelled(author: str | None, text: str) -> str:

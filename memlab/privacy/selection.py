@@ -24,7 +24,7 @@ _STAND_INS = ("(terminal)", "(console)")
 class Item(NamedTuple):
     """One thing to forget."""
 
-    kind: Literal["record", "note", "file", "title"]
+    kind: Literal["record", "note", "file", "title"]  # the names of a conversation's branches go with its title
     holder: str  # a record's or title's conversation, a note's id, or a file's path within the data folder
     name: str = ""  # a record's short id, or the number of a note's revision
 

@@ -22,6 +22,7 @@ _FILES = (
     "notes/notes.lock",
     "notes/exports.json",
     "notes/exports.lock",
+    "notes/persona-edits.json",
     "notes/notes.v*.kept",
     f"notes/{_SET_ASIDE}",
     f"notes/{_HEX * 12}/MEMORY.md",
@@ -34,6 +35,7 @@ _FILES = (
     reserve.NAME,
     "config.lock",
     "sync/setup.json",
+    "sync/setup.copy.json",
     "sync/setup.lock",
     "sync/run.lock",
     "sync/last-run.json",
@@ -43,6 +45,7 @@ _FILES = (
     "projects.json",
     "projects.copy.json",
     "projects.lock",
+    *(f"{folder}.{_HEX * 16}.tmp" for folder in ("", "notes/", "sync/")),  # drafts that a killed process left
 )
 # Folders that are removed whole, each kind with the files that show it to be memlab's.
 _FOLDERS = {

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from memlab.i18n import tr, trn
 from memlab.notes import erasing
+from memlab.notes.model import PERSONA, PROPOSED_RULE, SETTING
 from memlab.notes.notebook import places
 from memlab.privacy.reach import records_in
 from memlab.privacy.search import shown_id
@@ -74,12 +75,18 @@ def note_lines(conversation: Conversation, items: Items) -> list[Line]:
         origin, kind = "note", tr("Your note")
         if saved.kind == "rule":
             origin, kind = "rule", tr("Your rule")
+        elif saved.kind == PERSONA:
+            kind = tr("The persona")
+        elif saved.kind == PROPOSED_RULE:
+            kind = tr("A proposed rule")
+        elif saved.kind == SETTING:
+            kind = tr("A proposed setting")
         elif saved.author == "model":
             kind = tr("The model's note")
         remarks = []
         if saved.place == "user":
             remarks.append(tr("every project"))
-        elif saved.place not in places(conversation):
+        elif saved.place not in (*places(conversation), PERSONA):
             remarks.append(saved.place)
         whole = saved.number in numbers[id]
         if not whole:
@@ -95,7 +102,7 @@ def file_lines(conversation: Conversation, items: Items) -> list[Line]:
     lines = []
     for item in of_kind(items, "title"):
         id = shown_id(conversation, item)
-        text = tr("{id} · the title of conversation {conversation}", id=id, conversation=item.holder)
+        text = tr("{id} · the title and branch names of conversation {conversation}", id=id, conversation=item.holder)
         lines.append(Line(text, {"id": id, "path": str(conversation.home.folder_of(item.holder))}))
     for item in of_kind(items, "file"):
         id = shown_id(conversation, item)

@@ -70,9 +70,9 @@ def peek_events(store: Records, event_ids: Iterable[str], renamed: bool) -> list
     return _entries(store.db.peek(f"SELECT forgotten, {COLUMNS} FROM records WHERE {where}", json.dumps([*event_ids])))
 
 
-def peek_values(store: Records, but: str = "") -> list[str]:
-    """List the named values as JSON, but for one. They hold names, such as a branch's or a transcript's."""
-    values = store.db.peek("SELECT value FROM meta WHERE key != ?", but)
+def peek_values(store: Records, but: Sequence[str] = ()) -> list[str]:
+    """List the named values as JSON, but for some. They hold names, such as a branch's or a transcript's."""
+    values = store.db.peek(f"SELECT value FROM meta WHERE key NOT IN {EACH}", json.dumps(but))
     return [json.dumps(json.loads(value), ensure_ascii=False) for (value,) in values]
 
 

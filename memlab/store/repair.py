@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from memlab.store.changes import DropIncomplete
 from memlab.store.database import Database
 from memlab.store.files import make_private, stat
-from memlab.store.holders import move
+from memlab.store.holders import move, remove
 from memlab.store.pages import HEADER_SIZE, MAGIC, PageFile, Row, Tree
 
 _PYTHON_TYPES: dict[str, Any] = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
@@ -122,6 +122,14 @@ def _has_unreadable_text(database: Database) -> bool:
                 raise
             return True
     return False
+
+
+def discard(database: Database) -> None:
+    """Delete a database that can be made again. Its log goes first, since that would be applied to the next one."""
+    with database.locked():
+        database.close()
+        for path in sorted(database.path.parent.glob(f"{database.path.name}*"), reverse=True):
+            remove(path)
 
 
 def salvage(database: Database, keep_in: Path, finish: Finish | None = None) -> Loss:

@@ -45,19 +45,22 @@ def store(replica: Replica, sender: Head, part: ConversationPart) -> None:
     items = {item["ref"]: item for item in part["items"] if item["ref"] not in left_out and _REF.fullmatch(item["ref"])}
     if not items:
         return
+    replica.ledger.save_known(known)
+    deleted = deletions.deleted(replica.folder)
+    if known.folder in deleted.since():
+        return
     conversation = Conversation.of(replica.home, known.id)
     conversation.refresh()
     stored = conversation.store.known_refs(items)
     fresh = [item for ref, item in items.items() if ref not in stored]
     _describe(replica, conversation, sender, part)
-    replica.ledger.save_known(known)
     _redact_names(replica, fresh)
     events = _events(conversation, fresh)
     rows = _rows(conversation, fresh, events)
     if not (rows or stored):
         return
     with conversation.store.write():
-        if known.folder in deletions.deleted(replica.folder).since():  # the user has deleted it just now
+        if known.folder in deleted.since():  # the user has deleted it just now
             return
         refused = tombstones.refused(conversation, [(row["event_id"], row["text"]) for row in rows])
         rows = [row for row in rows if row["event_id"] not in refused]

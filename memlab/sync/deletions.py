@@ -18,6 +18,6 @@ def withdrawn(project_folder: Path) -> Pending:
 
 
 def note(conversation: Conversation) -> None:
-    for ledger in (conversation.home.path / SYNC).glob("*/ledger.db"):
-        if conversation.folder.name not in withdrawn(ledger.parent).since():
-            deleted(ledger.parent).add(conversation.folder)
+    for folder in conversation.home.path.glob(f"{SYNC}/*/"):
+        if conversation.folder.name not in withdrawn(folder).since():
+            deleted(folder).add(conversation.folder)

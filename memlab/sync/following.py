@@ -9,8 +9,9 @@ from memlab.privacy.selection import Item, Items, Journal
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.manifest import lineage, read_manifest
 from memlab.store import forgetting
+from memlab.store.files import folder_name
 from memlab.sync import changes, deletions, note_following, outgoing
-from memlab.sync.format import BRANCHES, ERASED, TITLE, WHOLE, Marks, is_forgotten
+from memlab.sync.format import BRANCHES, ERASED, TITLE, WHOLE, Marks, Pack, is_forgotten
 from memlab.sync.ledger import Known
 from memlab.sync.replica import Replica
 from memlab.transfer.sessions import open_conversation
@@ -47,7 +48,25 @@ def take_in_deletions(replica: Replica) -> None:
                     ledger.raise_marks(replica.me, [(known.key, WHOLE, ERASED)], sent=False)
                 ledger.set_hidden_here(known.id, {})
                 ledger.save_known(Known(known.id, folder, known.member, ""))
+            deleted.remove(replica.home.sessions / folder)
+
+
+def finish_deletions(replica: Replica) -> None:
+    """Call it once the packs are read. After the loss of the ledger, only they say what a deleted conversation was."""
+    take_in_deletions(replica)
+    deleted = deletions.deleted(replica.folder)
+    for folder in deleted.since():
         deleted.remove(replica.home.sessions / folder)
+
+
+def recognise_deleted(replica: Replica, own: Pack) -> None:
+    """Find in one of this machine's own packs the conversations that were deleted while the ledger was lost."""
+    deleted = deletions.deleted(replica.folder).since()
+    for part in own["conversations"]:
+        folder = folder_name(part["id"])
+        if folder in deleted and not replica.ledger.with_key(part["key"]):
+            replica.ledger.save_known(Known(part["id"], folder, "", part["key"], shared=True))
+    take_in_deletions(replica)
 
 
 def finish_removals(replica: Replica) -> None:

@@ -147,6 +147,11 @@ class Ledger:
     def marked_keys(self, member: str) -> list[str]:
         return [key for (key,) in self.db.rows("SELECT DISTINCT key FROM marks WHERE member = ?", member)]
 
+    def hidden_keys(self, member: str) -> dict[str, str]:
+        """Map the ref of each item that the member has hidden, and not erased, to its key."""
+        sql = "SELECT ref, key FROM marks WHERE member = ? AND ref != ? AND value % 2 AND value < ?"
+        return dict(self.db.rows(sql, member, format.WHOLE, format.ERASED))
+
     def raise_marks(self, member: str, marks: Iterable[tuple[str, str, int]], sent: bool) -> None:
         """Take over those marks that are greater than the known ones. `sent`: they come from the remote."""
         sql = """INSERT INTO marks VALUES (?1, ?2, ?3, ?4, ?5, 0) ON CONFLICT (member, key, ref)

@@ -1,4 +1,4 @@
-"""Finds what the remote lacks of this person's notes and rules. Looking writes nothing."""
+"""Finds what the remote lacks of this person's notes and rules. `survey` writes nothing."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -43,10 +43,12 @@ def survey(replica: Replica) -> Iterator[OutgoingNote]:
         return
     view, sends = NoteView(replica), replica.exchanges_content
     present = {one.ref for notes in view.by_key.values() for note in notes for one in note.revisions}
-    erased = defaultdict(list)
-    for ref in exchange.erased_among(replica.home, view.known.keys() - present):
-        erased[view.known[ref].key].append(view.known[ref])
-    exchanged = {one.key for one in view.known.values()}
+    # A new ledger knows a hidden revision only by its mark, since no pack holds it.
+    keys = replica.ledger.hidden_keys(replica.me) | {ref: one.key for ref, one in view.known.items()}
+    erased = defaultdict(set)
+    for ref in exchange.erased_among(replica.home, keys.keys() - present):
+        erased[keys[ref]].add(ref)
+    exchanged = set(keys.values())
     for key in [*view.by_key, *(erased.keys() - view.by_key.keys())]:
         notes = view.by_key.get(key, [])
         if not (key in exchanged or any(map(view.belongs, notes))):
@@ -61,13 +63,19 @@ def survey(replica: Replica) -> Iterator[OutgoingNote]:
         yield OutgoingNote(change, parts)
 
 
-def _forgetting(replica: Replica, view: NoteView, key: str, gone: list[KnownRevision]) -> Forgetting:
+def save_forgetting(replica: Replica) -> None:
+    with replica.guard():
+        for note in survey(replica):
+            note.forgetting.save(replica)
+
+
+def _forgetting(replica: Replica, view: NoteView, key: str, gone: set[str]) -> Forgetting:
     """The note goes as a whole once no side of a conflict is left. Else only single revisions go."""
     notes = view.by_key.get(key, [])
     revisions = [one for note in notes for one in note.revisions]
     hidden = {one.ref for one in revisions if one.hidden}
     shown = {one.ref for one in revisions} - hidden
-    erased = {one.ref for one in gone}
+    erased = set(gone)
     standing = [note for note in notes if note.state != "retired"]
     if standing:  # what is left may only have arrived while the note was hidden
         was_hidden = replica.ledger.hidden_here(key)
@@ -86,10 +94,10 @@ def _forgetting(replica: Replica, view: NoteView, key: str, gone: list[KnownRevi
     return changes.compare(replica, key, key, hidden, shown, erased)
 
 
-def _only_history(gone: list[KnownRevision], view: NoteView, notes: list[StoredNote]) -> bool:
+def _only_history(gone: set[str], view: NoteView, notes: list[StoredNote]) -> bool:
     """Say whether all that was erased are earlier revisions of notes which are still here."""
     earlier = {ref for note in notes for ref in view.ancestors(note, len(note.revisions))}
-    return all(one.ref in earlier for one in gone)
+    return gone <= earlier
 
 
 def _needs_no_mark(replica: Replica, key: str) -> bool:

@@ -107,9 +107,10 @@ class Survey:
         shown = {record.ref for record, state in entries if state is None}
         hidden = {record.ref for record, state in entries if state == "hidden"}
         erased = {record.ref for record, state in entries} - shown - hidden
-        if erased:
+        title = titles.state(conversation.store)
+        if erased or title in ("purging", "purged"):
             erased.add(BRANCHES)
-        if hidden or erased or titles.state(conversation.store):
+        if hidden or erased or title:
             erased.add(TITLE)
             hidden -= forgetting.withheld(conversation.store)
         if not known.member and _is_withdrawn(conversation):

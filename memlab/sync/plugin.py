@@ -6,8 +6,8 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section, hookimpl
 from memlab.runtime.home import SYNC, Home
 from memlab.runtime.policy import Runtime
-from memlab.store.database import Database
 from memlab.store.record import Record
+from memlab.types import Check
 
 
 def _is_set_up(home: Home) -> bool:
@@ -76,8 +76,8 @@ def memlab_copies(conversation: Conversation, conversations: Collection[str], no
 
 
 @hookimpl
-def memlab_databases(home: Home) -> Iterator[Database]:
-    for path in home.path.glob(f"{SYNC}/*/ledger.db"):
-        from memlab.sync.ledger import Ledger
+def memlab_checks(home: Home) -> Iterator[Check]:
+    if _is_set_up(home):
+        from memlab.sync import checkup
 
-        yield Ledger(path.parent).db
+        yield from checkup.examine(home)

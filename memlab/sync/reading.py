@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from memlab.sync import arrivals, following, format, note_arrivals
+from memlab.sync import arrivals, following, format, note_arrivals, note_outgoing
 from memlab.sync.format import ConversationPart, Head, NotePart, Pack, PackEntry
 from memlab.sync.ledger import Log, span, within
 from memlab.sync.objects import BadObject, Objects, generation_of
@@ -128,6 +128,9 @@ class PackReader:
             ledger.raise_marks(member, [*pack["marks"], *sent_under], sent=True)
             if member == replica.me:
                 ledger.set_holdings(log.machine, entry, pack)
+        if log.machine == replica.machine:  # the ledger was lost, and with it what was forgotten here
+            following.recognise_deleted(replica, pack)
+            note_outgoing.save_forgetting(replica)
         following.follow(replica)
         waiting = _Waiting(log, entry)
         if self._content:

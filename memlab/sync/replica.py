@@ -19,6 +19,7 @@ from memlab.sync.last_run import Problem, RemoteError
 from memlab.sync.ledger import Ledger, Log
 from memlab.sync.setup import Link, Setup
 
+MACHINE_FILE = "machine.json"  # has this machine's id, for when the ledger is lost
 _UNFIT_FOR_A_NAME = re.compile(r"[^\w@.+:/ '-]+")
 _LONGEST_NAME = 80
 
@@ -56,6 +57,10 @@ class Replica:
     def machine(self) -> str:
         """This machine's id on the remote. It is empty before the first sync."""
         return self.ledger.meta("machine") or ""
+
+    @property
+    def has_lost_ledger(self) -> bool:
+        return not self.machine and (self.folder / MACHINE_FILE).exists()
 
     @property
     def others(self) -> list[Log]:
@@ -105,6 +110,12 @@ class Replica:
             if not isinstance(error, MemlabError | sqlite3.Error | OSError):
                 self.home.faults.record("sync", error)
             self.report(error)
+
+    def start_again(self) -> None:
+        """Drop what was read from a ledger that has been deleted since, and what failed for it."""
+        vars(self).pop("logs", None)
+        self.problems.clear()
+        self.unreadable.clear()
 
     def close(self) -> None:
         self.ledger.db.close()

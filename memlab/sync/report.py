@@ -80,7 +80,8 @@ def section(conversation: Conversation) -> Section | None:
 def copies_section(home: Home, conversations: Collection[str], notes: Collection[str]) -> Section | None:
     setup = Setup.read(home)
     if setup is None:
-        return None
+        line = tr("Sync is no longer set up here, so the remote and the other machines keep what they were sent.")
+        return Section("sync", [line], {"on_remote": True, "of_others": False, "unconfirmed": []})
     copies = waiting.copies(home, setup, conversations, notes)
     lines = []
     if copies.own:

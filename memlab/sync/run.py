@@ -9,17 +9,18 @@ from pathlib import Path
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr
-from memlab.runtime.home import SYNC, Home
+from memlab.runtime.home import Home
 from memlab.runtime.policy import Write
-from memlab.store.locks import Lock
+from memlab.store.repair import discard, is_damaged
 from memlab.sync import following, note_outgoing, outgoing, reading
+from memlab.sync.identity import claim_machine
 from memlab.sync.keys import Keys
 from memlab.sync.last_run import LastRun, Problem
 from memlab.sync.objects import Listing, Objects
 from memlab.sync.remote import Remote
 from memlab.sync.replica import Replica
-from memlab.sync.setup import Link, Setup
-from memlab.sync.writing import Writer, claim_machine
+from memlab.sync.setup import Link, Setup, lock
+from memlab.sync.writing import Writer
 
 Progress = Callable[[int, int], None]
 
@@ -29,11 +30,6 @@ class Outcome:
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
     grown: list[Link] = field(default_factory=list)  # the projects that have received records
-
-
-def lock(home: Home) -> Lock:
-    """Return the lock that lets one process of this machine sync at a time. No hook takes it."""
-    return Lock(home.path / SYNC / "run.lock", "sync_busy")
 
 
 def read_keys(setup: Setup) -> Keys:
@@ -67,8 +63,7 @@ def _sync_all(home: Home, setup: Setup, outcome: Outcome, progress: Progress | N
         for link in setup.links:
             with closing(Replica(home, setup, link)) as replica:
                 try:
-                    with replica.guard():
-                        _sync_one(replica, Objects(remote, keys, link.token), listing, progress)
+                    _sync_repairing(replica, Objects(remote, keys, link.token), listing, progress)
                 finally:
                     outcome.counts += replica.counts
                     outcome.problems += replica.problems
@@ -78,23 +73,33 @@ def _sync_all(home: Home, setup: Setup, outcome: Outcome, progress: Progress | N
         outcome.counts.update(remote.traffic)
 
 
+def _sync_repairing(replica: Replica, objects: Objects, listing: Listing, progress: Progress | None) -> None:
+    """A damaged ledger is deleted and made again. With only some of its rows, it would miss packs to be cleaned."""
+    with replica.guard():
+        _sync_one(replica, objects, listing, progress)
+    if replica.problems and is_damaged(replica.ledger.db):
+        discard(replica.ledger.db)
+        replica.start_again()
+        with replica.guard():
+            _sync_one(replica, objects, Listing.of(objects.remote), progress)
+
+
 def _sync_one(replica: Replica, objects: Objects, listing: Listing, progress: Progress | None) -> None:
     """Reading comes first, so that a machine that was away knows what is forgotten before it sends anything."""
-    if not (replica.machine or replica.exchanges_content):  # it was turned off again before its first sync
-        return
+    if not (replica.machine or replica.has_lost_ledger or replica.exchanges_content):
+        return  # it was turned off again before its first sync
     listed = listing.heads.get(replica.link.token, {})
     claim_machine(replica, objects, listed)
     following.finish_removals(replica)
     following.take_in_deletions(replica)
     reading.read_heads(replica, objects, listed)
     if any(log.unread or log.skipped for log in replica.logs.values()):
-        with replica.guard():  # a change to a note that was erased here must not bring it back
-            for note in note_outgoing.survey(replica):
-                note.forgetting.save(replica)
+        note_outgoing.save_forgetting(replica)  # a change to a note that was erased here must not bring it back
     reading.PackReader(replica, objects, progress).read()
     if any(problem.code == "missing_object" for problem in replica.problems):
         _read_again(replica, objects, progress)
     following.follow(replica)
+    following.finish_deletions(replica)
     writer = Writer(replica, objects)
     writer.sweep(listed.get(replica.machine, []))
     writer.repair()

@@ -17,7 +17,7 @@ from memlab.sync.keys import Keys
 from memlab.sync.objects import Listing, put_marker
 from memlab.sync.remote import Remote, folder_of, normal_url
 from memlab.sync.replica import plain_name
-from memlab.sync.setup import Link, Setup
+from memlab.sync.setup import Link, Setup, lock
 from memlab.types import CommandResult
 
 _OPTION = re.compile(r"(?:^|\s+)--([a-z-]+)(?:=|\s+|$)")
@@ -41,7 +41,7 @@ def set_up(conversation: Conversation, rest: str) -> CommandResult:
 
     everywhere = Link(_EVERYWHERE, keys.token(_EVERYWHERE), on=False)
     setup = Setup(url, str(key_file), keys.file_token, keys.member, author, chosen, everywhere)
-    with run.lock(home).held(TIMEOUT):
+    with lock(home).held(TIMEOUT):
         if old and (old.url, old.everywhere.token) == (url, everywhere.token):  # consent was for that remote alone
             setup.projects, setup.everywhere = old.projects, old.everywhere
         elif old:

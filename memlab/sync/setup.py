@@ -1,4 +1,7 @@
-"""Reads and writes sync/setup.json, which names the remote, the key file and the projects. It holds no secret."""
+"""Reads and writes sync/setup.json, which names the remote, the key file and the projects. It holds no secret.
+
+Without it forgetting would no longer reach the remote, so it is kept twice.
+"""
 
 import json
 import socket
@@ -10,7 +13,7 @@ from pathlib import Path
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.runtime.home import SYNC, Home
-from memlab.store.files import read_file, replace_file
+from memlab.store.files import read_file, replace_file, stat
 from memlab.store.locks import Lock
 
 
@@ -38,16 +41,29 @@ class Setup:
 
     @classmethod
     def read(cls, home: Home) -> "Setup | None":
-        path = _path(home)
+        paths = _paths(home)
+        setup = next(filter(None, map(cls._read_copy, paths)), None)
+        if setup is None and any(map(stat, paths)):
+            message = tr("{path} and its copy are damaged. Run `memlab doctor`.", path=paths[0])
+            raise MemlabError("bad_settings_file", message)
+        return setup
+
+    @classmethod
+    def damaged_copies(cls, home: Home) -> list[Path]:
+        """List the copies of the file that are unreadable, or missing beside the other."""
+        paths = _paths(home)
+        if not any(map(stat, paths)):
+            return []
+        return [path for path in paths if cls._read_copy(path) is None]
+
+    @classmethod
+    def _read_copy(cls, path: Path) -> "Setup | None":
         try:
             saved = json.loads(read_file(path))
             links = {"everywhere": Link(**saved["everywhere"]), "projects": [Link(**one) for one in saved["projects"]]}
             return cls(**saved | links)
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
-        except (ValueError, TypeError, KeyError):
-            message = tr("{path} is damaged. Delete it, and run `sync setup` and `sync on` again.", path=path)
-            raise MemlabError("bad_settings_file", message) from None
 
     @classmethod
     def require(cls, home: Home) -> "Setup":
@@ -66,7 +82,8 @@ class Setup:
             setup.save(home)
 
     def save(self, home: Home) -> None:
-        replace_file(_path(home), json.dumps(asdict(self), indent=2) + "\n")
+        for path in reversed(_paths(home)):  # the copy is never the older one, which could undo a `sync off`
+            replace_file(path, json.dumps(asdict(self), indent=2) + "\n")
 
     @property
     def machine_name(self) -> str:
@@ -80,5 +97,10 @@ class Setup:
         return [*self.projects, self.everywhere]
 
 
-def _path(home: Home) -> Path:
-    return home.path / SYNC / "setup.json"
+def lock(home: Home) -> Lock:
+    """Return the lock that lets one process of this machine sync at a time. No hook takes it."""
+    return Lock(home.path / SYNC / "run.lock", "sync_busy")
+
+
+def _paths(home: Home) -> list[Path]:
+    return [home.path / SYNC / name for name in ("setup.json", "setup.copy.json")]

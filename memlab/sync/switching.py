@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memlab.changing import change_setting, project_of
 from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
+from memlab.privacy import reserve
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Runtime, Write
 from memlab.sync import background, report, run, waiting
@@ -59,7 +60,7 @@ def turn_on(conversation: Conversation, rest: str) -> CommandResult:
 
 def turn_off(conversation: Conversation, _: str) -> CommandResult:
     project = project_of(conversation)
-    with Setup.edit(conversation.home) as setup:
+    with reserve.released(conversation.home), Setup.edit(conversation.home) as setup:
         link = report.link_of(conversation, setup)
         if link is None or not link.on:
             return CommandResult(tr("Sync is already off for {name}.", name=project.name), {"changed": False})

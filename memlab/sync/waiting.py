@@ -81,7 +81,7 @@ def copies(home: Home, setup: Setup, conversations: Collection[str], notes: Coll
             named = (note for sides in view.by_key.values() for note in sides if note.id in notes)
             members |= {view.member_of(one) for note in named for one in note.revisions if one.ref in view.known}
         of_others = of_others or bool(members - {replica.me})
-        if replica.me in members:
+        if replica.me in members or replica.has_lost_ledger:
             own = True
             machines += [log.label for log in replica.others]
     return Copies(own, of_others, sorted(set(machines)))

@@ -5,13 +5,12 @@ in between leaves either a head that the next one reads like any other, or packs
 """
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cache
 
-from memlab.runtime.fingerprint import Fingerprint
-from memlab.sync import arrivals, format, packs
+from memlab.sync import format, packs
 from memlab.sync.format import ConversationPart, Head, NotePart, Pack, PackEntry
 from memlab.sync.ledger import Log, within
 from memlab.sync.objects import BadObject, Objects, new_name
@@ -19,32 +18,6 @@ from memlab.sync.reading import places
 from memlab.sync.replica import Replica
 
 _PACK_SIZE = 4 * 2**20  # characters: a purge rewrites one pack, and a first sync fetches each
-
-
-def claim_machine(replica: Replica, objects: Objects, listed: Mapping[str, list[str]]) -> None:
-    """Take a new id unless this data folder is the only one that has written under its present one.
-
-    A copy of the folder is noticed by its place. A clone of the whole disk, a restored folder and a restored remote are
-    noticed by their heads. The old id is then just another of the person's machines.
-    """
-    ledger, machine = replica.ledger, replica.machine
-    place = [*Fingerprint.of(replica.folder.parent)[:2], replica.me]
-    heads, written = listed.get(machine, []), ledger.meta("heads") or []
-    own = replica.logs.get(machine)
-    strangers = set(heads) - set(written)
-    lost = own is not None and max(heads, default="") < own.name
-    same_place = place == ledger.meta("place")
-    if machine and same_place and not strangers and not lost:
-        return
-    forked = ledger.meta("forked") or []
-    if strangers and own and own.name in heads:
-        forked.append(machine)
-    with ledger.db.write():
-        ledger.forget_remote(replica.me)
-        if not machine:
-            arrivals.find_copies(replica)
-        ledger.set_meta(machine=objects.keys.new_machine(), place=place, heads=[], forked=forked, unfinished=False)
-    replica.logs.clear()
 
 
 class Writer:

@@ -1,8 +1,10 @@
 """The list of the exports that were made from a conversation or from the notes, so that forgetting reaches each one."""
 
 import json
+import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memlab.errors import MemlabError
@@ -10,6 +12,7 @@ from memlab.i18n import tr
 from memlab.store.files import read_file, replace_file
 from memlab.store.locks import Lock
 
+_QUOTED = re.compile(rb'"(?:[^"\\]|\\.)+"')
 _TIMEOUT = 60  # seconds: the holder may be writing a large export
 
 
@@ -30,10 +33,20 @@ class Registry:
             return []
         except (ValueError, TypeError):
             message = tr(
-                "{path} is damaged, so exports saved elsewhere cannot be found. Check those yourself, then delete it.",
+                "{path} is damaged, so exports saved elsewhere cannot be found. Run `memlab doctor`.",
                 path=self._path,
             )
             raise MemlabError("bad_export_list", message) from None
+
+    def salvage(self) -> None:
+        """Write a damaged list again, with the paths that can still be read."""
+        with self._lock.held(_TIMEOUT):
+            names = []
+            for quoted in _QUOTED.findall(read_file(self._path)):
+                with suppress(ValueError):
+                    names.append(json.loads(quoted))
+            names = list(filter(os.path.isfile, names))
+            replace_file(self._path, json.dumps(names) + "\n")
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Checks and repairs each conversation's manifest, records and settings."""
+"""Checks and repairs each conversation's manifest, records, index and settings."""
 
 import json
 import re
@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from memlab.changing import change_setting
+from memlab.cli.checkup.indexes import repair_index
 from memlab.cli.checkup.repairs import (
     has_vanished,
     repair_database,
+    repair_export_list,
     reporting,
     require_writing,
     set_aside,
@@ -34,6 +36,7 @@ def repair_conversations(home: Home) -> list[Check]:
     for folder in folders:
         with reporting(checks, str(folder)):
             checks += _repair_manifest(home, folder)
+            checks += repair_index(home, folder / "index") + repair_export_list(home, folder)
         id = read_manifest(folder).get("id")
         if id is None:
             continue
@@ -55,7 +58,6 @@ def _is_conversation(folder: Path) -> bool:
 
 
 def _repair_records(conversation: Conversation) -> list[Check]:
-    """A sound store's index is left alone, since one that is behind or damaged is rebuilt when it is needed."""
     home, store = conversation.home, conversation.store
     advice = tr("resume the conversation in its host, or `memlab import` its transcript")
     if has_vanished(store.db, "write.lock"):

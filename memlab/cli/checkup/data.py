@@ -7,10 +7,12 @@ from contextlib import closing
 from pathlib import Path
 
 from memlab.cli.checkup.conversations import repair_conversations
+from memlab.cli.checkup.indexes import repair_bank
 from memlab.cli.checkup.repairs import (
     folder_for_damaged,
     has_vanished,
     repair_database,
+    repair_export_list,
     reporting,
     require_writing,
     set_aside,
@@ -19,7 +21,7 @@ from memlab.cli.checkup.repairs import (
 from memlab.i18n import tr, trn
 from memlab.notes.notebook import Notebook
 from memlab.notes.repair import finish_notes
-from memlab.runtime.home import Home
+from memlab.runtime.home import BANKS, NOTES, Home
 from memlab.runtime.policy import Write
 from memlab.store.database import Database
 from memlab.store.files import stat
@@ -43,6 +45,9 @@ def examine(home: Home) -> list[Check]:
     for repair in (_repair_tombstones, _repair_projects, _repair_notes):
         with reporting(checks, tr("Data folder {path}", path=home.path)):
             checks += repair(home)
+    for folder in home.path.glob(f"{BANKS}/*/"):
+        with reporting(checks, str(folder)):
+            checks += repair_bank(home, folder)
     for database in home.hooks.collect("memlab_databases", Database).results:
         with reporting(checks, str(database.path)):
             checks += repair_database(home, database, None, _describe_rows)
@@ -115,8 +120,10 @@ def _repair_projects(home: Home) -> list[Check]:
 def _repair_notes(home: Home) -> list[Check]:
     database = Notebook.of(home).db
     if has_vanished(database, "notes.lock"):
-        return [start_afresh(home, database, tr("restore notes.db from a backup"))]
-    return repair_database(home, database, finish_notes, _describe_notes)
+        checks = [start_afresh(home, database, tr("restore notes.db from a backup"))]
+    else:
+        checks = repair_database(home, database, finish_notes, _describe_notes)
+    return checks + repair_export_list(home, home.path / NOTES)
 
 
 def _describe_rows(loss: Loss) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memlab.errors import MemlabError
@@ -16,6 +16,7 @@ from memlab.store.database import Database
 from memlab.store.files import make_private, stat
 from memlab.store.holders import move, remove
 from memlab.store.repair import Finish, Loss, is_damaged, salvage
+from memlab.transfer.registry import Registry
 from memlab.types import Check
 
 _ADVICE = {
@@ -89,6 +90,18 @@ def repair_database(
     else:
         sentences = [tr("Nothing could be saved from {path}: all that it held is lost.", path=database.path)]
     return [Check(False, " ".join([*sentences, where]), advice)]
+
+
+def repair_export_list(home: Home, folder: Path) -> list[Check]:
+    """Forgetting stops at a damaged one."""
+    registry = Registry(folder)
+    with suppress(MemlabError):
+        registry.paths()
+        return []
+    require_writing(home, folder)
+    registry.salvage()
+    loss = tr("The list of exports in {folder} was damaged, so forgetting may miss some saved elsewhere", folder=folder)
+    return [Check(False, loss, tr("export to each such file again, or delete it"))]
 
 
 def _report_emptied(home: Home, database: Database, advice: str) -> list[Check]:
