@@ -20,7 +20,9 @@ COMMANDS = [
     _command(
         "forget preview",
         "preview:preview",
-        translatable("List what would be forgotten, without its text. At a terminal, --all searches everything."),
+        translatable(
+            "List what would be forgotten. Only a terminal shows its text, and takes --all to search everything."
+        ),
         "<ids or words>",
     ),
     _command("forget apply", "commands:apply", translatable("Hide exactly what was previewed.")),

@@ -1,4 +1,4 @@
-"""The `forget` commands. Hosts log and upload what a command prints, so these never print a record's words."""
+"""The `forget` commands. Hosts log and upload what a command prints, so only a screen is shown a record's words."""
 
 import time
 from typing import NamedTuple

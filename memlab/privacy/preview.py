@@ -10,6 +10,7 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
 from memlab.notes import erasing
 from memlab.privacy import reach, wording
+from memlab.privacy.excerpts import excerpts
 from memlab.privacy.hide import still_hidden
 from memlab.privacy.search import Scope, with_notes
 from memlab.privacy.selection import Items, Journal, Selection, fingerprint, revisions_in
@@ -66,7 +67,7 @@ def preview(conversation: Conversation, rest: str) -> CommandResult:
         files = {item for item in items if item.kind == "file"}
         selection = Selection(conversation.id, items, everywhere, still_hidden(home, items) - files, found.quote)
         _keep(conversation, selection, everywhere)
-    return _describe(conversation, items, more)
+    return _describe(conversation, items, more, excerpts(conversation, items - copies, words))
 
 
 def _keep(conversation: Conversation, selection: Selection | None, everywhere: bool) -> None:
@@ -80,7 +81,7 @@ def _keep(conversation: Conversation, selection: Selection | None, everywhere: b
             journal.terminal_all_at = time.time() if everywhere else 0.0
 
 
-def _describe(conversation: Conversation, items: Items, more: _Rest) -> CommandResult:
+def _describe(conversation: Conversation, items: Items, more: _Rest, quoted: dict[str, str]) -> CommandResult:
     home = conversation.home
     records = wording.record_lines(conversation, items - more.copies)
     notes = wording.note_lines(conversation, items)
@@ -108,8 +109,9 @@ def _describe(conversation: Conversation, items: Items, more: _Rest) -> CommandR
     remarks += more.of_plugins
 
     lines = [_headline(items, bool(remarks))]
-    lines += listing([_record_text(line) for line in records], _MOST_LISTED)
-    lines += [line.text for line in notes + files]
+    lines += listing([_quoting(_record_text(line), quoted.get(line.data["id"])) for line in records], _MOST_LISTED)
+    lines += [_quoting(line.text, quoted.get(line.data["note"])) for line in notes]
+    lines += [line.text for line in files]
     data = {
         "records": [line.data for line in records],
         "receipts": [line.data["id"] for line in records if line.data["receipt"]],
@@ -133,6 +135,10 @@ def _headline(items: Items, has_remarks: bool) -> str:
     if has_remarks:
         return tr("No record or note that can be recalled here matches.")
     return tr("No record matches, so there is nothing to forget.")
+
+
+def _quoting(label: str, line: str | None) -> str:
+    return f"{label}\n    {line}" if line else label
 
 
 def _record_text(line: wording.Line) -> str:

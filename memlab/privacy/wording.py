@@ -1,4 +1,4 @@
-"""How the `forget` commands describe what they touch. Hosts log what a command prints, so no text is ever quoted."""
+"""How the `forget` commands describe what they touch. Hosts log what a command prints, so this quotes no text."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -1,6 +1,7 @@
 """A name that was said everywhere is left nowhere, and no purge claims more than it has done."""
 
 import fnmatch
+import sys
 
 import pytest
 from rigs import mishaps
@@ -48,6 +49,16 @@ def test_a_name_is_erased_from_both_machines_and_the_remote(household, where):
     assert traces(household, NAME) == []
     assert "not confirmed" not in machine.run("sync status").text
     assert "Tidy the imports." in household.desktop.texts()
+
+
+def test_a_preview_shows_the_lines_only_on_a_screen(household, monkeypatch):
+    lines = [f"Bill {NAME} for March.", f"KeyError: no such client {NAME.upper()}", f"As in the {NAME} bill."]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    with household.terminal() as run:
+        text = run(f"forget preview --all {NAME}").text
+        assert [line for line in lines if line not in text] == []
+        assert HIDDEN not in run(f"forget preview --all {HIDDEN}").text
+    assert NAME not in household.laptop.run(f"forget preview {NAME}", "named").text
 
 
 def test_the_search_sees_terms_that_an_index_no_longer_shows(household, monkeypatch):
