@@ -67,6 +67,12 @@ def made_from(home: Home, records: Iterable[tuple[str, str]]) -> set[tuple[str, 
     return {(note, number) for conversation, ref, note, number in rows if (conversation, ref) in wanted}
 
 
+def hidden_by(conversation: Conversation) -> set[tuple[str, int]]:
+    """Find the revisions that `hide` has hidden for this conversation."""
+    sql = "SELECT note, revision FROM evidence WHERE who = ? AND conversation = ?"
+    return set(Notebook.of(conversation.home).db.rows(sql, _BY_REQUEST, conversation.id))
+
+
 def exports_holding(home: Home, revisions: Revisions) -> list[Path]:
     return export.holding(home, _staying(home, revisions))
 

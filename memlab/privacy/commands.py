@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
+from memlab.notes import erasing
 from memlab.privacy import leftovers, reach, reserve, wording
 from memlab.privacy.hide import hide, reversible, still_hidden, unhide
 from memlab.privacy.preview import split_all
 from memlab.privacy.purge import purge
 from memlab.privacy.search import Scope, are_short_ids, with_notes
-from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, of_kind
+from memlab.privacy.selection import Item, Items, Journal, Selection, fingerprint, is_stand_in, note_items, of_kind
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Section
 from memlab.runtime.home import Home
@@ -178,8 +179,10 @@ def _own(conversation: Conversation, *states: str) -> Items:
 def _waiting(conversation: Conversation) -> Items:
     """Return what is hidden in this conversation or by it, and not erased yet."""
     home = conversation.home
-    selections = Journal.read(home).hidden_by(conversation)
-    items = _own(conversation, "hidden", "purging").union(*(one.items for one in selections))
+    journal = Journal.read(home)
+    items = _own(conversation, "hidden", "purging").union(*(one.items for one in journal.hidden_by(conversation)))
+    # A journal that was damaged no longer lists the notes.
+    items |= note_items(erasing.hidden_by(conversation)).difference(*(one.items for one in journal.hidden))
     return still_hidden(home, with_notes(home, items))
 
 

@@ -31,17 +31,23 @@ def recover(household, forget_first, repeat=lambda household: None):
     repaired = time.time()
     repeat(household)
     assert {*_forget(household)} <= {"ok", "no_preview", "not_found"}
-    household.laptop.attempt("sync")  # a damaged object is found by the one machine, and then mended by the other
-    household.desktop.attempt("sync")
-    household.laptop.attempt("sync")
-    household.desktop.sync()
-    household.laptop.sync()
+    _sync(household)
     _check_what_stays(household)
     _check_what_is_gone(household)
     logs = household.folder.glob("*/data/**/faults.jsonl")
     faults = [fault for log in logs for fault in Faults(log, bool).all()]
     assert [fault for fault in faults if fault.at > repaired or fault.code not in FAULTS] == []
     return lost
+
+
+def _sync(household):
+    """A damaged object is found by the one machine, and then mended by the other."""
+    results = []
+    for machine in household.machines * 3:
+        results.append(machine.attempt("sync"))
+        if len(results) > 2 and results[-2].ok and results[-1].ok:
+            return
+    raise AssertionError("\n\n".join(result.text for result in results))
 
 
 def _work(household):

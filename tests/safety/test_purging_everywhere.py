@@ -1,6 +1,7 @@
 """A name that was said everywhere is left nowhere, and no purge claims more than it has done."""
 
 import fnmatch
+import shutil
 import sys
 
 import pytest
@@ -109,6 +110,7 @@ def test_what_was_hidden_before_the_ledger_was_lost_is_purged_everywhere(househo
     assert traces(household, HIDDEN) == []
 
 
-def test_uninstalling_knows_every_file(household):
-    household.laptop.restart()
-    assert wipe(household.laptop.lab.home) == []
+def test_uninstalling_knows_every_file(household, lab):
+    household.close()
+    shutil.copytree(household.laptop.home, lab.path, dirs_exist_ok=True)
+    assert wipe(lab.home) == []
