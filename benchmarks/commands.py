@@ -45,6 +45,7 @@ ONLY = {
     "step": ("python", "hook"),
     "chip": ("hook",),
 }
+FIRST_SYNC = ["@ sync setup {folder}/remote --key-file {folder}/key --author ada", "@ sync on", "@ sync"]
 # A group runs in its order and leaves the home much as it was.
 GROUPS = [
     ["help", "status", "read {record}", "why", "chip"],
@@ -253,12 +254,15 @@ def measure(scale, given):
     with ExitStack() as stack:
         ways = Ways(folder, stack)
         session = ways.lab.session(TIMED)
+        placeholders = Placeholders(folder, session)
+        clock = ways.processor_time if given.cpu else time.perf_counter
+        *_, (_, spent, _) = run_group(ways, FIRST_SYNC, "terminal", placeholders, clock)
+        times["the first sync"]["terminal"].append(spent)
         session.pre_step([Event(uuid4().hex, "user", "Remind me what add_argument in argparse.py does.")])
         for way in WAYS:  # the copy's files are new to the library, and each process has its imports to make
             getattr(ways, way)("", "recall header", TIMED)
-        placeholders = Placeholders(folder, session)
+        ways.terminal("", "sessions", TIMED)
         gc.freeze()  # as the console does
-        clock = ways.processor_time if given.cpu else time.perf_counter
         for group in [*GROUPS, *BULK]:
             runs = 1 if group in BULK else given.runs
             for way in WAYS * runs * any(word in " ".join(group) for word in given.only):
@@ -282,7 +286,7 @@ def untimed():
 
 def too_slow(times):
     start = times.get("help", {}).get("terminal", float("inf"))
-    for line in times.keys() - {line for group in BULK for line in group}:
+    for line in times.keys() & {line for group in GROUPS for line in group}:
         for way, spent in times[line].items():
             if spent - start * (way == "terminal") > LIMIT:
                 yield f"{line} ({way})"

@@ -1,6 +1,7 @@
-"""A data folder with everything switched on: sharing, notes, rules, the persona, a book with code, and sync.
+"""A data folder with sharing, notes, rules, the persona, and a book with code.
 
-Its text is Python's own library and reference manual, which nothing was tuned to.
+Its text is Python's own library and reference manual, which nothing was tuned to. Sync is set up by whoever uses it,
+since a copy of a data folder counts as another machine.
 """
 
 import ast
@@ -118,9 +119,6 @@ def build(folder, scale):
             "config set persona on",
             "share on",
             f"library add {project}",
-            f"sync setup {folder / 'remote'} --key-file {folder / 'key'} --author ada --machine desk",
-            "sync on",
-            "sync",
             "recall header --all",
         ):
             run(session, line)

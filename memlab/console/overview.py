@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from memlab.console import naming, search
 from memlab.console.timeline import Row
 from memlab.console.visit import Visit
+from memlab.finding import listing
 from memlab.finding import search as finding
 from memlab.finding.filters import Filters
 from memlab.finding.listing import Summary, list_conversations, project_labels, summaries_of
@@ -129,7 +130,9 @@ def _found(visit: Visit, reach: Reach, host: str, filters: Filters) -> dict[str,
     shown, paging = paged(visit, list(by_conversation.items()), _GROUPS)
     named: list[Summary] = []
     if paging["number"] == 1 and not (filters.kind or filters.file):
-        named = [one for one in list_conversations(reach, words, filters) if host in ("", one.host)][:_NAMED]
+        fitting = listing.find_conversations(reach, words, filters)
+        of_host = [one for one in fitting if host in ("", one.conversation.manifest.get("host"))]
+        named = listing.summaries(of_host[:_NAMED], among=fitting)
     if any(matches[0].exact for matches in by_conversation.values()):  # only a fitting title goes ahead of those
         named = [one for one in named if highlights(one.title, words)]
     return paging | {

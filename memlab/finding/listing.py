@@ -57,8 +57,11 @@ class Described(NamedTuple):
 
 
 def list_conversations(reach: Reach, words: str = "", filters: Filters | None = None) -> list[Summary]:
+    return summaries(find_conversations(reach, words, filters or Filters()))
+
+
+def find_conversations(reach: Reach, words: str, filters: Filters) -> list[Described]:
     """List the latest first, or those that fit the words, the best first."""
-    filters = filters or Filters()
     described = [one for one in _describe(reach, reach.listed) if _passes(one, filters)]
     described.sort(key=lambda one: -one.overview.ended)
     if words:
@@ -69,11 +72,11 @@ def list_conversations(reach: Reach, words: str = "", filters: Filters | None = 
         ]
         by_conversation = {one.conversation: one for one in described}
         described = [by_conversation[one] for one in rank_conversations(reach, words, candidates)]
-    return _summaries(described)
+    return described
 
 
 def summaries_of(reach: Reach, conversations: Iterable[Recorded]) -> dict[str, Summary]:
-    return {one.id: one for one in _summaries(_describe(reach, list(dict.fromkeys(conversations))))}
+    return {one.id: one for one in summaries(_describe(reach, list(dict.fromkeys(conversations))))}
 
 
 def on_branches(reach: Reach, is_meant: Callable[[str], bool]) -> list[Recorded]:
@@ -103,8 +106,8 @@ def title_of(asker: Conversation) -> str:
 def summary_of_turns(reach: Reach, conversation: Recorded, turns: Sequence[Turn]) -> Summary:
     """Sum up a conversation that has been read, without waiting for any index."""
     if turns:
-        return _summaries([_from_turns(reach, conversation, turns)])[0]
-    return _summaries([_without_text(reach, conversation)])[0]
+        return summaries([_from_turns(reach, conversation, turns)])[0]
+    return summaries([_without_text(reach, conversation)])[0]
 
 
 def _passes(described: Described, filters: Filters) -> bool:
@@ -184,9 +187,10 @@ def _title(overview: Overview, recurring: Collection[int]) -> str:
     return overview.host_title or next(iter(own or [title for _, title in overview.titles]), "")
 
 
-def _summaries(described: Sequence[Described]) -> list[Summary]:
-    labels = project_labels(one.conversation for one in described)
-    summaries = []
+def summaries(described: Sequence[Described], among: Sequence[Described] = ()) -> list[Summary]:
+    """`among` is the whole list, if these are a page of it."""
+    labels = project_labels(one.conversation for one in among or described)
+    found = []
     for conversation, overview, branches, title in described:
         damage = ""
         if overview.records is None:
@@ -194,7 +198,7 @@ def _summaries(described: Sequence[Described]) -> list[Summary]:
         elif not conversation.manifest:
             damage = "manifest"
         workspace = conversation.workspace
-        summaries.append(
+        found.append(
             Summary(
                 id=conversation.id,
                 tag=conversation.tag,
@@ -218,7 +222,7 @@ def _summaries(described: Sequence[Described]) -> list[Summary]:
                 damage=damage,
             )
         )
-    return summaries
+    return found
 
 
 def project_labels(conversations: Iterable[Recorded]) -> dict[str, str]:

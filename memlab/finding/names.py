@@ -7,7 +7,6 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.runtime.home import Home
 from memlab.runtime.manifest import TAG_LENGTH, read_manifest, tag_of
-from memlab.transfer.sessions import folder_names
 
 _SHORTEST = 6  # characters that can stand for an id
 _TAG = re.compile(rf"([0-9a-f]{{{TAG_LENGTH},}})(?::\S+)?")
@@ -16,7 +15,7 @@ _TAG = re.compile(rf"([0-9a-f]{{{TAG_LENGTH},}})(?::\S+)?")
 def stored_ids(home: Home) -> list[str]:
     """List the ids of all conversations, reading only the manifests of those whose folder has another name."""
     ids = []
-    for name in folder_names(home):
+    for name in home.folder_names():
         if name.startswith("_"):
             ids.append(read_manifest(home.sessions / name).get("id", name))
         else:

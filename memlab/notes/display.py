@@ -112,8 +112,9 @@ def scope_label(note: Note) -> str:
 def shown_rivals(conversation: Conversation, note: Note) -> list[Note]:
     if not note.conflicts:
         return []
-    listed = visibility.listed(conversation)
-    return visibility.rivals(listed.get(note.id, note), listed)
+    notes = visibility.in_scope(conversation)
+    rivals = visibility.rivals(notes.get(note.id, note), notes)
+    return [rival for rival in rivals if visibility.is_listed(conversation, rival)]
 
 
 def indented(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from heapq import nlargest
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from memlab.history import messages, tools
@@ -114,7 +115,7 @@ def _typed_spans(prompt: Prompt) -> list[tools.Span]:
 def _prompts(conversation: Conversation) -> Iterator[tuple[str, Prompt]]:
     """List prompts and refusals, from the latest conversation back, each with its conversation's id."""
     home, project = conversation.home, conversation.project
-    folders = {conversation.id: conversation.folder}
+    folders = {conversation.id: str(conversation.folder)}
     if project:
         found = members.open_manifests(home, project.name)
         # One that came by sync may be somebody else's.
@@ -122,5 +123,5 @@ def _prompts(conversation: Conversation) -> Iterator[tuple[str, Prompt]]:
     for id in nlargest(_MOST_CONVERSATIONS, folders, key=lambda id: home.last_use(folders[id])):
         prompts = []
         with conversation.faults.guard("candidates"):
-            prompts = Records(folders[id]).peek_prompts(_LONGEST_PROMPT, MOST_PROMPTS)
+            prompts = Records(Path(folders[id])).peek_prompts(_LONGEST_PROMPT, MOST_PROMPTS)
         yield from ((id, prompt) for prompt in prompts)

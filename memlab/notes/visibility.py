@@ -22,12 +22,13 @@ def in_scope(conversation: Conversation) -> dict[str, Note]:
 
 def listed(conversation: Conversation) -> dict[str, Note]:
     """Return what the user is shown here, in any state."""
-    here = {
-        id: note
-        for id, note in in_scope(conversation).items()
-        if note.is_offered or not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
-    }
+    here = {id: note for id, note in in_scope(conversation).items() if is_listed(conversation, note)}
     return here | persona.stored(conversation.home)
+
+
+def is_listed(conversation: Conversation, note: Note) -> bool:
+    """Say whether the user is shown a note of one of this conversation's places."""
+    return note.is_offered or not _is_foreign_proposal(conversation, note) or is_open(conversation, note.conversation)
 
 
 def of_any_project(home: Home, *places: str) -> dict[str, Note]:

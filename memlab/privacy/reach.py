@@ -36,8 +36,7 @@ def recallable(conversation: Conversation) -> list[str]:
     ids = [conversation.id, *(other.id for other in conversation.continued())]
     project = conversation.project
     if project and members.shares(conversation):
-        found = members.conversations(conversation.home, project.name)
-        ids += [member.id for member in found if member.is_open(project.name)]
+        ids += sorted(members.open_ids(conversation.home, project.name))
     return list(dict.fromkeys(ids))
 
 

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from memlab.index.passages import without_controls
 
@@ -47,8 +48,11 @@ class Words:
     def found_in(self, text: str) -> bool:
         if self._all_in(_folded(text)):
             return True
-        may_be_escaped = self.phrase or any(map(_ESCAPABLE.search, self.words))
-        return may_be_escaped and "\\" in text and self._all_in(_both_readings(text))
+        return self._may_be_escaped and "\\" in text and self._all_in(_both_readings(text))
+
+    @cached_property
+    def _may_be_escaped(self) -> bool:
+        return self.phrase or any(map(_ESCAPABLE.search, self.words))
 
     def _all_in(self, folded: str) -> bool:
         if not all(word in folded for word in self.words):

@@ -72,13 +72,25 @@ class Home:
 
     def manifests(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         """Yield the folder and manifest of every stored conversation, without opening its database."""
-        for folder in self.sessions.glob("*"):
-            manifest = read_manifest(folder)
+        for name, manifest in self.manifests_by_name():
+            yield self.sessions / name, manifest
+
+    def manifests_by_name(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Do the same with only the folder's name. Making thousands of paths takes as long as reading the files."""
+        sessions = str(self.sessions)
+        for name in self.folder_names():
+            manifest = read_manifest(f"{sessions}/{name}")
             if "id" in manifest:
-                yield folder, manifest
+                yield name, manifest
+
+    def folder_names(self) -> list[str]:
+        try:
+            return sorted(os.listdir(self.sessions))  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
 
     @staticmethod
-    def last_use(folder: Path) -> float:
+    def last_use(folder: Path | str) -> float:
         """Return when a conversation's files were last written. An empty log only shows that somebody read."""
         found = (stat(f"{folder}/{name}") for name in (MANIFEST, "control.json", "records.db", "records.db-wal"))
         return max((file.st_mtime for file in found if file and file.st_size), default=0.0)

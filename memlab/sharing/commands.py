@@ -47,7 +47,7 @@ def share_on(conversation: Conversation, _: str) -> CommandResult:
     conversation.policy.require(Write.STATE)
     change_setting(conversation, "project", "share", True)
     data = report.section(conversation).data
-    known = sum(member.is_open(project) for member in members.conversations(conversation.home, project))
+    known = len(members.open_ids(conversation.home, project))
     lines = [
         tr("Sharing is now on for {project}.", project=project)
         if changed

@@ -74,7 +74,7 @@ class Projects:
 def conversations(home: Home, project: str) -> Iterator[Member]:
     """List the project's conversations, without opening a database."""
     projects = Projects(home)
-    for _, manifest in home.manifests():
+    for _, manifest in home.manifests_by_name():
         if (projects.of(manifest) or NO_PROJECT) == project:
             yield Member(home, manifest["id"])
 
@@ -83,13 +83,14 @@ def open_ids(home: Home, project: str) -> set[str]:
     return {manifest["id"] for _, manifest in open_manifests(home, project)}
 
 
-def open_manifests(home: Home, project: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """List the project's conversations that are open. Most have no settings of their own, and share one answer."""
+def open_manifests(home: Home, project: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """List the folder and manifest of the project's open conversations. Most have no settings of their own."""
     projects, config = Projects(home), home.config.layer
     usually_open = combine(config, *config.of_project(home.projects.named(project))).enabled
-    for folder, manifest in home.manifests():
+    for name, manifest in home.manifests_by_name():
         if projects.of(manifest) != project:
             continue
+        folder = f"{home.sessions}/{name}"
         is_open = usually_open
         if stat(f"{folder}/control.json"):
             is_open = Member(home, manifest["id"]).is_open(project)

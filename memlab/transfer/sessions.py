@@ -35,21 +35,13 @@ def manifests(home: Home, read: Callable[[str], dict[str, Any]] = read_manifest)
     """Map each stored conversation's id to its manifest. If that is lost, it is empty and the folder's name serves."""
     found = {}
     sessions = str(home.sessions)
-    for name in folder_names(home):
+    for name in home.folder_names():
         manifest = read(f"{sessions}/{name}")
         if isinstance(manifest.get("id"), str):
             found[manifest["id"]] = manifest
         elif any((home.sessions / name / part).exists() for part in ("records.db", "spool")):
             found[name] = {}
     return found
-
-
-def folder_names(home: Home) -> list[str]:
-    """List the conversations' folders by name. Making and sorting thousands of paths is slow."""
-    try:
-        return sorted(os.listdir(home.sessions))  # noqa: PTH208
-    except (FileNotFoundError, NotADirectoryError):
-        return []
 
 
 def folder_of(home: Home, id: str) -> Path:

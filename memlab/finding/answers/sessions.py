@@ -8,12 +8,11 @@ from memlab.errors import MemlabError
 from memlab.finding import display
 from memlab.finding.answers.pages import left_out, page, text_of
 from memlab.finding.filters import Filters
-from memlab.finding.listing import Summary, list_conversations
+from memlab.finding.listing import Described, Summary, find_conversations, summaries
 from memlab.finding.options import Given
 from memlab.finding.reach import Reach
 from memlab.i18n import tr, trn
 from memlab.runtime.manifest import TAG_LENGTH
-from memlab.sharing.members import NO_PROJECT
 from memlab.transfer.sessions import folder_size
 from memlab.types import CommandResult
 
@@ -25,18 +24,18 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     first, _, rest = given.words.partition(" ")
     if first == "delete" and len(rest) >= TAG_LENGTH and reach.meant_by(rest):
         raise MemlabError("usage", tr("`memlab sessions delete <id>`, at a terminal, deletes a conversation."))
-    found = list_conversations(reach, given.words, filters)
+    found = find_conversations(reach, given.words, filters)
     if "all" not in given.options:
-        found.sort(key=lambda one: (one.project or NO_PROJECT) != reach.project)
+        found.sort(key=lambda one: one.conversation.project != reach.project)
     per_page = _LATEST
     if given.words:
         per_page = _BEST_FITS
-    shown, further = page(found, given.page, per_page)
-    in_data: Sequence[Summary] = found
-    if "page" in given.options or "json" not in given.options:
-        in_data = shown
-    folders = {one.id: f"{reach.home.sessions}/{one.folder_name}" for one in reach.listed}
-    listed = {one.id: summary_facts(one, folders[one.id]) for one in in_data}
+    on_page, further = page(found, given.page, per_page)
+    shown = in_data = summaries(on_page, among=found)
+    if "json" in given.options and "page" not in given.options:
+        in_data = summaries(found)
+    folders = {one.conversation.id: one.conversation.folder_name for one in found}
+    listed = {one.id: summary_facts(one, f"{reach.home.sessions}/{folders[one.id]}") for one in in_data}
     lines = [_sessions_heading(reach, given, filters, found)]
     if shown:
         lines.append("")
@@ -51,8 +50,8 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     return CommandResult(text_of(lines, hints), data)
 
 
-def _sessions_heading(reach: Reach, given: Given, filters: Filters, found: Sequence[Summary]) -> str:
-    here = sum(one.project == reach.project for one in found)
+def _sessions_heading(reach: Reach, given: Given, filters: Filters, found: Sequence[Described]) -> str:
+    here = sum(one.conversation.project == reach.project for one in found)
     if not found and reach.is_users and not (reach.listed or reach.elsewhere):
         return tr(
             "Nothing has been recorded in {home} yet. `memlab import PATH` reads past transcripts.",
