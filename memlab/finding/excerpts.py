@@ -1,8 +1,10 @@
 """Writes records for people: a tool call as they would type it, and the line of a text that matches a search."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import orjson
@@ -54,17 +56,28 @@ def phrase_pattern(words: str, typing: bool = False) -> re.Pattern[str]:
 
 def excerpt(text: str, words: str, typing: bool = False) -> Excerpt:
     """Find the line that holds the words in a row, or else the most of them."""
-    lines = [line.rstrip().replace("\t", "  ") for line in without_controls(text).split("\n") if line.strip()] or [""]
+    text = without_controls(text.replace("\r", "\n"))  # a progress line ends in a bare carriage return
+    lines = [line.rstrip().replace("\t", "  ") for line in text.split("\n") if line.strip()] or [""]
     pattern = phrase_pattern(words, typing)
     marks = [[found.span() for found in pattern.finditer(line)] for line in lines]
     if any(marks):
         at = max(range(len(lines)), key=lambda at: (words in lines[at], bool(marks[at])))
     else:
-        marks = [highlights(line, words, typing) for line in lines]
+        marks = _by_line(lines, highlights("\n".join(lines), words, typing))
         at = max(range(len(lines)), key=lambda at: len({lines[at][start:end].lower() for start, end in marks[at]}))
     indent = len(lines[at]) - len(lines[at].lstrip())
     shifted = [(start - indent, end - indent) for start, end in marks[at]]
     return Excerpt(lines[:at], lines[at][indent:], lines[at + 1 :], shifted)
+
+
+def _by_line(lines: list[str], spans: list[Span]) -> list[list[Span]]:
+    """Give each line its own of the spans in their joined text."""
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    found: list[list[Span]] = [[] for _ in lines]
+    for start, end in spans:
+        at = bisect_right(starts, start) - 1
+        found[at].append((start - starts[at], end - starts[at]))
+    return found
 
 
 def call_line(tool: str | None, arguments: str, workspace: str | None = None) -> str:

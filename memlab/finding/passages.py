@@ -79,6 +79,13 @@ class Wording:
         wholes = [match.term(term) for term in self.terms if term not in self.parts]
         return [match.any_of([match.phrase(self.terms), match.all_of([*wholes, parts])]), parts]
 
+    def as_if_finished(self) -> list[tantivy.Query]:
+        """List the queries that take a word being typed for a whole one. Its beginning costs five times as much."""
+        finished = Wording(self.text)
+        if not self.begun or len(finished.parts) == len(self.parts):
+            return []
+        return finished.in_a_row()
+
     def is_spelt_in(self, text: str) -> bool:
         """Tell whether a text that has the words in a row also has their capitals."""
         return self.text == self.text.lower() or self.text in " ".join(text.split())

@@ -169,7 +169,7 @@ class _Finder:
         if self.is_question:
             return _split(self._read(self.wording.in_a_row()[0], _OPENED[2], by_sort=False))
         found: list[Match] = []
-        for query in self.wording.in_a_row():
+        for query in [*self.wording.as_if_finished(), *self.wording.in_a_row()]:
             if sum(one.exact for one in found) < _ENOUGH:
                 found += self._read(query, _OPENED[0])
         if self.wording.parts and not any(one.exact and self.wording.is_spelt_in(one.hit.text) for one in found):

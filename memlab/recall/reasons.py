@@ -1,6 +1,7 @@
 """Tells people why a hit was chosen."""
 
 import re
+from functools import cache
 
 from memlab.i18n import tr
 from memlab.recall.packet import PASSED_OVER
@@ -19,6 +20,7 @@ def highlights(text: str, query_text: str, typing: bool = False) -> list[tuple[i
     wanted = {term for term, weight in weighted.items() if weight == heaviest}
     begun = last_word(query_text) if typing else ""
 
+    @cache
     def is_wanted(word: str) -> bool:
         forms = [*terms(word), word.lower()]
         if begun and any(form.startswith(begun) for form in forms):
