@@ -13,7 +13,7 @@ from memlab.runtime.project import Project, scope_of
 from memlab.runtime.settings import Scope, setting_for
 from memlab.store.tombstones import EVERYWHERE
 from memlab.types import CommandResult
-from memlab.wording import shown, source
+from memlab.wording import OWN_SOURCE, setting_line
 
 
 def change_setting(conversation: Conversation, scope: Scope, key: str, value: Any) -> None:
@@ -48,9 +48,8 @@ def change_setting(conversation: Conversation, scope: Scope, key: str, value: An
     conversation.hooks.call("memlab_setting_changed", scope=scope, key=key).require_success()
 
 
-def in_force(conversation: Conversation, key: str) -> str:
-    settings = conversation.settings
-    return f"{key} {shown(getattr(settings, key))} ({source(settings.sources.get(key, 'default'))})"
+def in_force(conversation: Conversation, key: str, understood: str = OWN_SOURCE) -> str:
+    return setting_line(conversation.settings, key, understood)
 
 
 def change(conversation: Conversation, key: str, value: object, done: str = "") -> CommandResult:

@@ -5,9 +5,11 @@ from typing import Any
 
 from memlab.i18n import tr, translatable, trn
 from memlab.runtime.clock import local
+from memlab.runtime.settings import Settings
 from memlab.store.record import Record
 from memlab.types import Hit
 
+OWN_SOURCE = "control.json"  # where a conversation's own values come from
 _SOURCES = (translatable("default"), translatable("project"), translatable("this host"), translatable("this run"))
 _SPEAKERS = {
     "user": translatable("user"),
@@ -49,12 +51,24 @@ def shown(value: object) -> str:
 
 
 def source(name: str) -> str:
-    """Say where a setting's value comes from. A file or a variable keeps its name."""
+    """Say where a setting's value comes from. A variable, and a file that is meant to be edited, keep their names."""
+    if name == OWN_SOURCE:
+        return tr("this conversation")
+    if name == f"mistake in {OWN_SOURCE}":
+        return tr("mistake in {source}", source=OWN_SOURCE)
     if name.startswith("mistake in "):
         return tr("mistake in {source}", source=source(name.removeprefix("mistake in ")))
     if name.endswith(" settings form"):
         return tr("{host} settings form", host=name.removesuffix(" settings form"))
     return tr(name) if name in _SOURCES else name
+
+
+def setting_line(settings: Settings, key: str, understood: str = "") -> str:
+    """Write a setting as `limit 5 (project)`. The source is left out if the sentence makes it `understood`."""
+    entry = settings.entry(key)
+    if entry["source"] == understood:
+        return f"{key} {shown(entry['value'])}"
+    return f"{key} {shown(entry['value'])} ({source(entry['source'])})"
 
 
 def speaker(record: Record) -> str:

@@ -40,7 +40,7 @@ def test_a_mistake_or_no_change_writes_nothing(session, home, line, code):
 
 def test_it_reports_the_actual_change_and_what_overrides_it(session):
     session.command("set limit 3")
-    assert "in force here: limit 3 (control.json)" in session.command("config set limit 5").text
+    assert "in force here: limit 3 (this conversation)" in session.command("config set limit 5").text
     assert session.command("config set limit=5").data["changed"] is False
 
 
@@ -79,3 +79,11 @@ def test_a_project_has_values_of_its_own(lab, tmp_path):
     assert a.command("config set enabled off").ok
     assert a.command("project on").ok
     assert (a.settings.enabled, b.settings.enabled) == (True, False)
+
+
+def test_a_change_names_a_source_only_where_it_is_another_place(lab, tmp_path):
+    session = lab.session("one", tmp_path)
+    assert session.command("set limit 3").text == "This conversation now has limit 3."
+    assert session.command("config set limit 4").text.startswith("The global setting now is limit 4.")
+    assert session.command("unset limit").text == "This conversation now has limit 4 (config.toml)."
+    assert session.command("project set limit 5").text.endswith("now has limit 5.")

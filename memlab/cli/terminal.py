@@ -13,6 +13,7 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_RETURN = re.compile(r"\r\n?")
 
 
 def use_utf8_in_pipes() -> None:
@@ -31,7 +32,7 @@ def say(text: str, *, error: bool = False) -> None:
     """Print text with escapes for control characters, and for those that the terminal's encoding lacks."""
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
-    escaped = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+    escaped = _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", _RETURN.sub("\n", text))
     click.echo(escaped.encode(encoding, "backslashreplace").decode(encoding), stream)
 
 

@@ -12,7 +12,9 @@ from memlab.runtime.conversation import Conversation
 from memlab.runtime.extensions import Command
 from memlab.runtime.settings import SCHEMA, Scope, Settings, keys, normal_key, setting_for
 from memlab.types import CommandResult
-from memlab.wording import shown, source
+from memlab.wording import setting_line
+
+_SOURCES = {"global": "config.toml", "project": "project"}  # by scope
 
 
 def _saved(conversation: Conversation, scope: Scope) -> Settings:
@@ -27,16 +29,11 @@ def _project_name(conversation: Conversation, scope: Scope) -> str | None:
     return None if scope == "global" else project_of(conversation).name
 
 
-def _line(settings: Settings, key: str) -> str:
-    entry = settings.entry(key)
-    return f"{key} {shown(entry['value'])} ({source(entry['source'])})"
-
-
 def _overridden(conversation: Conversation, saved: Settings, key: str) -> list[str]:
     here = conversation.settings
     if getattr(here, key) == getattr(saved, key):
         return []
-    return ["  " + tr("in force here: {setting}", setting=_line(here, key))]
+    return ["  " + tr("in force here: {setting}", setting=setting_line(here, key))]
 
 
 def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
@@ -54,7 +51,7 @@ def show(scope: Scope, conversation: Conversation, rest: str) -> CommandResult:
         lines = [tr("Memory is off for the project {project}", project=name)]
     lines += [tr("Problem: {problem}", problem=problem) for problem in problems]
     for key in listed:
-        lines += [f"{_line(saved, key):<32} {tr(SCHEMA[key].help)}", *_overridden(conversation, saved, key)]
+        lines += [f"{setting_line(saved, key):<32} {tr(SCHEMA[key].help)}", *_overridden(conversation, saved, key)]
     if off and name is None and not rest:
         lines.append(tr("Projects that are off: {projects}", projects=", ".join(off)))
     data: dict[str, Any] = {"path": str(config.path), "project": name, "projects_off": off, "problems": problems}
@@ -88,7 +85,7 @@ def _report(conversation: Conversation, scope: Scope, key: str, before: Settings
     what: str = scope
     if (scope, key) == ("project", "enabled"):
         what = "on" if after.enabled else "off"
-    lines = [tr(_SUMMARIES[what, changed], project=name, setting=_line(after, key))]
+    lines = [tr(_SUMMARIES[what, changed], project=name, setting=setting_line(after, key, understood=_SOURCES[scope]))]
     if what == "off" and after.project_off:
         lines.append(tr("Nothing said in it or below it is stored, now or by a later import. Earlier records stay."))
     lines += _overridden(conversation, after, key)

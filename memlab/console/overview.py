@@ -123,7 +123,7 @@ def _with_titles(visit: Visit, summaries: Sequence[Summary]) -> list[Summary]:
 def _found(visit: Visit, reach: Reach, host: str, filters: Filters) -> dict[str, Any]:
     words = visit.words
     by_conversation: dict[tuple[Recorded | None, bool], list[Match]] = {}
-    for match in finding.search(reach, words, filters, typing=True):
+    for match in finding.search(reach, words, filters, typing=True, for_person=True):
         if not host or (match.recorded and match.recorded.manifest.get("host") == host):
             by_conversation.setdefault((match.recorded, match.hit.record.kind == "passage"), []).append(match)
     summaries = summaries_of(reach, (one for one, _ in by_conversation if one))

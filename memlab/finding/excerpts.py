@@ -56,8 +56,7 @@ def phrase_pattern(words: str, typing: bool = False) -> re.Pattern[str]:
 
 def excerpt(text: str, words: str, typing: bool = False) -> Excerpt:
     """Find the line that holds the words in a row, or else the most of them."""
-    text = without_controls(text.replace("\r", "\n"))  # a progress line ends in a bare carriage return
-    lines = [line.rstrip().replace("\t", "  ") for line in text.split("\n") if line.strip()] or [""]
+    lines = [line.rstrip().replace("\t", "  ") for line in without_controls(text).split("\n") if line.strip()] or [""]
     pattern = phrase_pattern(words, typing)
     marks = [[found.span() for found in pattern.finditer(line)] for line in lines]
     if any(marks):

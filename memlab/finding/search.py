@@ -28,6 +28,7 @@ from memlab.index.documents import MESSAGE
 from memlab.index.exits import stored_has_failed
 from memlab.index.passages import readable
 from memlab.ingest.clean import redacted
+from memlab.recall import highlights
 from memlab.runtime.manifest import provenance
 from memlab.store.record import Record
 from memlab.types import Hit
@@ -99,8 +100,13 @@ class Group(NamedTuple):
     matches: list[Match]
 
 
-def search(reach: Reach, words: str, filters: Filters | None = None, typing: bool = False) -> list[Match]:
-    """Return the best matches. Words in double quotes must stand in a row."""
+def search(
+    reach: Reach, words: str, filters: Filters | None = None, typing: bool = False, for_person: bool = False
+) -> list[Match]:
+    """Return the best matches. Words in double quotes must stand in a row.
+
+    The ranker also offers the neighbours of a match. A person gets the calls and results among them for a question.
+    """
     words = redacted(reach.asker, words.strip())
     quoted = re.fullmatch(r'"([^"]+)"', words)
     wording = Wording(words[:_LONGEST_PHRASE], typing)
@@ -126,7 +132,9 @@ def search(reach: Reach, words: str, filters: Filters | None = None, typing: boo
     if not words:
         loose.sort(key=lambda one: -one.hit.record.at)
     exact = _in_order([*(one for one in ranked if one.exact), *exact], wording)
-    if exact and reach.is_users:  # the ranker also offers the neighbours of a match
+    if for_person and not finder.is_question:
+        ranked = _without_neighbouring_tools(ranked)
+    if exact and reach.is_users:
         ranked = [one for one in ranked if one.recorded is None or excerpt(one.hit.text, words, typing).marks]
     return _distinct([*named, *exact, *ranked, *loose])[:MOST]
 
@@ -258,6 +266,15 @@ def _by_sort(query: tantivy.Query) -> Iterator[tantivy.Query]:
         yield match.all_of([query, sort])
         query = query.and_must_not_match(sort)
     yield query
+
+
+def _without_neighbouring_tools(ranked: list[Match]) -> list[Match]:
+    """Drop the calls and results that have none of the words. If no match has any, they were misspelt."""
+    with_words = {one for one in ranked if highlights(one.hit.text, one.words, one.typing)}
+    if not with_words:
+        return ranked
+    kept = with_words.union(one for one in ranked if "sure" in one.hit.why)  # those were found by meaning
+    return [one for one in ranked if one in kept or not one.hit.record.kind.startswith("tool_")]
 
 
 def _split(matches: Sequence[Match]) -> tuple[list[Match], list[Match]]:

@@ -118,7 +118,7 @@ def _title(store: Records, place: Place) -> tuple[int, str]:
 
 def one_line(text: str, length: int) -> str:
     """Put a text on one line of about this length at most."""
-    line = " ".join(without_controls(text[: 4 * length]).split())
+    line = " ".join(without_controls(text[: 4 * length].replace("\r", " ")).split())
     end = messages.shortened(line, (0, len(line)), length)[1]
     if end < len(line):
         return f"{line[:end].rstrip()}…"

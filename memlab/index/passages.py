@@ -64,4 +64,4 @@ def readable(passage: str, *, json: bool) -> str:
     """Give a passage word for word, without the escapes of JSON, empty lines and the padding of line numbers."""
     if json:
         passage = unescaped(passage)
-    return _PADDING.sub("\n", passage).strip()
+    return _PADDING.sub("\n", passage.replace("\r", "\n")).strip()  # a progress line ends in a bare \r

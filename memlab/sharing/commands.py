@@ -85,7 +85,7 @@ def here(conversation: Conversation, word: str) -> CommandResult:
 def _state(conversation: Conversation) -> str:
     if conversation.settings.private:
         return tr("This conversation is kept out of sharing: it reads no other, and none reads it.")
-    setting = in_force(conversation, "share")
+    setting = in_force(conversation, "share", understood="project")
     if conversation.settings.share:
         return tr("The project has {setting}: its conversations recall each other.", setting=setting)
     return tr("The project has {setting}. `share on` lets its conversations recall each other.", setting=setting)

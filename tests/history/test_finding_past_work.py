@@ -208,6 +208,33 @@ def test_exact_words_are_found_across_the_cut_between_passages(type_in, chat):
         assert type_in(f'recall "quota marker{padding} exceeded here"').data["hits"][0]["exact"]
 
 
+def test_the_heading_counts_the_hits_of_all_pages(type_in, chat):
+    made = chat()
+    for number in range(15):
+        made.talk(f"Question {number}", f"The harbour crane number {number} is rusty.")
+    result = type_in("recall harbour crane")
+    assert result.text.startswith("15 hits, best first.") and len(result.data["hits"]) == 12
+
+
+def test_a_person_gets_no_call_that_only_stands_beside_the_words(type_in, chat):
+    made = chat()
+    made.prompt("Why is it slow?")
+    made.shell("make test", "1 passed")
+    made.shell("cat net.py", "the socket is opened here\n" + "".join(f"  line {n}\n" for n in range(9)) + "timeout = 5")
+    made.shell("make lint", "all fine")
+    for result in (type_in("recall socket timeout"), made.session.command("recall socket timeout")):
+        assert "> the socket is opened here" in result.text
+        assert not any(words in result.text for words in ("1 passed", "all fine", "line 5"))
+    assert "the socket is opened" in type_in("recall sockett").text
+
+
+def test_a_progress_line_ends_at_its_carriage_return(type_in, chat, tmp_path):
+    chat().shell("git rebase main", "Rebasing (1/4)\rRebasing (2/4)\rerror: could not apply 4be1f09")
+    found = type_in("recall could not apply")
+    assert "Rebasing (2/4)\n    > error: could not apply" in found.text
+    assert "Rebasing (2/4)\nerror" in memlab("read", found.data["hits"][0]["id"], cwd=tmp_path / "shop").stdout
+
+
 def test_hits_are_narrowed_by_time_kind_and_file(type_in, vouchers, chat):
     other = chat()
     other.prompt("Show midnight on the receipt")

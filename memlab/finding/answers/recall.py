@@ -8,7 +8,7 @@ from memlab.finding.display import joined, title, whereabouts
 from memlab.finding.filters import Filters
 from memlab.finding.options import Given
 from memlab.finding.reach import Reach
-from memlab.finding.search import Group, Match, grouped, search
+from memlab.finding.search import MOST, Group, Match, grouped, search
 from memlab.history.overview import one_line
 from memlab.i18n import tr, trn
 from memlab.types import CommandResult
@@ -17,15 +17,16 @@ from memlab.wording import hit_facts, moment, speaker
 _HITS, _HITS_IN_A_CONVERSATION = 12, 20  # on a page
 _MATCHING = "  > "  # begins the line of a hit that has the words
 _LINE, _CONTEXT = 220, 140  # characters
+_AROUND = 3  # lines
 
 
 def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
-    found = search(reach, given.words, filters)
+    found = search(reach, given.words, filters, for_person=True)
     per_page = _HITS_IN_A_CONVERSATION
     if reach.is_users:
         per_page = _HITS
     shown, further = page(found, given.page, reach.asker.settings.limit or per_page)
-    lines = [_recall_heading(reach, shown)]
+    lines = [_recall_heading(reach, found)]
     hints = [*further, *left_out(reach, searched=True)]
     groups = []
     if shown and (reach.is_users or len(reach.listed) > 1):
@@ -44,21 +45,23 @@ def answer(reach: Reach, given: Given, filters: Filters) -> CommandResult:
     return CommandResult(text_of(lines, hints), data)
 
 
-def _recall_heading(reach: Reach, shown: Sequence[Match]) -> str:
+def _recall_heading(reach: Reach, found: Sequence[Match]) -> str:
     searched = len(reach.listed) - reach.kept_out
-    if shown:
-        result = trn("{n} hit, best first.", "{n} hits, best first.", len(shown))
+    if len(found) == MOST:
+        result = tr("The best {number} hits.", number=MOST)
+    elif found:
+        result = trn("{n} hit, best first.", "{n} hits, best first.", len(found))
     else:
         result = tr("No record matches. Try other words, or an exact name.")
     if not reach.is_users and searched == 1:
-        if not (shown or reach.asker.store.position):
+        if not (found or reach.asker.store.position):
             return tr("Nothing has been recorded in this conversation yet.")
         covered = tr("Searched this conversation.")
     elif not reach.is_users:
         covered = trn(
             "Searched this conversation and {n} other.", "Searched this conversation and {n} others.", searched - 1
         )
-    elif not (shown or reach.listed):
+    elif not (found or reach.listed):
         return tr("Nothing has been recorded in this project yet.")
     elif reach.everything:
         covered = trn(
@@ -95,14 +98,14 @@ def _groups(found: Sequence[Group], with_project: bool, whole: bool) -> Iterator
 
 
 def _match(one: Match, whole: bool) -> Iterator[str]:
-    """Write a hit. `whole` keeps all that was found of it, and else a line on either side of the matching one."""
+    """Write a hit. `whole` gives several whole lines on either side of the matching one, and else the start of one."""
     hit, found = one.hit, one.excerpt
     remarks = [note for note in hit.notes if note not in one.provenance]
     call = one.call
     if hit.record.kind == "tool_call" and not found.before:
         call = ""  # the line below is the call
     yield joined(hit.ref, moment(hit.record.at), speaker(hit.record), call, *remarks)
-    before, after = found.before, found.after
+    before, after = found.before[-_AROUND:], found.after[:_AROUND]
     width = 4 * _LINE
     if not whole:
         width = _LINE
@@ -120,4 +123,4 @@ def _match(one: Match, whole: bool) -> Iterator[str]:
 
 
 def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"{' ' * len(_MATCHING)}{line[: 4 * _LINE]}" for line in lines if line.strip()]
+    return [f"{' ' * len(_MATCHING)}{line.strip()[: 4 * _LINE]}" for line in lines if line.strip()]
