@@ -51,15 +51,7 @@ def read(conversation: Conversation, ref: str, where: str, for_model: bool = Fal
     has_own_tag = len(origin) >= TAG_LENGTH and tag_of(conversation.id, len(origin)) == origin.lower() and short_id
     source, record = conversation.locate(short_id if has_own_tag else ref, for_user=not for_model)
     pages = max(1, -(-record.size // PAGE))
-    page = _page(source, record, where)
-    if not 1 <= page <= pages:
-        message = trn(
-            "That record has {n} page; there is no page {page}.",
-            "That record has {n} pages; there is no page {page}.",
-            pages,
-            page=page,
-        )
-        raise MemlabError("bad_page", message)
+    page = checked_page(_page(source, record, where), pages)
     text = source.text(record.seq, (page - 1) * PAGE, page * PAGE)
     if source is conversation.store:
         ref = f"{origin}:{record.ref}" if has_own_tag else record.ref
@@ -75,6 +67,18 @@ def read(conversation: Conversation, ref: str, where: str, for_model: bool = Fal
     elif page < pages:
         lines.append(tr("[`read {id} {page}` shows the next page]", id=ref, page=page + 1))
     return CommandResult("\n".join(lines), {**facts(record, ref), "page": page, "pages": pages, "text": text})
+
+
+def checked_page(page: int, pages: int) -> int:
+    if not 1 <= page <= pages:
+        message = trn(
+            "That record has {n} page; there is no page {page}.",
+            "That record has {n} pages; there is no page {page}.",
+            pages,
+            page=page,
+        )
+        raise MemlabError("bad_page", message)
+    return page
 
 
 def _page(source: Source, record: Record, where: str) -> int:

@@ -6,10 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from memlab.commands.reading import PAGE
-from memlab.errors import MemlabError
+from memlab.commands.reading import PAGE, checked_page
 from memlab.finding.excerpts import phrase_pattern
-from memlab.i18n import trn
 from memlab.index.passages import LONGEST, is_json, unescaped, without_controls
 from memlab.recall import highlights
 from memlab.store.record import Record, Source
@@ -54,7 +52,7 @@ def _first_place(source: Source, record: Record, words: str) -> int | None:
 
 def _text(source: Source, record: Record, page: int | None, at: int | None) -> Opened:
     pages = max(1, -(-record.size // PAGE))
-    page = _checked(page or (at or 0) // PAGE + 1, pages)
+    page = checked_page(page or (at or 0) // PAGE + 1, pages)
     start, end = (_line_start(source, record, number * PAGE) for number in (page - 1, page))
     if at is not None and at >= end:
         return _text(source, record, page + 1, at)
@@ -95,7 +93,7 @@ def _call(stored: str, page: int | None, at: int | None) -> Opened:
             room -= len(text)
     if at is not None:
         page = _mark_quoted(pages, stored, at)
-    page = _checked(page or 1, len(pages))
+    page = checked_page(page or 1, len(pages))
     return Opened(pages[page - 1], page, len(pages))
 
 
@@ -161,15 +159,3 @@ def _with_line(part: Part, offset: int) -> Part:
     if end - start > 2 * LONGEST:
         start, end = offset, min(end, offset + LONGEST)
     return part._replace(line=(start, end))
-
-
-def _checked(page: int, pages: int) -> int:
-    if page > pages:
-        message = trn(
-            "That record has {n} page; there is no page {page}.",
-            "That record has {n} pages; there is no page {page}.",
-            pages,
-            page=page,
-        )
-        raise MemlabError("bad_page", message)
-    return page

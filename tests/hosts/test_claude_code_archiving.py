@@ -120,7 +120,7 @@ def test_commands_and_a_mode_start_passes_in_the_terminal(tmp_path):
         wait_for_passes(2)
         terminal.press("BSpace")
         terminal.submit("/memory-lab mode turn")
-        terminal.wait_for("mode turn (")
+        terminal.wait_for("has mode turn.")
         request = turn("Look again", printing("three"), printing("four"), echo(), echo(), echo(), echo())
         assert "one-middle" in request.text
         assert "two-middle" not in request.text

@@ -134,7 +134,7 @@ def test_prompts_typed_while_busy_and_a_branch_are_recorded_once(claude, data, t
         turn(claude, terminal, "! echo from-the-shell")
         assert "Not the user's words" in turn(claude, terminal, "/nudge").text
         terminal.submit("/memory-lab inject off")
-        terminal.wait_for("inject off (")
+        terminal.wait_for("has inject off.")
 
         terminal.submit("/branch")
         terminal.wait_for("(Branch)")
