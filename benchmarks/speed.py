@@ -1,6 +1,6 @@
 """The round trip of hooks through `memlab serve`, in units of `python -c pass` (P) in the same run.
 
-usage: python benchmarks/speed.py FOLDER [--cache DIR] [--only 10k 100k 1m ingest] [--peer]
+usage: python benchmarks/speed.py FOLDER [--cache DIR] [--only 10k 100k 1m everything ingest] [--peer]
 
 All text comes from the sets in FOLDER. The stores are built once, kept in the cache, and copied for each run. Exits
 with 1 if a figure misses its goal.
@@ -17,12 +17,13 @@ from itertools import chain, count, cycle, islice, zip_longest
 from pathlib import Path
 from statistics import median, quantiles
 
+import full_home
 import peer
 import psutil
 from rig import Server, python_start
 from sets import event, histories
 
-from memlab import Event, Lab
+from memlab import Event, Lab, Runtime
 from memlab.index.passages import cut
 from memlab.index.upkeep import catch_up, index_of
 
@@ -148,6 +149,25 @@ def hooks(report: Report, name: str, home: Path, texts: Texts) -> None:
             report.time("prompts while those are indexed, median", median(during), 1.5)
 
 
+def everything(report: Report, cache: Path, texts: Texts) -> None:
+    """The same turns, with the store of 10,000 records in a project that has every feature on."""
+    alone, _ = prepared(cache, "10k", texts)
+    folder = full_home.fresh_copy(cache.resolve(), 1)
+    home, project = folder / "home", folder / "project"
+    shutil.copytree(alone / "sessions" / SESSION, home / "sessions" / SESSION)
+    with Lab(home, runtime=Runtime.TERMINAL) as lab:
+        session = lab.session(SESSION, project)
+        session.ingest([Event("joined", "user", texts.prompts[-1])])
+        for line in ("share on", "sync"):  # they leave nothing for the server to catch up on
+            full_home.run(session, line)
+    report.calibrate()
+    print(f"With sharing, notes, rules, the persona, a book and sync (P = {report.unit * 1000:.1f} ms)")
+    with Server(home, SESSION, cwd=project) as server:
+        prompts, tools, _, _ = converse(server, texts)
+    report.time("prompt hook, median", median(prompts))
+    report.time("tool hook, 2 KB, median", median(tools))
+
+
 def ingest(report: Report, texts: Texts) -> None:
     languages = ("English", ("coding", "longmemeval"), (5, 20), 3), ("Chinese", ("lifebench-zh",), (1, 4), 1.2)
     for language, names, sizes, goal in languages:
@@ -170,7 +190,7 @@ def context_mode(report: Report, folder: Path, texts: Texts) -> None:
 
 
 def main() -> None:
-    parts = [*STORES, "ingest"]
+    parts = [*STORES, "everything", "ingest"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds the sets")
     parser.add_argument("--cache", type=Path, default=Path(__file__).resolve().parents[1] / ".cache" / "speed")
@@ -182,6 +202,9 @@ def main() -> None:
         if name == "ingest":
             print("Bulk ingest through the library, until searchable")
             ingest(report, texts)
+            continue
+        if name == "everything":
+            everything(report, arguments.cache, texts)
             continue
         home, title = prepared(arguments.cache, name, texts)
         with tempfile.TemporaryDirectory() as scratch:
