@@ -138,9 +138,9 @@ def _is_new(store: Records, sent: Sent, hit: Hit) -> bool:
 
 def after_compaction(conversation: Conversation, room: int) -> Account:
     """List the files that the conversation has edited and its last commands, which a summary tends to lose."""
-    from memlab.history import own
+    from memlab.history.progress import progress
 
-    return Account(_reviewed(conversation, own.progress(conversation, layout_for(conversation), room)))
+    return Account(_reviewed(conversation, progress(conversation, layout_for(conversation), room)))
 
 
 def latest_failure(conversation: Conversation, after: int) -> Record | None:

@@ -16,6 +16,7 @@ _MODULES = (
     "memlab.history.upkeep",
     "memlab.history.search",
     "memlab.history.own",
+    "memlab.history.progress",
     "memlab.sharing.project_index",
     "memlab.sharing.recalling",
 )
