@@ -33,8 +33,9 @@ def delete(id: str, yes: bool) -> None:
     """Delete one conversation for good. ID may be its first six characters or more."""
     with Lab(runtime=Runtime.TERMINAL) as lab:
         lab.home.policy.require(Write.CONTROL)
-        full_id = only_id(id, ids_meant(id, manifests(lab.home)))
-        chosen = describe(lab.home, full_id, manifests(lab.home)[full_id])
+        stored = manifests(lab.home)
+        full_id = only_id(id, ids_meant(id, stored))
+        chosen = describe(lab.home, full_id, stored[full_id])
         _preview(lab, [chosen])
         confirm(f"{tr('Delete this conversation?')} {_warning()}", yes)
         deleting.delete(lab.home, chosen.id, deleting.families(lab.home))
