@@ -88,7 +88,8 @@ BULK = [
     ["forget purge {record}", "~ recall header"],
     ["export", "adopt-allow on", "adopt {export}", "adopt-from timed", "adopt-allow off"],
     ["$ sessions delete other-1 --yes"],
-    ["share off", "share on"],
+    ["$ share off"],  # only once, or it would wait for the indexing that the way before has begun
+    ["~ share off", "share on"],
 ]
 EXEMPT = {
     *("t2 on", "t2 backfill"),  # they need a model: see t2.py
