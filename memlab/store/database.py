@@ -16,6 +16,7 @@ from memlab.store.locks import TIMEOUT, Lock
 
 Migration = Callable[[sqlite3.Connection], None]
 
+DEFAULT_PAGE_SIZE = 4096  # bytes, as in SQLite
 EACH = "(SELECT value FROM json_each(?))"  # for `x IN {EACH}`, with a JSON list as the parameter
 
 
@@ -33,8 +34,12 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[Migration], lock_path: Path) -> None:
+    def __init__(
+        self, path: Path, migrations: Sequence[Migration], lock_path: Path, page_size: int = DEFAULT_PAGE_SIZE
+    ) -> None:
+        """`page_size` is in bytes, and applies to a new file."""
         self.path = path
+        self._page_size = page_size
         self._migrations = migrations
         self._lock = Lock(lock_path)
         self._mutex = threading.RLock()  # always taken after the file lock, never before it
@@ -173,6 +178,7 @@ class Database:
                 if version:
                     with closing(sqlite3.connect(self.path.with_suffix(f".v{version}.kept"))) as copy:
                         db.backup(copy)
+                db.execute(f"PRAGMA page_size = {self._page_size}")
                 db.execute("PRAGMA synchronous = NORMAL")
                 db.execute("PRAGMA journal_mode = WAL")
                 db.execute("BEGIN IMMEDIATE")

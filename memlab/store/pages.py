@@ -9,9 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from memlab.store.database import DEFAULT_PAGE_SIZE
+from memlab.store.schema import PAGE_SIZE
+
 MAGIC = b"SQLite format 3\0"
 HEADER_SIZE = 100
-_DEFAULT_PAGE_SIZE = 4096
+_OUR_PAGE_SIZES = (DEFAULT_PAGE_SIZE, PAGE_SIZE)
 _PAGE_SIZES = {2**exponent for exponent in range(9, 16)}
 _INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}  # by serial type
@@ -44,11 +47,21 @@ class PageFile:
         """`log` is its write-ahead log, whose committed pages take the place of the file's."""
         self._file = file
         header = file.read(HEADER_SIZE)
-        self._page_size = int.from_bytes(header[16:18])
-        if not header.startswith(MAGIC) or self._page_size not in _PAGE_SIZES:
-            self._page_size = _DEFAULT_PAGE_SIZE
-        self._logged = _committed_pages(log, self._page_size)
-        self._count = max([-(-file.seek(0, 2) // self._page_size), *self._logged])
+        page_size = int.from_bytes(header[16:18])
+        if not header.startswith(MAGIC) or page_size not in _PAGE_SIZES:
+            page_size = max(_OUR_PAGE_SIZES, key=lambda size: self._rows_read_with(size, log))
+        self._use(page_size, log)
+
+    def _use(self, page_size: int, log: Path) -> None:
+        self._page_size = page_size
+        self._logged = _committed_pages(log, page_size)
+        self._count = max([-(-self._file.seek(0, 2) // page_size), *self._logged])
+
+    def _rows_read_with(self, page_size: int, log: Path) -> int:
+        """Try a page size. One that is too large skips pages, and one that is too small cuts them short."""
+        self._use(page_size, log)
+        pages = map(self._parse, range(1, self._count + 1))
+        return sum(len(page.rows) for page in pages if page)
 
     def tree(self, root: int) -> Tree:
         rows, visited, whole = [], set(), True

@@ -15,7 +15,7 @@ from memlab.store.locks import TIMEOUT
 from memlab.store.recalls import RecallLog
 from memlab.store.receipts import Receipts
 from memlab.store.record import Record, first_record, select_records
-from memlab.store.schema import CHUNK, LAST_SEQ, MIGRATIONS
+from memlab.store.schema import CHUNK, LAST_SEQ, MIGRATIONS, PAGE_SIZE
 from memlab.store.spool import Spool
 from memlab.store.stays import Stays
 from memlab.store.timeline import Timeline
@@ -49,7 +49,7 @@ class Tally(NamedTuple):
 
 class Records:
     def __init__(self, folder: Path) -> None:
-        self.db = Database(folder / "records.db", MIGRATIONS, folder / "write.lock")
+        self.db = Database(folder / "records.db", MIGRATIONS, folder / "write.lock", PAGE_SIZE)
         self.spool = Spool(folder / "spool")
         self.context = Context(self.db)
         self.receipts = Receipts(self.db)

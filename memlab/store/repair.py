@@ -14,6 +14,7 @@ from memlab.store.database import Database
 from memlab.store.files import make_private, stat
 from memlab.store.holders import move, remove
 from memlab.store.pages import HEADER_SIZE, MAGIC, PageFile, Row, Tree
+from memlab.store.schema import CHUNK
 
 _PYTHON_TYPES: dict[str, Any] = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
 _NEWEST_PLAUSIBLE_FORMAT = 1000  # a higher `user_version` is damage, not a newer memlab
@@ -170,7 +171,7 @@ def count(db: sqlite3.Connection, table: str) -> int:
 
 def _rebuild_record(db: sqlite3.Connection, seq: int, trace: Trace) -> bool:
     """Give a text its record again, if the indexes show who said it and that it was not forgotten."""
-    text = "".join(text for (text,) in db.execute("SELECT text FROM chunks WHERE seq = ? ORDER BY start", (seq,)))
+    text = _whole_text(db, seq)
     kind = _kind_of(db, seq, trace)
     if not text or not kind or "forgotten" not in trace.absent_from or not {"ref", "event_id"} <= trace.values.keys():
         return False
@@ -191,6 +192,16 @@ def _rebuild_record(db: sqlite3.Connection, seq: int, trace: Trace) -> bool:
         values,
     )
     return True
+
+
+def _whole_text(db: sqlite3.Connection, seq: int) -> str:
+    """Return a text of unknown size, or "" if a chunk of it may be lost. Only a short one is surely the last."""
+    text = ""
+    for start, chunk in db.execute("SELECT start, text FROM chunks WHERE seq = ? ORDER BY start", (seq,)):
+        if start != len(text):
+            return ""
+        text += chunk
+    return text if len(text) % CHUNK else ""
 
 
 def _kind_of(db: sqlite3.Connection, seq: int, trace: Trace) -> str | None:

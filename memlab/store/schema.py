@@ -5,6 +5,9 @@ import sqlite3
 from memlab.store.database import Migration, run_script
 
 CHUNK = 8192  # characters in a row of `chunks`, so that a slice of a huge text costs one or two rows
+# Bytes. Each table and index takes at least a page: with SQLite's 4,096, real conversations took 2.0 times their text,
+# and with this 1.5. With 512 they take 5% less again, but a write takes a sixth longer.
+PAGE_SIZE = 1024
 LAST_SEQ = "(SELECT coalesce(max(seq), 0) FROM records)"
 
 

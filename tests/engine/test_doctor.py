@@ -12,10 +12,11 @@ from rigs.server import memlab
 
 from memlab import Event, Lab
 from memlab.cli.checkup import examine
+from memlab.store.schema import PAGE_SIZE
 
 pytestmark = pytest.mark.slow
 
-PAGE = 4096
+PAGE = 4096  # of a disk
 RECORDS, NOTES = "sessions/chat/records.db", "notes/notes.db"
 TEXTS = [f"Entry {number} 说: " + "word " * (3000 if number % 50 == 7 else 40) for number in range(200)]
 
@@ -64,7 +65,7 @@ def overwrite(path, at, content):
 
 
 def root_of(path, table):
-    return (rows(path, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")[0][0] - 1) * PAGE
+    return (rows(path, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")[0][0] - 1) * PAGE_SIZE
 
 
 @pytest.mark.parametrize(("at", "content"), [(0, bytes(100)), (0, b"\xff" * 100), (60, b"\x7f" * 4), (18, b"\x09")])
@@ -78,7 +79,7 @@ def test_a_damaged_header_loses_nothing(filled, at, content):
 
 def test_rows_are_found_without_the_schema_or_their_tables_root(filled):
     before = records(filled), notes(filled)
-    overwrite(filled / RECORDS, root_of(filled / RECORDS, "chunks"), bytes(PAGE))
+    overwrite(filled / RECORDS, root_of(filled / RECORDS, "chunks"), bytes(PAGE_SIZE))
     overwrite(filled / NOTES, 0, bytes(PAGE))
     assert "records.db" not in doctor(filled)
     assert (records(filled), notes(filled)) == before
@@ -115,7 +116,7 @@ def test_a_text_gets_its_record_back_unless_it_was_hidden(filled):
         session.command(f"forget preview {session.conversation.store.by_ref('100').ref}")
         session.command("forget apply")
     before, content = records(filled), (filled / RECORDS).read_bytes()
-    overwrite(filled / RECORDS, content.index(b"100user") // PAGE * PAGE, bytes(PAGE))
+    overwrite(filled / RECORDS, content.index(b"100user") // PAGE_SIZE * PAGE_SIZE, bytes(PAGE_SIZE))
     assert "lost their time" in doctor(filled)
     assert [event_id for _, event_id, *_ in before - records(filled)] == ["100"]
 
