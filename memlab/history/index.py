@@ -26,7 +26,7 @@ from memlab.store.database import EACH, Database, run_script
 from memlab.store.holders import remove
 
 # Another format gets another file, which is filled afresh. Count up when what is derived from a record changes.
-FILE_NAME = f"turns_3_{TERMS}.db"
+FILE_NAME = f"turns_4_{TERMS}.db"
 SPAN = 2**32  # a row's id is its conversation's number times this, plus its record's seq
 
 _MOST_INDEXED = {"user": 16_000, "answer": 16_000, "remark": 16_000, "tool": 1500}  # characters
@@ -35,7 +35,9 @@ _RECURRING = 4  # conversations
 _SHORTEST_LINE = 12  # characters
 _REVISES = "!revises"  # a term that no text gives, for messages that take something back
 _CHANGE = f"id % {SPAN}, turn, at, path"
-_TERMS_TABLE = """fts5(terms, tokenize = "ascii tokenchars '!#$%&*+-./:<=>?@^_|~'")"""
+_TERMS = """terms, tokenize = "ascii tokenchars '!#$%&*+-./:<=>?@^_|~'" """
+# Those of a conversation are its turns', so they are not stored again. Deleting them takes the same text as adding.
+_CONVERSATION_TERMS = "(SELECT group_concat(terms, ' ') FROM turn_terms WHERE rowid BETWEEN ?1 AND ?2)"
 
 
 def first_schema(db: sqlite3.Connection) -> None:
@@ -81,9 +83,9 @@ def first_schema(db: sqlite3.Connection) -> None:
         ) WITHOUT ROWID;
         CREATE INDEX changes_by_name ON changes (name);
         CREATE TABLE overviews (number INTEGER PRIMARY KEY, overview TEXT NOT NULL);
-        CREATE VIRTUAL TABLE quote_terms USING {_TERMS_TABLE};
-        CREATE VIRTUAL TABLE turn_terms USING {_TERMS_TABLE};
-        CREATE VIRTUAL TABLE conversation_terms USING {_TERMS_TABLE};
+        CREATE VIRTUAL TABLE quote_terms USING fts5({_TERMS});
+        CREATE VIRTUAL TABLE turn_terms USING fts5({_TERMS});
+        CREATE VIRTUAL TABLE conversation_terms USING fts5({_TERMS}, content = '');
         CREATE VIRTUAL TABLE vocabulary USING fts5vocab(turn_terms, row)
         """,
     )
@@ -154,9 +156,7 @@ class HistoryIndex:
                 db.execute("REPLACE INTO fixes VALUES (?, ?, ?)", (row, times[fix.failed.seq], _packed(fix)))
                 db.executemany("REPLACE INTO error_lines VALUES (?, ?)", [(row, line) for line in fix.lines])
             db.execute(
-                """INSERT INTO conversation_terms (rowid, terms)
-                   SELECT ?1, group_concat(terms, ' ') FROM turn_terms WHERE rowid BETWEEN ?1 AND ?2""",
-                (base, last),
+                f"INSERT INTO conversation_terms (rowid, terms) VALUES (?1, {_CONVERSATION_TERMS})", (base, last)
             )
 
     def keep_overviews(self, overviews: Mapping[Entry, Overview], branch_names: Mapping[Entry, dict[int, str]]) -> None:
@@ -335,11 +335,15 @@ def _ids_of(number: int) -> tuple[int, int]:
 
 def _delete(db: sqlite3.Connection, number: int, after: int) -> None:
     base, last = _ids_of(number)
+    db.execute(
+        f"""INSERT INTO conversation_terms (conversation_terms, rowid, terms)
+            SELECT 'delete', rowid, {_CONVERSATION_TERMS} FROM conversation_terms WHERE rowid = ?1""",
+        (base, last),
+    )
     for table in _PLAIN_TABLES:
         db.execute(f"DELETE FROM {table} WHERE id > ? AND id <= ?", (base + after, last))
     for table in ("quote_terms", "turn_terms"):
         db.execute(f"DELETE FROM {table} WHERE rowid > ? AND rowid <= ?", (base + after, last))
-    db.execute("DELETE FROM conversation_terms WHERE rowid = ?", (base,))
     db.execute("DELETE FROM overviews WHERE number = ?", (number,))
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from memlab import Lab
+from memlab.history.upkeep import ProjectHistory
 
 ENDING = "The discount for Quillfeather is twelve percent."
 
@@ -101,3 +102,16 @@ def test_a_user_who_has_chosen_not_to_share_is_not_told(lab, chat):
     chat().prompt("Tidy the footer")
     second = chat()
     assert second.session.pre_step([second.event("user", "Tidy the header")]).notice is None
+
+
+def test_a_conversations_terms_follow_its_turns(chat, earlier):
+    def conversations_with(term):
+        told(chat)
+        return len(ProjectHistory(earlier.session.conversation).index.rows_with("conversation_terms", term))
+
+    for number in range(4):  # each of these replaces the conversation's terms
+        assert conversations_with("twelv") == 1
+        earlier.talk(f"Round price {number}", "Prices are rounded to whole cents.")
+    earlier.run("forget preview Quillfeather")
+    earlier.run("forget apply")
+    assert (conversations_with("twelv"), conversations_with("cent")) == (0, 1)
