@@ -34,39 +34,54 @@ class PassageIndex(NamedTuple):
     left_out: Collection[int] = ()
 
 
-class _History(ProjectHistory):
-    def __init__(self, indexes: "ProjectIndexes") -> None:
-        super().__init__(indexes.asker, indexes.project)
-        self.name = f"history of {indexes.project}"
-        self._indexes = indexes
+class _Scope(NamedTuple):
+    """What a search indexes, and whether it may."""
+
+    asker: Conversation
+    project: str
+    recorded: Sequence[Recorded]
+    policy: Policy
 
     def may_write(self) -> bool:
-        return self._indexes.may_write()
+        return self.policy.allows(Write.STATE)
 
     def members(self) -> Iterator[Member]:
-        return self._indexes.members()
+        return (Member(self.asker.home, one.id) for one in self.recorded)
+
+
+class _History(ProjectHistory):
+    def __init__(self, scope: _Scope) -> None:
+        super().__init__(scope.asker, scope.project)
+        self.name = f"history of {scope.project}"
+        self._scope = scope
+
+    def may_write(self) -> bool:
+        return self._scope.may_write()
+
+    def members(self) -> Iterator[Member]:
+        return self._scope.members()
 
     def report_unreadable(self, error: Exception) -> None:
         """Count no fault, since the result itself tells the user."""
 
 
 class _Passages(ProjectIndex):
-    def __init__(self, indexes: "ProjectIndexes") -> None:
-        super().__init__(indexes.asker)
-        self.name = f"index of {indexes.project}"
-        self._indexes = indexes
+    def __init__(self, scope: _Scope) -> None:
+        super().__init__(scope.asker)
+        self.name = f"index of {scope.project}"
+        self._scope = scope
 
     @property
     def project(self) -> str:
-        return self._indexes.project
+        return self._scope.project
 
     def may_write(self) -> bool:
-        return self._indexes.may_write()
+        return self._scope.may_write()
 
     def update(self, seconds: float | None) -> bool:
         if self.bank.is_surveyed() and not self.bank.pending.since():
             return True
-        return self.bank.update(self._indexes.members(), seconds)
+        return self.bank.update(self._scope.members(), seconds)
 
 
 class ProjectIndexes:
@@ -80,18 +95,14 @@ class ProjectIndexes:
         self.project = project
         self.readable = [one for one in recorded if not one.kept_out]
         self.not_indexed: set[str] = set()  # the folders that an index in use lacks records of
-        self._recorded = recorded
-        self._policy = policy
+        self._scope = _Scope(asker, project, recorded, policy)
         self._wait = wait
-        self._history = _History(self)
-        self._passages = _Passages(self)
+        self._history = _History(self._scope)
+        self._passages = _Passages(self._scope)
         self._opened: PassageIndex | None = None
 
     def may_write(self) -> bool:
-        return self._policy.allows(Write.STATE)
-
-    def members(self) -> Iterator[Member]:
-        return (Member(self.asker.home, one.id) for one in self._recorded)
+        return self._scope.may_write()
 
     def read_history(self, action: Callable[[HistoryIndex], T]) -> T:
         def attempt() -> T:

@@ -18,6 +18,7 @@ from memlab.runtime.manifest import read_manifest
 from memlab.runtime.policy import Runtime
 from memlab.sharing import members
 from memlab.sharing.members import NO_PROJECT, Member, Projects
+from memlab.sharing.upkeep import end_search
 from memlab.store.files import folder_name, stat
 from memlab.store.records import Records
 from memlab.transfer.sessions import folder_of, manifests
@@ -25,6 +26,25 @@ from memlab.transfer.sessions import folder_of, manifests
 T = TypeVar("T")
 
 _MOST_OPEN = 48  # stores, of three files each; macOS allows a process 256
+
+
+class _Stores:
+    """Opens stores by their folders' names. It does not refer to its `Reach`, which is thus freed at once."""
+
+    def __init__(self, sessions: Path) -> None:
+        self._sessions = sessions
+        self._open: dict[str, Records] = {}  # the one used last comes last
+
+    def open(self, name: str) -> Records:
+        store = self._open.pop(name, None) or Records(self._sessions / name)
+        self._open[name] = store
+        if len(self._open) > _MOST_OPEN:
+            self._open.pop(next(iter(self._open))).db.close()
+        return store
+
+    def close(self) -> None:
+        for store in self._open.values():
+            store.db.close()
 
 
 class Reach:
@@ -39,7 +59,7 @@ class Reach:
         self._project = project
         self._wait = None if wait is None else TimeLimit(wait)
         self._projects = Projects(self.home)
-        self._stores: dict[str, Records] = {}  # the one used last comes last
+        self._stores = _Stores(self.home.sessions)
         self._behind: set[Recorded] = set()  # those whose own index was searched while it lacked records
         self._off: dict[str, bool] = {}  # by project
         self._names: dict[tuple[object, object], str] = {}  # of projects, by what a manifest says
@@ -60,8 +80,8 @@ class Reach:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for store in self._stores.values():
-            store.db.close()
+        self._stores.close()
+        end_search(self.asker)
 
     @cached_property
     def project(self) -> str:
@@ -176,7 +196,7 @@ class Reach:
             if one is self.asker:
                 label = ""
             recorded = Recorded(
-                one.id, one.folder.name, one.manifest, members.project_of(one), self._store, label=label
+                one.id, one.folder.name, one.manifest, members.project_of(one), self._stores.open, label=label
             )
             own[one.id] = recorded, one
         return own
@@ -196,7 +216,7 @@ class Reach:
         project, name = self._names[place], id
         if manifest:
             name = folder_name(id)
-        return Recorded(id, name, manifest, project, self._store, self._is_kept_out(id, name, project))
+        return Recorded(id, name, manifest, project, self._stores.open, self._is_kept_out(id, name, project))
 
     def _is_kept_out(self, id: str, name: str, project: str) -> bool:
         """Tell whether it is private or off. Memory that is off everywhere keeps nothing from the user."""
@@ -215,13 +235,6 @@ class Reach:
             return self._off[project]
         own = combine(Control(Path(switches)).layer)
         return self._off[project] or own.private or not own.enabled
-
-    def _store(self, name: str) -> Records:
-        store = self._stores.pop(name, None) or Records(self.home.sessions / name)
-        self._stores[name] = store
-        if len(self._stores) > _MOST_OPEN:
-            self._stores.pop(next(iter(self._stores))).db.close()
-        return store
 
 
 def _read(index: PassageIndex, action: Callable[[PassageIndex], Iterable[T]]) -> list[T]:

@@ -5,7 +5,7 @@ So the sources are spread over shards, each an index of its own, and erasing a s
 
 Searches do not go through the shards. Segment files never change once written, so the top folder has a hard link to
 each, and a meta.json that lists them all. That is one ordinary index, with one set of term statistics. It changes only
-in `publish`, so it goes on answering while a shard is made again.
+in `publish`, so it goes on answering while a shard is made again. Only a search opens it: that maps every file.
 """
 
 import os
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from memlab.index.errors import DamagedIndex
+from memlab.index.errors import DamagedIndex, OutdatedIndex
 from memlab.index.index import Index
 from memlab.index.reader import META, IndexReader, TimeLimit, read_json
 from memlab.store import holders
@@ -81,6 +81,20 @@ class ShardedIndex(IndexReader):
     def has_shards(self) -> bool:
         return any(self.folder.glob(f"shard-*/{_SOURCES}"))
 
+    def check_format(self) -> None:
+        """Raise DamagedIndex for an index that another version wrote, without opening it."""
+        if self._meta.exists() and not self._is_current_format(read_json(self._meta)):
+            raise OutdatedIndex(self.folder)
+
+    def readers(self, numbers: Collection[int]) -> dict[int, IndexReader]:
+        """Map each of these sources that has a shard to a reader of that shard alone."""
+        found: dict[int, IndexReader] = {}
+        for shard in self._shards():
+            held = shard.names.keys() & numbers
+            if held:
+                found |= dict.fromkeys(held, IndexReader(shard.folder, self._lock))
+        return found
+
     def write(self, sources: Mapping[int, Source], limit: TimeLimit) -> None:
         """Index what is new in these sources, until the time is up."""
         for shard in self._place(sources):
@@ -123,7 +137,7 @@ class ShardedIndex(IndexReader):
         for name in wanted.keys() - present:
             _link(wanted[name] / name, self.folder / name)
         self._list(segments, template)
-        self.snapshot()  # lets go of the unused files, and spares the next prompt the opening
+        self.close()  # lets go of the unused files
         retired = set(filter(_SHARD.fullmatch, names)) - {shard.folder.name for shard in shards}
         for name in (present - wanted.keys()) | retired:
             holders.remove(self.folder / name)

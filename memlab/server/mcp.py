@@ -1,10 +1,8 @@
 """`memlab serve`: the MCP server that a host starts as its own child. It ends when its input does."""
 
 import asyncio
-import ctypes
 import gc
 import os
-import platform
 import sys
 import threading
 from collections.abc import Mapping
@@ -14,6 +12,7 @@ from typing import Any, NoReturn
 from memlab.errors import MemlabError
 from memlab.host import Host
 from memlab.runtime import deadline
+from memlab.server.allocator import Allocator
 from memlab.server.hook_run import HookRun
 from memlab.server.listener import listening
 from memlab.server.stdio import serve_tools
@@ -21,7 +20,6 @@ from memlab.server.warmup import warm_up_later
 from memlab.types import CommandResult
 
 _LAST_WORK = 10.0  # seconds that running hooks get to finish once the host has gone
-_M_MMAP_THRESHOLD = -3
 _HOOK_FOR_APPS = {
     "name": "hook",
     "description": "For memlab's own plugin.",
@@ -33,6 +31,7 @@ _HOOK_FOR_APPS = {
 class _Handlers:
     def __init__(self, host: Host) -> None:
         self.host = host
+        self.allocator = Allocator(host.lab.home.background)
         self.workers = ThreadPoolExecutor(8, "memlab-hook")
         # Listed once: a changed tool list voids the provider's prefix cache.
         self.tools = [
@@ -64,6 +63,7 @@ class _Handlers:
                 run.give_up()  # the thread goes on, so the event is still stored
                 break
             await asyncio.wait([running], timeout=run.deadline.left)
+        self.allocator.trim_later()
         return run.answer
 
     def _tool(self, name: str, arguments: Mapping[str, Any], meta: Mapping[str, Any]) -> CommandResult:
@@ -74,12 +74,11 @@ class _Handlers:
             return self.host.bind(name, arguments, meta).tool(name, arguments)
         except MemlabError as error:
             return CommandResult(str(error), code=error.code)
+        finally:
+            self.allocator.trim()
 
 
 def serve(host: Host, greeting: bytes) -> NoReturn:
-    # glibc otherwise keeps each index writer's freed buffers for good. Elsewhere `libc_ver` reads Python's binary.
-    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 131072)
     sys.setswitchinterval(0.0005)  # a hook that arrives during indexing gets the interpreter at once
     handlers = _Handlers(host)
 

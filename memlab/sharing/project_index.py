@@ -4,11 +4,12 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 from memlab.errors import MemlabError
 from memlab.index.errors import DamagedIndex, OutdatedIndex
-from memlab.index.reader import META, TimeLimit
+from memlab.index.reader import META, IndexReader, TimeLimit
 from memlab.index.shards import ShardedIndex, Source
 from memlab.runtime.home import Home
 from memlab.runtime.resources import OpenFiles
@@ -21,6 +22,7 @@ from memlab.store.records import Records
 from memlab.store.repair import is_damaged
 
 _MOST_OPEN = 32  # stores, of three files each; macOS allows a process 256
+_MOST_KNOWN = 128  # conversations whose settings and manifest stay in memory
 _IDLE_SECONDS = 60
 _SPOOL_TIMEOUT = 0.25  # seconds to wait for a conversation's write lock
 
@@ -37,7 +39,7 @@ class Bank:
         self.survey_due = False  # the next update looks for conversations that nobody marked
         self._surveyed = folder / SURVEYED
         self._projects = Projects(home)
-        self._members: dict[str, Member] = {}
+        self.member = lru_cache(_MOST_KNOWN)(partial(Member, home))  # by its id
         self._open_stores = OpenFiles(_MOST_OPEN, _IDLE_SECONDS, home.background, home.faults)
 
     @classmethod
@@ -57,9 +59,6 @@ class Bank:
         self.roster.db.close()
 
     # Reading its conversations
-
-    def member(self, id: str) -> Member:
-        return self._members.get(id) or self._members.setdefault(id, Member(self.home, id))
 
     def may_read(self, member: Member, project: str) -> bool:
         return member.is_open(project) and self._projects.of(member.manifest) == project
@@ -98,7 +97,7 @@ class Bank:
         """
         limit = TimeLimit(seconds)
         with self.index.locked(limit.lock_timeout / 2), self.reading():
-            self.index.snapshot()  # finds an older format, even with nothing pending
+            self.index.check_format()  # even with nothing pending
             if not self._agrees_with_roster():
                 self.index.clear()
             if self.survey_due or not self.is_surveyed():
@@ -140,7 +139,8 @@ class Bank:
                 if first == 0 or not limit.is_up:
                     written |= self._write(folders[first : first + _MOST_OPEN], limit)
             self.index.publish()
-            done = [member.id for number, member in written.items() if self._unmark(number, member)]
+            shards = self.index.readers(written)
+            done = [written[number].id for number in shards if self._unmark(number, written[number], shards[number])]
         finally:
             self._open_stores.close()
         if done:
@@ -187,12 +187,12 @@ class Bank:
             self.home.faults.record("bank", error)
         return None
 
-    def _unmark(self, number: int, member: Member) -> bool:
+    def _unmark(self, number: int, member: Member, shard: IndexReader) -> bool:
         """Remove the conversation's mark if all of it is indexed, and say whether it is."""
         # A writer marks after it commits, so a record that this check misses leaves a new mark.
         self.pending.remove(member.folder)
         store = self.read(member)
-        if self.index.covered(number, store) < store.position:
+        if shard.covered(number, store) < store.position:
             self.pending.add(member.folder)
             return False
         return True
@@ -249,7 +249,7 @@ class Bank:
         """Hold the lock. If a part of the index cannot be removed, remove the whole."""
         with self.index.locked():
             with self._clearing_on_failure():
-                self.index.snapshot()  # an older format does not say which shard holds what
+                self.index.check_format()  # an older format does not say which shard holds what
             with self._clearing_on_failure():
                 yield
 

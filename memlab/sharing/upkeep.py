@@ -8,6 +8,7 @@ from memlab.index.derived import DerivedIndex
 from memlab.index.reader import TimeLimit
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import BANKS, Home
+from memlab.runtime.policy import Runtime
 from memlab.sharing import members
 from memlab.sharing.pending import SURVEYED, Pending, bank_folder
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-INDEX_DELAY = 2.0  # seconds. Every commit makes the next prompt of each host open the index again
+INDEX_DELAY = 2.0  # seconds. A commit costs about the same for one record as for a hundred
 LONGEST_WAIT = 20.0  # seconds of indexing that a command waits for
 _OVERDUE = 2 * INDEX_DELAY  # the writer has ended, or has no thread
 _FEW = 8  # conversations; a prompt leaves a longer backlog to the thread
@@ -106,7 +107,14 @@ def searching(conversation: Conversation, explicit: bool, search: Callable[[], T
             index.cover(explicit)
             return search()
 
+    conversation.later("end search", end_search, INDEX_DELAY)  # for a caller that does not
     return index.repairing(attempt)
+
+
+def end_search(conversation: Conversation) -> None:
+    """Have a server unmap the project's index, of which a search leaves most resident."""
+    if conversation.policy.runtime is Runtime.SERVER and members.shares(conversation):
+        ProjectIndex(conversation).bank.index.close()
 
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
