@@ -35,7 +35,7 @@ def imported(*paths, code=0):
     return json.loads(done.stdout)
 
 
-def test_a_folder_gives_one_indexed_conversation_for_each_transcript(lab, logs, transcript, tmp_path):
+def test_a_folder_gives_one_searchable_conversation_for_each_transcript(lab, logs, transcript, tmp_path):
     packed = []
     for suffix, module in {".gz": gzip, ".xz": lzma, ".bz2": bz2, ".zst": zstandard}.items():
         packed.append(one := Transcript(logs / "b/c", tmp_path / "work").turn(f"packed as {suffix}", "Fine."))
@@ -48,7 +48,8 @@ def test_a_folder_gives_one_indexed_conversation_for_each_transcript(lab, logs, 
     assert (report["transcripts"], report["other_files"]) == (5, 2)
     session = lab.session(transcript.id)
     assert texts(session) == ["The staging host is zebra-4471.", "Noted."]
-    assert coverage(session.conversation) == 2
+    assert coverage(session.conversation) == 0
+    assert "zebra-4471" in session.command("recall staging host").text
     assert session.conversation.workspace == transcript.workspace.resolve()
 
 

@@ -8,7 +8,16 @@ import tantivy
 
 from memlab.index.documents import Document, Trait, documents, place_of, source_tag, split_place, split_span
 from memlab.index.reader import IndexLock, IndexReader, TimeLimit
-from memlab.index.snapshot import Progress, Snapshot, add_document, between, gap_tag, progress_tag
+from memlab.index.snapshot import (
+    LEAST_MEMORY,
+    Progress,
+    Snapshot,
+    add_document,
+    between,
+    gap_tag,
+    in_memory,
+    progress_tag,
+)
 from memlab.store.files import make_private, retry
 from memlab.store.records import Records
 from memlab.store.schema import CHUNK
@@ -16,7 +25,6 @@ from memlab.store.schema import CHUNK
 _BATCH = 100_000  # passages in one commit
 _YIELD_EVERY = 8  # passages: about a tenth of a millisecond
 _READ_AT_ONCE = 64  # records
-_WRITER_MEMORY = 15_000_000  # bytes: the least that tantivy takes
 # With the least, tantivy starts a segment every few thousand passages, and each costs every later search some time.
 _BULK_MEMORY, _BULK_RECORDS = 80_000_000, 500
 
@@ -27,12 +35,23 @@ class Index(IndexReader):
     ) -> None:
         super().__init__(folder, lock)
         self._yield_to_hooks = yield_to_hooks
+        self._in_memory: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot | None:
+        return super().snapshot() or self._in_memory
+
+    def make_in_memory(self, source: int, store: Records) -> None:
+        """Index a source without writing a file. That answers searches for as long as the folder has no index."""
+        last = store.position
+        mark = _progress_mark(source, store, Progress(last + 1))
+        self._in_memory = in_memory([*_missing_documents(source, store, Progress(), last), mark])
 
     def update(self, stores: Mapping[int, Records], seconds: float | None = None) -> bool:
         """Index what is new in these sources, and say whether that is done. With `seconds`, stop after that long.
 
         Raises DamagedIndex, after which the owner calls `clear` and updates every source.
         """
+        self._in_memory = None
         if not self._behind(stores):
             return True
         limit = TimeLimit(seconds)
@@ -59,7 +78,7 @@ class Index(IndexReader):
         return {source: store for source, store in stores.items() if self.covered(source, store) < store.position}
 
     @contextmanager
-    def _writer(self, memory: int = _WRITER_MEMORY) -> Iterator[tantivy.IndexWriter]:
+    def _writer(self, memory: int = LEAST_MEMORY) -> Iterator[tantivy.IndexWriter]:
         make_private(self.folder)
         with self.reading():
             writer = self._tantivy(create=True).writer(memory, num_threads=1)
@@ -79,7 +98,7 @@ class Index(IndexReader):
         snapshot = self.snapshot()
         written = 0
         missing = sum(store.position - self.covered(source, store) for source, store in behind.items())
-        with self._writer(_BULK_MEMORY if missing > _BULK_RECORDS else _WRITER_MEMORY) as writer:
+        with self._writer(_BULK_MEMORY if missing > _BULK_RECORDS else LEAST_MEMORY) as writer:
             for source, store in behind.items():
                 last = store.position
                 progress = finished = Progress(last + 1)
@@ -91,9 +110,7 @@ class Index(IndexReader):
                         break
                     add_document(writer, document)
                     written += 1
-                mark = progress_tag(source, store.meta("uid"))
-                place = place_of(source, progress.seq, progress.number)
-                add_document(writer, Document("", mark, place, 0, progress.offset))
+                add_document(writer, _progress_mark(source, store, progress))
                 if progress != finished:
                     return False
         return True
@@ -116,6 +133,11 @@ class Index(IndexReader):
         if snapshot.tagged(source_tag(source)) or snapshot.tagged(gap_tag(source)):
             _delete(writer, source)
         return Progress()
+
+
+def _progress_mark(source: int, store: Records, progress: Progress) -> Document:
+    place = place_of(source, progress.seq, progress.number)
+    return Document("", progress_tag(source, store.meta("uid")), place, 0, progress.offset)
 
 
 def _delete(writer: tantivy.IndexWriter, source: int) -> None:

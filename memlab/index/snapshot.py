@@ -5,11 +5,12 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple, cast
 
-from tantivy import DocAddress, FieldType, IndexWriter, Occur, Query, SchemaBuilder, Searcher
+from tantivy import DocAddress, FieldType, Index, IndexWriter, Occur, Query, SchemaBuilder, Searcher
 
 from memlab.index.documents import MINUTE_SHIFT, Document, source_tag, split_place
 
 TERMS = "terms_5"  # count up when terms or documents change: an index with another schema is rebuilt
+LEAST_MEMORY = 15_000_000  # bytes, of a writer: tantivy takes no less
 MOST_FLAGS = 24  # a score is a float32, whose sums of powers of two are exact up to here
 _COUNTS_KEPT = 256  # about as many as one search asks for
 _SCORE, _ADDRESS = itemgetter(0), itemgetter(1)
@@ -161,3 +162,16 @@ class Snapshot:
             spans = self.values("span", [address for _, address in hits])
             self._marks[mark] = [(place, span) for (place, _), span in zip(hits, spans, strict=True)]
         return self._marks[mark]
+
+
+def in_memory(documents: Iterable[Document]) -> Snapshot:
+    """Index documents without writing a file."""
+    index = Index(SCHEMA)
+    index.config_reader("manual")
+    writer = index.writer(LEAST_MEMORY, 1)
+    for document in documents:
+        add_document(writer, document)
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    return Snapshot(index.searcher())

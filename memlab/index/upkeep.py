@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 OWN = 0  # the only source in a conversation's own index
+_FOLDER = "index"
+_TIDY_DELAY = 10.0  # seconds
 _BETWEEN_PROMPTS = 10_000_000  # characters that the background thread indexes before a person has typed again
 
 
@@ -23,17 +25,29 @@ class _OwnIndex(DerivedIndex):
 
     def update(self, seconds: float | None) -> bool:
         store = self.conversation.store
-        return not store.position or index_of(self.conversation).update({OWN: store}, seconds)
+        if not store.position:
+            return True
+        index = index_of(self.conversation)
+        if not index.folder.exists():
+            self.conversation.later("tidy", _tidy, _TIDY_DELAY)
+        return index.update({OWN: store}, seconds)
 
     def discard(self) -> None:
         index_of(self.conversation).clear()
+
+
+def _tidy(conversation: Conversation) -> None:
+    """Make up for a new index."""
+    from memlab.index import resting
+
+    resting.tidy(conversation.home, _FOLDER)
 
 
 def index_of(conversation: Conversation) -> "Index":
     from memlab.index.index import Index  # it loads tantivy, which a hook that only stores does without
 
     yield_to_hooks = conversation.home.background.yield_to_hooks
-    return conversation.resources.get("index", lambda: Index(conversation.folder / "index", yield_to_hooks))
+    return conversation.resources.get("index", lambda: Index(conversation.folder / _FOLDER, yield_to_hooks))
 
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> None:
@@ -61,10 +75,23 @@ def _cover(conversation: Conversation, seq: int) -> None:
     done = coverage(conversation) or 0
     if done >= seq:
         return
+    own = _OwnIndex(conversation)
+    if not own.may_write():
+        _cover_in_memory(conversation)
+        return
     share = 1 / 2
     if conversation.home.background.enabled and conversation.store.size_between(done, seq) >= HUGE:
         share = 0
-    _OwnIndex(conversation).catch_up_for_search(share)
+    own.catch_up_for_search(share)
+
+
+def _cover_in_memory(conversation: Conversation) -> None:
+    """Serve a run that may not write, in a conversation that was imported or has rested, and so has no index."""
+    from memlab.index.documents import HUGE
+
+    index, store = index_of(conversation), conversation.store
+    if not index.folder.exists() and store.size_between(0, store.position) < HUGE:
+        index.make_in_memory(OWN, store)
 
 
 def coverage(conversation: Conversation) -> int | None:
@@ -85,6 +112,15 @@ def emptied(conversation: Conversation) -> Iterator[None]:
         index.clear()
         yield
     build_in_time(conversation)
+
+
+def follow_import(conversation: Conversation) -> None:
+    """Keep an index current. Most imported conversations are never taken up again, so a short one gets none."""
+    from memlab.index.documents import HUGE
+
+    store = conversation.store
+    if index_of(conversation).folder.exists() or store.size_between(0, store.position) >= HUGE:
+        catch_up(conversation)
 
 
 def build_in_time(conversation: Conversation) -> None:

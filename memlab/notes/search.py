@@ -5,11 +5,9 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-import tantivy
-
 from memlab.index import cues
 from memlab.index.documents import documents, split_place
-from memlab.index.snapshot import SCHEMA, Snapshot, add_document
+from memlab.index.snapshot import Snapshot, in_memory
 from memlab.notes import visibility
 from memlab.notes.comparing import CLASSES
 from memlab.notes.model import Note, Revision
@@ -123,16 +121,8 @@ def _build(notes: dict[str, Note]) -> _Built:
         for revision, _ in note.periods
         if note.kind in CLASSES and {note.now.state, revision.state} <= {"active", "proposed"}
     ]
-    index = tantivy.Index(SCHEMA)
-    index.config_reader("manual")
-    writer = index.writer(15_000_000, 1)
-    for source, entry in enumerate(entries):
-        for document in documents(source, entry, entry.get(1)):
-            add_document(writer, document)
-    writer.commit()
-    writer.wait_merging_threads()
-    index.reload()
-    return _Built(notes, entries, Snapshot(index.searcher()))
+    passages = (one for source, entry in enumerate(entries) for one in documents(source, entry, entry.get(1)))
+    return _Built(notes, entries, in_memory(passages))
 
 
 def _rivals(conversation: Conversation, note: Note, notes: dict[str, Note]) -> list[Note]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from memlab.errors import MemlabError
 from memlab.host import Host, Imported
 from memlab.i18n import tr, trn
-from memlab.index.upkeep import catch_up
+from memlab.index.upkeep import follow_import
 from memlab.lab import Lab
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
@@ -131,7 +131,7 @@ def _count(lab: Lab, path: Path, imported: Imported, report: Report) -> None:
         if imported.session not in report.off:
             report.off.append(imported.session)
     elif conversation.store.position:
-        catch_up(conversation)
+        follow_import(conversation)
     else:  # it was deleted, or all of it was said while off: the host's cursor alone makes no conversation
         discard_if_empty(conversation)
 
