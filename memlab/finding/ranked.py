@@ -29,7 +29,8 @@ def ranked_hits(
     reach: Reach, words: str, filters: Filters, only: Collection[Recorded] | None, typing: bool, has_enough: bool
 ) -> list[tuple[Hit, Recorded | None]]:
     """Return hits, best first, each with its conversation. `has_enough` leaves out the dearest part, for the user."""
-    query = Query(words, explicit=True, typing=typing, everywhere=reach.everything)
+    records_only = bool(filters.kind or filters.file)
+    query = Query(words, explicit=True, typing=typing, everywhere=reach.everything, records_only=records_only)
     is_narrowed = filters != Filters()
     by_origin = {one.origin: one for one in reach.listed if not one.kept_out}
     offered = find(reach.asker, query)  # also notes, and what plugins find

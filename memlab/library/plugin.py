@@ -16,7 +16,7 @@ def _has_books(home: Home) -> bool:
 
 @hookimpl
 def memlab_retrieve(conversation: Conversation, query: Query) -> list[Hit] | None:
-    if not _has_books(conversation.home):
+    if query.records_only or not _has_books(conversation.home):
         return None
     from memlab.library import recalling
 

@@ -362,10 +362,10 @@ def evidence_for(conversation: Conversation, text: str, who: str) -> Evidence:
     if not wanted:
         return command
     passages = []
-    for hit in find(conversation, Query(text, explicit=True)):
+    for hit in find(conversation, Query(text, explicit=True, records_only=True)):
         for span, passage in zip(hit.spans, hit.passages, strict=True):
             covered = len(wanted.intersection(terms(passage))) / len(wanted)
-            if hit.record.kind != "note" and covered >= _COVERED:
+            if covered >= _COVERED:
                 preference = not hit.origin, hit.record.kind == "user", covered, hit.record.at
                 passages.append((preference, hit.origin, hit.record.ref, span))
     for _, origin, ref, (start, end) in sorted(passages, reverse=True):

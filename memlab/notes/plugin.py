@@ -55,7 +55,7 @@ def memlab_check_setting(conversation: Conversation, scope: str, key: str, value
 
 @hookimpl
 def memlab_retrieve(conversation: Conversation, query: "Query") -> list[Hit] | None:
-    if not _has_notes(conversation.home):
+    if query.records_only or not _has_notes(conversation.home):
         return None
     from memlab.notes import search
 

@@ -14,6 +14,7 @@ class Query:
     task: bool = False  # not a prompt, but the task in hand after a compaction
     room: int | None = None  # characters of hits that an explicit search wants. Default: a packet's
     everywhere: bool = False  # the user searches every project
+    records_only: bool = False  # the caller has no use for notes and books
     typing: bool = False  # its last word may be unfinished
     skip: Collection[int] = ()  # seqs of the conversation's own records that an explicit search leaves out
     recent: str = ""  # the latest messages before it, which `find` fills in
