@@ -35,7 +35,7 @@ _SHORT_HASH = 7
 _SYMBOL_NAME = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]+(?:\+\+|#(?![A-Za-z0-9]))")  # C++, g++, F#
 _SEPARATORS = bytes(byte for byte in range(128) if not chr(byte).isalnum() and chr(byte) not in "_./-+#")
 _TO_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-_MEMO_SIZE = 40_000
+_MEMO_SIZE = 15_000  # entries of about 150 bytes. With 40,000, making terms takes a tenth less time
 
 _Key = TypeVar("_Key", str, bytes)
 

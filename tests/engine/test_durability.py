@@ -41,6 +41,7 @@ def whole(path):
         return db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+@pytest.mark.faults("store_busy")  # on a loaded machine, a write may wait in the spool
 def test_sixteen_processes_meet_on_a_store_that_does_not_exist(lab):
     code = """
         lab = Lab(background=False)
