@@ -278,10 +278,11 @@ def untimed():
     timed = set()
     with tempfile.TemporaryDirectory() as folder, Lab(folder) as lab:
         for kind, rest in (split(line) for group in [*GROUPS, *BULK] for line in group):
-            if kind in ("", "@"):
+            first = rest.partition(" ")[0]
+            if kind == "tool" or (kind == "$" and first in cli.commands):
+                timed.add(first)
+            elif kind in ("", "@", "$"):
                 timed.add(table.parse(lab.home, rest)[0].name)
-            elif kind in ("$", "tool"):
-                timed.add(rest.split()[0])
         return sorted({*table.commands(lab.home), *table.tools(lab.home), *cli.commands} - timed - EXEMPT)
 
 
