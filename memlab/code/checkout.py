@@ -16,6 +16,7 @@ from memlab.code.facts import Facts
 from memlab.code.graph import Graph
 from memlab.code.languages import is_code
 from memlab.ingest.clean import redacted
+from memlab.library.damage import is_damage
 from memlab.library.scanning import File, Scan, Scanner
 from memlab.library.shelf import Book
 from memlab.runtime.conversation import Conversation
@@ -28,7 +29,6 @@ T = TypeVar("T")
 MOST_BYTES = 2**20  # of one file
 _MINIFIED = 300  # characters in an average line
 _BATCH = 25  # files in a transaction
-_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
 
 
 def can_parse() -> bool:
@@ -70,7 +70,7 @@ class Checkout:
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            if not (getattr(error, "sqlite_errorname", "").startswith(_DAMAGE) and self.may_write):
+            if not (is_damage(error) and self.may_write):
                 raise
         with self.book.locked(self._wait):
             self.graph.delete()

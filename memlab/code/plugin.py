@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from memlab.library.scanning import Scan
     from memlab.library.shelf import Book
 
+_MOST_REREAD = 20  # records without an edit. Noting that they have none costs a write
+
 
 @hookimpl
 def memlab_book_scanned(conversation: Conversation, book: "Book", scan: "Scan") -> Section | None:
@@ -49,8 +51,8 @@ def memlab_stored(conversation: Conversation, records: Sequence[Record]) -> None
 def memlab_remark(conversation: Conversation, room: int) -> Hit | None:
     if not _any_code(conversation):
         return None
-    if not conversation.home.background.enabled and _has_new_edit(conversation):
-        _follow_edits(conversation, in_hook=True)
+    if not conversation.home.background.enabled:
+        _follow_edits_in_hook(conversation)
     if not Findings(conversation).waiting():
         return None
     from memlab.code.line import take
@@ -93,10 +95,14 @@ def _may_end_edit(record: Record) -> bool:
     return record.kind == "tool_result" and (not record.tool or tools.may_edit(record) or tools.is_shell(record))
 
 
-def _has_new_edit(conversation: Conversation) -> bool:
+def _follow_edits_in_hook(conversation: Conversation) -> None:
     from memlab.code.edits import code_edits_after
 
-    return bool(code_edits_after(conversation, Findings(conversation).through))
+    kept, position = Findings(conversation), conversation.store.position
+    if code_edits_after(conversation, kept.through):
+        _follow_edits(conversation, in_hook=True)
+    elif position - kept.through > _MOST_REREAD:
+        kept.save(position, kept.waiting())
 
 
 def _follow_edits(conversation: Conversation, in_hook: bool = False) -> None:

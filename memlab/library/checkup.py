@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from memlab.i18n import tr
 from memlab.library import shelf
-from memlab.library.contents import Contents, is_damage
+from memlab.library.contents import Contents
+from memlab.library.damage import is_damage
 from memlab.library.shelf import Book
 from memlab.runtime.home import Home
 from memlab.runtime.policy import Write

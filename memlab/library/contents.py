@@ -220,8 +220,3 @@ def section_of(key: int) -> int:
 
 def _any_of(terms: Iterable[str]) -> str:
     return " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # a text that cannot be decoded has none
-    return name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR"))

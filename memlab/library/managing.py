@@ -10,7 +10,8 @@ from memlab.errors import MemlabError
 from memlab.i18n import tr, trn
 from memlab.ingest.clean import well_formed
 from memlab.library import report, scanning, shelf, updating
-from memlab.library.contents import Contents, is_damage
+from memlab.library.contents import Contents
+from memlab.library.damage import is_damage
 from memlab.library.formats.kinds import is_document
 from memlab.library.scanning import Scan
 from memlab.library.shelf import Book

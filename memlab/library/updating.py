@@ -11,7 +11,8 @@ from typing import NamedTuple
 from memlab.errors import MemlabError
 from memlab.i18n import tr
 from memlab.library import shelf
-from memlab.library.contents import Contents, is_damage
+from memlab.library.contents import Contents
+from memlab.library.damage import is_damage
 from memlab.library.formats.kinds import is_document, kind_of
 from memlab.library.reading import Reader
 from memlab.library.scanning import File, Scan, Scanner

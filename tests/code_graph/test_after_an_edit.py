@@ -10,6 +10,7 @@ from rigs.code import Agent, users, write
 from rigs.server import Server, memlab, payload
 
 from memlab import Lab, glimpse
+from memlab.code.findings import Findings
 
 LINE = (
     "The signature of `total` in shop/prices.py changed. Its users that you have not edited: "
@@ -24,6 +25,14 @@ def test_the_next_step_is_told_once_and_why_explains_it(agent):
     assert "1 hit in" in agent.session.command("status").text
     assert glimpse(agent.session, *agent.session.state.last_recall.hits, "").text == LINE
     assert agent.edit("shop/prices.py", "currency", "currency, tax") + agent.step() + agent.prompt() == ""
+
+
+def test_without_a_thread_steps_that_edit_nothing_are_not_read_again(agent, home, shop):
+    with Lab(home, background=False) as lab:
+        alone = Agent(lab.session("alone", shop), shop)
+        assert not any(alone.call("Bash", {"command": "make"}) for _ in range(25))
+        assert Findings(alone.session.conversation).through > 20
+        assert alone.change_total().count(LINE) == 1
 
 
 def test_many_unsure_users_are_only_counted_and_alone_get_no_line(agent, shop):
