@@ -139,3 +139,8 @@ def test_uninstall_points_to_restore_where_receipts_stand(machine):
         terminal.wait_for("Uninstall anyway?")
         terminal.press("Enter")
         terminal.wait_for("Nothing was changed")
+
+
+def test_an_upgrade_does_not_say_that_a_shared_project_is_not(machine):
+    machine.memlab("share", "on", "--yes")
+    assert "on only in the projects where" in machine.memlab("install", "claude-code").stdout

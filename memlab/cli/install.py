@@ -160,6 +160,11 @@ def _what_to_expect(home: Home) -> str:
             "Sharing is on: a new conversation is told of the work that it continues, and can recall the others.\n"
             "`memlab share off` in a project keeps its conversations apart."
         )
+    elif any(project.values.get("share") for project in home.config.layer.projects.values()):
+        expect = tr(
+            "Sharing is on only in the projects where you have said `share on`.\n"
+            "`memlab config set share on` turns it on for the others."
+        )
     else:
         expect = tr(
             "Sharing is off: a conversation recalls only its own past, so memlab is silent until a compaction.\n"

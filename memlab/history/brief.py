@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from memlab.history import messages
@@ -37,6 +37,7 @@ _BRANCH_VOTE = 3.0  # for a file changed on this branch, where one changed by th
 # Characters of the first conversation's ending and of each other's: the first pair that fits is taken.
 _ENDINGS = ((500, 200), (350, 140), (250, 100), (200, 70))
 _LAST_WORDS = 100
+_SENTENCE = 50  # characters
 
 
 class Work(NamedTuple):
@@ -68,20 +69,30 @@ def work_of(past: Past, number: int, source: Source, reason: str, turns: Sequenc
 
 
 def on_branch(past: Past, key: int) -> dict[int, Work]:
-    """Find the latest conversations on a branch, by number: one with something to report, then those with edits."""
+    """Find the latest conversations on a branch, by number.
+
+    First comes one with something to report, then the latest that has ended in fewer words since, then those with edits.
+    """
     turns = {
         number: [turn for turn in past.index.outlines(number) if key in turn.branches]
         for number in islice((one for one in past.index.on_branch(key) if one not in past.left_out), _ON_BRANCH)
     }
     reporting = sorted(turns, key=lambda number: (not _reports(turns[number]), not _did_something(turns[number])))
     first = dict(islice(past.readable(reporting), 1))
-    editing = (number for number in turns if number not in first and any(turn.edits for turn in turns[number]))
-    sources = first | dict(islice(past.readable(editing), MOST_CONVERSATIONS - 1))
+    since = takewhile(lambda number: number not in first, turns)
+    sources = first | dict(islice(past.readable(number for number in since if _concludes(turns[number])), 1))
+    editing = [number for number in turns if number not in sources and any(turn.edits for turn in turns[number])]
+    sources |= islice(past.readable(editing), MOST_CONVERSATIONS - len(sources))
     return {number: work_of(past, number, source, "this branch", turns[number]) for number, source in sources.items()}
 
 
 def _reports(turns: Sequence[Outline]) -> bool:
     return any(turn.report for turn in turns)
+
+
+def _concludes(turns: Sequence[Outline]) -> bool:
+    """Tell whether a request that was no chore got an answer of a sentence or more."""
+    return any(turn.title and turn.answer and turn.answer.end - turn.answer.start >= _SENTENCE for turn in turns)
 
 
 def _did_something(turns: Sequence[Outline]) -> bool:
@@ -160,6 +171,12 @@ def active(past: Past, since: float, until: float, most: int, reason: str) -> li
         if sum(_did_something(work.turns) for work in found) == most:
             break
     return sorted(found, key=lambda work: not _did_something(work.turns))[:most]
+
+
+def left_last(works: Sequence[Work]) -> list[Work]:
+    """Keep the first work and any that went on after it, the latest first."""
+    latest_first = sorted(works, key=lambda work: -max((turn.ended_at for turn in work.turns), default=0.0))
+    return latest_first[: latest_first.index(works[0]) + 1] if works else []
 
 
 def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:

@@ -111,7 +111,8 @@ def _fix(failure: Run, later: Sequence[Run], turns: Sequence[Turn]) -> Fix | Non
         own_words = command_words(run.command)
         remaining = error_lines(run.output)
         gone = [line for line in lines if line not in remaining]
-        if overlap(words, own_words) < _SAME_TASK and overlap(own_words, words) < 1:
+        is_try = overlap(words, own_words) >= _SAME_TASK or overlap(own_words, words) == 1
+        if not (is_try or _clears_and_goes_on(run, failure)):
             if not (run.failed or (_FILTER.search(run.command) and (remaining or "| grep" in run.command))):
                 steps.append(run)
         elif not gone or (run.failed and len(gone) < len(lines) / 2):
@@ -128,6 +129,15 @@ def _fix(failure: Run, later: Sequence[Run], turns: Sequence[Turn]) -> Fix | Non
             if explained or own_words == words:
                 return explained
     return None
+
+
+def _clears_and_goes_on(run: Run, failure: Run) -> bool:
+    """Tell whether a command acts on a file that the error names, such as a lock, and then takes up the last step."""
+    clearing, _, going_on = run.command.rpartition(" && ")
+    last_step = command_words(failure.command.rpartition(" && ")[2])
+    if overlap(last_step, command_words(going_on)) < 1 or clearing.startswith("cd "):
+        return False
+    return not {*_PLACE.findall(clearing)}.isdisjoint(_PLACE.findall(first_error_line(failure.output)))
 
 
 def _may_hide(run: Run, failure: Run) -> bool:

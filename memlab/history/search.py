@@ -124,7 +124,7 @@ def _recent(past: Past, situation: Situation) -> list[Work]:
     if situation.branch is not None:
         on_branch = list(brief.on_branch(past, situation.branch).values())
         if on_branch or situation.prompt.need is Need.RESUMING:  # a bare "continue" must not lead into other work
-            return on_branch[:1]
+            return brief.left_last(on_branch)
     return brief.active(past, 0, math.inf, 1, "the latest")
 
 

@@ -115,3 +115,16 @@ def test_a_host_that_keeps_no_packets_gets_those_of_the_turn_at_each_step(chat):
 def test_the_switches_hold(now, switch):
     now.run(switch)
     assert fails(now) == ""
+
+
+@pytest.mark.parametrize(("removed", "is_remedy"), [(".git/index.lock", True), ("build/notes.txt", False)])
+def test_removing_what_the_error_names_and_going_on_is_a_way_past(chat, removed, is_remedy):
+    command, error = (
+        "git fetch origin && git rebase origin/main",
+        "error: Unable to create '.git/index.lock': File exists.",
+    )
+    earlier = chat()
+    earlier.prompt("Bring the basket up to date")
+    earlier.shell(command, error, failed=True)
+    earlier.shell(f"rm -f {removed} && git rebase --continue", "Successfully rebased")
+    assert (f"rm -f {removed}" in chat().shell(command, error, failed=True)) is is_remedy

@@ -190,3 +190,12 @@ def test_a_detached_head_is_no_branch(chat, checkout):
     now = chat()
     (checkout("main") / ".git/HEAD").write_text("4be1f09" * 5 + "4be1f\n")
     assert now.prompt("Have a look at the review") == ""
+
+
+@pytest.mark.parametrize("words", ["Carry on.", "Have a look at the review"])
+def test_a_short_ending_is_not_passed_over_for_an_older_long_one(chat, words):
+    chat("vouchers", days_ago=30).talk("Plan the vouchers", "Vouchers get a table of their own. " * 8)
+    chat("vouchers", days_ago=2).talk("Make vouchers expire", ENDING)
+    chat("vouchers", days_ago=1).talk("commit this", "Committed as 4be1f09, with the message that you had asked for.")
+    brief = chat("vouchers").prompt(words)
+    assert ENDING in brief and "a table of their own" in brief and "4be1f09" not in brief
