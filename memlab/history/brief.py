@@ -71,7 +71,7 @@ def work_of(past: Past, number: int, source: Source, reason: str, turns: Sequenc
 def on_branch(past: Past, key: int) -> dict[int, Work]:
     """Find the latest conversations on a branch, by number.
 
-    First comes one with something to report, then the latest that has ended in fewer words since, then those with edits.
+    First comes one with something to report, then the latest that has ended more briefly since, then those with edits.
     """
     turns = {
         number: [turn for turn in past.index.outlines(number) if key in turn.branches]
