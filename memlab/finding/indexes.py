@@ -39,14 +39,14 @@ class _Scope(NamedTuple):
 
     asker: Conversation
     project: str
-    recorded: Sequence[Recorded]
+    ids: Sequence[str]  # of its conversations, and no more of them: a background job may outlive the search
     policy: Policy
 
     def may_write(self) -> bool:
         return self.policy.allows(Write.STATE)
 
     def members(self) -> Iterator[Member]:
-        return (Member(self.asker.home, one.id) for one in self.recorded)
+        return (Member(self.asker.home, id) for id in self.ids)
 
 
 class _History(ProjectHistory):
@@ -95,7 +95,7 @@ class ProjectIndexes:
         self.project = project
         self.readable = [one for one in recorded if not one.kept_out]
         self.not_indexed: set[str] = set()  # the folders that an index in use lacks records of
-        self._scope = _Scope(asker, project, recorded, policy)
+        self._scope = _Scope(asker, project, [one.id for one in recorded], policy)
         self._wait = wait
         self._history = _History(self._scope)
         self._passages = _Passages(self._scope)

@@ -1,6 +1,7 @@
 """Keeps a server's resident memory near what it uses. glibc otherwise keeps for good what one busy moment needed."""
 
 import ctypes
+import gc
 import platform
 import sys
 import time
@@ -36,6 +37,7 @@ class Allocator:
             self._background.later(self, self._trim_while_busy, _DELAY)
 
     def _trim_while_busy(self) -> None:
+        gc.collect()  # short, as the server has frozen what it imported. A cycle may hold an open database
         self.trim()
         before, self._cpu_time = self._cpu_time, time.process_time()
         if self._cpu_time - before > _BUSY:

@@ -53,9 +53,13 @@ class Bank:
     def of(cls, home: Home, project: str) -> "Bank":
         return cls.at(home, bank_folder(home, project))
 
-    def close(self) -> None:
+    def release(self) -> None:
+        """Close what a search has opened."""
         self._open_stores.close()
         self.index.close()
+
+    def close(self) -> None:
+        self.release()
         self.roster.db.close()
 
     # Reading its conversations

@@ -112,9 +112,9 @@ def searching(conversation: Conversation, explicit: bool, search: Callable[[], T
 
 
 def end_search(conversation: Conversation) -> None:
-    """Have a server unmap the project's index, of which a search leaves most resident."""
+    """Have a server let go of the project's files. A search leaves most of its index resident."""
     if conversation.policy.runtime is Runtime.SERVER and members.shares(conversation):
-        ProjectIndex(conversation).bank.index.close()
+        ProjectIndex(conversation).bank.release()
 
 
 def catch_up(conversation: Conversation, seconds: float | None = None) -> bool:
