@@ -7,7 +7,7 @@ from pathlib import Path
 from memlab.errors import MemlabError
 from memlab.notes import editing, persona, ratings
 from memlab.notes.editing import Written
-from memlab.notes.model import BECAUSE, PERSONA, Evidence
+from memlab.notes.model import BECAUSE, PERSONA, Evidence, Note
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.home import NOTES
 from memlab.store.files import replace_file
@@ -34,7 +34,7 @@ def save_for_model(conversation: Conversation, text: str, reason: str) -> Writte
             return Written(note, "unchanged")
         if ratings.are_poor(conversation):
             raise MemlabError("poor_ratings", "The user's recent ratings are poor, so the persona stays as it is.")
-        edits = _recent_edits(log)
+        edits = _recent_edits(log, note)
         if len(edits) >= EDITS_A_DAY:
             next_edit = moment(min(edits) + _DAY)
             message = f"The persona has had its {EDITS_A_DAY} edits of the day. The next is possible at {next_edit}."
@@ -48,8 +48,9 @@ def save_for_model(conversation: Conversation, text: str, reason: str) -> Writte
         return Written(note, "saved")
 
 
-def _recent_edits(log: Path) -> list[float]:
+def _recent_edits(log: Path, note: Note | None) -> list[float]:
     try:
-        return [at for at in json.loads(log.read_bytes()) if at > time.time() - _DAY]
-    except (FileNotFoundError, ValueError, TypeError):
-        return []
+        times = list(map(float, json.loads(log.read_bytes())))
+    except (FileNotFoundError, ValueError, TypeError):  # the versions that are left still tell of some
+        times = [one.at for one in note.revisions if one.reason.startswith(BECAUSE)] if note else []
+    return [at for at in times if at > time.time() - _DAY]

@@ -114,14 +114,11 @@ def _recorded_here(replica: Replica, part: ConversationPart) -> set[str]:
 
 
 def _describe(replica: Replica, conversation: Conversation, sender: Head, part: ConversationPart) -> None:
-    """The manifest gets this machine's own folder and project. What the sender says is only ever shown."""
+    """What the sender says is only ever shown."""
     manifest = conversation.manifest
-    manifest.describe(workspace=replica.link.workspace, project=replica.project, archives=False)
+    replica.describe_copy(manifest, sender, part["key"])
     if not manifest.saved:
         manifest.describe(
-            synced_as=[replica.link.token, sender["member"], part["key"]],
-            machine=sender["machine"],
-            author=sender["author"],
             host=plain_name(replica.redacted(part["host"] or "")) or None,
             remote_workspace=replica.redacted(part["workspace"])[:_LONGEST_PATH],
         )

@@ -210,6 +210,10 @@ class Ledger:
     def with_key(self, key: str) -> list[Known]:
         return self._known("key = ?", key)
 
+    def copies(self) -> list[Known]:
+        """List the conversations that have arrived, and have not been deleted."""
+        return self._known("member != ?1 AND key != ?1", "")
+
     def folders_of_others(self, member: str) -> set[str]:
         rows = self.db.rows("SELECT folder FROM conversations WHERE member NOT IN ('', ?)", member)
         return {folder for (folder,) in rows}

@@ -13,8 +13,9 @@ from memlab.ingest.clean import WITHHELD, redacted, well_formed
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import explain
 from memlab.runtime.home import SYNC, Home
+from memlab.runtime.manifest import Manifest
 from memlab.runtime.policy import Write
-from memlab.sync.format import WHOLE, Marks
+from memlab.sync.format import WHOLE, Head, Marks
 from memlab.sync.last_run import Problem, RemoteError
 from memlab.sync.ledger import Ledger, Log
 from memlab.sync.setup import Link, Setup
@@ -88,6 +89,13 @@ class Replica:
             if self.logs[holding.machine].trusted and holding.marks[WHOLE] >= marks.get(WHOLE, 0):
                 refs.update(ref for ref, mark in holding.marks.items() if mark >= marks.get(ref, 0))
         return refs
+
+    def describe_copy(self, manifest: Manifest, sender: Head, key: str) -> None:
+        """Give a conversation that has arrived this machine's own folder and project, and at first its sender."""
+        manifest.describe(workspace=self.link.workspace, project=self.project, archives=False)
+        if not manifest.saved:
+            synced_as = [self.link.token, sender["member"], key]
+            manifest.describe(synced_as=synced_as, machine=sender["machine"], author=sender["author"])
 
     def redacted(self, text: str) -> str:
         return require_redacted(redacted(self.place, well_formed(text)))

@@ -42,6 +42,7 @@ GROUPS = {
     ],
     "heads": [
         *("../../remote/heads/*/*/*", "**/.managed.json", "banks/**/pending/*", "banks/**/*surveyed", "**/*.lock"),
+        "sessions/_*/manifest.json",  # of the conversations that have arrived
     ],
 }
 # These have tests of their own, in tests/engine and tests/test_export_and_adopt.py.
@@ -82,6 +83,26 @@ def test_damage_costs_nothing(household, group, how):
     forget_first = (list(GROUPS).index(group) + list(DAMAGES).index(how)) % 2
     lost = recover(household, forget_first, follow_advice)
     assert [text for text in lost if "which book it was" not in text and "list of exports" not in text] == []
+
+
+@pytest.mark.parametrize("how", ["garbage", "deleted"])
+def test_what_arrived_is_fetched_again(household, how):
+    laptop = household.laptop
+    damage(household, [f"sessions/{laptop.lab.home.folder_of(laptop.id_of('abroad')).name}/records.db"], how)
+    assert len(recover(household, forget_first=False)) == 1
+
+
+@pytest.mark.parametrize("how", ["empty", "garbage"])
+def test_a_private_conversation_stays_here_without_its_settings(household, how):
+    damage(household, ["sessions/diary/control.json"], how)
+    assert len(recover(household, forget_first=False)) == 1
+
+
+@pytest.mark.parametrize("how", ["garbage", "deleted"])
+def test_damage_gives_the_model_no_edit_of_the_persona_back(household, how):
+    damage(household, ["notes/persona-edits.json"], how)
+    edits = ({"text": f"Prefers {what}.", "kind": "persona", "reason": "They said so."} for what in ("lists", "prose"))
+    assert [household.laptop.session("work").tool("memory_note", edit).code for edit in edits] == ["ok", "too_many"]
 
 
 def test_every_kind_of_file_is_damaged_by_some_test(household):

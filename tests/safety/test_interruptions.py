@@ -20,7 +20,7 @@ pytestmark = [
 ]
 
 EVERY_CASE = os.environ.get("MEMLAB_TEST_EVERY_CASE")
-SHARES = [share / 13 for share in range(1, 13)] if EVERY_CASE else [0.4, 0.8]  # of a writer's steps
+SHARES = [share / 13 for share in range(1, 13)] if EVERY_CASE else [0.6]  # of a writer's steps
 ROOMS = [0, 2**15, 2**16, 2**17, 2**18] if EVERY_CASE else [0]  # bytes
 NEED_NO_ROOM = {"purge": 3, "delete": 1, "switching sync": 1, "book": 2}  # so many of a writer's first commands
 
@@ -72,7 +72,7 @@ def test_a_kill_costs_nothing(household, interrupt, steps, writer, share):
     if writer not in steps:
         steps[writer] = interrupt(writer)
     assert interrupt(writer, kill_at=1 + int(share * steps[writer])) == "killed"
-    assert recover(household, SHARES.index(share) % 2, repeat) == []
+    assert recover(household, (SHARES.index(share) + list(WRITERS).index(writer)) % 2, repeat) == []
 
 
 @pytest.mark.parametrize("room", ROOMS)

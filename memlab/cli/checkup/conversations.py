@@ -9,6 +9,7 @@ from typing import Any
 from memlab.changing import change_setting
 from memlab.cli.checkup.indexes import repair_index
 from memlab.cli.checkup.repairs import (
+    Sentences,
     has_vanished,
     repair_database,
     repair_export_list,
@@ -60,10 +61,17 @@ def _is_conversation(folder: Path) -> bool:
 def _repair_records(conversation: Conversation) -> list[Check]:
     home, store = conversation.home, conversation.store
     advice = tr("resume the conversation in its host, or `memlab import` its transcript")
+    has_arrived = "machine" in conversation.manifest
+    if has_arrived:
+        advice = tr("`memlab sync` fetches it again")
     if has_vanished(store.db, "write.lock"):
         checks = [start_afresh(home, store.db, advice)]
     else:
         checks = repair_database(home, store.db, finish_records, _describe_records, advice)
+    if checks and has_arrived:
+        from memlab.sync.checkup import fetch_again
+
+        fetch_again(home)
     waiting = len(store.spool.waiting())
     if checks:
         # After the spool, which may hold a cursor too: the host then sends again whatever could not be read.
@@ -88,19 +96,16 @@ def _repair_records(conversation: Conversation) -> list[Check]:
     return checks
 
 
-def _describe_records(loss: Loss) -> list[str]:
-    sentences = [trn("{n} record was saved.", "{n} records were saved.", loss.saved)]
-    if loss.lost:
-        sentences.append(trn("At least {n} record is lost.", "At least {n} records are lost.", loss.lost))
-    if loss.rebuilt:
-        sentences.append(
-            trn(
-                "{n} record has lost its time, author and tool, and is dated like its neighbour.",
-                "{n} records have lost their time, author and tool, and are dated like their neighbours.",
-                loss.rebuilt,
-            )
-        )
-    return sentences
+def _describe_records(loss: Loss) -> Sentences:
+    return Sentences(
+        trn("{n} record was saved.", "{n} records were saved.", loss.saved),
+        trn("At least {n} record is lost.", "At least {n} records are lost.", loss.lost),
+        trn(
+            "{n} record has lost its time, author and tool, and is dated like its neighbour.",
+            "{n} records have lost their time, author and tool, and are dated like their neighbours.",
+            loss.rebuilt,
+        ),
+    )
 
 
 def _repair_manifest(home: Home, folder: Path) -> list[Check]:

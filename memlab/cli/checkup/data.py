@@ -9,6 +9,7 @@ from pathlib import Path
 from memlab.cli.checkup.conversations import repair_conversations
 from memlab.cli.checkup.indexes import repair_bank
 from memlab.cli.checkup.repairs import (
+    Sentences,
     folder_for_damaged,
     has_vanished,
     repair_database,
@@ -126,22 +127,18 @@ def _repair_notes(home: Home) -> list[Check]:
     return checks + repair_export_list(home, home.path / NOTES)
 
 
-def _describe_rows(loss: Loss) -> list[str]:
-    return [trn("{n} row was saved.", "{n} rows were saved.", loss.saved)]
+def _describe_rows(loss: Loss) -> Sentences:
+    return Sentences(trn("{n} row was saved.", "{n} rows were saved.", loss.saved))
 
 
-def _describe_notes(loss: Loss) -> list[str]:
-    sentences = [trn("{n} note or rule was saved.", "{n} notes and rules were saved.", loss.saved)]
-    if loss.lost:
-        sentences.append(trn("At least {n} is lost.", "At least {n} are lost.", loss.lost))
-    if loss.rebuilt:
-        sentences.append(
-            trn(
-                "{n} has lost its class: if it was a rule, it is a note now.",
-                "{n} have lost their class: any rule among them is a note now.",
-                loss.rebuilt,
-            )
-        )
+def _describe_notes(loss: Loss) -> Sentences:
+    remark = ""
     if {"revisions", "evidence"}.intersection(loss.tables):
-        sentences.append(tr("A note may have its earlier words again, or be back although it was hidden."))
-    return sentences
+        remark = tr("A note may have its earlier words again, or be back although it was hidden.")
+    rebuilt = trn(
+        "{n} has lost its class: if it was a rule, it is a note now.",
+        "{n} have lost their class: any rule among them is a note now.",
+        loss.rebuilt,
+    )
+    saved = trn("{n} note or rule was saved.", "{n} notes and rules were saved.", loss.saved)
+    return Sentences(saved, trn("At least {n} is lost.", "At least {n} are lost.", loss.lost), rebuilt, remark)

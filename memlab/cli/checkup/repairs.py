@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from memlab.errors import MemlabError
 from memlab.i18n import tr, translatable
@@ -27,6 +28,15 @@ _ADVICE = {
     ),
     "not_storing": translatable("run `memlab doctor` without the variable MEMLAB"),
 }
+
+
+class Sentences(NamedTuple):
+    """Tell a database's `Loss` in the words for what it holds. Each is shown only if it applies."""
+
+    saved: str
+    lost: str = ""
+    rebuilt: str = ""
+    remark: str = ""
 
 
 @contextmanager
@@ -73,7 +83,7 @@ def start_afresh(home: Home, database: Database, advice: str) -> Check:
 
 
 def repair_database(
-    home: Home, database: Database, finish: Finish | None, describe: Callable[[Loss], list[str]], advice: str = ""
+    home: Home, database: Database, finish: Finish | None, describe: Callable[[Loss], Sentences], advice: str = ""
 ) -> list[Check]:
     if not is_damaged(database, thorough=True):
         return _report_emptied(home, database, advice)
@@ -84,7 +94,9 @@ def repair_database(
     if not (loss.lost or loss.rebuilt or loss.tables):
         return [Check(True, f"{tr('Repaired {path}. Nothing was lost.', path=database.path)} {where}")]
     if loss.saved:
-        sentences = [tr("Repaired {path} from what could be read.", path=database.path), *describe(loss)]
+        told = describe(loss)
+        sentences = [tr("Repaired {path} from what could be read.", path=database.path), told.saved]
+        sentences += filter(None, [told.lost if loss.lost else "", told.rebuilt if loss.rebuilt else "", told.remark])
         if loss.tables:
             sentences.append(tr("Rows may be missing from these tables: {tables}.", tables=", ".join(loss.tables)))
     else:
