@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from memlab.index.upkeep import index_of
 from memlab.ingest import tombstones
-from memlab.privacy import reserve
+from memlab.privacy import nameless, reserve
 from memlab.privacy.reach import UNREADABLE
 from memlab.privacy.selection import Journal
 from memlab.runtime.conversation import Conversation
@@ -65,6 +65,7 @@ def discard(conversation: Conversation) -> None:
 
 
 def _remove(conversation: Conversation, records: list[Record]) -> None:
+    nameless.clear_indexes(conversation.home, [conversation.id])
     conversation.hooks.call("memlab_forgotten", records=records, purge=True, deleted=True).require_success()
     with index_of(conversation).locked(), conversation.store.db.locked():
         remove_files(conversation)

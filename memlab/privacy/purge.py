@@ -12,6 +12,7 @@ from memlab.i18n import tr
 from memlab.index.upkeep import emptied
 from memlab.ingest import branches
 from memlab.notes import erasing
+from memlab.privacy import nameless
 from memlab.privacy.hide import hide_records
 from memlab.privacy.reach import records_in, titles_in
 from memlab.privacy.selection import Items, of_kind, revisions_in
@@ -43,6 +44,7 @@ def purge(home: Home, items: Items) -> Purged:
     done.samples = _samples([one.text for one in erasing.all_revisions(home) if (one.note, one.number) in revisions])
     home.faults.drop_messages()
     holders = {item.holder for item in of_kind(items, "record")}
+    nameless.clear_indexes(home, holders.union(item.holder for item in of_kind(items, "title")))
     if len(holders) > _FEW:
         upkeep.erase(home, holders)
     for conversation, entries in records_in(home, items):
