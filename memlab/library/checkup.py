@@ -17,8 +17,11 @@ from memlab.types import Check
 
 def examine(home: Home) -> Iterator[Check]:
     for folder in shelf.damaged(home):
+        was_a_book = any(folder.glob("*.db")) or any(folder.glob("*.json"))  # and not one half added or half purged
         if home.policy.allows(Write.CONTROL):
             shelf.erase(folder)
+        if not was_a_book:
+            continue
         lost = tr("{path} no longer said which book it was. The book's own files are untouched", path=folder)
         yield Check(False, lost, tr("see `memlab library --all`, and add the missing book again"))
     for book in shelf.all_books(home):
