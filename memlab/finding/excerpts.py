@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from memlab.history import tools
 from memlab.history.overview import one_line
 from memlab.index.passages import readable, without_controls
 from memlab.recall import highlights
-from memlab.runtime.calls import PATH_KEYS
+from memlab.runtime.calls import PATH_KEYS, SHELLS
 
 Span = tuple[int, int]
 
@@ -90,7 +89,7 @@ def call_text(tool: str | None, arguments: str, workspace: str | None = None, wh
     patched = _PATCHED.findall(arguments)
     if patched:
         head = f"{tool} {', '.join(dict.fromkeys(patched))}"
-    elif (tool or "").lower() in tools.SHELLS:
+    elif (tool or "").lower() in SHELLS:
         head = f"$ {_command(given)}"
     else:
         head = f"{tool or ''} {_target(given)}".strip()

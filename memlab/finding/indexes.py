@@ -18,12 +18,13 @@ from memlab.index.reader import IndexReader, TimeLimit
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.policy import Policy, Write
 from memlab.sharing.members import Member
-from memlab.sharing.upkeep import LONGEST_WAIT, ProjectIndex
+from memlab.sharing.upkeep import ProjectIndex
 from memlab.store import forgetting
 
 T = TypeVar("T")
 
 UNREADABLE = (MemlabError, sqlite3.Error, OSError)
+_LONGEST_WAIT = 4.0  # seconds for each index, in a host. The answer then says how much it could not search
 
 
 class PassageIndex(NamedTuple):
@@ -165,7 +166,7 @@ class ProjectIndexes:
 
     def _catch_up(self, index: DerivedIndex) -> None:
         if self._wait is None:
-            index.catch_up_for_search(1 / 3, LONGEST_WAIT)
+            index.catch_up_for_search(1 / 3, _LONGEST_WAIT)
         elif not index.catch_up(self._wait.left):
             index.catch_up_later()
 

@@ -29,6 +29,7 @@ from memlab.index.exits import stored_has_failed
 from memlab.index.passages import readable
 from memlab.ingest.clean import redacted
 from memlab.recall import highlights
+from memlab.runtime.calls import SHELLS
 from memlab.runtime.manifest import provenance
 from memlab.store.record import Record
 from memlab.types import Hit
@@ -262,7 +263,7 @@ class _Finder:
 
 def _by_sort(query: tantivy.Query) -> Iterator[tantivy.Query]:
     """Divide a query into failures, messages, commands with their output, and all else."""
-    for sort in (passages.of_kind("error"), match.tag(MESSAGE), passages.of_tools(tools.SHELLS)):
+    for sort in (passages.of_kind("error"), match.tag(MESSAGE), passages.of_tools(SHELLS)):
         yield match.all_of([query, sort])
         query = query.and_must_not_match(sort)
     yield query

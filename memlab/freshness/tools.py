@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from memlab.runtime.calls import PATH_KEYS
+from memlab.runtime.calls import PATH_KEYS, SHELLS
 from memlab.store.record import Record
 
 _READERS = {"read", "read_file", "readfile", "read_text_file", "view", "view_file"}
 _WRITERS = {"write", "write_file", "writefile"}
-_SHELLS = {"bash", "shell", "shell_command", "exec_command", "run_shell_command"}
 # Programs that print a file's lines as they are. The file comes last, and nothing is piped or expanded.
 _PRINTS = re.compile(
     r"""(?:cat(?:\ -n)? | nl(?:\ -ba)? | (?:head|tail)(?:\ -n\ ?\+?\d+|\ -\d+)?
@@ -32,7 +31,7 @@ def may_hold_file(record: Record) -> bool:
 
 
 def by_shell(record: Record) -> bool:
-    return _name(record) in _SHELLS
+    return _name(record) in SHELLS
 
 
 def named_path(record: Record, arguments: Mapping[str, Any]) -> str | None:

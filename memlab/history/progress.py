@@ -8,6 +8,7 @@ from memlab.history import tools
 from memlab.history.layout import Layout
 from memlab.history.past import Source
 from memlab.history.turns import Edit, Place, Run, has_patched, read_edits, read_run
+from memlab.runtime.calls import SHELLS
 from memlab.runtime.conversation import Conversation
 from memlab.store.record import Record
 from memlab.store.records import Records
@@ -51,7 +52,7 @@ def _unseen_calls(store: Records) -> list[_Call]:
     """List the latest calls of shells and editing tools that the model no longer sees, newest first."""
     results: dict[str | None, Record] = {}
     calls = []
-    for record in reversed(store.uses_of(tools.SHELLS | tools.MAY_EDIT, store.position - _MOST_RECORDS)):
+    for record in reversed(store.uses_of(SHELLS | tools.MAY_EDIT, store.position - _MOST_RECORDS)):
         if record.kind == "tool_result":
             results[record.call_id] = record
         else:

@@ -7,15 +7,11 @@ import re
 from collections.abc import Iterator
 
 from memlab.index.passages import is_json, unescaped
-from memlab.runtime.calls import PATH_KEYS
+from memlab.runtime.calls import PATH_KEYS, SHELLS
 from memlab.store.record import Record
 
 Span = tuple[int, int]
 
-SHELLS = {
-    *("bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"),
-    "runcommand",  # TRAE
-}
 _EDITORS = {
     *("edit", "multiedit", "notebookedit", "write"),  # Claude Code, DSH and OpenCode
     *("replace", "write_file"),  # Gemini CLI and Qwen Code

@@ -7,6 +7,10 @@ from typing import Any
 from memlab.store.record import Record
 from memlab.store.records import Records
 
+SHELLS = {
+    *("bash", "pwsh", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"),
+    "runcommand",  # TRAE
+}
 PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
 _TARGET_KEYS = ("command", "cmd", "pattern", *PATH_KEYS, "url", "query", "description")
 _MOST_READ = 2**20
