@@ -14,7 +14,6 @@ import lzma
 import os
 import re
 import shutil
-import sqlite3
 import subprocess
 import tempfile
 import threading
@@ -29,6 +28,8 @@ from statistics import median
 
 import psutil
 from rig import MEMLAB, Server, environment
+
+from memlab.store.records import Records
 
 PARTS = {
     "records": "sessions/*/records.db*",
@@ -155,8 +156,9 @@ def report_disk(home: Path) -> None:
             seen.add(found.st_ino)
     text = 0
     for path in home.glob("sessions/*/records.db"):
-        with closing(sqlite3.connect(path)) as db:
-            text += db.execute("SELECT total(length(CAST(text AS BLOB))) FROM chunks").fetchone()[0]
+        store = Records(path.parent)
+        with closing(store.db):
+            text += sum(len(store.text(record.seq).encode()) for record in store.after(0))
     print(f"Data folder: {sizes.total() / 1e6:.1f} MB = {sizes.total() / text:.2f} times {text / 1e6:.1f} MB of text")
     print("  " + ", ".join(f"{name} {size / text:.2f}" for name, size in sizes.items()), flush=True)
 

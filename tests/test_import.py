@@ -125,7 +125,8 @@ def test_a_forgotten_record_is_not_imported_again(home, logs, transcript, tmp_pa
 
 def test_a_terminal_gets_a_progress_bar(home, logs, transcript, tmp_path):
     env = {"MEMLAB_HOME": str(home), "PATH": os.defpath, "LANG": "C.UTF-8"}
-    (folder := home / "sessions" / transcript.id).mkdir(parents=True)
+    folder = home / "sessions" / transcript.id
+    (folder / "index").mkdir(parents=True)  # so that the import waits to bring it up to date
     with (
         FileLock(folder / "index.lock") as lock,
         Terminal([*MEMLAB, "import", logs], env=env, cwd=tmp_path) as terminal,

@@ -1,6 +1,7 @@
 """The real Claude Code in its terminal UI: the command, the chip, /clear, /branch and two terminals."""
 
 import threading
+import time
 
 import pytest
 from rigs.claude import SEARCH, installed
@@ -162,8 +163,7 @@ def test_what_is_typed_to_refuse_a_tool_call_is_the_users_word(claude, data):
         claude.model.script(Call("Write", {"file_path": str(claude.project / "a.txt"), "content": "x"}))
         terminal.submit("Write a file")
         terminal.wait_for("Do you want to create")
-        terminal.press("Down", "Down")
-        terminal.wait_for("❯ 3. No")
+        wait_until(lambda: "❯ 3. No" in terminal.screen or terminal.press("Down") or time.sleep(1))  # it may drop a key
         terminal.press("Tab")
         turn(claude, terminal, "name it b.txt instead")
         turn(claude, terminal, "Thanks")
