@@ -158,7 +158,8 @@ def everything(report: Report, cache: Path, texts: Texts) -> None:
     with Lab(home, runtime=Runtime.TERMINAL) as lab:
         session = lab.session(SESSION, project)
         session.ingest([Event("joined", "user", texts.prompts[-1])])
-        for line in ("share on", "sync"):  # they leave nothing for the server to catch up on
+        setup = f"sync setup {folder}/remote --key-file {folder}/key --author ada"
+        for line in ("share on", setup, "sync on --yes", "sync"):  # they leave nothing for the server to catch up on
             full_home.run(session, line)
     report.calibrate()
     print(f"With sharing, notes, rules, the persona, a book and sync (P = {report.unit * 1000:.1f} ms)")

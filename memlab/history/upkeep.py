@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -216,17 +216,31 @@ def _version(store: Records) -> str:
 def drop(conversation: Conversation, scrub: bool = False, put_back: bool = True) -> None:
     """Take a conversation out of the index of every project that it was ever in. `scrub` leaves no byte of it."""
     for folder in conversation.home.path.glob(f"{BANKS}/*/{FOLDER}"):
-        index = index_in(conversation.home, folder)
-        try:
-            with index.db.locked():
-                if put_back and index.entry(conversation.id):
-                    Pending(folder).add(conversation.folder)
-                index.drop(conversation.id)
-                if scrub:
-                    index.delete_files(keep_current=True)
-                    index.scrub()
-        except (sqlite3.Error, OSError):  # damage, or a full disk
-            index.delete_files()
+        _drop_from(conversation.home, folder, [conversation.id], scrub, put_back)
         if not put_back:
             with suppress(OSError):
                 Pending(folder).remove(conversation.folder)
+
+
+def erase(home: Home, ids: Collection[str]) -> None:
+    """Prepare for purging or deleting many conversations, so that each index is scrubbed only once.
+
+    They stay marked, so whatever is left of them afterwards is indexed again.
+    """
+    for folder in home.path.glob(f"{BANKS}/*/{FOLDER}"):
+        _drop_from(home, folder, ids, scrub=True, put_back=True)
+
+
+def _drop_from(home: Home, folder: Path, ids: Collection[str], scrub: bool, put_back: bool) -> None:
+    index = index_in(home, folder)
+    try:
+        with index.db.locked():
+            for id in ids:
+                if put_back and index.entry(id):
+                    Pending(folder).add(home.folder_of(id))
+                index.drop(id)
+            if scrub:
+                index.delete_files(keep_current=True)
+                index.scrub()
+    except (sqlite3.Error, OSError):  # damage, or a full disk
+        index.delete_files()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
+from memlab.history import upkeep as history
 from memlab.index.upkeep import index_of
 from memlab.ingest import tombstones
 from memlab.privacy import nameless, reserve
@@ -38,6 +39,7 @@ def prepare(home: Home, ids: Collection[str]) -> None:
     """Take many conversations out of the projects' indexes in one pass, which makes deleting each of them quick."""
     with reserve.released(home):
         upkeep.erase(home, ids)
+        history.erase(home, ids)
 
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:

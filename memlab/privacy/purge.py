@@ -47,6 +47,7 @@ def purge(home: Home, items: Items) -> Purged:
     nameless.clear_indexes(home, holders.union(item.holder for item in of_kind(items, "title")))
     if len(holders) > _FEW:
         upkeep.erase(home, holders)
+        history.erase(home, holders)
     for conversation, entries in records_in(home, items):
         _purge_records(conversation, entries, done)
         conversation.close()  # there may be hundreds

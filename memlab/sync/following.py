@@ -27,6 +27,8 @@ def follow(replica: Replica) -> None:
         with replica.guard():
             note_following.follow(replica, {key for _, key in waiting})
             notes_done = True
+        with replica.guard():
+            _prepare_removals(replica, waiting)
         for member, key in waiting:
             with replica.guard():
                 for known in replica.ledger.with_key(key):
@@ -35,6 +37,19 @@ def follow(replica: Replica) -> None:
                         _follow_conversation(replica, known, replica.ledger.marks(member, key))
                 replica.ledger.set_followed(member, key, notes_done)
     take_in_deletions(replica)
+
+
+def _prepare_removals(replica: Replica, waiting: Iterable[tuple[str, str]]) -> None:
+    """After a `prune` elsewhere there may be hundreds, each of which would otherwise make the indexes again."""
+    ids = [
+        known.id
+        for member, key in waiting
+        if is_forgotten(replica.ledger.marks(member, key).get(WHOLE, 0))
+        for known in replica.ledger.with_key(key)
+        if known.member == member
+    ]
+    if len(ids) > 1:
+        delete.prepare(replica.home, ids)
 
 
 def take_in_deletions(replica: Replica) -> None:

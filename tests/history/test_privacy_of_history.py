@@ -2,6 +2,7 @@ import pytest
 
 from memlab import Lab
 from memlab.history.upkeep import ProjectHistory
+from memlab.privacy import delete
 
 ENDING = "The discount for Quillfeather is twelve percent."
 
@@ -115,3 +116,12 @@ def test_a_conversations_terms_follow_its_turns(chat, earlier):
     earlier.run("forget preview Quillfeather")
     earlier.run("forget apply")
     assert (conversations_with("twelv"), conversations_with("cent")) == (0, 1)
+
+
+def test_deleting_many_scrubs_the_index_once_and_one_that_is_spared_comes_back(lab, chat, earlier, files_with):
+    spared = chat("fees").talk("Add a handling fee", "The fee is two euros.")
+    ProjectHistory(spared.session.conversation).catch_up(None)
+    assert any(name.startswith("turns_") for name in files_with("quillfeath"))
+    delete.prepare(lab.home, [earlier.session.id, spared.session.id])
+    assert not any(name.startswith("turns_") for name in files_with("quillfeath"))
+    assert "two euros" in chat("fees").prompt("Carry on.")

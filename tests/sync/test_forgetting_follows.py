@@ -270,3 +270,15 @@ def test_a_lost_ledger_neither_revives_nor_erases_nor_doubles(team, laptop, bob)
     team.sync()
     for machine in team.machines:
         assert machine.texts() == ["Resumed."] and len(machine.run("notes").data["notes"]) == 1
+
+
+def test_several_deletions_at_once_leave_no_word_and_the_rest_searchable(team, shared, laptop, bob):
+    laptop.say("two", "Okonkwo signed on Friday.")
+    laptop.say("three", "The ferry leaves from quay nine.")
+    team.sync()
+    laptop.delete("one")
+    laptop.delete("two")
+    team.sync()
+    nobody_holds(team, "Okonkwo")
+    found = bob.run("recall ferry quay").text
+    assert "quay nine" in found and "not fully indexed" not in found
