@@ -175,8 +175,12 @@ def active(past: Past, since: float, until: float, most: int, reason: str) -> li
 
 def left_last(works: Sequence[Work]) -> list[Work]:
     """Keep the first work and any that went on after it, the latest first."""
-    latest_first = sorted(works, key=lambda work: -max((turn.ended_at for turn in work.turns), default=0.0))
+    latest_first = sorted(works, key=_ended_at, reverse=True)
     return latest_first[: latest_first.index(works[0]) + 1] if works else []
+
+
+def _ended_at(work: Work) -> float:
+    return max((turn.ended_at for turn in work.turns), default=0.0)
 
 
 def is_new(work: Work, unseen: Callable[[Hit], bool]) -> bool:
@@ -240,7 +244,8 @@ def compose(works: Sequence[Work], files: Sequence[Hit], layout: Layout, room: i
         for first, other in _ENDINGS:
             hits = _described(works[0], first, listed, full=count == 1 or first > _ENDINGS[-1][0])
             for work in works[1:count]:
-                hits += _described(work, other, listed, full=False)
+                is_newest = work.reason == "this branch" and _ended_at(work) > _ended_at(works[0])
+                hits += _described(work, LONG_ANSWER if is_newest else other, listed, full=False)
             if layout.size(hits) <= room:
                 return hits
     while hits and layout.size(hits) > room:

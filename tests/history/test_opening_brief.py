@@ -194,8 +194,13 @@ def test_a_detached_head_is_no_branch(chat, checkout):
 
 @pytest.mark.parametrize("words", ["Carry on.", "Have a look at the review"])
 def test_a_short_ending_is_not_passed_over_for_an_older_long_one(chat, words):
-    chat("vouchers", days_ago=30).talk("Plan the vouchers", "Vouchers get a table of their own. " * 8)
-    chat("vouchers", days_ago=2).talk("Make vouchers expire", ENDING)
+    planned = chat("vouchers", days_ago=30)
+    planned.prompt("Plan the vouchers")
+    for number in range(8):  # they leave the brief little room
+        planned.edit(f"shop/checkout/vouchers/migrations/{number}_add_a_table_for_vouchers.py")
+    planned.answer("Vouchers get a table of their own. " * 20)
+    ending = f"{ENDING} It should go out three days before, and name the amount that is left on the voucher."
+    chat("vouchers", days_ago=2).talk("Make vouchers expire", ending)
     chat("vouchers", days_ago=1).talk("commit this", "Committed as 4be1f09, with the message that you had asked for.")
     brief = chat("vouchers").prompt(words)
-    assert ENDING in brief and "a table of their own" in brief and "4be1f09" not in brief
+    assert ending in brief and "a table of their own" in brief and "4be1f09" not in brief
