@@ -1,15 +1,11 @@
 """What names a stored conversation: the file in its folder that describes it, and its tag."""
 
 import json
-import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from memlab.store.files import digest, replace_file, retry, stat
 
@@ -53,22 +49,13 @@ class Manifest(dict[str, Any]):
 def read_manifest(folder: Path | str) -> dict[str, Any]:
     """Empty if it is missing or damaged. The conversation's next write makes it anew."""
 
+    def read() -> bytes:
+        with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:  # noqa: PTH123 (a list reads thousands)
+            return file.read()
+
     with suppress(OSError, ValueError, TypeError):
-        content = retry(partial(_read_bytes, f"{folder}/{MANIFEST}"), 0.1)
-        try:
-            return dict(orjson.loads(content))
-        except orjson.JSONDecodeError:  # also for the half surrogate pairs of a path that is not UTF-8
-            return dict(json.loads(content))
+        return dict(json.loads(retry(read, 0.1)))
     return {}
-
-
-def _read_bytes(path: str) -> bytes:
-    """A list reads thousands of manifests, and a file object would cost as much as the reading."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    try:
-        return b"".join(iter(partial(os.read, descriptor, 8192), b""))
-    finally:
-        os.close(descriptor)
 
 
 def lineage(manifest: dict[str, Any]) -> set[str]:
