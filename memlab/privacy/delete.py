@@ -38,8 +38,13 @@ def families(home: Home) -> dict[str, set[str]]:
 def prepare(home: Home, ids: Collection[str]) -> None:
     """Take many conversations out of the projects' indexes in one pass, which makes deleting each of them quick."""
     with reserve.released(home):
-        upkeep.erase(home, ids)
-        history.erase(home, ids)
+        unindex(home, ids)
+
+
+def unindex(home: Home, ids: Collection[str]) -> None:
+    """Do the same for a caller that has released the disk's reserve, and still needs that room afterwards."""
+    upkeep.erase(home, ids)
+    history.erase(home, ids)
 
 
 def delete(home: Home, id: str, families: Mapping[str, set[str]], if_before: float | None = None) -> bool:

@@ -12,14 +12,13 @@ from memlab.i18n import tr
 from memlab.index.upkeep import emptied
 from memlab.ingest import branches
 from memlab.notes import erasing
-from memlab.privacy import nameless
+from memlab.privacy import delete, nameless
 from memlab.privacy.hide import hide_records
 from memlab.privacy.reach import records_in, titles_in
 from memlab.privacy.selection import Items, of_kind, revisions_in
 from memlab.runtime.conversation import Conversation
 from memlab.runtime.faults import Faults
 from memlab.runtime.home import Home
-from memlab.sharing import upkeep
 from memlab.store import forgetting, traces
 from memlab.store.forgetting import Entry
 from memlab.store.holders import remove
@@ -46,8 +45,7 @@ def purge(home: Home, items: Items) -> Purged:
     holders = {item.holder for item in of_kind(items, "record")}
     nameless.clear_indexes(home, holders.union(item.holder for item in of_kind(items, "title")))
     if len(holders) > _FEW:
-        upkeep.erase(home, holders)
-        history.erase(home, holders)
+        delete.unindex(home, holders)
     for conversation, entries in records_in(home, items):
         _purge_records(conversation, entries, done)
         conversation.close()  # there may be hundreds

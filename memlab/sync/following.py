@@ -49,7 +49,7 @@ def _prepare_removals(replica: Replica, waiting: Iterable[tuple[str, str]]) -> N
         if known.member == member
     ]
     if len(ids) > 1:
-        delete.prepare(replica.home, ids)
+        delete.unindex(replica.home, ids)
 
 
 def take_in_deletions(replica: Replica) -> None:
