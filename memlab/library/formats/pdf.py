@@ -112,9 +112,8 @@ def _located(bookmarks: list[tuple[int, str]], text: str) -> list[_Heading]:
 
 def _plain(text: str) -> str:
     lines = _HYPHENATION.sub("", text).replace("\r\n", "\n").split("\n")
-    if sum(map(_leads_to_page, lines)) > max(
-        len(lines) / 2, _MOST_LEADERS
-    ):  # a table of contents has every heading's words
+    leaders = sum(map(_leads_to_page, lines))
+    if leaders > max(len(lines) / 2, _MOST_LEADERS):  # a table of contents, which has every heading's words
         lines = [line for line in lines if not _leads_to_page(line)]
     return "\n".join(lines).strip()
 
